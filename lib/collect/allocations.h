@@ -1,0 +1,35 @@
+/* The live allocations that we track, and their allocate and free events. */
+#ifndef UM_COLLECT_ALLOCATIONS_H
+#define UM_COLLECT_ALLOCATIONS_H
+
+#include "lib/collect/thread.h"
+
+struct um_allocation {
+    uint64_t address, bytes;
+    const void *context; /* the CUDA context that takes it along when destroyed, or NULL */
+    uint32_t serial;     /* set by um_allocation_begin */
+    enum um_memory kind;
+};
+
+/* Tracks it and emits its event. */
+void um_allocation_begin(struct um_thread *thread, struct um_allocation allocation, uint64_t time,
+                         uint32_t stack, uint32_t name);
+
+/* Stops tracking what starts at `address`. Call it before the memory is released, as another
+ * thread may then get the address; afterwards call um_allocation_end, or restore on failure. */
+bool um_allocation_take(uint64_t address, struct um_allocation *allocation);
+void um_allocation_restore(const struct um_allocation *allocation);
+void um_allocation_end(struct um_thread *thread, const struct um_allocation *allocation,
+                       uint64_t time);
+
+void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time);
+
+/* A copy of the live allocations, sorted by address, for the caller to free. */
+struct um_allocation *um_allocations_copy(size_t *count);
+
+/* Changes whenever the set does, so that a copy can be reused. */
+uint64_t um_allocations_version(void);
+
+void um_allocations_forget(void);
+
+#endif

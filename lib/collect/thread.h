@@ -1,0 +1,62 @@
+/* Per-thread state. Every hook, and every helper that emits, works between enter and leave. */
+#ifndef UM_COLLECT_THREAD_H
+#define UM_COLLECT_THREAD_H
+
+#include "lib/collect/queue.h"
+#include "lib/collect/session.h"
+
+#include <errno.h>
+
+enum { UM_STRING_CACHE_SIZE = 512 };
+
+struct um_thread {
+    uint32_t id; /* the kernel's */
+    bool is_inside;
+    bool is_forwarding; /* to a chained Kokkos tool, whose NVTX ranges repeat ours */
+    int host_errno;
+    int *errno_location;
+    struct um_queue *queue;
+    struct um_range_stack *ranges;
+    struct um_stack_memo *stack_memo;
+    struct um_cached_string {
+        uint64_t hash;
+        uint32_t id;
+    } strings[UM_STRING_CACHE_SIZE];
+};
+
+extern _Thread_local struct um_thread *um_this_thread;
+struct um_thread *um_thread_create(void);
+
+/* NULL when nothing is being recorded, or when this thread is already inside the collector. */
+static inline struct um_thread *um_enter(void) {
+    if (!um_is_recording())
+        return NULL;
+    struct um_thread *const thread = um_this_thread ? um_this_thread : um_thread_create();
+    if (!thread || thread->is_inside)
+        return NULL;
+    thread->is_inside = true;
+    thread->host_errno = *thread->errno_location;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+/* Restores errno. */
+static inline void um_leave(struct um_thread *thread) {
+    atomic_signal_fence(memory_order_seq_cst);
+    *thread->errno_location = thread->host_errno;
+    thread->is_inside = false;
+}
+
+/* Queues an event of any stream but META, in any order of time. False if it was dropped. */
+static inline bool um_emit(struct um_thread *thread, const struct um_event *event) {
+    return um_queue_put(thread->queue, event);
+}
+
+/* UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = name) */
+#define UM_EMIT(thread_, time_, TYPE, member, ...) \
+    um_emit(thread_,                               \
+            &(struct um_event){.time = (time_), .type = UM_EVENT_##TYPE, .member = {__VA_ARGS__}})
+
+void um_threads_forget(void);
+
+#endif
