@@ -23,6 +23,7 @@ struct um_log_writer {
     um_log_sink *sink;
     void *context;
     z_stream deflater;
+    int level;
     uint32_t sequence;
     bool has_failed;
     struct open_block blocks[UM_STREAM_COUNT];
@@ -33,6 +34,7 @@ struct um_log_writer *um_log_writer_create(um_log_sink *sink, void *context, int
     struct um_log_writer *const writer = calloc(1, sizeof *writer);
     if (!writer)
         return NULL;
+    writer->level = level;
     writer->sink = sink;
     writer->context = context;
     um_file_header_put(writer->out, UM_LOG_MAGIC, UM_LOG_VERSION);
@@ -50,6 +52,10 @@ void um_log_writer_destroy(struct um_log_writer *writer) {
     free(writer);
 }
 
+void um_log_writer_set_level(struct um_log_writer *writer, int level) {
+    writer->level = level;
+}
+
 static void emit(struct um_log_writer *writer, struct um_block_header header) {
     header.sequence = writer->sequence++;
     header.stored_crc = um_crc(writer->out + UM_BLOCK_HEADER_SIZE, header.stored_size);
@@ -65,10 +71,11 @@ static void seal(struct um_log_writer *writer, enum um_stream stream) {
         return;
     z_stream *const deflater = &writer->deflater;
     deflateReset(deflater);
-    deflater->next_in = block->raw;
-    deflater->avail_in = (uInt)block->size;
     deflater->next_out = writer->out + UM_BLOCK_HEADER_SIZE;
     deflater->avail_out = STORED_CAPACITY;
+    deflateParams(deflater, writer->level, Z_DEFAULT_STRATEGY);
+    deflater->next_in = block->raw;
+    deflater->avail_in = (uInt)block->size;
     if (deflate(deflater, Z_FINISH) != Z_STREAM_END)
         writer->has_failed = true;
     emit(writer, (struct um_block_header){.stream = (uint8_t)stream,

@@ -15,6 +15,9 @@ typedef bool um_log_sink(void *context, const uint8_t *bytes, size_t size);
 struct um_log_writer *um_log_writer_create(um_log_sink *sink, void *context, int level);
 void um_log_writer_destroy(struct um_log_writer *writer);
 
+/* Takes effect from the next block. */
+void um_log_writer_set_level(struct um_log_writer *writer, int level);
+
 /* An event earlier than the last of its stream starts a new block, so sort batches first.
  * Definitions reach the sink before any block that was filled after them. */
 bool um_log_writer_append(struct um_log_writer *writer, const struct um_event *event);

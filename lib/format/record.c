@@ -85,7 +85,8 @@ INLINE struct um_text get_TEXT(struct um_cursor *in, const uint64_t *last) {
 #define PUT_FIELD(type, name, coding)                     \
     field = next;                                         \
     next = put_##coding(next, fields->name, &last->name); \
-    end = *field ? next : end;
+    if (*field)                                           \
+        end = next;
 #define GET_FIELD(type, name, coding) fields->name = get_##coding(in, &last->name);
 #define DEFINE_CODEC(number, stream, NAME, name)                                          \
     static uint8_t *encode_##name(struct um_codec *codec, const struct um_##name *fields, \

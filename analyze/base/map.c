@@ -1,0 +1,73 @@
+#include "analyze/base/map.h"
+
+#include "analyze/base/memory.h"
+
+#include <stdlib.h>
+
+static struct map_slot *find_slot(const struct map *map, uint64_t key) {
+    for (size_t i = hash_integer(key);; i++) {
+        struct map_slot *const slot = &map->slots[i & (map->capacity - 1)];
+        if (slot->key == key || slot->value.number == 0)
+            return slot;
+    }
+}
+
+static void grow(struct map *map) {
+    const struct map old = *map;
+    map->capacity = old.capacity ? 2 * old.capacity : 8;
+    map->slots = allocate(map->capacity, sizeof *map->slots);
+    for (size_t i = 0; i < old.capacity; i++) {
+        if (old.slots[i].value.number != 0)
+            *find_slot(map, old.slots[i].key) = old.slots[i];
+    }
+    free(old.slots);
+}
+
+static void put(struct map *map, uint64_t key, union map_value value) {
+    if (2 * map->count >= map->capacity)
+        grow(map);
+    struct map_slot *const slot = find_slot(map, key);
+    map->count += slot->value.number == 0;
+    *slot = (struct map_slot){key, value};
+}
+
+void map_put_number(struct map *map, uint64_t key, uint64_t number) {
+    if (number == 0)
+        map_remove(map, key);
+    else
+        put(map, key, (union map_value){.number = number});
+}
+
+void map_put_pointer(struct map *map, uint64_t key, void *pointer) {
+    put(map, key, (union map_value){.pointer = pointer});
+}
+
+void map_remove(struct map *map, uint64_t key) {
+    if (map_get(map, key).number == 0)
+        return;
+    const size_t mask = map->capacity - 1;
+    size_t hole = (size_t)(find_slot(map, key) - map->slots);
+    /* Entries that probed past the hole move back into it, so no tombstones are needed. */
+    for (size_t i = (hole + 1) & mask; map->slots[i].value.number != 0; i = (i + 1) & mask) {
+        const size_t home = hash_integer(map->slots[i].key) & mask;
+        if (((i - home) & mask) >= ((i - hole) & mask)) {
+            map->slots[hole] = map->slots[i];
+            hole = i;
+        }
+    }
+    map->slots[hole] = (struct map_slot){0};
+    map->count--;
+}
+
+void map_finish(struct map *map) {
+    free(map->slots);
+    *map = (struct map){0};
+}
+
+void map_finish_with(struct map *map, void (*destroy)(void *)) {
+    for (size_t i = 0; i < map->capacity; i++) {
+        if (map->slots[i].value.pointer)
+            destroy(map->slots[i].value.pointer);
+    }
+    map_finish(map);
+}

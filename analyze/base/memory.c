@@ -1,0 +1,44 @@
+#include "analyze/base/memory.h"
+
+#include "analyze/base/failure.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *memory) {
+    if (!memory) {
+        fputs("um-report: out of memory\n", stderr);
+        exit(EXIT_BAD_INPUT);
+    }
+    return memory;
+}
+
+void *allocate(size_t count, size_t size) {
+    return checked(calloc(MAX(count, 1), size));
+}
+
+void *reallocate(void *memory, size_t count, size_t size) {
+    return checked(reallocarray(memory, MAX(count, 1), size));
+}
+
+char *copy_text(const char *text, size_t length) {
+    char *const copy = allocate(length + 1, 1);
+    memcpy(copy, text, length);
+    return copy;
+}
+
+char *copy_string(const char *string) {
+    return copy_text(string, strlen(string));
+}
+
+void *vector_grow(void *items, size_t *capacity, size_t item_size) {
+    *capacity += *capacity / 2 + 4;
+    return reallocate(items, *capacity, item_size);
+}
+
+void sort(void *items, size_t count, size_t size,
+          int (*compare)(const void *, const void *, void *), const void *context) {
+    if (count > 1)
+        qsort_r(items, count, size, compare, (void *)context);
+}

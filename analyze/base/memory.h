@@ -1,0 +1,43 @@
+/* Allocation for the analyzer, which has nothing better to do without memory than to say so. */
+#ifndef UM_BASE_MEMORY_H
+#define UM_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Zeroed. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *copy_text(const char *text, size_t length) __attribute__((returns_nonnull));
+char *copy_string(const char *string) __attribute__((returns_nonnull));
+
+/* A growing array; zeroed is empty, and free(items) ends it. */
+#define VECTOR(type)     \
+    struct {             \
+        type *items;     \
+        size_t count;    \
+        size_t capacity; \
+    }
+
+void *vector_grow(void *items, size_t *capacity, size_t item_size) __attribute__((returns_nonnull));
+
+#define VECTOR_PUSH(vector, ...)                                                      \
+    do {                                                                              \
+        if ((vector)->count == (vector)->capacity)                                    \
+            (vector)->items =                                                         \
+                vector_grow((vector)->items, &(vector)->capacity, ITEM_SIZE(vector)); \
+        (vector)->items[(vector)->count++] = (__VA_ARGS__);                           \
+    } while (0)
+#define ITEM_SIZE(vector) sizeof(__typeof__(*(vector)->items))
+
+/* qsort_r that accepts an empty, NULL array. */
+void sort(void *items, size_t count, size_t size,
+          int (*compare)(const void *, const void *, void *), const void *context);
+#define VECTOR_SORT(vector, compare, context) \
+    sort((vector)->items, (vector)->count, ITEM_SIZE(vector), compare, context)
+
+#endif

@@ -1,0 +1,16 @@
+/* Figures as people read them. The results are values, for use as `bytes_text(n).text`. */
+#ifndef UM_BASE_UNITS_H
+#define UM_BASE_UNITS_H
+
+#include <stdint.h>
+
+struct figure {
+    char text[32];
+};
+
+struct figure bytes_text(uint64_t bytes);          /* "0", "512 B", "17.6 GiB" */
+struct figure duration_text(uint64_t nanoseconds); /* "0", "850 ms", "5.7 s" */
+struct figure count_text(uint64_t count);          /* "375", "1.9k", "211k" */
+struct figure grouped_text(uint64_t count);        /* "1,355" */
+
+#endif

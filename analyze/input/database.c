@@ -1,0 +1,85 @@
+#include "analyze/input/database.h"
+
+#include "analyze/base/buffer.h"
+#include "analyze/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void keep_error(struct database *database) {
+    if (!database->has_failed)
+        failure_set(&database->failure, "cannot read the database: %s",
+                    sqlite3_errmsg(database->handle));
+    database->has_failed = true;
+}
+
+void database_init(struct database *database, const char *path) {
+    *database = (struct database){0};
+    /* Immutable: nothing is locked or created beside the file, so read-only folders work. */
+    struct buffer uri = {0};
+    buffer_add(&uri, "file:");
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
+        buffer_printf(&uri, "%%%02x", *c);
+    buffer_add(&uri, "?immutable=1");
+    const int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(uri.data, &database->handle, flags, NULL) != SQLITE_OK ||
+        sqlite3_exec(database->handle, "SELECT count(*) FROM sqlite_master", NULL, NULL, NULL) !=
+            SQLITE_OK)
+        keep_error(database);
+    buffer_finish(&uri);
+}
+
+void database_finish(struct database *database) {
+    sqlite3_close(database->handle);
+    database->handle = NULL;
+}
+
+bool database_has(struct database *database, const char *table, const char *column) {
+    /* This refuses views, which could run for ever. */
+    return !database->has_failed &&
+           sqlite3_table_column_metadata(database->handle, NULL, table, column, NULL, NULL, NULL,
+                                         NULL, NULL) == SQLITE_OK;
+}
+
+sqlite3_stmt *database_select(struct database *database, const char *table, const char *columns,
+                              const char *rest) {
+    if (!database_has(database, table, NULL))
+        return NULL;
+    struct buffer sql = {0};
+    char *const names = copy_string(columns);
+    char *state;
+    for (char *name = strtok_r(names, ", ", &state); name; name = strtok_r(NULL, ", ", &state)) {
+        char *const optional = strchr(name, '?');
+        if (optional)
+            *optional = '\0';
+        buffer_add(&sql, sql.size ? ", " : "SELECT ");
+        if (optional && !database_has(database, table, name))
+            buffer_add(&sql, "NULL");
+        else
+            buffer_printf(&sql, "%s.[%s]", table, name);
+    }
+    buffer_printf(&sql, " FROM %s %s", table, rest);
+    sqlite3_stmt *rows = NULL;
+    if (sqlite3_prepare_v2(database->handle, sql.data, -1, &rows, NULL) != SQLITE_OK)
+        keep_error(database);
+    free(names);
+    buffer_finish(&sql);
+    return rows;
+}
+
+bool database_next(struct database *database, sqlite3_stmt *rows) {
+    if (!rows)
+        return false;
+    const int result = database->has_failed ? SQLITE_DONE : sqlite3_step(rows);
+    if (result == SQLITE_ROW)
+        return true;
+    if (result != SQLITE_DONE)
+        keep_error(database);
+    sqlite3_finalize(rows);
+    return false;
+}
+
+const char *column_string(sqlite3_stmt *rows, int column) {
+    const unsigned char *const text = sqlite3_column_text(rows, column);
+    return text ? (const char *)text : "";
+}

@@ -1,0 +1,24 @@
+/* Turns an Nsight Systems or nvprof database into logs, one for each process in it. */
+#ifndef UM_INPUT_IMPORT_H
+#define UM_INPUT_IMPORT_H
+
+#include "analyze/base/failure.h"
+#include "analyze/base/memory.h"
+
+#include <stdint.h>
+
+struct imported_log {
+    uint32_t pid;
+    int file; /* temporary, and already unlinked */
+};
+
+struct imported_logs {
+    VECTOR(struct imported_log) logs;
+};
+
+/* `level` is zlib's: 0 for logs that are read once. The failure does not name the file. */
+bool import_database(struct imported_logs *result, const char *path, int level,
+                     struct failure *failure);
+void imported_logs_finish(struct imported_logs *result);
+
+#endif

@@ -1,0 +1,316 @@
+#include "analyze/input/importer.h"
+
+#include "analyze/base/buffer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BATCH_SIZE = 1 << 14, SMALL_PAGE = 4 << 10, GRACE_PAGE = 64 << 10 };
+
+static const char *temporary_folder(void) {
+    const char *const folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static int open_temporary(void) {
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/um-report-XXXXXX", temporary_folder());
+    const int file = mkostemp(path.data, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path.data);
+    buffer_finish(&path);
+    return file;
+}
+
+static bool write_block(void *context, const uint8_t *bytes, size_t size) {
+    struct import_process *const process = context;
+    for (size_t done = 0; done < size && !process->write_error;) {
+        const ssize_t written = write(process->file, bytes + done, size - done);
+        if (written < 0)
+            process->write_error = errno;
+        done += (size_t)written;
+    }
+    return !process->write_error;
+}
+
+struct import_process *importer_process(struct importer *importer, uint64_t key, uint32_t pid) {
+    if (importer->last_process && importer->last_process->key == key)
+        return importer->last_process;
+    for (size_t i = 0; i < importer->processes.count; i++) {
+        if (importer->processes.items[i]->key == key)
+            return importer->last_process = importer->processes.items[i];
+    }
+    struct import_process *const process = allocate(1, sizeof *process);
+    *process = (struct import_process){
+        .key = key,
+        .pid = pid,
+        .rank = -1,
+        .counters = 1 << UM_COUNTER_HTOD | 1 << UM_COUNTER_DTOH | 1 << UM_COUNTER_DTOD,
+        .features = UM_FEATURE_CUDA | UM_FEATURE_CONTEXT,
+        .first_time = UINT64_MAX,
+        .first_allocation = UINT64_MAX,
+        .is_sorted = true,
+        .file = open_temporary(),
+    };
+    process->write_error = process->file < 0 ? errno : 0;
+    process->writer = um_log_writer_create(write_block, process, importer->level);
+    if (!process->writer && !process->write_error)
+        process->write_error = ENOMEM;
+    VECTOR_PUSH(&importer->processes, process);
+    return importer->last_process = process;
+}
+
+void importer_load_strings(struct importer *importer, const char *table, const char *columns) {
+    sqlite3_stmt *const rows = database_select(&importer->database, table, columns, "");
+    while (database_next(&importer->database, rows))
+        map_put_number(&importer->string_ids, column_u64(rows, 0),
+                       interner_add(&importer->string_texts, column_string(rows, 1)));
+}
+
+const char *importer_text(const struct importer *importer, uint64_t database_id) {
+    const uint32_t id = (uint32_t)map_get(&importer->string_ids, database_id).number;
+    return id ? interner_key(&importer->string_texts, id) : "";
+}
+
+uint32_t import_string(struct import_process *process, const char *text) {
+    if (!*text)
+        return 0;
+    const uint32_t known = interner_count(&process->strings);
+    const uint32_t id = interner_add(&process->strings, text);
+    if (id > known)
+        import_event(process,
+                     &(struct um_event){.type = UM_EVENT_STRING, .string = {id, um_text_of(text)}});
+    return id;
+}
+
+uint32_t import_string_by_id(const struct importer *importer, struct import_process *process,
+                             uint64_t database_id) {
+    uint32_t id = (uint32_t)map_get(&process->database_strings, database_id).number;
+    if (id == 0) {
+        id = import_string(process, importer_text(importer, database_id));
+        map_put_number(&process->database_strings, database_id, id);
+    }
+    return id;
+}
+
+static void append(struct import_process *process, const struct um_event *event) {
+    if (process->writer)
+        um_log_writer_append(process->writer, event);
+}
+
+static int compare_times(const void *left, const void *right, void *context) {
+    (void)context;
+    const struct um_event *const a = *(const struct um_event *const *)left;
+    const struct um_event *const b = *(const struct um_event *const *)right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a, b);
+}
+
+static void write_batch(struct import_process *process) {
+    VECTOR(const struct um_event *) order = {0};
+    for (size_t i = 0; i < process->unsorted.count; i++)
+        VECTOR_PUSH(&order, &process->unsorted.items[i]);
+    if (!process->is_sorted)
+        VECTOR_SORT(&order, compare_times, NULL);
+    for (size_t i = 0; i < order.count; i++)
+        append(process, order.items[i]);
+    free(order.items);
+    process->unsorted.count = 0;
+    process->is_sorted = true;
+}
+
+static void observe(struct import_process *process, const struct um_event *event) {
+    process->first_time = MIN(process->first_time, event->time);
+    switch (event->type) {
+    case UM_EVENT_MIGRATION:
+        process->has_migrations = true;
+        process->has_causes |= event->migration.cause != UM_CAUSE_UNKNOWN;
+        process->features |= event->migration.address ? UM_FEATURE_ADDRESSES : 0;
+        process->address_bits |= event->migration.address | event->migration.bytes;
+        break;
+    case UM_EVENT_CPU_FAULT:
+        process->address_bits |= event->cpu_fault.address;
+        break;
+    case UM_EVENT_GPU_FAULT:
+        process->address_bits |= event->gpu_fault.address;
+        break;
+    case UM_EVENT_ALLOCATE:
+        process->features |= UM_FEATURE_ALLOCATIONS;
+        break;
+    case UM_EVENT_OPERATION: {
+        const uint32_t id = event->operation.correlation;
+        const uint64_t bits = map_get(&process->correlations, id / 64).number;
+        map_put_number(&process->correlations, id / 64, bits | UINT64_C(1) << id % 64);
+        process->features |= UM_FEATURE_OPERATIONS;
+        break;
+    }
+    default:
+        break;
+    }
+}
+
+void import_event(struct import_process *process, const struct um_event *event) {
+    if (um_event_stream(event->type) == UM_STREAM_META) {
+        append(process, event);
+        return;
+    }
+    /* nsys counts from the start of capture, and can stamp an event just before it. */
+    struct um_event clamped = *event;
+    clamped.time = (int64_t)event->time < 0 ? 0 : event->time;
+    observe(process, &clamped);
+    const size_t count = process->unsorted.count;
+    if (count > 0 && clamped.time < process->unsorted.items[count - 1].time)
+        process->is_sorted = false;
+    VECTOR_PUSH(&process->unsorted, clamped);
+    if (process->unsorted.count == BATCH_SIZE)
+        write_batch(process);
+}
+
+void import_note(struct import_process *process, const char *code, const char *text) {
+    append(process,
+           &(struct um_event){.type = UM_EVENT_NOTE, .note = {um_text_of(code), um_text_of(text)}});
+}
+
+static void add_property(struct import_process *process, const char *key, const char *value) {
+    append(process, &(struct um_event){.type = UM_EVENT_PROPERTY,
+                                       .property = {um_text_of(key), um_text_of(value)}});
+}
+
+void importer_add_device(struct importer *importer, const struct um_device *device) {
+    static const char *const grace_names[] = {"GH200", "GB200", "GB300"};
+    for (size_t i = 0; i < importer->processes.count; i++) {
+        struct import_process *const process = importer->processes.items[i];
+        append(process, &(struct um_event){.type = UM_EVENT_DEVICE, .device = *device});
+        for (size_t k = 0; k < COUNT_OF(grace_names); k++)
+            process->is_grace |= memmem(device->name.data, device->name.length, grace_names[k],
+                                        strlen(grace_names[k])) != NULL;
+    }
+}
+
+static int call_kind(const char *name) {
+    if (strstr(name, "MallocManaged") || strstr(name, "MemAllocManaged"))
+        return UM_CALL_ALLOCATE;
+    if (strstr(name, "Prefetch"))
+        return UM_CALL_PREFETCH;
+    if (strstr(name, "MemAdvise"))
+        return UM_CALL_ADVISE;
+    return strstr(name, "cudaFree") || strstr(name, "cuMemFree") ? UM_CALL_FREE : -1;
+}
+
+void import_call(struct import_process *process, const char *name, uint64_t time, uint32_t thread,
+                 uint32_t correlation, uint32_t stack) {
+    struct um_event event = {.time = time};
+    const bool did_work_run =
+        map_get(&process->correlations, correlation / 64).number >> correlation % 64 & 1;
+    const int kind = did_work_run && correlation ? -1 : call_kind(name);
+    if (kind >= 0) {
+        event.type = UM_EVENT_CALL;
+        event.call = (struct um_call){.thread = thread, .kind = (uint8_t)kind, .stack = stack};
+        if (kind == UM_CALL_ALLOCATE)
+            process->first_allocation = MIN(process->first_allocation, time);
+    } else if (did_work_run && correlation) {
+        event.type = UM_EVENT_LAUNCH;
+        event.launch = (struct um_launch){thread, correlation, stack, 0};
+    } else {
+        return;
+    }
+    import_event(process, &event);
+}
+
+void importer_end_table(struct importer *importer) {
+    for (size_t i = 0; i < importer->processes.count; i++)
+        write_batch(importer->processes.items[i]);
+}
+
+static void end_log(const struct importer *importer, struct import_process *process) {
+    /* No database states its page size, and only Grace systems are known to use large pages. */
+    const bool has_large_pages = process->is_grace && process->address_bits % GRACE_PAGE == 0;
+    const char *const slash = strrchr(importer->path, '/');
+    const char *const file_name = slash ? slash + 1 : importer->path;
+    const bool starts_at_zero =
+        importer->origin == UM_ORIGIN_NSYS || process->first_time == UINT64_MAX;
+    struct um_event event = {
+        .time = starts_at_zero ? 0 : process->first_time,
+        .type = UM_EVENT_PROCESS,
+        .process = {.pid = process->pid,
+                    .rank = process->rank,
+                    .page_size = has_large_pages ? GRACE_PAGE : SMALL_PAGE,
+                    .origin = (uint8_t)importer->origin,
+                    .command = um_text_of(importer->command ? importer->command : file_name),
+                    .run = um_text_of(process->rank < 0 ? file_name : "")},
+    };
+    append(process, &event);
+    event.type = UM_EVENT_COVERAGE;
+    event.coverage = (struct um_coverage){
+        process->counters,
+        process->features | (process->has_migrations ? 0U : (unsigned)UM_FEATURE_ADDRESSES)};
+    append(process, &event);
+    if (process->is_grace)
+        add_property(process, UM_PROPERTY_ADDRESSING, "ats");
+    if (process->first_allocation != UINT64_MAX) {
+        char number[24];
+        snprintf(number, sizeof number, "%" PRIu64, process->first_allocation);
+        add_property(process, UM_PROPERTY_FIRST_ALLOCATION, number);
+    }
+    if (process->writer)
+        um_log_writer_end(process->writer, event.time);
+}
+
+static void process_destroy(struct import_process *process) {
+    um_log_writer_destroy(process->writer);
+    interner_finish(&process->strings);
+    map_finish(&process->database_strings);
+    map_finish(&process->correlations);
+    free(process->unsorted.items);
+    free(process);
+}
+
+bool import_database(struct imported_logs *result, const char *path, int level,
+                     struct failure *failure) {
+    *result = (struct imported_logs){0};
+    struct importer importer = {.level = level, .path = path};
+    database_init(&importer.database, path);
+    bool is_fine = true;
+    if (nsys_recognise(&importer.database))
+        nsys_import(&importer);
+    else if (nvprof_recognise(&importer.database))
+        nvprof_import(&importer);
+    else
+        is_fine = FAIL(failure, "an SQLite database, but not from Nsight Systems or nvprof");
+    if (importer.database.has_failed)
+        is_fine = FAIL(failure, "%s", importer.database.failure.text);
+    if (is_fine && importer.processes.count == 0)
+        is_fine = FAIL(failure, "the trace holds no CUDA activity; record it with nsys profile "
+                                "--trace=cuda,nvtx");
+
+    importer_end_table(&importer);
+    for (size_t i = 0; i < importer.processes.count; i++) {
+        struct import_process *const process = importer.processes.items[i];
+        end_log(&importer, process);
+        if (is_fine && process->write_error)
+            is_fine = FAIL(failure, "cannot write a temporary file in %s (set TMPDIR): %s",
+                           temporary_folder(), strerror(process->write_error));
+        if (process->file >= 0)
+            VECTOR_PUSH(&result->logs, (struct imported_log){process->pid, process->file});
+        process_destroy(process);
+    }
+    free(importer.processes.items);
+    free(importer.command);
+    interner_finish(&importer.string_texts);
+    map_finish(&importer.string_ids);
+    database_finish(&importer.database);
+    if (!is_fine)
+        imported_logs_finish(result);
+    return is_fine;
+}
+
+void imported_logs_finish(struct imported_logs *result) {
+    for (size_t i = 0; i < result->logs.count; i++)
+        close(result->logs.items[i].file);
+    free(result->logs.items);
+    *result = (struct imported_logs){0};
+}

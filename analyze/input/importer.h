@@ -1,0 +1,77 @@
+/* What the readers of databases share: they scan tables in any order and hand events over here. */
+#ifndef UM_INPUT_IMPORTER_H
+#define UM_INPUT_IMPORTER_H
+
+#include "analyze/base/interner.h"
+#include "analyze/base/map.h"
+#include "analyze/input/database.h"
+#include "analyze/input/import.h"
+#include "lib/format/log_writer.h"
+
+struct import_process {
+    uint64_t key; /* the database's id for it */
+    uint32_t pid;
+    int32_t rank;
+    uint32_t counters; /* kinds that count as measured */
+    uint32_t features;
+    uint32_t frame_count;
+    uint64_t first_time;
+    uint64_t first_allocation;
+    uint64_t address_bits; /* all UM addresses and sizes, ORed */
+    bool has_migrations;
+    bool has_causes;
+    bool is_grace;
+    struct interner strings;
+    struct map database_strings; /* the database's string id -> ours */
+    struct map correlations;     /* a bit for each launch whose work ran */
+    VECTOR(struct um_event) unsorted;
+    bool is_sorted;
+    struct um_log_writer *writer;
+    int file;
+    int write_error;
+};
+
+struct importer {
+    struct database database;
+    enum um_origin origin;
+    int level;
+    const char *path;
+    char *command;
+    struct interner string_texts;
+    struct map string_ids; /* the database's string id -> an id in string_texts */
+    VECTOR(struct import_process *) processes;
+    struct import_process *last_process;
+};
+
+struct import_process *importer_process(struct importer *importer, uint64_t key, uint32_t pid);
+
+/* Loads the (id, text) rows that the next two look in. */
+void importer_load_strings(struct importer *importer, const char *table, const char *columns);
+const char *importer_text(const struct importer *importer, uint64_t database_id);
+uint32_t import_string_by_id(const struct importer *importer, struct import_process *process,
+                             uint64_t database_id);
+uint32_t import_string(struct import_process *process, const char *text);
+
+void import_event(struct import_process *process, const struct um_event *event);
+void import_note(struct import_process *process, const char *code, const char *text);
+
+/* Sends a device record to every process. */
+void importer_add_device(struct importer *importer, const struct um_device *device);
+
+/* A call by name ("cudaMallocManaged_v6000"), after all operations have been handed over. */
+void import_call(struct import_process *process, const char *name, uint64_t time, uint32_t thread,
+                 uint32_t correlation, uint32_t stack);
+
+/* Ends a table's batch, so that blocks of different tables need no sorting together. */
+void importer_end_table(struct importer *importer);
+
+static inline uint64_t duration_between(uint64_t start, uint64_t end) {
+    return end > start ? end - start : 0;
+}
+
+bool nsys_recognise(struct database *database);
+void nsys_import(struct importer *importer);
+bool nvprof_recognise(struct database *database);
+void nvprof_import(struct importer *importer);
+
+#endif

@@ -1,0 +1,270 @@
+/* Nsight Systems exports: GPU work, Unified Memory events, devices and what is missing. */
+#include "analyze/input/nsys.h"
+
+#include "analyze/base/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define COPIES "CUPTI_ACTIVITY_KIND_MEMCPY"
+#define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
+#define CPU_FAULTS "CUDA_UM_CPU_PAGE_FAULT_EVENTS"
+#define GPU_FAULTS "CUDA_UM_GPU_PAGE_FAULT_EVENTS"
+#define ALLOCATIONS "CUDA_GPU_MEMORY_USAGE_EVENTS"
+
+enum { COPY_UM_HTOD = 11, COPY_UM_DTOH, COPY_UM_DTOD };
+enum { MEMORY_MANAGED = 4, MEMORY_MANAGED_STATIC = 6 };
+
+bool nsys_recognise(struct database *database) {
+    return database_has(database, "StringIds", "value");
+}
+
+struct import_process *nsys_known_process(const struct importer *importer, uint64_t global_id) {
+    for (size_t i = 0; i < importer->processes.count; i++) {
+        if (importer->processes.items[i]->key == global_id >> NSYS_ID_BITS)
+            return importer->processes.items[i];
+    }
+    return NULL;
+}
+
+static void add_operation(struct import_process *process, sqlite3_stmt *rows,
+                          enum um_operation_kind kind, uint32_t name) {
+    const uint64_t start = column_u64(rows, 0);
+    import_event(
+        process,
+        &(struct um_event){.time = start,
+                           .type = UM_EVENT_OPERATION,
+                           .operation = {.duration = duration_between(start, column_u64(rows, 1)),
+                                         .device = column_u32(rows, 3),
+                                         .stream = column_u32(rows, 4),
+                                         .correlation = column_u32(rows, 5),
+                                         .kind = (uint8_t)kind,
+                                         .name = name}});
+}
+
+#define OPERATION_COLUMNS "start, end, globalPid, deviceId, streamId?, correlationId?"
+
+static void import_operations(struct importer *importer, const char *table,
+                              enum um_operation_kind kind) {
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, table, OPERATION_COLUMNS ", demangledName?", "");
+    while (database_next(&importer->database, rows)) {
+        struct import_process *const process = nsys_process(importer, column_u64(rows, 2));
+        const bool is_named = !column_is_null(rows, 6);
+        add_operation(process, rows, kind,
+                      is_named ? import_string_by_id(importer, process, column_u64(rows, 6)) : 0);
+    }
+    importer_end_table(importer);
+}
+
+static void import_copies(struct importer *importer) {
+    sqlite3_stmt *const rows = database_select(
+        &importer->database, COPIES,
+        OPERATION_COLUMNS ", copyKind, bytes, migrationCause?, virtualAddress?, srcDeviceId?, "
+                          "dstDeviceId?",
+        "");
+    while (database_next(&importer->database, rows)) {
+        struct import_process *const process = nsys_process(importer, column_u64(rows, 2));
+        const uint64_t kind = column_u64(rows, 6);
+        if (kind < COPY_UM_HTOD || kind > COPY_UM_DTOD) {
+            add_operation(process, rows, UM_OPERATION_MEMCPY, 0);
+            continue;
+        }
+        struct um_event event = {.time = column_u64(rows, 0), .type = UM_EVENT_MIGRATION};
+        event.migration = (struct um_migration){
+            .direction = kind == COPY_UM_HTOD ? UM_COUNTER_HTOD : UM_COUNTER_DTOH,
+            .duration = duration_between(event.time, column_u64(rows, 1)),
+            .device = column_u32(rows, 3),
+            .bytes = column_u64(rows, 7),
+            .cause = column_u32(rows, 8),
+            .address = column_u64(rows, 9),
+        };
+        if (kind == COPY_UM_DTOD) {
+            event.migration.direction = UM_COUNTER_DTOD;
+            event.migration.peer = column_u32(rows, column_is_null(rows, 10) ? 3 : 10);
+            event.migration.device = column_u32(rows, column_is_null(rows, 11) ? 3 : 11);
+        }
+        import_event(process, &event);
+    }
+    importer_end_table(importer);
+}
+
+static void import_gpu_faults(struct importer *importer) {
+    sqlite3_stmt *const rows = database_select(
+        &importer->database, GPU_FAULTS,
+        "start, end, globalPid, deviceId, address, numberOfPageFaults, faultAccessType?", "");
+    while (database_next(&importer->database, rows)) {
+        struct um_event event = {.time = column_u64(rows, 0), .type = UM_EVENT_GPU_FAULT};
+        event.gpu_fault =
+            (struct um_gpu_fault){.duration = duration_between(event.time, column_u64(rows, 1)),
+                                  .device = column_u32(rows, 3),
+                                  .address = column_u64(rows, 4),
+                                  .faults = column_u64(rows, 5),
+                                  .access = column_u32(rows, 6)};
+        import_event(nsys_process(importer, column_u64(rows, 2)), &event);
+    }
+    importer_end_table(importer);
+}
+
+/* nsys uses string id 0, so ids are stored plus one and 0 means NULL. */
+static uint64_t optional_id(sqlite3_stmt *rows, int column) {
+    return column_is_null(rows, column) ? 0 : column_u64(rows, column) + 1;
+}
+
+static void import_cpu_faults(struct importer *importer, struct nsys_frames *frames) {
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, CPU_FAULTS,
+                        "start, globalPid, address, originalFaultPc?, CpuInstruction?, module?, "
+                        "sourceFile?, sourceLine?",
+                        "");
+    struct import_process *process = NULL;
+    uint64_t last_pc = 0;
+    uint32_t stack = 0;
+    while (database_next(&importer->database, rows)) {
+        const struct import_process *const last_process = process;
+        process = nsys_process(importer, column_u64(rows, 1));
+        const uint64_t pc = column_u64(rows, 3);
+        if (pc != last_pc || pc == 0 || process != last_process)
+            stack = nsys_frame_id(importer, process, frames,
+                                  (struct nsys_frame){.function = optional_id(rows, 4),
+                                                      .module = optional_id(rows, 5),
+                                                      .file = optional_id(rows, 6),
+                                                      .line = column_u32(rows, 7),
+                                                      .is_exact = true},
+                                  pc);
+        last_pc = pc;
+        import_event(process, &(struct um_event){
+                                  .time = column_u64(rows, 0),
+                                  .type = UM_EVENT_CPU_FAULT,
+                                  .cpu_fault = {.address = column_u64(rows, 2), .stack = stack}});
+    }
+    importer_end_table(importer);
+}
+
+static void import_allocations(struct importer *importer) {
+    sqlite3_stmt *const rows = database_select(
+        &importer->database, ALLOCATIONS,
+        "start, globalPid, address, bytes, memKind, memoryOperationType, name?", "");
+    while (database_next(&importer->database, rows)) {
+        struct import_process *const process = nsys_process(importer, column_u64(rows, 1));
+        process->features |= UM_FEATURE_ALLOCATIONS;
+        const uint64_t kind = column_u64(rows, 4);
+        if (kind != MEMORY_MANAGED && kind != MEMORY_MANAGED_STATIC)
+            continue;
+        struct um_event event = {.time = column_u64(rows, 0)};
+        if (column_u64(rows, 5) == 0) {
+            event.type = UM_EVENT_ALLOCATE;
+            event.allocate = (struct um_allocate){
+                .address = column_u64(rows, 2),
+                .bytes = column_u64(rows, 3),
+                .kind = kind == MEMORY_MANAGED ? UM_MEMORY_MANAGED : UM_MEMORY_STATIC,
+                .name = import_string(process, column_string(rows, 6))};
+        } else {
+            event.type = UM_EVENT_FREE;
+            event.free = (struct um_free){.address = column_u64(rows, 2)};
+        }
+        import_event(process, &event);
+    }
+    importer_end_table(importer);
+}
+
+static void import_devices(struct importer *importer) {
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, "TARGET_INFO_GPU",
+                        "name, totalMemory?, uuid?, cuDevice?, deviceId?, id?", "ORDER BY rowid");
+    while (database_next(&importer->database, rows)) {
+        const int ordinal_column = !column_is_null(rows, 3) ? 3 : !column_is_null(rows, 4) ? 4 : 5;
+        struct buffer uuid = {0};
+        for (const char *c = column_string(rows, 2); *c; c++)
+            buffer_append(&uuid, c, strchr("0123456789abcdef", *c) != NULL);
+        importer_add_device(importer,
+                            &(struct um_device){.device = column_u32(rows, ordinal_column),
+                                                .memory_bytes = column_u64(rows, 1),
+                                                .numa_node = -1,
+                                                .name = um_text_of(column_string(rows, 0)),
+                                                .uuid = um_text_of(uuid.data)});
+        buffer_finish(&uuid);
+    }
+}
+
+static bool tells_of_loss(const char *message) {
+    static const char *const phrases[] = {"fetch failed",         "not all cuda", "not all nvtx",
+                                          "cupti events dropped", "cupti couldn", "were lost"};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++) {
+        if (strcasestr(message, phrases[i]))
+            return true;
+    }
+    return false;
+}
+
+static void import_diagnostics(struct importer *importer) {
+    sqlite3_stmt *const rows = database_select(&importer->database, "DIAGNOSTIC_EVENT", "text", "");
+    while (database_next(&importer->database, rows)) {
+        const char *const message = column_string(rows, 0);
+        const bool lacks_counters =
+            strcasestr(message, "unified memory") &&
+            (strcasestr(message, "not supported") || strcasestr(message, "cannot be traced"));
+        if (!lacks_counters && !tells_of_loss(message))
+            continue;
+        struct buffer text = {0};
+        buffer_printf(&text, "Nsight Systems reported \"%s\", so figures may be too low. %s",
+                      message,
+                      lacks_counters ? "Try um-record --check on that node."
+                                     : "Record again; let the program end by itself.");
+        for (size_t i = 0; i < importer->processes.count; i++)
+            import_note(importer->processes.items[i],
+                        lacks_counters ? UM_NOTE_COUNTERS_UNAVAILABLE : UM_NOTE_DROPPED, text.data);
+        buffer_finish(&text);
+    }
+}
+
+static void note_gaps(struct importer *importer, struct import_process *process) {
+    const bool has_cpu_faults = database_has(&importer->database, CPU_FAULTS, NULL);
+    const bool has_gpu_faults = database_has(&importer->database, GPU_FAULTS, NULL);
+    process->counters |= (uint32_t)has_cpu_faults << UM_COUNTER_CPU_FAULT;
+    process->counters |= (uint32_t)has_gpu_faults << UM_COUNTER_GPU_FAULT;
+    const bool has_addresses = process->features & UM_FEATURE_ADDRESSES;
+
+    if (process->has_migrations && !has_addresses)
+        import_note(process, UM_NOTE_NOT_RECORDED,
+                    "Migrations in this trace have no addresses, so none can be attributed. Record "
+                    "with Nsight Systems 2021.5 or later.");
+    if (process->has_migrations && !process->has_causes)
+        import_note(
+            process, UM_NOTE_NOT_RECORDED,
+            "Migrations in this export have no causes. Export it again with a current nsys.");
+    if (!(process->features & UM_FEATURE_ALLOCATIONS))
+        import_note(process, UM_NOTE_NOT_RECORDED,
+                    has_addresses ? "No allocations in this trace: a row is a range of touched "
+                                    "addresses, and may span several arrays. Add "
+                                    "--cuda-memory-usage=true to nsys profile."
+                                  : "No allocations in this trace. Add --cuda-memory-usage=true to "
+                                    "nsys profile.");
+    if (!has_cpu_faults)
+        import_note(
+            process, UM_NOTE_NOT_RECORDED,
+            "No CPU faults in this trace. Add --cuda-um-cpu-page-faults=true to nsys profile.");
+    if (!has_gpu_faults)
+        import_note(process, UM_NOTE_NOT_RECORDED,
+                    "No GPU faults in this trace, so no stall times. Add "
+                    "--cuda-um-gpu-page-faults=true to nsys profile.");
+}
+
+void nsys_import(struct importer *importer) {
+    struct nsys_frames frames = {.known.key_size = sizeof(struct nsys_frame)};
+    importer->origin = UM_ORIGIN_NSYS;
+    importer_load_strings(importer, "StringIds", "id, value");
+    import_operations(importer, KERNELS, UM_OPERATION_KERNEL);
+    import_operations(importer, "CUPTI_ACTIVITY_KIND_MEMSET", UM_OPERATION_MEMSET);
+    import_allocations(importer);
+    import_gpu_faults(importer);
+    import_cpu_faults(importer, &frames);
+    import_copies(importer);
+    nsys_import_host(importer, &frames);
+    import_devices(importer);
+    import_diagnostics(importer);
+    for (size_t i = 0; i < importer->processes.count; i++)
+        note_gaps(importer, importer->processes.items[i]);
+    interner_finish(&frames.known);
+    free(frames.ids.items);
+}

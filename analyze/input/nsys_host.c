@@ -1,0 +1,169 @@
+/* Nsight Systems exports: what the host threads did. */
+#include "analyze/input/nsys.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NVTX_MARK = 34, NVTX_THREAD_NAME = 39, NVTX_PUSH_POP = 59, NVTX_START_END = 60 };
+
+static uint32_t optional_string(const struct importer *importer, struct import_process *process,
+                                uint64_t id_plus_one) {
+    return id_plus_one ? import_string_by_id(importer, process, id_plus_one - 1) : 0;
+}
+
+uint32_t nsys_frame_id(struct importer *importer, struct import_process *process,
+                       struct nsys_frames *frames, struct nsys_frame frame, uint64_t pc) {
+    frame.process = process->key;
+    const uint32_t index = interner_add(&frames->known, &frame) - 1;
+    if (index < frames->ids.count)
+        return frames->ids.items[index];
+
+    const uint32_t id = ++process->frame_count;
+    VECTOR_PUSH(&frames->ids, id);
+    /* Each frame has a module record of its own, under its own id, that only gives the name. */
+    const char *const module = frame.module ? importer_text(importer, frame.module - 1) : "";
+    if (*module)
+        import_event(process, &(struct um_event){.type = UM_EVENT_MODULE,
+                                                 .module = {.id = id, .path = um_text_of(module)}});
+    const struct um_frame record = {.id = id,
+                                    .caller = (uint32_t)frame.caller,
+                                    .pc = pc,
+                                    .module = *module ? id : 0,
+                                    .is_exact = (uint8_t)frame.is_exact,
+                                    .function = optional_string(importer, process, frame.function),
+                                    .file = optional_string(importer, process, frame.file),
+                                    .line = (uint32_t)frame.line};
+    import_event(process, &(struct um_event){.type = UM_EVENT_FRAME, .frame = record});
+    return id;
+}
+
+struct chain_link {
+    uint64_t function;
+    uint64_t module;
+    uint64_t pc;
+};
+
+/* Call chains (nsys --cudabacktrace), outermost frame first, each ended by a zeroed link. */
+struct chains {
+    VECTOR(struct chain_link) links;
+    struct map starts; /* chain id -> index + 1 */
+};
+
+static void load_chains(struct importer *importer, struct chains *chains) {
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, "CUDA_CALLCHAINS", "id, symbol, module, originalIP?",
+                        "ORDER BY id, stackDepth DESC");
+    while (database_next(&importer->database, rows)) {
+        if (map_get(&chains->starts, column_u64(rows, 0)).number == 0) {
+            VECTOR_PUSH(&chains->links, (struct chain_link){0});
+            map_put_number(&chains->starts, column_u64(rows, 0), chains->links.count + 1);
+        }
+        VECTOR_PUSH(&chains->links,
+                    (struct chain_link){column_u64(rows, 1) + 1, column_u64(rows, 2) + 1,
+                                        column_u64(rows, 3)});
+    }
+}
+
+static void import_calls(struct importer *importer, struct nsys_frames *frames) {
+    struct chains chains = {0};
+    load_chains(importer, &chains);
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, "CUPTI_ACTIVITY_KIND_RUNTIME",
+                        "start, globalTid, correlationId, nameId, returnValue?, callchainId?", "");
+    while (database_next(&importer->database, rows)) {
+        struct import_process *const process = nsys_process(importer, column_u64(rows, 1));
+        if (column_u64(rows, 4) != 0)
+            continue;
+        uint32_t stack = 0;
+        const uint64_t start =
+            column_is_null(rows, 5) ? 0 : map_get(&chains.starts, column_u64(rows, 5)).number;
+        for (size_t i = start - 1; i < chains.links.count && chains.links.items[i].function; i++) {
+            const struct chain_link *const link = &chains.links.items[i];
+            stack = nsys_frame_id(importer, process, frames,
+                                  (struct nsys_frame){.caller = stack,
+                                                      .function = link->function,
+                                                      .module = link->module},
+                                  link->pc);
+        }
+        import_call(process, importer_text(importer, column_u64(rows, 3)), column_u64(rows, 0),
+                    column_u32(rows, 1) & NSYS_ID_MASK, column_u32(rows, 2), stack);
+    }
+    importer_end_table(importer);
+    free(chains.links.items);
+    map_finish(&chains.starts);
+}
+
+static void add_thread_name(struct import_process *process, uint32_t thread, const char *name) {
+    import_event(process, &(struct um_event){.type = UM_EVENT_THREAD_NAME,
+                                             .thread_name = {thread, um_text_of(name)}});
+}
+
+/* Rows come outer range first, so that at equal times an end precedes the next start and a parent
+ * its child. A push's row number is its domain, which ties it to its own pop. */
+static void import_nvtx(struct importer *importer) {
+    sqlite3_stmt *const rows = database_select(&importer->database, "NVTX_EVENTS",
+                                               "start, end, eventType, globalTid, text, textId?",
+                                               "ORDER BY start, end IS NOT NULL, end DESC, rowid");
+    for (uint32_t id = 1; database_next(&importer->database, rows); id++) {
+        struct import_process *const process = nsys_known_process(importer, column_u64(rows, 3));
+        if (!process)
+            continue;
+        const char *const text = column_is_null(rows, 5) || !column_is_null(rows, 4)
+                                     ? column_string(rows, 4)
+                                     : importer_text(importer, column_u64(rows, 5));
+        const uint32_t thread = column_u32(rows, 3) & NSYS_ID_MASK;
+        struct um_event begin = {.time = column_u64(rows, 0)};
+        struct um_event end = {.time = MAX((int64_t)begin.time, (int64_t)column_u64(rows, 1))};
+        switch (column_u64(rows, 2)) {
+        case NVTX_THREAD_NAME:
+            add_thread_name(process, thread, text);
+            continue;
+        case NVTX_MARK:
+            begin.type = UM_EVENT_MARK;
+            begin.mark = (struct um_mark){.thread = thread, .name = import_string(process, text)};
+            break;
+        case NVTX_PUSH_POP:
+            begin.type = UM_EVENT_PUSH;
+            begin.push = (struct um_push){thread, import_string(process, text), UM_RANGE_NVTX, id};
+            end.type = UM_EVENT_POP;
+            end.pop = (struct um_pop){thread, UM_RANGE_NVTX, id};
+            break;
+        case NVTX_START_END:
+            begin.type = UM_EVENT_RANGE_START;
+            begin.range_start = (struct um_range_start){
+                .thread = thread, .id = id, .name = import_string(process, text)};
+            end.type = UM_EVENT_RANGE_END;
+            end.range_end = (struct um_range_end){thread, id};
+            break;
+        default:
+            continue;
+        }
+        import_event(process, &begin);
+        if (end.type && !column_is_null(rows, 1))
+            import_event(process, &end);
+    }
+    importer_end_table(importer);
+}
+
+static void import_identities(struct importer *importer) {
+    struct database *const database = &importer->database;
+    sqlite3_stmt *rows = database_select(database, "ThreadNames", "globalTid, nameId", "");
+    while (database_next(database, rows)) {
+        struct import_process *const process = nsys_known_process(importer, column_u64(rows, 0));
+        if (process)
+            add_thread_name(process, column_u32(rows, 0) & NSYS_ID_MASK,
+                            importer_text(importer, column_u64(rows, 1)));
+    }
+    rows = database_select(database, "MPI_RANKS", "globalTid, rank", "");
+    while (database_next(database, rows)) {
+        struct import_process *const process = nsys_known_process(importer, column_u64(rows, 0));
+        if (process)
+            process->rank = sqlite3_column_int(rows, 1);
+    }
+}
+
+void nsys_import_host(struct importer *importer, struct nsys_frames *frames) {
+    import_calls(importer, frames);
+    import_identities(importer);
+    import_nvtx(importer);
+}

@@ -1,0 +1,71 @@
+#include "analyze/output/dump.h"
+
+#include "analyze/base/clean_text.h"
+
+#include <inttypes.h>
+
+struct line {
+    struct buffer text;
+    bool as_json;
+};
+
+static void add_PLAIN(struct line *line, uint64_t value) {
+    buffer_printf(&line->text, "%" PRIu64, value);
+}
+#define add_DELTA add_PLAIN
+#define add_SIZE add_PLAIN
+
+static void add_SIGNED(struct line *line, int64_t value) {
+    buffer_printf(&line->text, "%" PRId64, value);
+}
+
+static void add_ADDRESS(struct line *line, uint64_t value) {
+    buffer_printf(&line->text, line->as_json ? "%" PRIu64 : "0x%" PRIx64, value);
+}
+
+static void add_TEXT(struct line *line, struct um_text text) {
+    struct buffer clean = {0};
+    buffer_add_utf8(&clean, text.data, text.length);
+    buffer_add_json(&line->text, buffer_string(&clean));
+    buffer_finish(&clean);
+}
+
+static void write_event(FILE *out, struct line *line, const struct um_event *event) {
+    buffer_truncate(&line->text, 0);
+    buffer_printf(&line->text, line->as_json ? "{\"time\": %" PRIu64 : "%" PRIu64, event->time);
+#define ADD_FIELD(type, name, coding)                                             \
+    buffer_add(&line->text, line->as_json ? ", \"" #name "\": " : " " #name "="); \
+    add_##coding(line, fields->name);
+#define ADD_EVENT(number, stream, NAME, name)                                              \
+    case UM_EVENT_##NAME: {                                                                \
+        const struct um_##name *const fields = &event->name;                               \
+        buffer_add(&line->text, line->as_json ? ", \"event\": \"" #name "\"" : " " #name); \
+        UM_FIELDS_##name(ADD_FIELD) break;                                                 \
+    }
+    switch (event->type) { UM_EVENTS(ADD_EVENT) }
+    buffer_add(&line->text, line->as_json ? "}\n" : "\n");
+    fwrite(line->text.data, 1, line->text.size, out);
+}
+
+void dump_write(FILE *out, struct log_reader *reader, bool as_json) {
+    struct line line = {.as_json = as_json};
+    const struct um_event *next[UM_STREAM_COUNT];
+    size_t left[UM_STREAM_COUNT];
+    for (enum um_stream stream = UM_STREAM_META; stream < UM_STREAM_COUNT; stream++)
+        left[stream] = log_reader_read(reader, stream, &next[stream]);
+
+    while (!ferror(out)) {
+        enum um_stream first = UM_STREAM_META;
+        for (enum um_stream stream = UM_STREAM_HOST;
+             left[UM_STREAM_META] == 0 && stream < UM_STREAM_COUNT; stream++) {
+            if (left[stream] > 0 && (left[first] == 0 || next[stream]->time < next[first]->time))
+                first = stream;
+        }
+        if (left[first] == 0)
+            break;
+        write_event(out, &line, next[first]++);
+        if (--left[first] == 0)
+            left[first] = log_reader_read(reader, first, &next[first]);
+    }
+    buffer_finish(&line.text);
+}
