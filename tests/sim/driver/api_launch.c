@@ -1,0 +1,134 @@
+#include "tests/sim/driver/api.h"
+#include "tests/sim/sim.h"
+
+#include <string.h>
+
+#define ENTER_LAUNCH(name, function, ...)                                                          \
+    SIM_ENTER_AS(                                                                                  \
+        SIM_PICK_ID(CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz), #name, \
+        name##_params, name_of(function), __VA_ARGS__)
+
+static const char *name_of(CUfunction function) {
+    return function ? ((const struct sim_kernel *)function)->name : NULL;
+}
+
+static CUresult launch(struct sim_call *call, CUfunction function, void **arguments,
+                       const CUlaunchConfig *config) {
+    const struct sim_kernel *kernel = (const struct sim_kernel *)function;
+    const size_t threads = (size_t)config->gridDimX * config->gridDimY * config->gridDimZ *
+                           config->blockDimX * config->blockDimY * config->blockDimZ;
+    if (!kernel || threads == 0)
+        return sim_call_exit(call, CUDA_ERROR_INVALID_VALUE);
+    const struct sim_work work = {
+        .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel->name},
+        .body = kernel->body,
+        .threads = threads,
+        .argument_bytes = kernel->argument_bytes,
+        .argument = kernel->argument_bytes ? arguments[0] : NULL,
+    };
+    return sim_call_exit(call, sim_submit(call, config->hStream, work));
+}
+
+#define SHAPE grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream
+#define SHAPE_PARAMETERS                                                                 \
+    unsigned int grid_x, unsigned int grid_y, unsigned int grid_z, unsigned int block_x, \
+        unsigned int block_y, unsigned int block_z, unsigned int shared_bytes, CUstream stream
+
+CUresult cuLaunchKernel(CUfunction function, SHAPE_PARAMETERS, void **arguments, void **extra) {
+    ENTER_LAUNCH(cuLaunchKernel, function, function, SHAPE, arguments, extra);
+    return launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0});
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, SHAPE_PARAMETERS, void **arguments) {
+    ENTER_LAUNCH(cuLaunchCooperativeKernel, function, function, SHAPE, arguments);
+    return launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0});
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
+    ENTER_LAUNCH(cuLaunchKernelEx, function, config, function, arguments, extra);
+    return launch(&call, function, arguments, config);
+}
+
+/* Memsets and copies run on the GPU too, and fault like kernels. */
+struct transfer {
+    void *destination;
+    const void *source; /* NULL for a memset */
+    size_t bytes;
+    size_t value;
+};
+
+/* Goes upwards in small steps, whichever order the C library would choose. */
+static void run_transfer(void *argument, size_t threads) {
+    enum { STEP = 2048 };
+    const struct transfer *transfer = argument;
+    (void)threads;
+    for (size_t done = 0; done < transfer->bytes; done += STEP) {
+        char *destination = (char *)transfer->destination + done;
+        const size_t bytes = SIM_MIN(STEP, transfer->bytes - done);
+        if (transfer->source)
+            memcpy(destination, (const char *)transfer->source + done, bytes);
+        else
+            memset(destination, (int)transfer->value, bytes);
+    }
+}
+
+enum waiting { RETURN_AT_ONCE, WAIT };
+
+static CUresult submit_transfer(struct sim_call *call, CUstream stream, enum waiting waiting,
+                                struct transfer transfer) {
+    const struct sim_work work = {
+        .record = {.kind =
+                       transfer.source ? CUPTI_ACTIVITY_KIND_MEMCPY : CUPTI_ACTIVITY_KIND_MEMSET,
+                   .subkind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
+                   .value = transfer.bytes,
+                   .name = transfer.source ? "[memcpy]" : "[memset]"},
+        .body = run_transfer,
+        .argument_bytes = sizeof transfer,
+        .argument = (void *)&transfer,
+    };
+    const CUresult result =
+        transfer.destination ? sim_submit(call, stream, work) : CUDA_ERROR_INVALID_VALUE;
+    if (waiting == WAIT)
+        sim_synchronise(SIM_ALL_STREAMS);
+    return sim_call_exit(call, result);
+}
+
+static struct transfer fill(CUdeviceptr destination, unsigned char value, size_t bytes) {
+    return (struct transfer){SIM_POINTER(destination), NULL, bytes, value};
+}
+
+static struct transfer copy(CUdeviceptr destination, CUdeviceptr source, size_t bytes) {
+    return (struct transfer){SIM_POINTER(destination), SIM_POINTER(source), bytes, 0};
+}
+
+CUresult cuMemsetD8(CUdeviceptr destination, unsigned char value, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemsetD8_v2, _ptds, destination, value, bytes);
+    return submit_transfer(&call, NULL, RETURN_AT_ONCE, fill(destination, value, bytes));
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr destination, unsigned char value, size_t bytes,
+                         CUstream stream) {
+    SIM_ENTER_STREAM(cuMemsetD8Async, _ptsz, destination, value, bytes, stream);
+    return submit_transfer(&call, stream, RETURN_AT_ONCE, fill(destination, value, bytes));
+}
+
+CUresult cuMemcpy(CUdeviceptr destination, CUdeviceptr source, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemcpy, _ptds, destination, source, bytes);
+    return submit_transfer(&call, NULL, WAIT, copy(destination, source, bytes));
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr destination, CUdeviceptr source, size_t bytes, CUstream stream) {
+    SIM_ENTER_STREAM(cuMemcpyAsync, _ptsz, destination, source, bytes, stream);
+    return submit_transfer(&call, stream, RETURN_AT_ONCE, copy(destination, source, bytes));
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr destination, const void *source, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemcpyHtoD_v2, _ptds, destination, source, bytes);
+    return submit_transfer(&call, NULL, WAIT, copy(destination, (uintptr_t)source, bytes));
+}
+
+CUresult cuMemcpyDtoH(void *destination, CUdeviceptr source, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemcpyDtoH_v2, _ptds, destination, source, bytes);
+    return submit_transfer(&call, NULL, WAIT, copy((uintptr_t)destination, source, bytes));
+}

@@ -1,0 +1,149 @@
+#include "tests/sim/driver/api.h"
+#include "tests/sim/sim.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#define MEMORY_KIND(name) CUPTI_ACTIVITY_MEMORY_KIND_##name
+
+/* Pools hold nothing back, so all pools of one type are alike. */
+struct CUmemPoolHandle_st {
+    bool is_managed;
+};
+
+enum { MAX_POOLS = 256 };
+static struct CUmemPoolHandle_st device_pool, managed_pool = {true}, created_pools[MAX_POOLS];
+static _Atomic CUmemoryPool current_managed_pool = &managed_pool;
+static _Atomic int pool_count;
+
+static void send_memory_record(const struct sim_call *call, uint32_t kind, uint32_t operation,
+                               uint64_t address, uint64_t bytes) {
+    sim_send(&(struct sim_record){.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
+                                  .subkind = kind,
+                                  .value = bytes,
+                                  .start = sim_now(),
+                                  .address = address,
+                                  .device = (uint32_t)call->data.context->device,
+                                  .flags = operation,
+                                  .correlation = call->data.correlationId,
+                                  .name = call->data.symbolName});
+}
+
+/* Device memory is the host's heap, which never faults. */
+static CUresult allocate(const struct sim_call *call, CUdeviceptr *result, size_t bytes,
+                         bool is_managed, uint32_t kind) {
+    if (!call->data.context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (!result || bytes == 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!is_managed && bytes > sim_settings()->gpu_bytes)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    const uintptr_t address =
+        is_managed ? sim_allocate(bytes, call->data.context) : (uintptr_t)malloc(bytes);
+    if (!address)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *result = address;
+    send_memory_record(call, kind, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, address, bytes);
+    return CUDA_SUCCESS;
+}
+
+static CUresult release(const struct sim_call *call, CUdeviceptr address, uint32_t stream) {
+    if (!call->data.context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (!address)
+        return CUDA_SUCCESS;
+    sim_synchronise(stream);
+    uintptr_t unused;
+    const bool is_managed = sim_viewer_of(address, &unused) == SIM_CPU;
+    const size_t bytes = is_managed ? sim_free(address) : malloc_usable_size(SIM_POINTER(address));
+    if (bytes == 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    send_memory_record(call, is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE),
+                       CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, address, bytes);
+    if (!is_managed)
+        free(SIM_POINTER(address));
+    return CUDA_SUCCESS;
+}
+
+void *sim_managed_variable(const char *name, size_t bytes) {
+    const struct sim_call call = {.data = {.context = sim_context(), .symbolName = name}};
+    CUdeviceptr address = 0;
+    allocate(&call, &address, bytes, true, MEMORY_KIND(MANAGED_STATIC));
+    return SIM_POINTER(address);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *result, size_t bytes, unsigned int flags) {
+    SIM_ENTER(cuMemAllocManaged, result, bytes, flags);
+    return sim_call_exit(&call, allocate(&call, result, bytes, true, MEMORY_KIND(MANAGED)));
+}
+
+CUresult cuMemAlloc(CUdeviceptr *result, size_t bytes) {
+    SIM_ENTER(cuMemAlloc_v2, result, bytes);
+    return sim_call_exit(&call, allocate(&call, result, bytes, false, MEMORY_KIND(DEVICE)));
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *result, size_t bytes, CUstream stream) {
+    SIM_ENTER_STREAM(cuMemAllocAsync, _ptsz, result, bytes, stream);
+    return sim_call_exit(&call, allocate(&call, result, bytes, false, MEMORY_KIND(DEVICE)));
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *result, size_t bytes, CUmemoryPool pool,
+                                 CUstream stream) {
+    SIM_ENTER_STREAM(cuMemAllocFromPoolAsync, _ptsz, result, bytes, pool, stream);
+    const uint32_t kind = pool->is_managed
+                              ? (uint32_t)sim_number("SIM_POOL_KIND", MEMORY_KIND(MANAGED))
+                              : MEMORY_KIND(DEVICE);
+    return sim_call_exit(&call, allocate(&call, result, bytes, pool->is_managed, kind));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+    SIM_ENTER(cuMemFree_v2, address);
+    return sim_call_exit(&call, release(&call, address, SIM_ALL_STREAMS));
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    SIM_ENTER_STREAM(cuMemFreeAsync, _ptsz, address, stream);
+    return sim_call_exit(&call, release(&call, address, sim_stream_id(stream)));
+}
+
+CUresult cuMemGetInfo(size_t *available, size_t *total) {
+    SIM_RETURN_ON_ERROR(sim_check_driver(false));
+    *available = sim_settings()->usable_gpu_bytes;
+    *total = sim_settings()->gpu_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
+    SIM_ENTER(cuMemPoolCreate, pool, properties);
+    const int index = pool_count++;
+    if (index >= MAX_POOLS)
+        return sim_call_exit(&call, CUDA_ERROR_OUT_OF_MEMORY);
+    *pool = &created_pools[index];
+    (*pool)->is_managed = properties->allocType == CU_MEM_ALLOCATION_TYPE_MANAGED;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool) {
+    SIM_ENTER(cuMemPoolDestroy, pool);
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
+                                CUmemAllocationType type) {
+    SIM_ENTER(cuMemGetDefaultMemPool, pool, location, type);
+    *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? &managed_pool : &device_pool;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type) {
+    SIM_ENTER(cuMemGetMemPool, pool, location, type);
+    *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? current_managed_pool : &device_pool;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool) {
+    SIM_ENTER(cuMemSetMemPool, location, type, pool);
+    if (type == CU_MEM_ALLOCATION_TYPE_MANAGED)
+        current_managed_pool = pool;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}

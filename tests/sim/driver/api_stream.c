@@ -1,0 +1,124 @@
+#include "tests/sim/driver/api.h"
+
+#include <stdlib.h>
+
+/* A graph is a list of work, which a launch queues in order. */
+struct CUgraph_st {
+    struct sim_work *nodes;
+    uint32_t id;
+    _Atomic int references;
+};
+
+struct CUstream_st {
+    uint32_t id;
+    CUgraph capture;
+};
+
+static _Atomic uint32_t last_stream = SIM_DEFAULT_STREAM, last_graph;
+
+static bool is_default(CUstream stream) {
+    return stream == NULL || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+uint32_t sim_stream_id(CUstream stream) {
+    return is_default(stream) ? SIM_DEFAULT_STREAM : stream->id;
+}
+
+CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_work work) {
+    if (!call->data.context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    work.record.device = (uint32_t)call->data.context->device;
+    work.record.correlation = call->data.correlationId;
+    work.record.stream = sim_stream_id(stream);
+    if (is_default(stream) || !stream->capture) {
+        sim_enqueue(&work);
+        return CUDA_SUCCESS;
+    }
+    struct sim_work **link = &stream->capture->nodes;
+    while (*link)
+        link = &(*link)->next;
+    work.record.graph = stream->capture->id;
+    *link = sim_work_create(&work);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned int flags) {
+    SIM_ENTER(cuStreamCreate, stream, flags);
+    *stream = sim_checked(calloc(1, sizeof **stream));
+    (*stream)->id = ++last_stream;
+    sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_CREATED, call.data.context, *stream);
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+    SIM_ENTER(cuStreamDestroy_v2, stream);
+    if (is_default(stream))
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
+    sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, call.data.context, stream);
+    free(stream);
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    SIM_RETURN_ON_ERROR(sim_check_driver(true));
+    const cuStreamSynchronize_params params = {stream};
+    struct sim_call call = {
+        .id = SIM_PICK_ID(SIM_CALLBACK_ID(cuStreamSynchronize),
+                          SIM_CALLBACK_ID(cuStreamSynchronize_ptsz)),
+        .data = {.functionName = __func__, .functionParams = &params},
+    };
+    sim_call_enter(&call, sim_context());
+    sim_synchronise(sim_stream_id(stream));
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    SIM_ENTER_STREAM(cuStreamBeginCapture_v2, _ptsz, stream, mode);
+    if (is_default(stream) || stream->capture)
+        return sim_call_exit(&call, CUDA_ERROR_ILLEGAL_STATE);
+    stream->capture = sim_checked(calloc(1, sizeof *stream->capture));
+    stream->capture->id = ++last_graph;
+    stream->capture->references = 1;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    SIM_ENTER_STREAM(cuStreamEndCapture, _ptsz, stream, graph);
+    if (is_default(stream) || !stream->capture)
+        return sim_call_exit(&call, CUDA_ERROR_ILLEGAL_STATE);
+    *graph = stream->capture;
+    stream->capture = NULL;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+/* An executable graph is another reference to its graph. */
+CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
+    SIM_ENTER(cuGraphInstantiateWithFlags, executable, graph, flags);
+    graph->references++;
+    *executable = (CUgraphExec)graph;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    SIM_RETURN_ON_ERROR(sim_check_driver(false));
+    if (--graph->references > 0)
+        return CUDA_SUCCESS;
+    for (struct sim_work *node = graph->nodes, *next; node; node = next) {
+        next = node->next;
+        sim_work_destroy(node);
+    }
+    free(graph);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+    return cuGraphDestroy((CUgraph)executable);
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+    SIM_ENTER_STREAM(cuGraphLaunch, _ptsz, executable, stream);
+    CUresult result = CUDA_SUCCESS;
+    for (const struct sim_work *node = ((CUgraph)executable)->nodes; node; node = node->next)
+        result = sim_submit(&call, stream, *node);
+    return sim_call_exit(&call, result);
+}

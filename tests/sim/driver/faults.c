@@ -1,0 +1,178 @@
+#include "tests/sim/driver/engine.h"
+#include "tests/sim/driver/ledger.h"
+#include "tests/sim/driver/model.h"
+
+enum {
+    CPU_FAULT_NS = 20000,
+    GPU_FAULT_NS = 50000,
+    THRASH_WINDOW_NS = 500000,
+    THROTTLE_NS = 500000,
+    CALM_NS = 1000000000,
+    MOVES_TO_THRASH = 3,
+    THROTTLES_TO_PIN = 10,
+    BIG_PAGE_BYTES = 64 << 10,
+    DENSITY_PERCENT = 51,
+};
+
+struct fault {
+    struct sim_block *block;
+    struct sim_page *page;
+    uintptr_t address;
+    int processor;
+    bool is_write;
+    struct sim_actor actor;
+};
+
+static bool is_pinned(const struct sim_page *page) {
+    return page->is_thrashing &&
+           (sim_settings()->is_coherent || page->throttles >= THROTTLES_TO_PIN);
+}
+
+/* Where the page will live, in the driver's order of precedence. */
+static int choose_home(const struct fault *fault) {
+    const struct sim_page *page = fault->page;
+    const int faulter = fault->processor, holder = sim_first_of(page->resident);
+    const int preferred = sim_first_of(page->preferred);
+    if (page->is_read_mostly || preferred == faulter)
+        return faulter;
+    if (is_pinned(page) && holder != SIM_NOWHERE) {
+        if (sim_settings()->is_coherent)
+            return holder == SIM_CPU ? faulter : holder;
+        return faulter == SIM_CPU ? SIM_CPU : holder;
+    }
+    if (preferred != SIM_NOWHERE && sim_can_reach(faulter, preferred))
+        return preferred;
+    return faulter;
+}
+
+static void detect_thrashing(struct fault *fault) {
+    struct sim_page *page = fault->page;
+    const uint64_t calm = sim_modelled_time() - page->last_move;
+    const uint8_t involved = page->resident | SIM_BIT(fault->processor);
+    if (!page->resident || page->is_read_mostly || page->resident == involved)
+        return;
+    page->quick_moves = page->last_move && calm < THRASH_WINDOW_NS ? page->quick_moves + 1 : 0;
+    page->last_move = sim_modelled_time();
+    if (calm > CALM_NS) {
+        page->is_thrashing = false;
+        page->throttles = 0;
+    }
+    if (page->is_thrashing || page->quick_moves < MOVES_TO_THRASH)
+        return;
+    page->is_thrashing = true;
+    sim_report(&fault->actor, (struct sim_record){.subkind = SIM_COUNTER(THRASHING),
+                                                  .value = sim_settings()->page_size,
+                                                  .start = sim_spend(&fault->actor, 1000),
+                                                  .address = fault->address,
+                                                  .device = (uint32_t)fault->processor - 1,
+                                                  .peer = involved >> 1,
+                                                  .flags = involved & SIM_BIT(SIM_CPU)});
+}
+
+static void throttle(struct fault *fault) {
+    if (!fault->page->is_thrashing || is_pinned(fault->page))
+        return;
+    fault->page->throttles++;
+    const uint64_t start = sim_spend(&fault->actor, THROTTLE_NS);
+    sim_report(&fault->actor, (struct sim_record){.subkind = SIM_COUNTER(THROTTLING),
+                                                  .start = start,
+                                                  .end = fault->actor.time,
+                                                  .address = fault->address,
+                                                  .device = (uint32_t)fault->processor - 1,
+                                                  .flags = fault->processor == SIM_CPU});
+}
+
+/* The largest aligned region around the fault that is more than 51% there, counting the fault's
+ * own 64 KiB. A first touch at the preferred location takes the whole block. */
+static void find_dense_region(const struct fault *fault, int home, size_t *first, size_t *end) {
+    const struct sim_block *block = fault->block;
+    const size_t index = (size_t)(fault->page - block->pages);
+    const size_t big_page = BIG_PAGE_BYTES / sim_settings()->page_size;
+    *first = 0;
+    *end = block->page_count;
+    if (!block->holders && fault->page->preferred == SIM_BIT(home))
+        return;
+    for (size_t size = big_page; size <= SIM_BLOCK_BYTES / sim_settings()->page_size; size *= 2) {
+        const size_t low = index / size * size, high = SIM_MIN(low + size, block->page_count);
+        size_t marked = 0;
+        for (size_t i = low; i < high; i++)
+            marked += i / big_page == index / big_page ||
+                      block->pages[i].readable & SIM_BIT(fault->processor);
+        if (marked * 100 > (high - low) * DENSITY_PERCENT) {
+            *first = low;
+            *end = high;
+        }
+    }
+}
+
+static bool may_follow(const struct sim_page *page, const struct fault *fault, int home) {
+    return !page->is_thrashing && !(page->readable & SIM_BIT(fault->processor)) &&
+           (!page->preferred || page->preferred == SIM_BIT(home) || page->is_read_mostly);
+}
+
+static void bring_pages(struct fault *fault) {
+    const int home = choose_home(fault);
+    size_t first = 0, end = 0;
+    if (!fault->page->is_thrashing)
+        find_dense_region(fault, home, &first, &end);
+    struct sim_page *const pages = fault->block->pages;
+    for (size_t i = first; i < end; i++)
+        if (may_follow(&pages[i], fault, home))
+            pages[i].planned_cause = SIM_CAUSE(PREFETCH);
+    fault->page->planned_cause = SIM_CAUSE(COHERENCE);
+    sim_block_move(fault->block, home, fault->is_write ? fault->page : NULL, &fault->actor);
+
+    const uint8_t cause = is_pinned(fault->page) ? SIM_MAP_CAUSE(THRASHING) : SIM_MAP_CAUSE(POLICY);
+    sim_page_map(fault->page, fault->processor, cause);
+    for (size_t i = first; i < end; i++)
+        if (may_follow(&pages[i], fault, home))
+            sim_page_map(&pages[i], fault->processor, cause);
+    sim_block_settle(fault->block, &fault->actor);
+}
+
+static void serve(struct fault *fault, uintptr_t pc) {
+    const bool is_cpu = fault->processor == SIM_CPU;
+    const uint64_t half_cost = (is_cpu ? CPU_FAULT_NS : GPU_FAULT_NS) / 2;
+    if (choose_home(fault) == fault->processor)
+        detect_thrashing(fault);
+    throttle(fault);
+    struct sim_record record = {
+        .subkind = is_cpu ? SIM_COUNTER(CPU_PAGE_FAULT_COUNT) : SIM_COUNTER(GPU_PAGE_FAULT),
+        /* A real group holds many faults; any number above 1 keeps the two counts apart. */
+        .value = is_cpu ? pc : 2 + (uint64_t)(fault->page - fault->block->pages) % 7,
+        .start = sim_spend(&fault->actor, half_cost),
+        .address = fault->address,
+        .device = (uint32_t)fault->processor - 1,
+        .flags = fault->is_write ? CUPTI_ACTIVITY_UNIFIED_MEMORY_ACCESS_TYPE_WRITE
+                                 : CUPTI_ACTIVITY_UNIFIED_MEMORY_ACCESS_TYPE_READ,
+    };
+    bring_pages(fault);
+    sim_spend(&fault->actor, half_cost);
+    record.end = is_cpu ? 0 : fault->actor.time;
+    sim_report(&fault->actor, record);
+    sim_catch_up(&fault->actor);
+}
+
+bool sim_serve_fault(uintptr_t address, int processor, bool is_write, uintptr_t pc) {
+    const size_t page_size = sim_settings()->page_size;
+    const size_t index = address % SIM_BLOCK_BYTES / page_size;
+    sim_lock_model();
+    struct sim_block *block = sim_block_at(address);
+    const bool is_in_use = block && index < block->page_count;
+    if (is_in_use) {
+        struct sim_page *page = &block->pages[index];
+        struct fault fault = {
+            .block = block,
+            .page = page,
+            .address = address / page_size * page_size,
+            .processor = processor,
+            .is_write = is_write,
+            .actor = sim_current_actor(),
+        };
+        /* Another thread may have brought the page meanwhile. */
+        if (!((is_write ? page->writable : page->readable) & SIM_BIT(processor)))
+            serve(&fault, pc);
+    }
+    sim_unlock_model();
+    return is_in_use;
+}

@@ -1,0 +1,27 @@
+/* What the driver's calls do to managed memory. These take the model's lock themselves. */
+#ifndef UM_SIM_MODEL_H
+#define UM_SIM_MODEL_H
+
+#include "tests/sim/driver/block.h"
+
+/* Returns 0 when there is no room. */
+uintptr_t sim_allocate(size_t bytes, CUcontext context);
+
+/* Returns the bytes freed: 0 if no allocation starts there. */
+size_t sim_free(uintptr_t address);
+void sim_free_context(CUcontext context);
+
+/* Whether one allocation holds the whole range. */
+bool sim_is_managed(uintptr_t address, size_t bytes);
+
+void sim_prefetch(uintptr_t address, size_t bytes, int processor);
+void sim_discard(uintptr_t address, size_t bytes);
+void sim_advise(uintptr_t address, size_t bytes, CUmem_advise advice, int processor);
+
+/* Gives a processor access to a page. Returns false if the address is not in use. */
+bool sim_serve_fault(uintptr_t address, int processor, bool is_write, uintptr_t pc);
+
+/* Routes SIGSEGV in managed memory to sim_serve_fault. */
+void sim_trap_init(void);
+
+#endif
