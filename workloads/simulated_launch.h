@@ -1,0 +1,59 @@
+/* What nvcc's <<<>>> does, for the simulated GPU: a kernel's threads run one after another. */
+#ifndef UM_WORKLOAD_SIMULATED_LAUNCH_H
+#define UM_WORKLOAD_SIMULATED_LAUNCH_H
+
+#include "tests/sim/sim.h"
+
+#include <cstring>
+#include <cuda_runtime.h>
+#include <dlfcn.h>
+#include <tuple>
+
+inline thread_local size_t simulated_thread;
+
+inline size_t thread_index() {
+    return simulated_thread;
+}
+
+/* The mangled name that nvcc would give it; the program is linked with -rdynamic. */
+inline const char *kernel_name(void *kernel) {
+    Dl_info symbol;
+    return dladdr(kernel, &symbol) && symbol.dli_sname ? symbol.dli_sname : "kernel";
+}
+
+/* The driver takes any word that looks like a managed address for one. Giving each argument a
+ * zeroed word of its own keeps stale padding from looking like that. */
+template <class T> uint64_t to_word(T value) {
+    static_assert(sizeof value <= sizeof(uint64_t), "a kernel argument must fit a word");
+    uint64_t word = 0;
+    std::memcpy(&word, &value, sizeof value); /* NOLINT(bugprone-sizeof-expression) */
+    return word;
+}
+
+template <class T> T from_word(uint64_t word) {
+    T value;
+    std::memcpy(&value, &word, sizeof value); /* NOLINT(bugprone-sizeof-expression) */
+    return value;
+}
+
+template <auto Kernel, class... Arguments> void run_threads(void *argument, size_t threads) {
+    const uint64_t *word = static_cast<const uint64_t *>(argument);
+    const std::tuple<Arguments...> arguments{from_word<Arguments>(*word++)...};
+    for (size_t thread = 0; thread < threads; thread++) {
+        simulated_thread = thread;
+        std::apply(Kernel, arguments);
+    }
+}
+
+template <auto Kernel, class... Arguments>
+cudaError_t cudaLaunchSimulated(unsigned blocks, unsigned threads, cudaStream_t stream,
+                                Arguments... arguments) {
+    uint64_t words[] = {to_word(arguments)...};
+    static const sim_kernel kernel = {kernel_name(reinterpret_cast<void *>(Kernel)),
+                                      run_threads<Kernel, Arguments...>, sizeof words};
+    void *argument = words;
+    return cudaLaunchKernel(static_cast<const void *>(&kernel), dim3(blocks), dim3(threads),
+                            &argument, 0, stream);
+}
+
+#endif
