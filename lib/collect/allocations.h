@@ -24,11 +24,12 @@ void um_allocation_end(struct um_thread *thread, const struct um_allocation *all
 
 void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time);
 
-/* A copy of the live allocations, sorted by address, for the caller to free. */
-struct um_allocation *um_allocations_copy(size_t *count);
+/* A number for an allocate event, never 0. */
+uint32_t um_allocation_serial(void);
 
-/* Changes whenever the set does, so that a copy can be reused. */
-uint64_t um_allocations_version(void);
+/* Emits an event about memory, which the samplers want to hear of. */
+void um_emit_memory(struct um_thread *thread, struct um_event *event);
+#define UM_EMIT_MEMORY(thread_, ...) um_emit_memory(thread_, UM_EVENT(__VA_ARGS__))
 
 void um_allocations_forget(void);
 

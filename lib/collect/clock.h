@@ -19,4 +19,7 @@ uint64_t um_now(void);
 typedef unsigned um_clock_source(uint64_t *time);
 void um_clock_use(um_clock_source *source);
 
+/* Stops calling the source, and goes on from its last reading. */
+void um_clock_detach(void);
+
 #endif

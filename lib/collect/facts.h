@@ -7,6 +7,10 @@
 
 #include <stdbool.h>
 
+/* UM_EVENT(um_now(), COVERAGE, coverage, .counters = counters) */
+#define UM_EVENT(time_, TYPE, member, ...) \
+    (&(struct um_event){.time = (time_), .type = UM_EVENT_##TYPE, .member = {__VA_ARGS__}})
+
 /* Queues a META event as it is stamped, with copies of its texts. False if memory is short. */
 bool um_fact(const struct um_event *event);
 

@@ -12,6 +12,7 @@
 /* A thread of ours, with all signals blocked. */
 struct um_helper {
     void (*run)(struct um_helper *helper);
+    const char *name;
     pthread_t thread;
     sem_t bell;
     atomic_bool is_running, should_stop;
@@ -57,6 +58,13 @@ void um_descriptor_close(struct um_descriptor *descriptor);
 
 /* Prints "umprof: " and a line on stderr, once for each format. Keeps errno. */
 void um_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Around slow work on a host's thread: keeps its errno, and puts off its cancellation. */
+struct um_host_state {
+    int error, cancellation;
+};
+struct um_host_state um_host_save(void);
+void um_host_restore(struct um_host_state state);
 
 void um_host_init(void);
 void um_host_forget(void); /* in a forked child, as are all um_*_forget */

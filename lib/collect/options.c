@@ -10,6 +10,7 @@
 #define EXPECTED_PATH "a path"
 #define EXPECTED_LIST "a list such as 0,4-7"
 #define EXPECTED_SIZE "a size above zero, such as 64MiB"
+#define EXPECTED_TIME "a time such as 100ms or 2s"
 #define EXPECTED_FLAG "1 or 0"
 
 static bool parse_PATH(const char *text, const char **path) {
@@ -29,6 +30,12 @@ static bool parse_SIZE(const char *text, uint64_t *size) {
         return false;
     *size = bytes;
     return true;
+}
+
+static bool parse_TIME(const char *text, uint64_t *nanoseconds) {
+    static const struct um_unit units[] = {
+        {"", 1000000000}, {"s", 1000000000}, {"ms", 1000000}, {NULL, 0}};
+    return um_quantity_parse(text, units, nanoseconds);
 }
 
 static bool parse_FLAG(const char *text, bool *flag) {

@@ -28,6 +28,8 @@
       "also track large malloc, new and mmap allocations")                                       \
     O(SIZE, system_memory_min, "system-memory-min", "UMPROF_SYSTEM_MEMORY_MIN", "SIZE", "1MiB",  \
       "the smallest such allocation")                                                            \
+    O(TIME, residency_interval_ns, "residency-interval", "UMPROF_RESIDENCY_INTERVAL", "TIME",    \
+      "100ms", "how often to sample where pages live; 0 is never")                               \
     O(FLAG, old_kokkos, "old-kokkos", "UMPROF_OLD_KOKKOS", NULL, NULL,                           \
       "the program links Kokkos 3.6 or older statically")                                        \
     O(PATH, cupti, "cupti", "UMPROF_CUPTI", "FILE", NULL,                                        \
@@ -40,6 +42,7 @@
 #define UM_OPTION_TYPE_PATH const char *
 #define UM_OPTION_TYPE_LIST const char *
 #define UM_OPTION_TYPE_SIZE uint64_t
+#define UM_OPTION_TYPE_TIME uint64_t
 #define UM_OPTION_TYPE_FLAG bool
 
 #define UM_DECLARE_OPTION(kind, field, ...) UM_OPTION_TYPE_##kind field;

@@ -19,10 +19,10 @@ struct um_chunk {
 
 struct um_queue {
     struct um_chunk *tail; /* the producer's */
-    struct um_chunk *_Atomic head;
-    size_t taken; /* bytes of the head that the writer has had */
+    struct um_chunk *head; /* the writer's */
+    size_t taken;          /* bytes of the head that it has had */
     struct um_queue *next;
-    atomic_bool is_closed;
+    bool is_closed;
 };
 
 /* What goes first as the memory cap comes near. */
@@ -68,7 +68,7 @@ static inline bool um_queue_put(struct um_queue *queue, const struct um_event *e
 
 struct um_queue *um_queue_create(void);
 
-/* The producer is done; the writer frees the queue once it is empty. */
+/* The producer is done; another thread may take the queue over. */
 void um_queue_close(struct um_queue *queue);
 
 /* Counts memory outside the chunks against the cap. False, and not counted, past the cap. */
@@ -77,7 +77,8 @@ void um_queue_refund(size_t bytes);
 
 /* For the writer: hands over a bounded share of every queue, and says whether more is waiting.
  * The bytes stay valid until um_queues_recycle. */
-bool um_queues_take(void (*take)(const unsigned char *bytes, size_t size));
+typedef void um_queue_reader(const unsigned char *bytes, size_t size);
+bool um_queues_take(um_queue_reader *take);
 void um_queues_recycle(void);
 
 /* The writer is falling behind. */

@@ -18,14 +18,18 @@ static inline bool um_is_recording(void) {
     return atomic_load_explicit(&um_session_is_on, memory_order_acquire);
 }
 
-/* Valid from the first um_session_start. */
+/* Valid once um_options_load or um_session_start has run, which may be before any constructor. */
 extern struct um_options um_options;
+void um_options_load(void);
 
 /* Starts the recording if it has not started, and says whether it is on. Keeps errno. */
 bool um_session_start(enum um_client client);
 
 /* Turns every hook off for good. What is queued is still written. */
 void um_session_switch_off(void);
+
+/* Stops the timer and the samplers, which must not outlive CUDA. Hooks still record. */
+void um_session_quiesce(void);
 
 /* Stops the helper threads, writes what is queued and ends the log. */
 void um_session_finish(void);

@@ -2,6 +2,7 @@
 #ifndef UM_COLLECT_THREAD_H
 #define UM_COLLECT_THREAD_H
 
+#include "lib/collect/facts.h"
 #include "lib/collect/queue.h"
 #include "lib/collect/session.h"
 
@@ -47,15 +48,18 @@ static inline void um_leave(struct um_thread *thread) {
     thread->is_inside = false;
 }
 
+/* For the allocator hooks, which must leave the collector's own memory alone. */
+static inline bool um_is_inside(void) {
+    return um_is_helper_thread() || (um_this_thread && um_this_thread->is_inside);
+}
+
 /* Queues an event of any stream but META, in any order of time. False if it was dropped. */
 static inline bool um_emit(struct um_thread *thread, const struct um_event *event) {
     return um_queue_put(thread->queue, event);
 }
 
 /* UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = name) */
-#define UM_EMIT(thread_, time_, TYPE, member, ...) \
-    um_emit(thread_,                               \
-            &(struct um_event){.time = (time_), .type = UM_EVENT_##TYPE, .member = {__VA_ARGS__}})
+#define UM_EMIT(thread_, ...) um_emit(thread_, UM_EVENT(__VA_ARGS__))
 
 void um_threads_forget(void);
 

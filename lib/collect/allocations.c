@@ -1,0 +1,77 @@
+#include "lib/collect/allocations.h"
+
+#include "lib/collect/table.h"
+#include "lib/node/node.h"
+
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct um_table live = {.entry_size = sizeof(struct um_allocation)};
+static atomic_uint last_serial;
+
+uint32_t um_allocation_serial(void) {
+    const uint32_t serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
+    return serial ? serial : ++last_serial;
+}
+
+void um_emit_memory(struct um_thread *thread, struct um_event *event) {
+    um_node_observe(event);
+    um_emit(thread, event);
+}
+
+void um_allocation_restore(const struct um_allocation *allocation) {
+    pthread_mutex_lock(&lock);
+    struct um_allocation *const entry = um_table_put(&live, allocation->address);
+    if (entry)
+        *entry = *allocation;
+    pthread_mutex_unlock(&lock);
+}
+
+void um_allocation_begin(struct um_thread *thread, struct um_allocation allocation, uint64_t time,
+                         uint32_t stack, uint32_t name) {
+    allocation.serial = um_allocation_serial();
+    um_allocation_restore(&allocation);
+    UM_EMIT_MEMORY(thread, time, ALLOCATE, allocate, .thread = thread->id,
+                   .address = allocation.address, .bytes = allocation.bytes,
+                   .serial = allocation.serial, .stack = stack, .kind = (uint8_t)allocation.kind,
+                   .name = name);
+}
+
+bool um_allocation_take(uint64_t address, struct um_allocation *allocation) {
+    pthread_mutex_lock(&lock);
+    struct um_allocation *const entry = um_table_find(&live, address);
+    if (entry) {
+        *allocation = *entry;
+        um_table_remove(&live, entry);
+    }
+    pthread_mutex_unlock(&lock);
+    return entry;
+}
+
+void um_allocation_end(struct um_thread *thread, const struct um_allocation *allocation,
+                       uint64_t time) {
+    UM_EMIT_MEMORY(thread, time, FREE, free, .thread = thread->id, .address = allocation->address,
+                   .serial = allocation->serial);
+}
+
+void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time) {
+    pthread_mutex_lock(&lock);
+    uint64_t *const addresses = malloc((live.count + 1) * sizeof *addresses);
+    size_t count = 0;
+    for (const struct um_allocation *entry = NULL; (entry = um_table_next(&live, entry));) {
+        if (addresses && entry->context == context)
+            addresses[count++] = entry->address;
+    }
+    pthread_mutex_unlock(&lock);
+    for (size_t i = 0; i < count; i++) {
+        struct um_allocation allocation;
+        if (um_allocation_take(addresses[i], &allocation))
+            um_allocation_end(thread, &allocation, time);
+    }
+    free(addresses);
+}
+
+void um_allocations_forget(void) {
+    pthread_mutex_init(&lock, NULL);
+    live = (struct um_table){.entry_size = live.entry_size};
+}

@@ -1,0 +1,89 @@
+#include "lib/collect/environment.h"
+
+#include "lib/collect/job.h"
+#include "lib/collect/paths.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NEW_KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
+#define OLD_KOKKOS_VARIABLE "KOKKOS_PROFILE_LIBRARY"
+
+static const char *value_of(const char *variable) {
+    const char *const value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static void set(const char *variable, const char *value) {
+    const char *const old = getenv(variable);
+    if (value && (!old || strcmp(old, value) != 0))
+        setenv(variable, value, true);
+}
+
+static void set_and_free(const char *variable, char *value) {
+    set(variable, value);
+    free(value);
+}
+
+void um_environment_name_run(void) {
+    if (!value_of(UM_RUN_VARIABLE))
+        set_and_free(UM_RUN_VARIABLE, um_job_make_run_name());
+    if (!value_of("UMPROF_OUTPUT") && value_of(UM_RUN_VARIABLE))
+        set_and_free("UMPROF_OUTPUT", um_format("umprof-%s", value_of(UM_RUN_VARIABLE)));
+    static const char *const folders[] = {"UMPROF_OUTPUT", "UMPROF_LOCAL_DIR"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        if (value_of(folders[i]))
+            set_and_free(folders[i], um_absolute_path(value_of(folders[i])));
+    }
+}
+
+static bool is_collector(const char *path, size_t length) {
+    const char *const slash = memrchr(path, '/', length);
+    return strncmp(slash ? slash + 1 : path, "libumprof.so", strlen("libumprof.so")) == 0;
+}
+
+const char *um_environment_other_tool(const char *variable) {
+    const char *const value = value_of(variable);
+    return value && !is_collector(value, strlen(value)) ? value : NULL;
+}
+
+void um_environment_inject(const char *library) {
+    if (!um_environment_other_tool(UM_CUDA_VARIABLE))
+        set(UM_CUDA_VARIABLE, library);
+    if (!um_environment_other_tool(UM_NVTX_VARIABLE))
+        set(UM_NVTX_VARIABLE, library);
+}
+
+/* Kokkos loads only the first of a list; tools such as its sampler load the others themselves. */
+static bool keep_users_tool(const char *variable) {
+    const char *list = value_of(variable);
+    if (list && is_collector(list, strcspn(list, ";")))
+        list += strcspn(list, ";") + (strchr(list, ';') != NULL);
+    if (list && *list)
+        set(UM_KOKKOS_TOOL_VARIABLE, list);
+    return list && *list;
+}
+
+/* Old Kokkos aborts if this argument and its variable differ. */
+static bool names_a_tool(char *const *arguments) {
+    for (; arguments && *arguments; arguments++) {
+        if (strncmp(*arguments, "--kokkos-tools-library", strlen("--kokkos-tools-library")) == 0)
+            return true;
+    }
+    return false;
+}
+
+void um_environment_inject_kokkos(const char *library, enum um_kokkos_age age,
+                                  char *const *arguments) {
+    /* Whoever set the old name may have a static, old Kokkos, and has the warning anyway. */
+    if (keep_users_tool(OLD_KOKKOS_VARIABLE) && age == UM_KOKKOS_UNKNOWN) {
+        set("UMPROF_OLD_KOKKOS", "1");
+        age = UM_KOKKOS_OLD;
+    }
+    keep_users_tool(NEW_KOKKOS_VARIABLE);
+    set(NEW_KOKKOS_VARIABLE, library);
+    if (age == UM_KOKKOS_OLD && !names_a_tool(arguments))
+        set(OLD_KOKKOS_VARIABLE, library);
+    else
+        unsetenv(OLD_KOKKOS_VARIABLE);
+}

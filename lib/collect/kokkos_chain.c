@@ -1,0 +1,58 @@
+#include "lib/collect/kokkos_chain.h"
+
+#include "lib/collect/environment.h"
+#include "lib/collect/thread.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+struct um_kokkos_tool um_chained;
+
+static void bind(void *library) {
+#define BIND(name, parameters, arguments) um_chained.name = dlsym(library, "kokkosp_" #name);
+    UM_KOKKOS_RECORDED_HOOKS(BIND)
+    UM_KOKKOS_FORWARDED_HOOKS(BIND)
+}
+
+static void load(void) {
+    const char *const list = um_environment_other_tool(UM_KOKKOS_TOOL_VARIABLE);
+    char *const path = list ? strndup(list, strcspn(list, ";")) : NULL;
+    if (!path)
+        return;
+    void *const library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* as Kokkos would */
+    if (library)
+        bind(library);
+    else
+        um_warn("cannot load your Kokkos tool, so it gets no events: %s", dlerror());
+    dlerror();
+    free(path);
+}
+
+void um_kokkos_chain_load(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct um_host_state host = um_host_save();
+    pthread_once(&once, load);
+    um_host_restore(host);
+}
+
+bool um_forwarding_begin(void) {
+    struct um_thread *const thread = um_enter();
+    if (!thread)
+        return false;
+    const bool was_forwarding = thread->is_forwarding;
+    thread->is_forwarding = true;
+    um_leave(thread);
+    return was_forwarding;
+}
+
+void um_forwarding_end(bool was_forwarding) {
+    if (um_this_thread)
+        um_this_thread->is_forwarding = was_forwarding;
+}
+
+#define DEFINE_FORWARDER(name, parameters, arguments) \
+    UM_EXPORT void kokkosp_##name parameters {        \
+        um_kokkos_chain_load();                       \
+        UM_FORWARD(name, arguments);                  \
+    }
+UM_KOKKOS_FORWARDED_HOOKS(DEFINE_FORWARDER)

@@ -1,0 +1,14 @@
+COLLECTOR_OBJECTS := $(call objects,$(wildcard lib/collect/*.c lib/node/*.c))
+$(COLLECTOR_OBJECTS): UM_CPPFLAGS += $(CUDA_CPPFLAGS) -DUM_BUILD_CUDA_HOME='"$(CUDA_HOME)"'
+# The host's exceptions and our own unwinding both pass through these frames.
+$(COLLECTOR_OBJECTS): UM_CFLAGS += -fvisibility=hidden -fasynchronous-unwind-tables
+
+.PHONY: collector
+collector: $(BUILD)/lib/libumprof.so $(BUILD)/bin/um-record
+
+# nodelete: hooks may be called, and our threads run, after whoever loaded us has let go.
+$(BUILD)/lib/libumprof.so: $(COLLECTOR_OBJECTS) lib/collect/exports.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(filter %.o,$^) $(UM_LDFLAGS) -static-libgcc -Wl,-soname,libumprof.so \
+		-Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=lib/collect/exports.map \
+		-Wl,--as-needed -lz -ldl -o $@

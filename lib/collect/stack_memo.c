@@ -1,0 +1,118 @@
+#include "lib/collect/stack_memo.h"
+
+#include "lib/collect/hash.h"
+#include "lib/collect/modules.h"
+#include "lib/collect/table.h"
+#include "lib/collect/unwind.h"
+
+#include <stdlib.h>
+
+enum { ENTRIES_MAX = 8191, BYTES_MAX = 1 << 20 };
+
+struct known_stack {
+    uint32_t id, count;
+    bool may_unload;
+    uint64_t unload_count;
+    struct {
+        const uint64_t *slot;
+        uint64_t pc;
+    } frames[];
+};
+
+/* Stacks with one base form a tree: the first return address that differs from a known stack
+ * leads to the key of the next one to try. */
+struct entry {
+    uint64_t key;
+    struct known_stack *stack; /* NULL until this search has failed twice */
+};
+
+struct um_stack_memo {
+    struct um_table entries;
+    size_t bytes;
+    uint64_t failed_key;
+};
+
+struct um_stack_memo *um_stack_memo_create(void) {
+    struct um_stack_memo *const memo = calloc(1, sizeof *memo);
+    if (memo)
+        memo->entries.entry_size = sizeof(struct entry);
+    return memo;
+}
+
+static void clear(struct um_stack_memo *memo) {
+    for (struct entry *entry = NULL; (entry = um_table_next(&memo->entries, entry));)
+        free(entry->stack);
+    um_table_finish(&memo->entries);
+    memo->bytes = 0;
+}
+
+void um_stack_memo_destroy(struct um_stack_memo *memo) {
+    if (memo)
+        clear(memo);
+    free(memo);
+}
+
+/* Going outwards, each slot is read only once the frames inside it are known to be as they were. */
+__attribute__((no_sanitize("address", "thread"))) uint32_t
+um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
+    for (uint64_t key = (uint64_t)base;;) {
+        const struct entry *const entry = um_table_find(&memo->entries, key);
+        const struct known_stack *const stack = entry ? entry->stack : NULL;
+        memo->failed_key = key;
+        if (!stack)
+            return 0;
+        size_t same = 0;
+        while (same < stack->count &&
+               um_strip_pc(*stack->frames[same].slot) == stack->frames[same].pc)
+            same++;
+        if (same == stack->count)
+            return stack->may_unload && stack->unload_count != um_modules_unload_count()
+                       ? 0
+                       : stack->id;
+        key = um_hash_add(um_hash_add(key, same), um_strip_pc(*stack->frames[same].slot));
+    }
+}
+
+bool um_stack_memo_is_repeat(struct um_stack_memo *memo) {
+    if (um_table_find(&memo->entries, memo->failed_key))
+        return true;
+    if (memo->entries.count >= ENTRIES_MAX || memo->bytes >= BYTES_MAX)
+        clear(memo);
+    um_table_put(&memo->entries, memo->failed_key);
+    return false;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static bool
+are_slots_right(const struct um_walked_stack *stack, size_t first) {
+    const void *below = stack->base;
+    for (size_t i = first; i < stack->count; i++) {
+        const uint64_t *const slot = stack->slots[i];
+        if ((uintptr_t)slot <= (uintptr_t)below || um_strip_pc(*slot) != stack->pcs[i])
+            return false;
+        below = slot;
+    }
+    return first < stack->count;
+}
+
+void um_stack_memo_learn(struct um_stack_memo *memo, const struct um_walked_stack *stack) {
+    size_t first = 0; /* the first slot above the base is where the looking frame returns to */
+    while (first < stack->count && stack->slots[first] != (const uint64_t *)stack->base + 1)
+        first++;
+    struct entry *const entry = um_table_find(&memo->entries, memo->failed_key);
+    if (!entry || stack->id == 0 || !are_slots_right(stack, first))
+        return;
+    const size_t count = stack->count - first;
+    const size_t size = sizeof *entry->stack + count * sizeof *entry->stack->frames;
+    struct known_stack *const known = malloc(size);
+    if (!known)
+        return;
+    *known =
+        (struct known_stack){stack->id, (uint32_t)count, stack->may_unload, stack->unload_count};
+    for (size_t i = 0; i < count; i++) {
+        known->frames[i].slot = stack->slots[first + i];
+        known->frames[i].pc = stack->pcs[first + i];
+    }
+    memo->bytes += entry->stack ? 0 : size;
+    free(entry->stack);
+    entry->stack = known;
+}

@@ -1,0 +1,151 @@
+#include "lib/collect/unwind.h"
+
+#include "lib/collect/host.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#define LIBUNWIND "libunwind.so.8"
+
+/* Before 1.8.2, libunwind stops at aarch64's signed return addresses, and a loaded copy does not
+ * tell its version. */
+#ifdef __x86_64__
+enum { IS_LIBUNWIND_SAFE = true };
+#else
+enum { IS_LIBUNWIND_SAFE = false };
+#endif
+
+typedef int backtrace_function(void **pcs, int capacity);
+
+static backtrace_function *_Atomic libunwind_backtrace;
+static atomic_bool is_distrusted;
+
+/* libunwind tests addresses by writing them to a pipe. If the host closed that and opened files,
+ * it would read and write those. */
+static struct um_descriptor libunwind_pipe[2];
+
+struct walk {
+    uint64_t *pcs;
+    const uint64_t **slots;
+    size_t count, capacity;
+    uintptr_t callee_frame_pointer, callee_stack_pointer;
+};
+
+/* Where the return address into this frame was saved. libgcc's "CFA" is the frame's own stack
+ * pointer at the call. */
+static const uint64_t *slot_of(struct _Unwind_Context *context, struct walk *walk) {
+    const uintptr_t stack_pointer = _Unwind_GetCFA(context);
+#if defined(__x86_64__)
+    (void)walk;
+    return (const uint64_t *)stack_pointer - 1;
+#elif defined(__aarch64__)
+    enum { FRAME_POINTER = 29 }; /* it points at the saved x29, and x30 follows */
+    const uintptr_t record = walk->callee_frame_pointer;
+    const bool is_in_callee = record >= walk->callee_stack_pointer && record % 8 == 0 &&
+                              record < stack_pointer && record + 16 <= stack_pointer;
+    walk->callee_frame_pointer = _Unwind_GetGR(context, FRAME_POINTER);
+    walk->callee_stack_pointer = stack_pointer;
+    return is_in_callee && record ? (const uint64_t *)record + 1 : NULL;
+#else
+    (void)walk, (void)stack_pointer;
+    return NULL;
+#endif
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument) {
+    struct walk *const walk = argument;
+    int is_interrupted = 0;
+    const uint64_t pc = um_strip_pc(_Unwind_GetIPInfo(context, &is_interrupted));
+    if (pc == 0 || walk->count == walk->capacity)
+        return _URC_END_OF_STACK;
+    if (walk->slots) {
+        const uint64_t *const slot = slot_of(context, walk);
+        walk->slots[walk->count] = is_interrupted ? NULL : slot;
+    }
+    walk->pcs[walk->count++] = pc;
+    return _URC_NO_REASON;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): add_frame writes to pcs
+size_t um_unwind_with_slots(uint64_t *pcs, const uint64_t **slots, size_t capacity) {
+    struct walk walk = {.pcs = pcs, .slots = slots, .capacity = capacity};
+    _Unwind_Backtrace(add_frame, &walk);
+    return walk.count;
+}
+
+size_t um_unwind(uint64_t *pcs, size_t capacity) {
+    backtrace_function *const backtrace = is_distrusted ? NULL : libunwind_backtrace;
+    if (!backtrace)
+        return um_unwind_with_slots(pcs, NULL, capacity);
+    if (!um_descriptor_is_intact(&libunwind_pipe[0]) ||
+        !um_descriptor_is_intact(&libunwind_pipe[1])) {
+        is_distrusted = true;
+        return um_unwind_with_slots(pcs, NULL, capacity);
+    }
+    const struct um_host_state host = um_host_save();
+    const int count = backtrace((void **)pcs, (int)capacity);
+    um_host_restore(host);
+    return count > 0 ? (size_t)count : 0;
+}
+
+/* The two lowest free descriptors, which the next pipe will get. */
+static bool find_free_pair(int source, int numbers[2]) {
+    numbers[0] = fcntl(source, F_DUPFD_CLOEXEC, 0);
+    numbers[1] = fcntl(source, F_DUPFD_CLOEXEC, 0);
+    for (size_t i = 0; i < 2; i++) {
+        if (numbers[i] >= 0)
+            close(numbers[i]);
+    }
+    return numbers[1] >= 0;
+}
+
+static bool open_its_pipe(backtrace_function *backtrace, int source) {
+    int numbers[2];
+    if (!find_free_pair(source, numbers))
+        return false;
+    void *pcs[4];
+    backtrace(pcs, sizeof pcs / sizeof *pcs);
+    libunwind_pipe[0] = um_descriptor_identify(numbers[0]);
+    libunwind_pipe[1] = um_descriptor_identify(numbers[1]);
+    struct stat status;
+    return fstat(numbers[0], &status) == 0 && S_ISFIFO(status.st_mode) &&
+           libunwind_pipe[0].inode == libunwind_pipe[1].inode;
+}
+
+/* The pipe takes the lowest free descriptors, so we hold the low ones while it is made. */
+static bool open_its_pipe_high(backtrace_function *backtrace) {
+    const int floor = um_descriptor_floor();
+    int *const held = malloc((floor + 1) * sizeof *held);
+    if (!held)
+        return false;
+    int count = 0;
+    for (int number = open("/", O_PATH | O_CLOEXEC); number >= 0;) {
+        held[count++] = number;
+        number = number < floor && count <= floor ? fcntl(held[0], F_DUPFD_CLOEXEC, 0) : -1;
+    }
+    const bool is_open = count > 0 && held[count - 1] >= floor && open_its_pipe(backtrace, held[0]);
+    while (count > 0)
+        close(held[--count]);
+    free(held);
+    return is_open;
+}
+
+void um_unwind_init(void) {
+    /* A copy that is loaded already has its pipe where we cannot watch it. */
+    if (!IS_LIBUNWIND_SAFE || dlopen(LIBUNWIND, RTLD_LAZY | RTLD_NOLOAD))
+        return;
+    /* In the global scope, its _Unwind_* functions would break the host's exceptions. */
+    void *const library = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+    backtrace_function *const backtrace = library ? dlsym(library, "unw_backtrace") : NULL;
+    if (backtrace && open_its_pipe_high(backtrace))
+        libunwind_backtrace = backtrace;
+    dlerror();
+}
+
+void um_unwind_distrust_libunwind(void) {
+    is_distrusted = true;
+}

@@ -1,0 +1,94 @@
+/* Sets the environment, then becomes the program. */
+#include "lib/collect/environment.h"
+#include "lib/collect/paths.h"
+#include "lib/launch/arguments.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* As shells have them. */
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+static char *or_exit(char *text) {
+    if (!text) {
+        um_complain("%m");
+        exit(UM_EXIT_USAGE);
+    }
+    return text;
+}
+
+/* Relative to this program, so that an installation can be moved. */
+static char *installed_file(const char *relative) {
+    char *const self = or_exit(realpath("/proc/self/exe", NULL));
+    *strrchr(self, '/') = '\0';
+    char *const path = or_exit(um_format("%s/../%s", self, relative));
+    char *const file = realpath(path, NULL);
+    if (!file) {
+        um_complain("%s: %m. Build or install umprof again.", path);
+        exit(UM_EXIT_USAGE);
+    }
+    free(path);
+    free(self);
+    return file;
+}
+
+static void join(const char *variable, const char *first, const char *second) {
+    const bool has_both = first && *first && second && *second;
+    char *const list =
+        or_exit(um_format("%s%s%s", first ? first : "", has_both ? ":" : "", second ? second : ""));
+    setenv(variable, list, true);
+    free(list);
+}
+
+static void preload(const char *library, const struct um_options *options) {
+    if (strpbrk(library, ": ")) {
+        /* CUDA, NVTX and Kokkos still load it through their own variables. */
+        if (options->system_memory) {
+            um_complain("--system-memory needs LD_PRELOAD, which cannot hold the spaces or colons "
+                        "in %s. Install umprof under another path.",
+                        library);
+            exit(UM_EXIT_USAGE);
+        }
+        return;
+    }
+    const char *const preloads = getenv("LD_PRELOAD");
+    if (!preloads || !strstr(preloads, library))
+        join("LD_PRELOAD", preloads, library);
+    if (options->system_memory) { /* first, to see the calls that go on to another allocator */
+        char *const hooks = installed_file("lib/libumprof-system.so");
+        join("LD_PRELOAD", hooks, getenv("LD_PRELOAD"));
+        free(hooks);
+    }
+    /* A program built with AddressSanitizer would refuse to start behind any preload. */
+    join("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
+}
+
+static void prepare(const struct um_arguments *arguments) {
+    char *const library = installed_file("lib/libumprof.so");
+    const char *const other_tool = um_environment_other_tool(UM_CUDA_VARIABLE);
+    if (other_tool)
+        um_complain(UM_OTHER_TOOL_TEXT, other_tool);
+    preload(library, &arguments->options);
+    um_environment_inject(library);
+    um_environment_inject_kokkos(library,
+                                 arguments->options.old_kokkos ? UM_KOKKOS_OLD : UM_KOKKOS_UNKNOWN,
+                                 arguments->program);
+    um_environment_name_run();
+    free(library);
+}
+
+int main(int count, char **words) {
+    const struct um_arguments arguments = um_arguments_parse(count, words);
+    char *check[] = {arguments.should_check ? installed_file("libexec/umprof/um-check") : NULL,
+                     NULL};
+    char **const program = arguments.should_check ? check : arguments.program;
+    if (!arguments.should_check)
+        prepare(&arguments);
+    execvp(program[0], program);
+    const int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    um_complain("cannot run %s: %m", program[0]);
+    free(check[0]);
+    return status;
+}
