@@ -7,7 +7,7 @@
 #include <cstring>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
-#include <tuple>
+#include <utility>
 
 inline thread_local size_t simulated_thread;
 
@@ -36,13 +36,17 @@ template <class T> T from_word(uint64_t word) {
     return value;
 }
 
-template <auto Kernel, class... Arguments> void run_threads(void *argument, size_t threads) {
-    const uint64_t *word = static_cast<const uint64_t *>(argument);
-    const std::tuple<Arguments...> arguments{from_word<Arguments>(*word++)...};
+template <auto Kernel, class... Arguments, size_t... Index>
+void run_unpacked(const uint64_t *words, size_t threads, std::index_sequence<Index...>) {
     for (size_t thread = 0; thread < threads; thread++) {
         simulated_thread = thread;
-        std::apply(Kernel, arguments);
+        Kernel(from_word<Arguments>(words[Index])...);
     }
+}
+
+template <auto Kernel, class... Arguments> void run_threads(void *words, size_t threads) {
+    run_unpacked<Kernel, Arguments...>(static_cast<const uint64_t *>(words), threads,
+                                       std::index_sequence_for<Arguments...>());
 }
 
 template <auto Kernel, class... Arguments>
