@@ -3,6 +3,7 @@
 import atexit
 import functools
 import json
+import mmap
 import shutil
 import tempfile
 from collections import Counter, defaultdict
@@ -10,12 +11,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import CompletedProcess
 
-from harness import BUILD, SANITIZED, UM_RECORD, run
+import pytest
+from harness import BUILD, SANITIZED, UM_RECORD, report, run
 
 SIM_LIB = BUILD / "sim/lib"
 SIM_BIN = BUILD / "sim/bin"
 BREACH_STATUS = 86
 CUPTI_VERSIONS = ("12.1", "12.6", "12.8", "13.0", "13.1")
+PAGE_SIZES = tuple(size for size in (4096, 65536) if size >= mmap.PAGESIZE)
+
+# What each workload needs from the simulator to show its problem.
+WORKLOAD_ENV = {
+    "allocation_churn": {},
+    "cg_solve": {},
+    "false_sharing": {},
+    "gpu_bounce": {"SIM_DEVICES": 2},
+    "gpu_first_touch": {},
+    "harmful_advice": {},
+    "oversubscription": {"SIM_GPU_MIB": 8},
+    "ping_pong": {},
+    "read_only_sharing": {},
+    "shared_gpu": {"SIM_GPU_MIB": 8, "SIM_RANKS_PER_GPU": 2},
+    "stream_add": {},
+    "stream_add_static": {},
+    "streams": {},
+    "thrashing": {},
+    "wasted_prefetch": {},
+}
 
 BYTES = ("htod_bytes", "dtoh_bytes", "dtod_bytes")
 COUNTS = ("htod_count", "dtoh_count", "dtod_count")
@@ -122,3 +144,35 @@ def record(program, *arguments, options=(), launcher=(), folder=None, **run_opti
     folder = folder or scratch_folder()
     launcher = (*launcher, UM_RECORD, "-o", folder / "logs", *options, "--")
     return simulate(program, *arguments, launcher=launcher, folder=folder, **run_options)
+
+
+def record_workload(name, *arguments, env=None, **options):
+    """Records a workload on the simulated GPU that it is made for."""
+    if name.startswith("cg_solve") and not (SIM_BIN / name).exists():
+        pytest.skip(f"{name} was not built: Kokkos or Open MPI is not installed")
+    return record(name, *arguments, env=WORKLOAD_ENV.get(name, {}) | (env or {}), **options)
+
+
+def figures(metrics, names):
+    """The non-zero figures among `names` and the bytes by cause, of a report's or ledger's row."""
+    causes = {f"bytes_by_cause.{k}": v for k, v in (metrics.get("bytes_by_cause") or {}).items()}
+    return {
+        name: amount
+        for name, amount in (dict(metrics) | causes).items()
+        if amount and (name in names or name.startswith("bytes_by_cause."))
+    }
+
+
+def assert_rows_equal_ledger(recording, dimension, names):
+    """Checks the totals, and the given figures in each row of one view."""
+    result = report("--by", dimension, recording.logs)
+    assert result["coverage"]["complete"], result["coverage"]
+    assert figures(result["totals"], METRICS) == figures(recording.ledger.totals(), METRICS)
+    reported = defaultdict(Counter)
+    for row in result["rows"]:
+        key = row[dimension]
+        reported[tuple(key) if isinstance(key, list) else key].update(figures(row, names))
+    expected = {key: figures(row, names) for key, row in recording.ledger.by(dimension).items()}
+    assert {key: dict(row) for key, row in reported.items() if row} == {
+        key: row for key, row in expected.items() if row
+    }

@@ -33,3 +33,15 @@ $(SIM_LIB)/libcudart.so.13: $(SIM_RUNTIME_OBJECTS)
 $(SIM_LIB)/libcudart_static.a: $(SIM_RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
+
+.PHONY: sim-programs
+sim-programs: $(SIM_BIN)/replay $(SIM_BIN)/probe
+TEST_PROGRAMS += sim-programs
+
+$(SIM_BIN)/replay: $(call objects,tests/sim/replay/replay.c) | $(SIM_LIBRARIES)
+	@mkdir -p $(@D)
+	$(CC) $(UM_LDFLAGS) $^ $(SIM_LDLIBS) -o $@
+
+$(SIM_BIN)/probe: $(call objects,tests/sim/probe.c) | $(SIM_LIBRARIES)
+	@mkdir -p $(@D)
+	$(CC) $(UM_LDFLAGS) $^ $(SIM_LIB)/libcupti.so.13 $(SIM_LDLIBS) -o $@

@@ -1,0 +1,176 @@
+/* A small CUPTI client that tests the simulator itself. `probe SCENARIO [FILE]` prints each record
+ * as JSON, and writes the last buffer to FILE. */
+#include "tests/sim/sim.h"
+
+#include <cupti.h>
+#include <err.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define COUNTERS CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER
+enum { BYTES = 2 << 20 };
+
+static const char *scenario, *buffer_path;
+static _Alignas(8) uint8_t buffer[1 << 20];
+static atomic_bool is_running, may_end;
+
+static bool is(const char *name) {
+    return strcmp(scenario, name) == 0;
+}
+
+static void print_record(const CUpti_Activity *record) {
+    printf("{\"kind\":%d,\"offset\":%td", record->kind, (const uint8_t *)record - buffer);
+    if (record->kind == COUNTERS) {
+        const CUpti_ActivityUnifiedMemoryCounter2 *um = (const void *)record;
+        printf(",\"counter\":%d,\"value\":%" PRIu64 ",\"start\":%" PRIu64 ",\"end\":%" PRIu64
+               ",\"source\":%u,\"destination\":%u",
+               um->counterKind, um->value, um->start, um->end, um->srcId, um->dstId);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        const CUpti_ActivityKernel9 *kernel = (const void *)record;
+        printf(",\"name\":\"%s\",\"start\":%" PRIu64 ",\"end\":%" PRIu64, kernel->name,
+               kernel->start, kernel->end);
+    }
+    puts("}");
+}
+
+static void on_request(uint8_t **start, size_t *size, size_t *max_records) {
+    *start = buffer + is("misaligned-buffer");
+    *size = sizeof buffer - 8;
+    *max_records = 0;
+}
+
+static void on_complete(CUcontext context, uint32_t stream, uint8_t *start, size_t size,
+                        size_t used) {
+    (void)context, (void)stream, (void)size;
+    if (is("flush-in-buffer-callback"))
+        cuptiActivityFlushAll(0);
+    for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(start, used, &record);)
+        print_record(record);
+    FILE *file = buffer_path ? fopen(buffer_path, "w") : NULL;
+    if (file && (fwrite(start, 1, used, file) != used || fclose(file) != 0))
+        err(1, "%s", buffer_path);
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void *data) {
+    int device;
+    (void)unused, (void)data;
+    if (is("cuda-in-callback") && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        cuCtxGetDevice(&device);
+    if (is("synchronise-in-callback") && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        cuCtxSynchronize();
+    if (is("flush-in-stream-destroy") && domain == CUPTI_CB_DOMAIN_RESOURCE &&
+        id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
+        cuptiActivityFlushAll(0);
+}
+
+static void configure(void) {
+    CUpti_ActivityUnifiedMemoryCounterConfig config[8];
+    for (int i = 0; i < 8; i++)
+        config[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
+            CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, i + !is("kind-zero"),
+            0, 1};
+    cuptiActivityConfigureUnifiedMemoryCounter(config, 8);
+}
+
+static void start_tool(void) {
+    static const CUpti_ActivityKind kinds[] = {
+        COUNTERS,
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+        CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMSET,
+        CUPTI_ACTIVITY_KIND_MEMORY2,
+        CUPTI_ACTIVITY_KIND_DEVICE,
+    };
+    CUpti_SubscriberHandle subscriber = NULL;
+    if (!is("no-subscription"))
+        cuptiSubscribe(&subscriber, on_callback, NULL);
+    cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE);
+    cuptiActivityRegisterCallbacks(on_request, on_complete);
+    if (!is("configure-early"))
+        cudaFree(NULL);
+    if (!is("enable-unconfigured"))
+        configure();
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        cuptiActivityEnable(kinds[i]);
+}
+
+/* The GPU's faults on a whole block, with an operation of every kind. */
+static void sweep(void) {
+    char *data, first;
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaMallocManaged((void **)&data, BYTES, cudaMemAttachGlobal);
+    for (size_t offset = 0; offset < BYTES; offset += 1024)
+        ((volatile char *)data)[offset] = 1;
+    cudaSimTouch(data, BYTES, stream);
+    cudaMemset(data + 1, 0, 1);
+    cudaMemcpy(&first, data, 1, cudaMemcpyDeviceToHost);
+    if (first != 2)
+        errx(1, "the kernel did not see the host's data");
+    cudaFree(data);
+    cudaStreamDestroy(stream);
+}
+
+static void spin(void *argument, size_t threads) {
+    (void)argument, (void)threads;
+    is_running = true;
+    while (!may_end)
+        sched_yield();
+}
+
+static void flush_and_say(uint32_t flags, const char *name) {
+    cuptiActivityFlushAll(flags);
+    printf("{\"flushed\":\"%s\"}\n", name);
+}
+
+static void flush_while_running(void) {
+    static const struct sim_kernel kernel = {"spin", spin, 0};
+    const dim3 one = {1, 1, 1};
+    cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL);
+    while (!is_running)
+        sched_yield();
+    flush_and_say(0, "plain");
+    flush_and_say(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, "forced");
+    may_end = true;
+    cudaDeviceSynchronize();
+}
+
+static int flush_in_child(void) {
+    int status = 0;
+    if (fork() == 0)
+        _exit((int)cuptiActivityFlushAll(0));
+    wait(&status);
+    return WEXITSTATUS(status);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2)
+        errx(2, "usage: probe SCENARIO [FILE]");
+    scenario = argv[1];
+    buffer_path = argv[2];
+    start_tool();
+    sweep();
+    if (is("running-kernel"))
+        flush_while_running();
+    if (is("configure-while-enabled"))
+        configure();
+    if (is("disable-unflushed"))
+        cuptiActivityDisable(COUNTERS);
+    if (is("serial-kernels"))
+        cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
+    if (is("finalize"))
+        cuptiFinalize();
+    if (is("forked-child"))
+        return flush_in_child();
+    cuptiActivityFlushAll(0);
+    return 0;
+}
