@@ -23,18 +23,20 @@ inline const char *kernel_name(void *kernel) {
 
 /* The driver takes any word that looks like a managed address for one. Giving each argument a
  * zeroed word of its own keeps stale padding from looking like that. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): T may well be a pointer */
 template <class T> uint64_t to_word(T value) {
-    static_assert(sizeof value <= sizeof(uint64_t), "a kernel argument must fit a word");
+    static_assert(sizeof(T) <= sizeof(uint64_t), "a kernel argument must fit a word");
     uint64_t word = 0;
-    std::memcpy(&word, &value, sizeof value); /* NOLINT(bugprone-sizeof-expression) */
+    std::memcpy(&word, &value, sizeof(T));
     return word;
 }
 
 template <class T> T from_word(uint64_t word) {
     T value;
-    std::memcpy(&value, &word, sizeof value); /* NOLINT(bugprone-sizeof-expression) */
+    std::memcpy(&value, &word, sizeof(T));
     return value;
 }
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 template <auto Kernel, class... Arguments, size_t... Index>
 void run_unpacked(const uint64_t *words, size_t threads, std::index_sequence<Index...>) {

@@ -73,6 +73,7 @@ static CUresult submit_batch(const struct sim_call *call,
     CUdeviceptr *addresses, size_t *sizes, size_t count, CUmemLocation *locations, \
         size_t *indexes, size_t location_count, unsigned long long flags, CUstream stream
 
+/* NOLINTBEGIN(readability-non-const-parameter): the driver's signatures */
 CUresult cuMemPrefetchBatchAsync(BATCH_PARAMETERS) {
     SIM_ENTER_STREAM(cuMemPrefetchBatchAsync, _ptsz, BATCH);
     return sim_call_exit(&call, submit_batch(&call, &params, false));
@@ -91,6 +92,7 @@ CUresult cuMemDiscardBatchAsync(CUdeviceptr *addresses, size_t *sizes, size_t co
         .dptrs = addresses, .sizes = sizes, .count = count, .hStream = stream};
     return sim_call_exit(&call, submit_batch(&call, &batch, true));
 }
+/* NOLINTEND(readability-non-const-parameter) */
 
 static CUresult advise(CUdeviceptr address, size_t bytes, CUmem_advise advice,
                        CUmemLocation location) {

@@ -12,13 +12,13 @@ static const char *name_of(CUfunction function) {
     return function ? ((const struct sim_kernel *)function)->name : NULL;
 }
 
-static CUresult launch(struct sim_call *call, CUfunction function, void **arguments,
+static CUresult launch(const struct sim_call *call, CUfunction function, void **arguments,
                        const CUlaunchConfig *config) {
     const struct sim_kernel *kernel = (const struct sim_kernel *)function;
     const size_t threads = (size_t)config->gridDimX * config->gridDimY * config->gridDimZ *
                            config->blockDimX * config->blockDimY * config->blockDimZ;
     if (!kernel || threads == 0)
-        return sim_call_exit(call, CUDA_ERROR_INVALID_VALUE);
+        return CUDA_ERROR_INVALID_VALUE;
     const struct sim_work work = {
         .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel->name},
         .body = kernel->body,
@@ -26,7 +26,7 @@ static CUresult launch(struct sim_call *call, CUfunction function, void **argume
         .argument_bytes = kernel->argument_bytes,
         .argument = kernel->argument_bytes ? arguments[0] : NULL,
     };
-    return sim_call_exit(call, sim_submit(call, config->hStream, work));
+    return sim_submit(call, config->hStream, work);
 }
 
 #define SHAPE grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream
@@ -36,18 +36,34 @@ static CUresult launch(struct sim_call *call, CUfunction function, void **argume
 
 CUresult cuLaunchKernel(CUfunction function, SHAPE_PARAMETERS, void **arguments, void **extra) {
     ENTER_LAUNCH(cuLaunchKernel, function, function, SHAPE, arguments, extra);
-    return launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0});
+    return sim_call_exit(&call,
+                         launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0}));
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, SHAPE_PARAMETERS, void **arguments) {
     ENTER_LAUNCH(cuLaunchCooperativeKernel, function, function, SHAPE, arguments);
-    return launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0});
+    return sim_call_exit(&call,
+                         launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0}));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra) {
     ENTER_LAUNCH(cuLaunchKernelEx, function, config, function, arguments, extra);
-    return launch(&call, function, arguments, config);
+    return sim_call_exit(&call, launch(&call, function, arguments, config));
+}
+
+/* Every part runs on the current device, as streams here belong to none. */
+CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *parts, unsigned int count,
+                                              unsigned int flags) {
+    SIM_ENTER(cuLaunchCooperativeKernelMultiDevice, parts, count, flags);
+    CUresult result = CUDA_SUCCESS;
+    for (const CUDA_LAUNCH_PARAMS *part = parts; part < parts + count && !result; part++) {
+        const CUlaunchConfig config = {part->gridDimX,          part->gridDimY,  part->gridDimZ,
+                                       part->blockDimX,         part->blockDimY, part->blockDimZ,
+                                       .hStream = part->hStream};
+        result = launch(&call, part->function, part->kernelParams, &config);
+    }
+    return sim_call_exit(&call, result);
 }
 
 /* Memsets and copies run on the GPU too, and fault like kernels. */
