@@ -1,0 +1,9 @@
+# A sanitizer's runtime allocates while it starts, before instrumented hooks could run.
+$(BUILD)/obj/lib/hooks/%.o $(BUILD)/lib/libumprof-system.so: private SANITIZER :=
+$(BUILD)/obj/lib/hooks/%.o: UM_CFLAGS += -fvisibility=hidden -fno-builtin -fexceptions
+
+$(BUILD)/lib/libumprof-system.so: $(call objects,$(wildcard lib/hooks/*.c)) $(BUILD)/lib/libumprof.so
+	$(CC) -shared $(filter %.o,$^) $(UM_LDFLAGS) -Wl,-z,now -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN' \
+		-L$(@D) -lumprof -ldl -o $@
+
+collector: $(BUILD)/lib/libumprof-system.so
