@@ -1,0 +1,172 @@
+/* um-check, which `um-record --check` runs: does this node yield Unified Memory events? */
+#include "lib/check/child.h"
+#include "lib/check/driver_probe.h"
+#include "lib/check/recording_check.h"
+#include "lib/check/verdict.h"
+#include "lib/node/fault_rings.h"
+#include "lib/node/fault_unwinder.h"
+#include "lib/node/page_locations.h"
+#include "lib/node/system_files.h"
+
+#include <cuda.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DRIVER_SECONDS = 20, KERNEL_SECONDS = 3, FIRST_DRIVER_WITH_ATS_EVENTS = 580 };
+
+static struct um_child child;
+
+static const char *driver_remedy(int result) {
+    switch (result) {
+    case CUDA_SUCCESS:
+        return "there is no usable NVIDIA driver here; run the check on a GPU node "
+               "(srun --gpus=1), or give the container the driver (--nv, --gpus all)";
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_INVALID_DEVICE:
+        return "no GPU is visible; ask for one (srun --gpus=1), and see CUDA_VISIBLE_DEVICES";
+    case CUDA_ERROR_STUB_LIBRARY:
+        return "this is the toolkit's stub; take its stubs folder out of LD_LIBRARY_PATH";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+        return "libcuda does not match the kernel module; take compat folders out of "
+               "LD_LIBRARY_PATH";
+    default:
+        return "CUDA does not work on this node; see what nvidia-smi says";
+    }
+}
+
+static void keep_driver_version(const char *key, const char *value, void *version) {
+    if (strcmp(key, UM_PROPERTY_DRIVER_VERSION) == 0)
+        snprintf(((struct um_file_text *)version)->text, UM_FILE_TEXT_MAX, "%s", value);
+}
+
+static void describe_addressing(const struct um_driver_probe *probe, const char *version) {
+    const long release = strtol(version, NULL, 10);
+    if (!probe->reaches_system_memory)
+        um_verdict(UM_VERDICT_OK, "system memory", "the GPU does not use malloc memory here");
+    else if (!probe->uses_host_tables)
+        um_verdict(UM_VERDICT_OK, "system memory", "HMM; record it with --system-memory");
+    else
+        um_verdict(UM_VERDICT_OK, "system memory",
+                   "ATS; record it with --system-memory. Remote accesses leave no record%s",
+                   release > 0 && release < FIRST_DRIVER_WITH_ATS_EVENTS
+                       ? ", and before driver 580 neither do its migrations"
+                       : "");
+    if (probe->uses_host_tables && um_file_number("", "/proc/sys/kernel/numa_balancing", 0) != 0)
+        um_verdict(UM_VERDICT_LIMITED, "NUMA balancing",
+                   "the kernel moves pages unseen; ask for kernel.numa_balancing=0");
+}
+
+static bool check_driver(void) {
+    struct um_driver_probe probe = {0};
+    if (!um_child_run(&child, um_probe_driver, &probe, sizeof probe, DRIVER_SECONDS)) {
+        um_verdict(UM_VERDICT_FAILED, "driver", "loading it %s; see what nvidia-smi says. %.400s",
+                   child.failure, child.output);
+        return false;
+    }
+    if (probe.failure[0]) {
+        um_verdict(UM_VERDICT_FAILED, "driver", "%s: %s", probe.failure,
+                   driver_remedy(probe.result));
+        return false;
+    }
+    struct um_file_text version = {""};
+    um_platform_properties("", keep_driver_version, &version);
+    um_verdict(UM_VERDICT_OK, "driver", "%s%sCUDA %d.%d", version.text, *version.text ? ", " : "",
+               probe.cuda_version / 1000, probe.cuda_version % 1000 / 10);
+    if (!probe.has_managed_memory || !probe.has_paging) {
+        um_verdict(UM_VERDICT_FAILED, "GPU",
+                   "%s does not page managed memory on demand; that takes Pascal or later on "
+                   "native Linux, and on a vGPU Unified Memory must be switched on",
+                   probe.gpu_name);
+        return false;
+    }
+    um_verdict(UM_VERDICT_OK, "GPU", "%s, the first of %d", probe.gpu_name, probe.gpu_count);
+    describe_addressing(&probe, version.text);
+    return true;
+}
+
+struct perf_probe {
+    int error;
+    bool has_libdw;
+};
+
+static void *open_rings(void *state) {
+    struct perf_probe *probe = state;
+    struct um_fault_rings *rings = um_fault_rings_create();
+    probe->error = rings ? um_fault_rings_gap(rings) : errno;
+    um_fault_rings_destroy(rings);
+    return NULL;
+}
+
+static void probe_perf(void *state) {
+    struct perf_probe *probe = state;
+    pthread_t thread;
+    const int error = pthread_create(&thread, NULL, open_rings, probe);
+    if (error)
+        probe->error = error;
+    else
+        pthread_join(thread, NULL);
+    probe->has_libdw = um_fault_unwinder_load();
+}
+
+static void check_perf(void) {
+    struct perf_probe probe = {0};
+    if (!um_child_run(&child, probe_perf, &probe, sizeof probe, KERNEL_SECONDS))
+        um_verdict(UM_VERDICT_LIMITED, "perf", "the probe %s; do not use --fault-stacks here",
+                   child.failure);
+    else if (probe.error)
+        um_verdict(UM_VERDICT_LIMITED, "perf", "--fault-stacks will give no stacks: %s (%s)",
+                   um_fault_event_refusal(probe.error), strerror(probe.error));
+    else if (!probe.has_libdw)
+        um_verdict(UM_VERDICT_LIMITED, "perf", "--fault-stacks cannot unwind: " UM_LIBDW_MISSING);
+    else
+        um_verdict(UM_VERDICT_OK, "perf", "--fault-stacks can sample page faults");
+}
+
+static void probe_move_pages(void *error) {
+    *(int *)error = um_move_pages_refusal();
+}
+
+static void check_move_pages(void) {
+    int error = 0;
+    if (!um_child_run(&child, probe_move_pages, &error, sizeof error, KERNEL_SECONDS))
+        um_verdict(UM_VERDICT_LIMITED, "move_pages",
+                   "the probe %s; do not use --system-memory here", child.failure);
+    else if (error)
+        um_verdict(UM_VERDICT_LIMITED, "move_pages",
+                   "%s; residency will come from numa_maps, which is coarser. Allow the call in "
+                   "the container's seccomp profile",
+                   strerror(error));
+    else
+        um_verdict(UM_VERDICT_OK, "move_pages", "--system-memory can sample where pages live");
+}
+
+/* This program lies in PREFIX/libexec/umprof. */
+static char *find_prefix(void) {
+    char *path = realpath("/proc/self/exe", NULL);
+    for (int level = 0; path && level < 3 && strrchr(path, '/'); level++)
+        *strrchr(path, '/') = '\0';
+    return path;
+}
+
+int main(void) {
+    static char *prefix;
+    prefix = find_prefix();
+    if (!prefix)
+        um_verdict(UM_VERDICT_FAILED, "umprof", "/proc/self/exe: %s; mount /proc", strerror(errno));
+    else if (check_driver())
+        um_check_recording(prefix);
+    check_perf();
+    check_move_pages();
+    if (um_any_verdict(UM_VERDICT_FAILED)) {
+        puts("\nUnified Memory events cannot be recorded correctly on this node.");
+        return EXIT_FAILURE;
+    }
+    printf("\nThis node yields Unified Memory events%s.\n",
+           um_any_verdict(UM_VERDICT_LIMITED) ? ", with the limits above" : "");
+    return EXIT_SUCCESS;
+}

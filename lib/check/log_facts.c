@@ -1,0 +1,88 @@
+#include "lib/check/log_facts.h"
+
+#include "lib/format/block.h"
+#include "lib/format/record.h"
+#include "lib/node/system_files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void copy_text(char out[UM_FACT_TEXT_MAX], struct um_text text) {
+    snprintf(out, UM_FACT_TEXT_MAX, "%.*s", (int)text.length, text.data);
+}
+
+static void take_event(struct um_log_facts *facts, const struct um_event *event) {
+    char key[UM_FACT_TEXT_MAX];
+    switch (event->type) {
+    case UM_EVENT_COVERAGE:
+        facts->counters |= event->coverage.counters;
+        break;
+    case UM_EVENT_CONFIGURE:
+        facts->refusal = event->configure.result ? event->configure.result : facts->refusal;
+        break;
+    case UM_EVENT_LOSS:
+        facts->lost += event->loss.count;
+        break;
+    case UM_EVENT_NOTE:
+        if (facts->note_count < UM_FACT_NOTES_MAX)
+            copy_text(facts->notes[facts->note_count++], event->note.text);
+        break;
+    case UM_EVENT_PROPERTY:
+        copy_text(key, event->property.key);
+        if (strcmp(key, UM_PROPERTY_CUPTI_VERSION) == 0)
+            copy_text(facts->cupti_version, event->property.value);
+        break;
+    case UM_EVENT_MIGRATION:
+        if (event->migration.direction <= UM_COUNTER_DTOD)
+            facts->records[event->migration.direction]++;
+        break;
+    case UM_EVENT_CPU_FAULT:
+        facts->records[UM_COUNTER_CPU_FAULT]++;
+        break;
+    case UM_EVENT_GPU_FAULT:
+        facts->records[UM_COUNTER_GPU_FAULT]++;
+        break;
+    default:
+        break;
+    }
+}
+
+static bool read_block(FILE *log, struct um_log_facts *facts) {
+    uint8_t bytes[UM_BLOCK_HEADER_SIZE];
+    struct um_block_header header;
+    if (fread(bytes, sizeof bytes, 1, log) != 1 || !um_block_header_get(bytes, &header))
+        return false;
+    facts->is_ended = header.stream == UM_STREAM_END;
+    uint8_t *raw = malloc((size_t)header.raw_size + header.stored_size + 1);
+    const bool is_read = raw && !facts->is_ended &&
+                         fread(raw + header.raw_size, header.stored_size, 1, log) == 1 &&
+                         um_block_inflate(&header, raw + header.raw_size, raw);
+    if (is_read) {
+        struct um_codec codec = {.time = header.first_time};
+        struct um_cursor cursor = {.next = raw, .end = raw + header.raw_size};
+        for (struct um_event event; um_records_decode(&codec, &cursor, &event, 1) == 1;)
+            take_event(facts, &event);
+    }
+    free(raw);
+    return is_read;
+}
+
+static void open_first_log(const char *path, const char *name, void *context) {
+    FILE **log = context;
+    if (!*log && strstr(name, ".umlog"))
+        *log = fopen(path, "re");
+}
+
+bool um_log_facts_read(const char *folder, struct um_log_facts *facts) {
+    *facts = (struct um_log_facts){0};
+    FILE *log = NULL;
+    um_folder_entries("", folder, open_first_log, &log);
+    if (!log)
+        return false;
+    fseek(log, UM_FILE_HEADER_SIZE, SEEK_SET);
+    while (read_block(log, facts)) {
+    }
+    fclose(log);
+    return true;
+}

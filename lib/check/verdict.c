@@ -1,0 +1,42 @@
+#include "lib/check/verdict.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { VERDICT_WIDTH = 8, SUBJECT_WIDTH = 18, TEXT_WIDTH = 100 - VERDICT_WIDTH - SUBJECT_WIDTH };
+
+static bool was_given[UM_VERDICT_FAILED + 1];
+
+static void print_wrapped(const char *text) {
+    while (strlen(text) > TEXT_WIDTH) {
+        const char *space = memrchr(text, ' ', TEXT_WIDTH + 1);
+        space = space ? space : strchr(text, ' ');
+        if (!space)
+            break;
+        printf("%.*s\n%*s", (int)(space - text), text, VERDICT_WIDTH + SUBJECT_WIDTH, "");
+        text = space + 1;
+    }
+    puts(text);
+}
+
+void um_verdict(enum um_verdict verdict, const char *subject, const char *format, ...) {
+    static const char *const words[] = {"ok", "limited", "FAILED"};
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    for (char *c = text; *c; c++) {
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = ' ';
+    }
+    was_given[verdict] = true;
+    printf("%-*s%-*s", VERDICT_WIDTH, words[verdict], SUBJECT_WIDTH, subject);
+    print_wrapped(text);
+    fflush(stdout);
+}
+
+bool um_any_verdict(enum um_verdict verdict) {
+    return was_given[verdict];
+}

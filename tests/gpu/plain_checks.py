@@ -1,0 +1,84 @@
+"""Checks that use only cudaMalloc memory, and so are safe on any GPU."""
+
+from __future__ import annotations
+
+from collections import Counter
+from statistics import median
+
+from bench import ALL_KINDS, Bench, Outcome
+
+LAUNCHES = 100
+TIMED_LAUNCHES = 5000
+KIND_NAMES = (
+    *("host to GPU", "GPU to host", "CPU faults", "GPU faults"),
+    *("thrashing", "throttling", "remote maps", "GPU to GPU"),
+)
+STAGES = {
+    "injection": "InitializeInjection",
+    "init": "CU_INIT_FINISHED",
+    "context": "CONTEXT_CREATED",
+}
+
+
+def configure_result(outcome: Outcome) -> str:
+    results = [
+        f"{step} gave {outcome.values(step)[0]}"
+        for step in ("configure", "enable")
+        if outcome.values(step)
+    ]
+    return ", ".join([*results, *filter(None, [outcome.failure])]) or "never reached"
+
+
+def check_injection(bench: Bench) -> None:
+    outcome = bench.probe("plain", LAUNCHES)
+    subscribed = outcome.values("subscribe")
+    text = f"CUPTI {outcome.values('version')}, subscribe gave {subscribed} {outcome.failure}"
+    bench.expect("injection", subscribed == [0] and not outcome.failure, text)
+    calls = sum(call["name"].startswith("cuLaunch") for call in outcome.of("callback"))
+    bench.expect("driver callbacks", calls == LAUNCHES, f"{calls} for {LAUNCHES} launches")
+    kernels, late = len(outcome.of("kernel")), len(outcome.of("kernel", at_exit=1))
+    bench.expect("kernel records", kernels == LAUNCHES, f"{kernels} of {LAUNCHES}")
+    flushed = outcome.values("flush")
+    bench.expect("flush at exit", flushed == [0], f"gave {flushed}, and {late} kernel records")
+
+
+def check_configuring(bench: Bench) -> None:
+    for kind, name in zip(ALL_KINDS, KIND_NAMES):  # noqa: B905 (strict needs Python 3.10)
+        bench.answer(f"counter {name}", configure_result(bench.probe("plain", 2, kinds=kind)))
+    for stage, name in STAGES.items():
+        bench.answer(f"all at {name}", configure_result(bench.probe("plain", 2, stage=stage)))
+
+
+def check_collector(bench: Bench) -> None:
+    outcome = bench.record("plain", bench.target / "check/plain", LAUNCHES)
+    events = bench.events("plain")
+    kernels = [event for event in events if event["event"] == "operation" and event["kind"] == 0]
+    launches = Counter(e["correlation"] for e in events if e["event"] == "launch" and e["stack"])
+    matched = sum(launches[kernel["correlation"]] == 1 for kernel in kernels)
+    text = f"{matched} of {LAUNCHES} kernels have their launch and its stack {outcome.failure}"
+    bench.expect("collector", matched == LAUNCHES and not outcome.failure, text)
+    coverage = bench.report("plain").get("coverage", {})
+    notes = " ".join(note["text"] for note in coverage.get("notes", []))
+    bench.expect("log", bool(coverage.get("complete")), notes or "complete")
+
+
+def measure_launches(bench: Bench) -> None:
+    command = (bench.target / "check/plain", TIMED_LAUNCHES)
+    ways = {
+        "alone": lambda: bench.run(*command),
+        "recorded": lambda: bench.record("launches", *command),
+        "without stacks": lambda: bench.record("launches", "--no-launch-stacks", *command),
+    }
+    for name, way in ways.items():
+        outcomes = [way() for _ in range(3)]
+        failure = max(outcome.failure for outcome in outcomes)
+        cost = failure or f"{median(int(outcome.output) for outcome in outcomes):.0f} ns"
+        bench.answer(f"a launch, {name}", cost)
+
+
+def run_plain_checks(bench: Bench) -> None:
+    bench.say("\nWith cudaMalloc memory (a CUPTI result of 0 is success)")
+    check_injection(bench)
+    check_configuring(bench)
+    check_collector(bench)
+    measure_launches(bench)
