@@ -231,13 +231,15 @@ static void *new_without_library(const char *name, bool is_aligned, size_t bytes
     return block;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function */
 #define DEFINE_NEW(name, is_aligned)                                                      \
-    HOOK void *(name)(size_t bytes, uintptr_t second, uintptr_t third) {                  \
+    HOOK void *name(size_t bytes, uintptr_t second, uintptr_t third) {                    \
         void *block = is_ready() && next.name                                             \
                           ? next.name(bytes, second, third)                               \
                           : new_without_library(#name, is_aligned, bytes, second, third); \
         return allocated(block, bytes, UM_BLOCK_HEAP, CALLER);                            \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 NEW_OPERATORS(DEFINE_NEW)
 
 #define DEFINE_DELETE(name)                                          \

@@ -15,7 +15,6 @@ enum { KEEPERS_MAX = 256, SPARE_DESCRIPTORS = 4, UNSHARE_FLAG = 2 /* CLOSE_RANGE
 static _Thread_local struct keepers {
     struct keeper {
         struct um_helper helper;
-        pid_t thread;
         bool has_copy;
         sem_t started;
     } * all;
@@ -48,7 +47,6 @@ bool um_descriptors_make_private(void) {
 
 static void keep(struct um_helper *helper) {
     struct keeper *keeper = (struct keeper *)helper;
-    keeper->thread = (pid_t)syscall(SYS_gettid);
     keeper->has_copy = unshare_and_close(~0U) || unshare(CLONE_FILES) == 0;
     sem_post(&keeper->started);
     while (um_helper_sleep(helper, UINT_MAX)) {
@@ -71,14 +69,6 @@ void um_descriptors_make_room(int first, int last) {
     }
     for (int descriptor = first; keeper->has_copy && descriptor <= last; descriptor++)
         close(descriptor);
-}
-
-bool um_is_descriptor_keeper(pid_t thread) {
-    for (size_t i = 0; i < keepers.count; i++) {
-        if (keepers.all[i].thread == thread)
-            return true;
-    }
-    return false;
 }
 
 void um_descriptors_release(void) {

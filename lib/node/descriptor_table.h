@@ -4,7 +4,6 @@
 #define UM_NODE_DESCRIPTOR_TABLE_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 /* Gives the calling thread an empty table. False with errno set. */
 bool um_descriptors_make_private(void);
@@ -12,8 +11,6 @@ bool um_descriptors_make_private(void);
 /* If `last` fills the table, leaves the files `first` to `last` open with a keeper thread, and
  * frees their numbers. */
 void um_descriptors_make_room(int first, int last);
-
-bool um_is_descriptor_keeper(pid_t thread);
 
 /* Ends the keepers, closing their files. */
 void um_descriptors_release(void);

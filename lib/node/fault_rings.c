@@ -4,9 +4,11 @@
 #include "lib/node/system_files.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -128,15 +130,22 @@ static int attach(struct um_fault_rings *self, pid_t thread, size_t ring) {
     return 0;
 }
 
+/* The collector's own faults would only crowd the rings. */
+static bool is_helper(const char *thread_folder) {
+    char path[PATH_MAX];
+    struct um_file_text name;
+    snprintf(path, sizeof path, "%s/comm", thread_folder);
+    return um_file_read("", path, &name) && strncmp(name.text, "umprof-", strlen("umprof-")) == 0;
+}
+
 static void attach_thread(const char *path, const char *name, void *context) {
-    (void)path;
     struct um_fault_rings *self = context;
     const pid_t thread = (pid_t)strtol(name, NULL, 10);
     for (size_t i = 0; i < self->thread_count; i++) {
         if (self->threads[i] == thread)
             return;
     }
-    if (thread == own_thread() || um_is_descriptor_keeper(thread))
+    if (thread == own_thread() || (thread != self->process && is_helper(path)))
         return;
     pid_t *threads = realloc(self->threads, (self->thread_count + 1) * sizeof *threads);
     int error = threads ? 0 : ENOMEM;

@@ -2,6 +2,7 @@
 
 #include "lib/collect/clock.h"
 #include "lib/collect/facts.h"
+#include "lib/node/descriptor_table.h"
 #include "lib/node/fault_log.h"
 #include "lib/node/fault_rings.h"
 #include "lib/node/fault_unwinder.h"
@@ -12,7 +13,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { POLL_MS = 20, START_MS = 10000, STOP_MS = 10000, WAITING_BYTES_MAX = 32 << 20 };
+enum {
+    POLL_MS = 20,
+    IDLE_MS = 200,
+    START_MS = 10000,
+    STOP_MS = 10000,
+    WAITING_BYTES_MAX = 32 << 20
+};
 
 /* The kernel stamps a sample a little before it publishes it. */
 #define PUBLISH_SLACK_NS (UINT64_C(100) * UM_NS_PER_MS)
@@ -25,7 +32,7 @@ struct waiting_fault {
 };
 
 static struct sampler {
-    struct um_helper reader, unwinder;
+    struct um_helper reader, unwinder, anchor;
     sem_t is_set_up;
     atomic_int refusal, gap;
     atomic_bool is_logging;
@@ -118,21 +125,28 @@ static void unwind_waiting(struct um_fault_log *log) {
 }
 
 static void unwind_faults(struct um_helper *helper) {
+    um_descriptors_make_private(); /* so that libdw takes no number from the host */
     struct um_fault_log log = {0};
     bool is_note_due = !um_fault_unwinder_load();
     for (bool is_last = false; !is_last;) {
-        is_last =
-            !um_helper_sleep(helper, 10 * POLL_MS) || sampler.refusal || um_only_helpers_remain();
+        is_last = !um_helper_sleep(helper, IDLE_MS);
         unwind_waiting(&log);
-        if (is_note_due && log.is_open && !sampler.refusal) {
-            um_note_and_warn(UM_NOTE_NOT_RECORDED,
-                             "CPU faults have only their instruction: " UM_LIBDW_MISSING);
+        if (is_note_due && log.is_open) {
+            um_note(UM_NOTE_NOT_RECORDED,
+                    "CPU faults have only their instruction: " UM_LIBDW_MISSING);
             is_note_due = false;
         }
     }
-    um_helper_stop(&sampler.reader, STOP_MS);
-    unwind_waiting(&log);
     um_fault_log_finish(&log);
+}
+
+/* A process whose main thread has left ends with its last thread, which flushes stdout. That must
+ * be one with the host's descriptors. */
+static void outlast_the_others(struct um_helper *helper) {
+    while (um_helper_sleep(helper, IDLE_MS) && !sampler.refusal && !um_only_helpers_remain()) {
+    }
+    um_helper_stop(&sampler.reader, STOP_MS);
+    um_helper_stop(&sampler.unwinder, STOP_MS);
 }
 
 void um_fault_stacks_start(void) {
@@ -143,7 +157,8 @@ void um_fault_stacks_start(void) {
     if (previous)
         memset(&sampler, 0, sizeof sampler);
     sem_init(&sampler.is_set_up, 0, 0);
-    if (!um_helper_start(&sampler.unwinder, "umprof-unwind", unwind_faults) ||
+    if (!um_helper_start(&sampler.anchor, "umprof-anchor", outlast_the_others) ||
+        !um_helper_start(&sampler.unwinder, "umprof-unwind", unwind_faults) ||
         !um_helper_start(&sampler.reader, "umprof-faults", read_rings))
         sampler.refusal = EAGAIN;
     else
@@ -167,5 +182,5 @@ void um_fault_stacks_begin_log(void) {
 
 void um_fault_stacks_finish(void) {
     if (owner == getpid())
-        um_helper_stop(&sampler.unwinder, 2 * STOP_MS);
+        um_helper_stop(&sampler.anchor, 2 * STOP_MS);
 }

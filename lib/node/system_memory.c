@@ -32,6 +32,8 @@ static void emit(const struct um_event *event) {
 }
 
 static void log_allocation(const struct um_watched *range, const struct um_origin_call *call) {
+    if (!um_is_recording())
+        return;
     emit(&(struct um_event){.time = call->time,
                             .type = UM_EVENT_ALLOCATE,
                             .allocate = {.thread = call->thread,
@@ -92,6 +94,16 @@ UM_EXPORT size_t umprof_system_attach(const void *hook, const void *allocator, b
     return minimum;
 }
 
+static bool track_block(uint64_t address, uint64_t bytes, enum um_block kind, const void *caller) {
+    struct um_origin_call call;
+    if (!um_take_program_stack(caller, &call) ||
+        (kind == UM_BLOCK_REMAPPED && !um_is_plain_memory("", address)))
+        return false;
+    um_system_memory_evict(address, bytes);
+    call.time = um_now();
+    return track(address, bytes, kind == UM_BLOCK_HEAP ? UM_SOURCE_HEAP : UM_SOURCE_MAPPING, &call);
+}
+
 UM_EXPORT bool umprof_system_allocated(const void *block, size_t bytes, enum um_block kind,
                                        const void *caller) {
     const uint64_t address = (uintptr_t)block;
@@ -103,13 +115,10 @@ UM_EXPORT bool umprof_system_allocated(const void *block, size_t bytes, enum um_
         known.source == UM_SOURCE_HEAP && known.address == address && known.bytes >= bytes &&
         known.bytes - bytes < page_size())
         return false;
-    struct um_origin_call call;
-    if (!um_take_program_stack(caller, &call) ||
-        (kind == UM_BLOCK_REMAPPED && !um_is_plain_memory("", address)))
-        return false;
-    um_system_memory_evict(address, bytes);
-    call.time = um_now();
-    return track(address, bytes, kind == UM_BLOCK_HEAP ? UM_SOURCE_HEAP : UM_SOURCE_MAPPING, &call);
+    const struct um_host_state host = um_host_save(); /* malloc is no cancellation point */
+    const bool is_tracked = track_block(address, bytes, kind, caller);
+    um_host_restore(host);
+    return is_tracked;
 }
 
 static uint64_t release(uint64_t address, enum um_source source) {

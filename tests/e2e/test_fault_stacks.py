@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import dump, note_codes, report
+from harness import BUILD, dump, note_codes, report
 from node_hosts import (
     NODE,
     denying,
@@ -16,7 +16,7 @@ from node_hosts import (
     skip_unless_kernel_allows,
     told_blocks,
 )
-from simulated import SIM_LIB, scratch_folder
+from simulated import SIM_LIB, record, scratch_folder, simulate
 
 FAULT_STACKS = 1 << 5
 LOST_FAULT_SAMPLES = 3
@@ -148,3 +148,13 @@ def test_sampling_without_cuda_writes_nothing_and_lets_the_process_end(perf):
     recording = sample("end-main-thread", options=["--system-memory"])
     assert recording.result.stdout == "done\n"
     assert list(recording.folder.rglob("*.umlog")) == []
+
+
+@needs_own_malloc
+@pytest.mark.parametrize(
+    "host", ["busy_at_exit", "fork_before_cuda", "fork_exec", "main_thread_exit", "threads"]
+)
+def test_awkward_hosts_notice_nothing(host):
+    program = BUILD / "tests/hosts" / host
+    options = ["--fault-stacks", "--system-memory", "--system-memory-min", "4KiB"]
+    assert record(program, options=options).result.stdout == simulate(program).result.stdout

@@ -1,11 +1,12 @@
 """--system-memory: the allocator hooks, and residency on this machine's own kernel."""
 
 import ctypes.util
+import os
 import sys
 from pathlib import Path
 
 import pytest
-from harness import LIBUMPROF, UM_RECORD, dump, report, run
+from harness import BUILD, LIBUMPROF, UM_RECORD, dump, report, run
 from node_hosts import (
     MIB,
     NODE,
@@ -170,3 +171,15 @@ def test_the_platform_is_logged(coherent, addressing, node):
     properties = dump(recording.log, "property")
     assert [p["value"] for p in properties if p["key"] == "addressing"] == [addressing]
     assert [device["numa_node"] for device in dump(recording.log, "device")] == [node]
+
+
+@needs_own_malloc
+def test_the_real_kokkos_labels_its_host_views():
+    program = BUILD / "tests/hosts/kokkos_host"
+    if not program.exists():
+        pytest.skip("Kokkos is not installed")
+    recording = record(program, options=["--system-memory", "--system-memory-min", "4KiB"])
+    if os.sysconf("SC_PAGESIZE") > 8000:
+        pytest.skip("the Views are smaller than a page")
+    views = [row for row in report(recording.logs)["rows"] if row["allocation"] in ("a", "b")]
+    assert [(row["kind"], row["instances"]) for row in views] == [("system", 1)] * 2
