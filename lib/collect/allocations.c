@@ -1,7 +1,6 @@
 #include "lib/collect/allocations.h"
 
 #include "lib/collect/table.h"
-#include "lib/node/node.h"
 
 #include <stdlib.h>
 
@@ -12,11 +11,6 @@ static atomic_uint last_serial;
 uint32_t um_allocation_serial(void) {
     const uint32_t serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
     return serial ? serial : ++last_serial;
-}
-
-void um_emit_memory(struct um_thread *thread, struct um_event *event) {
-    um_node_observe(event);
-    um_emit(thread, event);
 }
 
 void um_allocation_restore(const struct um_allocation *allocation) {

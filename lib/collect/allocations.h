@@ -3,6 +3,7 @@
 #define UM_COLLECT_ALLOCATIONS_H
 
 #include "lib/collect/thread.h"
+#include "lib/node/node.h"
 
 struct um_allocation {
     uint64_t address, bytes;
@@ -28,8 +29,16 @@ void um_allocations_end_context(struct um_thread *thread, const void *context, u
 uint32_t um_allocation_serial(void);
 
 /* Emits an event about memory, which the samplers want to hear of. */
-void um_emit_memory(struct um_thread *thread, struct um_event *event);
-#define UM_EMIT_MEMORY(thread_, ...) um_emit_memory(thread_, UM_EVENT(__VA_ARGS__))
+#define UM_EMIT_MEMORY(thread_, time_, TYPE, member, ...) \
+    do {                                                  \
+        const struct um_##member fields_ = {__VA_ARGS__}; \
+        struct um_event event_;                           \
+        event_.time = (time_);                            \
+        event_.type = UM_EVENT_##TYPE;                    \
+        event_.member = fields_;                          \
+        um_node_observe(&event_);                         \
+        um_put_##member(thread_, event_.time, fields_);   \
+    } while (0)
 
 void um_allocations_forget(void);
 

@@ -3,6 +3,7 @@
 #include "lib/collect/queue.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { RUN = 16 };
 

@@ -18,9 +18,7 @@ static void emit(const struct um_driver_call *call, struct um_call fields, CUmem
     fields.location_id =
         type == UM_LOCATION_DEVICE || type == UM_LOCATION_HOST_NUMA ? location.id : 0;
     fields.queue = fields.kind == UM_CALL_ADVISE ? 0 : um_queue_of(call, call->stream);
-    um_emit(call->thread, &(struct um_event){.time = *call->data->correlationData,
-                                             .type = UM_EVENT_CALL,
-                                             .call = fields});
+    um_put_call(call->thread, *call->data->correlationData, fields);
 }
 
 static struct um_call range(enum um_call_kind kind, CUdeviceptr address, size_t bytes,

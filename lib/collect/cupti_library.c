@@ -152,11 +152,11 @@ static const char *explain(CUptiResult result) {
         return "confidential computing is on. Use a GPU without it";
     case CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED:
         return "mining cards cannot be profiled. Use another GPU";
-    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+    case UM_ERROR_MIG:
         return "this is a MIG instance. Use a whole GPU";
-    case CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED:
+    case UM_ERROR_SLI:
         return "SLI is on. Turn it off";
-    case CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED:
+    case UM_ERROR_WSL:
         return "this is WSL. Use native Linux";
     default:
         return "CUPTI may not match the driver. Name another with --cupti, and see um-record "

@@ -27,9 +27,11 @@ static void take_counter(struct um_thread *thread, const struct um_cupti_counter
                                               .flags = r->flags,
                                               .processors =
                                                   has_processors ? record->processors[0] : 0};
-    struct um_event event;
-    um_counter_event(&counter, &event);
-    um_emit(thread, &event);
+    struct um_event *const event = um_queue_reserve(thread->queue, UM_EVENT_OTHER_COUNTER);
+    if (event) {
+        um_counter_event(&counter, event);
+        um_queue_commit(thread->queue, event);
+    }
 }
 
 static void take_operation(struct um_thread *thread, uint64_t start, uint64_t end,
@@ -41,8 +43,7 @@ static void take_operation(struct um_thread *thread, uint64_t start, uint64_t en
     operation.is_unfinished = end == 0;
     end = end ? end : um_now();
     operation.duration = end > start ? end - start : 0;
-    um_emit(thread,
-            &(struct um_event){.time = start, .type = UM_EVENT_OPERATION, .operation = operation});
+    um_put_operation(thread, start, operation);
 }
 
 /* Every later version of these structs only adds fields. */

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { LOSS_KINDS = UM_LOSS_FAULT_SAMPLES + 1, TEXTS_MAX = 3, NOTE_BYTES = 1024 };
 

@@ -5,6 +5,7 @@
 #include "lib/collect/writer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     CAP_MIN = 256 << 10,

@@ -6,7 +6,6 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <string.h>
 
 enum { UM_CHUNK_BYTES = 16 << 10 };
 
@@ -49,21 +48,22 @@ extern _Atomic enum um_priority um_queue_pressure;
 bool um_queue_grow(struct um_queue *queue);
 void um_queue_drop(enum um_event_type type);
 
-/* False if the event was dropped; it is then counted. */
-static inline bool um_queue_put(struct um_queue *queue, const struct um_event *event) {
-    const size_t size = um_queued_size(event->type);
-    size_t used = atomic_load_explicit(&queue->tail->used, memory_order_relaxed);
-    const bool is_full = used + sizeof *event > UM_CHUNK_BYTES;
-    if (um_priority_of(event->type) <
-            atomic_load_explicit(&um_queue_pressure, memory_order_relaxed) ||
+/* Room to build an event in, or NULL if it is dropped; it is then counted. */
+static inline struct um_event *um_queue_reserve(struct um_queue *queue, enum um_event_type type) {
+    const size_t used = atomic_load_explicit(&queue->tail->used, memory_order_relaxed);
+    const bool is_full = used + sizeof(struct um_event) > UM_CHUNK_BYTES;
+    if (um_priority_of(type) < atomic_load_explicit(&um_queue_pressure, memory_order_relaxed) ||
         (is_full && !um_queue_grow(queue))) {
-        um_queue_drop(event->type);
-        return false;
+        um_queue_drop(type);
+        return NULL;
     }
-    used = is_full ? 0 : used;
-    memcpy(queue->tail->bytes + used, event, size);
-    atomic_store_explicit(&queue->tail->used, used + size, memory_order_release);
-    return true;
+    return (struct um_event *)(queue->tail->bytes + (is_full ? 0 : used));
+}
+
+static inline void um_queue_commit(struct um_queue *queue, const struct um_event *event) {
+    const size_t start = (size_t)((const unsigned char *)event - queue->tail->bytes);
+    atomic_store_explicit(&queue->tail->used, start + um_queued_size(event->type),
+                          memory_order_release);
 }
 
 struct um_queue *um_queue_create(void);

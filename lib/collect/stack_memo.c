@@ -55,17 +55,17 @@ void um_stack_memo_destroy(struct um_stack_memo *memo) {
 /* Going outwards, each slot is read only once the frames inside it are known to be as they were. */
 __attribute__((no_sanitize("address", "thread"))) uint32_t
 um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
+    size_t same = 0; /* the stacks further down the tree share these frames too */
     for (uint64_t key = (uint64_t)base;;) {
         const struct entry *const entry = um_table_find(&memo->entries, key);
         const struct known_stack *const stack = entry ? entry->stack : NULL;
         memo->failed_key = key;
         if (!stack)
             return 0;
-        size_t same = 0;
         while (same < stack->count &&
                um_strip_pc(*stack->frames[same].slot) == stack->frames[same].pc)
             same++;
-        if (same == stack->count)
+        if (same >= stack->count)
             return stack->may_unload && stack->unload_count != um_modules_unload_count()
                        ? 0
                        : stack->id;

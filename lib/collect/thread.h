@@ -7,6 +7,7 @@
 #include "lib/collect/session.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { UM_STRING_CACHE_SIZE = 512 };
 
@@ -55,11 +56,30 @@ static inline bool um_is_inside(void) {
 
 /* Queues an event of any stream but META, in any order of time. False if it was dropped. */
 static inline bool um_emit(struct um_thread *thread, const struct um_event *event) {
-    return um_queue_put(thread->queue, event);
+    struct um_event *const room = um_queue_reserve(thread->queue, event->type);
+    if (room)
+        um_queue_commit(thread->queue, memcpy(room, event, um_queued_size(event->type)));
+    return room;
 }
 
-/* UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = name) */
-#define UM_EMIT(thread_, ...) um_emit(thread_, UM_EVENT(__VA_ARGS__))
+/* The same, built in place, which takes half the time:
+ * UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = name) */
+#define UM_EMIT(thread_, time_, TYPE, member, ...) \
+    um_put_##member(thread_, time_, (struct um_##member){__VA_ARGS__})
+
+#define UM_DEFINE_PUT(number, stream, NAME, name)                                        \
+    __attribute__((always_inline)) static inline bool um_put_##name(                     \
+        struct um_thread *thread, uint64_t time, struct um_##name fields) {              \
+        struct um_event *const event = um_queue_reserve(thread->queue, UM_EVENT_##NAME); \
+        if (!event)                                                                      \
+            return false;                                                                \
+        event->time = time;                                                              \
+        event->name = fields;                                                            \
+        event->type = UM_EVENT_##NAME;                                                   \
+        um_queue_commit(thread->queue, event);                                           \
+        return true;                                                                     \
+    }
+UM_EVENTS(UM_DEFINE_PUT)
 
 void um_threads_forget(void);
 

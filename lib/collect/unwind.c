@@ -134,12 +134,16 @@ static bool open_its_pipe_high(backtrace_function *backtrace) {
     return is_open;
 }
 
+static bool can_use_libunwind(void) {
+    /* A copy that is loaded already has its pipe where we cannot watch it. Under ThreadSanitizer,
+     * its clean-up at a thread's end crashes. */
+    return IS_LIBUNWIND_SAFE && !dlopen(LIBUNWIND, RTLD_LAZY | RTLD_NOLOAD) &&
+           !dlsym(RTLD_DEFAULT, "__tsan_init");
+}
+
 void um_unwind_init(void) {
-    /* A copy that is loaded already has its pipe where we cannot watch it. */
-    if (!IS_LIBUNWIND_SAFE || dlopen(LIBUNWIND, RTLD_LAZY | RTLD_NOLOAD))
-        return;
     /* In the global scope, its _Unwind_* functions would break the host's exceptions. */
-    void *const library = dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+    void *const library = can_use_libunwind() ? dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL) : NULL;
     backtrace_function *const backtrace = library ? dlsym(library, "unw_backtrace") : NULL;
     if (backtrace && open_its_pipe_high(backtrace))
         libunwind_backtrace = backtrace;

@@ -1,0 +1,13 @@
+BENCH_CUPTI := $(BUILD)/tests/bench/libcollector_cupti.so
+$(BUILD)/obj/tests/bench/collector_%.o: UM_CPPFLAGS += $(CUDA_CPPFLAGS)
+
+$(BENCH_CUPTI): $(call objects,tests/bench/collector_cupti.c)
+	@mkdir -p $(@D)
+	$(CC) -shared $^ $(UM_LDFLAGS) -Wl,-soname,$(@F) -ldl -o $@
+
+$(BUILD)/tests/bench/collector_loops: $(call objects,tests/bench/collector_loops.c) $(BENCH_CUPTI)
+	$(CC) $^ $(UM_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -ldl -o $@
+
+.PHONY: bench-collector
+bench-collector: all $(BUILD)/tests/bench/collector_loops
+	@python3 -u tests/bench/collector.py $(BUILD)

@@ -1,0 +1,94 @@
+"""Measures what recording adds to a program, against a CUPTI that does nothing.
+
+Usage: collector.py BUILD
+"""
+
+import glob
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+BUILD = Path(sys.argv[1]).resolve()
+LOOPS = BUILD / "tests/bench/collector_loops"
+STAND_IN = BUILD / "tests/bench/libcollector_cupti.so"
+RECORD_RATES = (2e6, 5e6, 8e6)
+STARTS = 300
+
+
+def figures(command: list[object], env: dict[str, str] | None = None) -> list[float]:
+    words = [str(word) for word in command]
+    output = subprocess.run(words, env=os.environ | (env or {}), stdout=subprocess.PIPE, check=True)
+    return [float(word) for word in output.stdout.split()]
+
+
+def recorded(loop: str, argument: float) -> tuple[list[float], bool]:
+    """The loop's figures under um-record, and whether its log is complete."""
+    with tempfile.TemporaryDirectory() as folder:
+        recorder = [BUILD / "bin/um-record", "--quiet", "--cupti", STAND_IN, "-o", folder]
+        result = figures([*recorder, LOOPS, loop, argument])
+        reporter = [BUILD / "bin/um-report", "--format", "json", folder]
+        report = json.loads(subprocess.run(reporter, stdout=subprocess.PIPE, check=True).stdout)
+    return result, report["coverage"]["complete"]
+
+
+def show_added_cost(title: str, loop: str, threads: int = 1) -> None:
+    bare, _ = figures([LOOPS, loop, threads])
+    (caller, writer), is_complete = recorded(loop, threads)
+    caveat = "" if is_complete else "; not valid, as events were dropped"
+    print(
+        f"{title}: {caller - bare:.0f} ns added, and {writer:.0f} ns on the writer thread{caveat}"
+    )
+
+
+def show_heaptrack() -> None:
+    title = "heaptrack, malloc and free, 20 frames"
+    libraries = glob.glob("/usr/lib*/heaptrack/libheaptrack_preload.so")
+    if not libraries:
+        print(f"{title}: not measured, as heaptrack is not installed")
+        return
+    bare, _ = figures([LOOPS, "malloc", 1])
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"LD_PRELOAD": libraries[0], "DUMP_HEAPTRACK_OUTPUT": f"{folder}/trace"}
+        tracked, _ = figures([LOOPS, "malloc", 1], env)
+    print(f"{title}: {tracked - bare:.0f} ns added")
+
+
+def show_record_rates() -> None:
+    for rate in RECORD_RATES:
+        (reached, cost), is_complete = recorded("records", rate)
+        outcome = "none dropped" if is_complete else "some dropped"
+        print(f"UM records at {reached / 1e6:.1f} M a second: {outcome}, {cost:.0f} ns of CPU each")
+
+
+def start_milliseconds(env: dict[str, str]) -> float:
+    start = time.perf_counter()
+    os.waitpid(os.posix_spawnp("true", ["true"], env), 0)
+    return (time.perf_counter() - start) * 1e3
+
+
+def show_start_cost() -> None:
+    plain = dict(os.environ)
+    preloaded = plain | {"LD_PRELOAD": str(BUILD / "lib/libumprof.so")}
+    added = [start_milliseconds(preloaded) - start_milliseconds(plain) for _ in range(STARTS)]
+    print(f"preloading into a process without CUDA: {statistics.median(added):.2f} ms added")
+
+
+def main() -> None:
+    show_added_cost("managed allocate and free, 20 frames", "allocate")
+    show_heaptrack()
+    show_added_cost("kernel launch, 20 frames", "launch")
+    show_added_cost("kernel launch, 256 stacks of 28 frames in turn", "launch_sites")
+    for name in ("NVTX", "Kokkos"):
+        show_added_cost(f"{name} push and pop, one thread", name.lower())
+        show_added_cost(f"{name} push and pop, two threads at once", name.lower(), threads=2)
+    show_record_rates()
+    show_start_cost()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,4 @@
+include tests/bench/collector.mk
+
+.PHONY: bench
+bench: bench-collector
