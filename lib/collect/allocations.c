@@ -13,22 +13,29 @@ uint32_t um_allocation_serial(void) {
     return serial ? serial : ++last_serial;
 }
 
-void um_allocation_restore(const struct um_allocation *allocation) {
+/* Field by field, as copying a struct that was just filled in stalls the processor. */
+static void track(const struct um_allocation *allocation, uint32_t serial) {
     pthread_mutex_lock(&lock);
     struct um_allocation *const entry = um_table_put(&live, allocation->address);
-    if (entry)
-        *entry = *allocation;
+    if (entry) {
+        entry->bytes = allocation->bytes;
+        entry->context = allocation->context;
+        entry->serial = serial;
+    }
     pthread_mutex_unlock(&lock);
 }
 
-void um_allocation_begin(struct um_thread *thread, struct um_allocation allocation, uint64_t time,
-                         uint32_t stack, uint32_t name) {
-    allocation.serial = um_allocation_serial();
-    um_allocation_restore(&allocation);
+void um_allocation_restore(const struct um_allocation *allocation) {
+    track(allocation, allocation->serial);
+}
+
+void um_allocation_begin(struct um_thread *thread, const struct um_allocation *allocation,
+                         uint64_t time, uint32_t stack) {
+    const uint32_t serial = um_allocation_serial();
+    track(allocation, serial);
     UM_EMIT_MEMORY(thread, time, ALLOCATE, allocate, .thread = thread->id,
-                   .address = allocation.address, .bytes = allocation.bytes,
-                   .serial = allocation.serial, .stack = stack, .kind = (uint8_t)allocation.kind,
-                   .name = name);
+                   .address = allocation->address, .bytes = allocation->bytes, .serial = serial,
+                   .stack = stack, .kind = UM_MEMORY_MANAGED);
 }
 
 bool um_allocation_take(uint64_t address, struct um_allocation *allocation) {
@@ -63,9 +70,4 @@ void um_allocations_end_context(struct um_thread *thread, const void *context, u
             um_allocation_end(thread, &allocation, time);
     }
     free(addresses);
-}
-
-void um_allocations_forget(void) {
-    pthread_mutex_init(&lock, NULL);
-    live = (struct um_table){.entry_size = live.entry_size};
 }

@@ -1,4 +1,4 @@
-/* The live allocations that we track, and their allocate and free events. */
+/* The live managed allocations, and their allocate and free events. */
 #ifndef UM_COLLECT_ALLOCATIONS_H
 #define UM_COLLECT_ALLOCATIONS_H
 
@@ -9,12 +9,11 @@ struct um_allocation {
     uint64_t address, bytes;
     const void *context; /* the CUDA context that takes it along when destroyed, or NULL */
     uint32_t serial;     /* set by um_allocation_begin */
-    enum um_memory kind;
 };
 
 /* Tracks it and emits its event. */
-void um_allocation_begin(struct um_thread *thread, struct um_allocation allocation, uint64_t time,
-                         uint32_t stack, uint32_t name);
+void um_allocation_begin(struct um_thread *thread, const struct um_allocation *allocation,
+                         uint64_t time, uint32_t stack);
 
 /* Stops tracking what starts at `address`. Call it before the memory is released, as another
  * thread may then get the address; afterwards call um_allocation_end, or restore on failure. */
@@ -39,7 +38,5 @@ uint32_t um_allocation_serial(void);
         um_node_observe(&event_);                         \
         um_put_##member(thread_, event_.time, fields_);   \
     } while (0)
-
-void um_allocations_forget(void);
 
 #endif

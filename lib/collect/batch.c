@@ -1,5 +1,6 @@
 #include "lib/collect/batch.h"
 
+#include "lib/collect/host.h"
 #include "lib/collect/queue.h"
 
 #include <stdlib.h>
@@ -91,6 +92,8 @@ void um_batch_drain(void (*take)(const struct um_event *event)) {
 }
 
 void um_batch_forget(void) {
+    UM_ABANDON(lists);
+    UM_ABANDON(scratch);
     memset(lists, 0, sizeof lists);
     scratch = (struct list){0};
 }

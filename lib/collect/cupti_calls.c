@@ -37,7 +37,7 @@ static void launch_with_config(const struct um_driver_call *call) {
 
 /* clang-format off */
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
-#define STREAM_IN(params) .stream_end = offsetof(params, hStream) + sizeof(CUstream)
+#define STREAM_IN(params) .stream_end = (offsetof(params, hStream) + sizeof(CUstream))
 
 /* A call and its twin for per-thread default streams. Names are pasted at once, as cuda.h defines
  * some of them as their later versions. */

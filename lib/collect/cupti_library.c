@@ -12,6 +12,10 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+#ifndef UM_BUILD_CUDA_HOME
+#define UM_BUILD_CUDA_HOME "" /* the toolkit that the build used */
+#endif
+
 enum { FIRST_DRIVER_FOR_CUDA_13 = 580 };
 
 struct um_cupti um_cupti;

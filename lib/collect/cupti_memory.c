@@ -14,8 +14,8 @@ static void begin(const struct um_driver_call *call, const CUdeviceptr *address,
     const uint64_t time = *call->data->correlationData;
     um_pools_end_overlapped(call->thread, *address, bytes, time);
     const struct um_allocation allocation = {
-        .address = *address, .bytes = bytes, .context = context, .kind = UM_MEMORY_MANAGED};
-    um_allocation_begin(call->thread, allocation, time, um_stack_here(call->thread), 0);
+        .address = *address, .bytes = bytes, .context = context};
+    um_allocation_begin(call->thread, &allocation, time, um_stack_here(call->thread));
 }
 
 void um_on_allocate_exit(const struct um_driver_call *call) {

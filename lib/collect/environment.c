@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NEW_KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
-#define OLD_KOKKOS_VARIABLE "KOKKOS_PROFILE_LIBRARY"
-
 static const char *value_of(const char *variable) {
     const char *const value = getenv(variable);
     return value && *value ? value : NULL;
@@ -76,14 +73,14 @@ static bool names_a_tool(char *const *arguments) {
 void um_environment_inject_kokkos(const char *library, enum um_kokkos_age age,
                                   char *const *arguments) {
     /* Whoever set the old name may have a static, old Kokkos, and has the warning anyway. */
-    if (keep_users_tool(OLD_KOKKOS_VARIABLE) && age == UM_KOKKOS_UNKNOWN) {
+    if (keep_users_tool(UM_OLD_KOKKOS_VARIABLE) && age == UM_KOKKOS_UNKNOWN) {
         set("UMPROF_OLD_KOKKOS", "1");
         age = UM_KOKKOS_OLD;
     }
-    keep_users_tool(NEW_KOKKOS_VARIABLE);
-    set(NEW_KOKKOS_VARIABLE, library);
+    keep_users_tool(UM_NEW_KOKKOS_VARIABLE);
+    set(UM_NEW_KOKKOS_VARIABLE, library);
     if (age == UM_KOKKOS_OLD && !names_a_tool(arguments))
-        set(OLD_KOKKOS_VARIABLE, library);
+        set(UM_OLD_KOKKOS_VARIABLE, library);
     else
-        unsetenv(OLD_KOKKOS_VARIABLE);
+        unsetenv(UM_OLD_KOKKOS_VARIABLE);
 }

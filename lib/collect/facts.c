@@ -116,6 +116,7 @@ void um_facts_drain(void (*take)(const struct um_event *event)) {
 }
 
 void um_facts_forget(void) {
+    um_abandon((const void *)&newest, sizeof(void *));
     newest = NULL;
     for (size_t kind = 0; kind < LOSS_KINDS; kind++)
         losses[kind] = 0;

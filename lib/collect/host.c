@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -194,6 +195,16 @@ struct um_host_state um_host_save(void) {
 void um_host_restore(struct um_host_state state) {
     pthread_setcancelstate(state.cancellation, NULL);
     errno = state.error;
+}
+
+void um_abandon(const void *state, size_t size) {
+    static void **volatile abandoned;
+    void **const copy = malloc(sizeof *copy + size);
+    if (copy) {
+        *copy = abandoned;
+        memcpy(copy + 1, state, size);
+        abandoned = copy;
+    }
 }
 
 /* If the host later puts a file of its own on descriptor 2, we keep out of it. */

@@ -66,6 +66,11 @@ struct um_host_state {
 struct um_host_state um_host_save(void);
 void um_host_restore(struct um_host_state state);
 
+/* Keeps a copy of state that a forked child cannot free, so that a leak checker in the host still
+ * finds what it points to. */
+void um_abandon(const void *state, size_t size);
+#define UM_ABANDON(state) um_abandon(&(state), sizeof(state))
+
 void um_host_init(void);
 void um_host_forget(void); /* in a forked child, as are all um_*_forget */
 

@@ -46,8 +46,7 @@ static void pop(enum um_range_kind kind) {
 
 UM_EXPORT void kokkosp_init_library(int order, uint64_t version, uint32_t count, void *devices) {
     um_session_start(UM_CLIENT_ANNOTATIONS);
-    um_kokkos_chain_load();
-    UM_FORWARD(init_library, (order, version, count, devices));
+    um_kokkos_chain_init(order, version, count, devices);
 }
 
 /* CUDA may go on after Kokkos, so the recording does too. */

@@ -35,6 +35,28 @@ void um_kokkos_chain_load(void) {
     um_host_restore(host);
 }
 
+/* A tool such as Kokkos's sampler looks for the next of a list in the variables, so it is shown
+ * the user's own. Replacing a value, unlike adding one, is safe beside other threads. */
+void um_kokkos_chain_init(int order, uint64_t version, uint32_t count, void *devices) {
+    static const char *const variables[] = {UM_NEW_KOKKOS_VARIABLE, UM_OLD_KOKKOS_VARIABLE};
+    enum { COUNT = sizeof variables / sizeof *variables };
+    um_kokkos_chain_load();
+    const char *const list = getenv(UM_KOKKOS_TOOL_VARIABLE);
+    char *ours[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        const char *const value = list && strchr(list, ';') ? getenv(variables[i]) : NULL;
+        ours[i] = value ? strdup(value) : NULL;
+        if (ours[i])
+            setenv(variables[i], list, true);
+    }
+    UM_FORWARD(init_library, (order, version, count, devices));
+    for (size_t i = 0; i < COUNT; i++) {
+        if (ours[i])
+            setenv(variables[i], ours[i], true);
+        free(ours[i]);
+    }
+}
+
 bool um_forwarding_begin(void) {
     struct um_thread *const thread = um_enter();
     if (!thread)

@@ -67,6 +67,7 @@ struct um_kokkos_tool {
 /* All NULL until um_kokkos_chain_load, and where there is no tool. */
 extern struct um_kokkos_tool um_chained;
 void um_kokkos_chain_load(void);
+void um_kokkos_chain_init(int order, uint64_t version, uint32_t count, void *devices);
 
 /* Between these, NVTX ranges of this thread are left out, as they would repeat Kokkos's own. */
 bool um_forwarding_begin(void);

@@ -230,6 +230,7 @@ struct um_module_facts um_module_at(uint64_t pc) {
 
 void um_modules_forget(void) {
     pthread_mutex_init(&lock, NULL);
+    UM_ABANDON(known);
     known = (struct snapshot){0};
     last_id = 0;
     known_changes = last_check = 0;

@@ -162,5 +162,6 @@ UM_EXPORT int InitializeInjectionNvtxExtension(const struct um_nvtx_module *modu
 
 void um_nvtx_memory_forget(void) {
     pthread_mutex_init(&lock, NULL);
+    UM_ABANDON(regions);
     regions = (struct um_table){.entry_size = regions.entry_size};
 }

@@ -191,6 +191,8 @@ void um_queues_recycle(void) {
 
 void um_queues_forget(void) {
     pthread_mutex_init(&lock, NULL);
+    UM_ABANDON(shared);
+    um_abandon(&retired, sizeof(void *));
     memset(&shared, 0, sizeof shared);
     retired = NULL;
     um_queue_pressure = UM_PRIORITY_COUNTERS;

@@ -2,6 +2,8 @@ COLLECTOR_OBJECTS := $(call objects,$(wildcard lib/collect/*.c lib/node/*.c))
 $(COLLECTOR_OBJECTS): UM_CPPFLAGS += $(CUDA_CPPFLAGS) -DUM_BUILD_CUDA_HOME='"$(CUDA_HOME)"'
 # The host's exceptions and our own unwinding both pass through these frames.
 $(COLLECTOR_OBJECTS): UM_CFLAGS += -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt
+# Our few bytes of thread-local data are then one load away, and reaching them never allocates.
+$(COLLECTOR_OBJECTS): UM_CFLAGS += -ftls-model=initial-exec
 
 .PHONY: collector
 collector: $(BUILD)/lib/libumprof.so $(BUILD)/bin/um-record

@@ -1,6 +1,5 @@
 #include "lib/collect/session.h"
 
-#include "lib/collect/allocations.h"
 #include "lib/collect/clock.h"
 #include "lib/collect/cupti.h"
 #include "lib/collect/environment.h"
@@ -73,7 +72,6 @@ static void forget_parent(void) {
     um_strings_forget();
     um_stacks_forget();
     um_modules_forget();
-    um_allocations_forget();
     um_nvtx_memory_forget();
     um_kokkos_forget();
     um_node_forget();

@@ -62,9 +62,11 @@ um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
         memo->failed_key = key;
         if (!stack)
             return 0;
-        while (same < stack->count &&
-               um_strip_pc(*stack->frames[same].slot) == stack->frames[same].pc)
-            same++;
+#pragma GCC unroll 4
+        for (; same < stack->count; same++) {
+            if (um_strip_pc(*stack->frames[same].slot) != stack->frames[same].pc)
+                break;
+        }
         if (same >= stack->count)
             return stack->may_unload && stack->unload_count != um_modules_unload_count()
                        ? 0

@@ -66,5 +66,6 @@ __attribute__((noinline)) uint32_t um_stack_here(struct um_thread *thread) {
 }
 
 void um_stacks_forget(void) {
+    UM_ABANDON(frames);
     frames = (struct um_id_table)UM_ID_TABLE_INITIALIZER;
 }

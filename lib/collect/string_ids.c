@@ -52,5 +52,6 @@ char *um_string_from_wide(const wchar_t *wide) {
 }
 
 void um_strings_forget(void) {
+    UM_ABANDON(strings);
     strings = (struct um_id_table)UM_ID_TABLE_INITIALIZER;
 }

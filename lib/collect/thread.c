@@ -58,5 +58,6 @@ struct um_thread *um_thread_create(void) {
 }
 
 void um_threads_forget(void) {
+    um_abandon(&um_this_thread, sizeof(void *));
     um_this_thread = NULL;
 }

@@ -162,6 +162,7 @@ const char *um_writer_finish(void) {
 void um_writer_forget(void) {
     if (writer.file.path)
         um_descriptor_close(&writer.file.descriptor);
+    UM_ABANDON(writer);
     writer = (struct writer){0};
     um_batch_forget();
 }

@@ -86,6 +86,8 @@ def main() -> None:
     for name in ("NVTX", "Kokkos"):
         show_added_cost(f"{name} push and pop, one thread", name.lower())
         show_added_cost(f"{name} push and pop, two threads at once", name.lower(), threads=2)
+    clock, _ = figures([LOOPS, "clock", 1])
+    print(f"two readings of the clock, which each pair includes: {clock:.0f} ns")
     show_record_rates()
     show_start_cost()
 

@@ -74,6 +74,12 @@ static void step_launch_sites(void) {
     branch(SITES + site++ % SITES);
 }
 
+static void step_clock(void) {
+    uint64_t time;
+    cuptiGetTimestamp(&time);
+    cuptiGetTimestamp(&time);
+}
+
 static void step_nvtx(void) {
     nvtxRangePushA("exchange_halo");
     nvtxRangePop();
@@ -172,9 +178,13 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*step)(void);
-    } loops[] = {{"malloc", step_malloc}, {"allocate", step_allocate},
-                 {"launch", step_launch}, {"launch_sites", step_launch_sites},
-                 {"nvtx", step_nvtx},     {"kokkos", step_kokkos}};
+    } loops[] = {{"malloc", step_malloc},
+                 {"clock", step_clock},
+                 {"allocate", step_allocate},
+                 {"launch", step_launch},
+                 {"launch_sites", step_launch_sites},
+                 {"nvtx", step_nvtx},
+                 {"kokkos", step_kokkos}};
     if (count != 3)
         return 2;
     stand_in_start();

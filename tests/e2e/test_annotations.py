@@ -4,7 +4,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from collector_hosts import Log, host, logs_in, preloading, recorded, warnings_of
+from collector_hosts import (
+    Log,
+    host,
+    logs_in,
+    preloading,
+    recorded,
+    same_with_collector,
+    warnings_of,
+)
 from harness import LIBUMPROF, ROOT, note_codes, report, text_report
 from simulated import record, simulate
 
@@ -189,6 +197,11 @@ def test_new_kokkos_gets_no_new_warning_and_no_conflict(program, variables):
     )
     assert ("tool: push region" in output) == bool(variables)
     assert Log(recording.log).values("push", "kind", "name") == [(REGION, "region")]
+
+
+def test_first_tool_of_a_list_can_find_the_next():
+    env = {"KOKKOS_TOOLS_LIBS": f"{host('libkokkos_tool.so')};second.so"}
+    assert "next is second.so" in same_with_collector(host("kokkos_loader"), env=env).result.stdout
 
 
 def test_static_old_kokkos_needs_its_option():

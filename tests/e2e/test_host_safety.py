@@ -73,11 +73,12 @@ def test_threads_that_race_for_addresses_and_end():
     ],
 )
 def test_no_data_race(program, arguments, tmp_path):
-    tsan = BUILD / "tsan"
+    tsan, suppressions = BUILD / "tsan", ROOT / "tests/hosts/tsan.supp"
     command = [tsan / "tests/hosts" / name for name in (program, *arguments)]
     env = {
         "LD_LIBRARY_PATH": BUILD / "sim/lib",
-        "TSAN_OPTIONS": f"atexit_sleep_ms=0:suppressions={ROOT / 'tests/hosts/tsan.supp'}",
+        # The simulated GPU does its work in a signal handler.
+        "TSAN_OPTIONS": f"report_signal_unsafe=0:atexit_sleep_ms=0:suppressions={suppressions}",
     }
     # With wide address randomisation, gcc 12's runtime cannot map its shadow memory.
     launcher = (

@@ -23,7 +23,7 @@ static void compute() {
     Kokkos::parallel_scan("scan", 1000, [=](int i, double &part, bool) { part += a(i); });
     Kokkos::deep_copy(b, a);
     std::printf("sum: %.0f\n", sum);
-}
+} // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): Views count their references
 
 int main(int count, char **arguments) {
     Kokkos::initialize(count, arguments);

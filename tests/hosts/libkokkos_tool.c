@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct space {
     char name[64];
@@ -14,6 +15,9 @@ static nvtxRangeId_t sections[2];
 
 void kokkosp_init_library(int order, uint64_t version, uint32_t count, void *devices) {
     printf("tool: init %d %lu %u %p\n", order, version, count, devices);
+    const char *const list = getenv("KOKKOS_TOOLS_LIBS");
+    if (list && strchr(list, ';'))
+        printf("tool: next is %s\n", strchr(list, ';') + 1);
 }
 
 void kokkosp_finalize_library(void) {

@@ -58,7 +58,7 @@ FRAME void with_room(size_t bytes, unsigned depth) {
 }
 
 static void on_signal(int number) {
-    descend(2, (unsigned)number); // NOLINT(bugprone-signal-handler): raised synchronously
+    descend(2, (unsigned)number);
 }
 
 int main(void) {
@@ -66,7 +66,7 @@ int main(void) {
     void (*const init)(int, uint64_t, uint32_t, void *) = dlsym(tool, "kokkosp_init_library");
     allocate_data = dlsym(tool, "kokkosp_allocate_data");
     init(0, 0, 0, NULL);
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (int round = 0; round < ROUNDS; round++) {
         for (unsigned path = 0; path < PATHS; path++)
             descend(DEPTH, path * 67);
