@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -197,13 +196,14 @@ void um_host_restore(struct um_host_state state) {
     errno = state.error;
 }
 
+/* Not every allocator can be called this soon after a fork. */
 void um_abandon(const void *state, size_t size) {
-    static void **volatile abandoned;
-    void **const copy = malloc(sizeof *copy + size);
-    if (copy) {
-        *copy = abandoned;
-        memcpy(copy + 1, state, size);
-        abandoned = copy;
+    __attribute__((used)) static void *words[512];
+    static size_t count;
+    const size_t needed = (size + sizeof *words - 1) / sizeof *words;
+    if (count + needed <= sizeof words / sizeof *words) {
+        memcpy(words + count, state, size);
+        count += needed;
     }
 }
 

@@ -121,13 +121,13 @@ void um_queue_drop(enum um_event_type type) {
 }
 
 /* Takes over the queue of a thread that has ended, so that memory follows live threads. */
-struct um_queue *um_queue_create(void) {
+struct um_queue *um_queue_create(const void *producer) {
     pthread_mutex_lock(&lock);
     struct um_queue *queue = shared.queues;
-    while (queue && !queue->is_closed)
+    while (queue && queue->producer)
         queue = queue->next;
     if (queue)
-        queue->is_closed = false;
+        queue->producer = producer;
     pthread_mutex_unlock(&lock);
     if (queue)
         return queue;
@@ -139,6 +139,7 @@ struct um_queue *um_queue_create(void) {
         return NULL;
     }
     queue->head = queue->tail = chunk;
+    queue->producer = producer;
     pthread_mutex_lock(&lock);
     queue->next = shared.queues;
     shared.queues = queue;
@@ -149,7 +150,7 @@ struct um_queue *um_queue_create(void) {
 
 void um_queue_close(struct um_queue *queue) {
     pthread_mutex_lock(&lock);
-    queue->is_closed = true;
+    queue->producer = NULL;
     pthread_mutex_unlock(&lock);
 }
 

@@ -21,7 +21,7 @@ struct um_queue {
     struct um_chunk *head; /* the writer's */
     size_t taken;          /* bytes of the head that it has had */
     struct um_queue *next;
-    bool is_closed;
+    const void *producer; /* NULL once it is closed */
 };
 
 /* What goes first as the memory cap comes near. */
@@ -66,7 +66,7 @@ static inline void um_queue_commit(struct um_queue *queue, const struct um_event
                           memory_order_release);
 }
 
-struct um_queue *um_queue_create(void);
+struct um_queue *um_queue_create(const void *producer);
 
 /* The producer is done; another thread may take the queue over. */
 void um_queue_close(struct um_queue *queue);

@@ -40,7 +40,7 @@ struct um_thread *um_thread_create(void) {
     const int host_errno = errno;
     pthread_once(&key_once, create_key);
     struct um_thread *const thread = calloc(1, sizeof *thread);
-    struct um_queue *const queue = thread ? um_queue_create() : NULL;
+    struct um_queue *const queue = thread ? um_queue_create(thread) : NULL;
     if (queue) {
         thread->id = (uint32_t)syscall(SYS_gettid);
         thread->errno_location = &errno;
@@ -58,6 +58,5 @@ struct um_thread *um_thread_create(void) {
 }
 
 void um_threads_forget(void) {
-    um_abandon(&um_this_thread, sizeof(void *));
     um_this_thread = NULL;
 }

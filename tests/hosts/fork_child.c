@@ -9,6 +9,11 @@
 
 static atomic_bool is_done;
 
+/* A leak check in a child can wait for ever on a lock that the other thread held at the fork. */
+int __lsan_is_turned_off(void) {
+    return 1;
+}
+
 static void *annotate(void *unused) {
     for (int i = 0; !is_done; i++) {
         char name[32];
