@@ -1,10 +1,22 @@
-ANALYZE_SOURCES := $(filter-out analyze/cli/main.c analyze/cli/mpi_main.c,$(wildcard analyze/*/*.c analyze/*/*/*.c))
+ANALYZE_MAINS := analyze/cli/main.c analyze/cli/mpi_main.c
+ANALYZE_SOURCES := $(filter-out $(ANALYZE_MAINS),$(wildcard analyze/*/*.c analyze/*/*/*.c))
 ANALYZE_OBJECTS := $(call objects,$(ANALYZE_SOURCES))
-ANALYZE_LIBS = -lsqlite3 -ldw -lelf -lz
+
+# libiberty's demangler takes the long names that Kokkos makes; the C++ library's is the fallback.
+HAVE_LIBIBERTY ?= $(filter /%,$(shell $(CC) -print-file-name=libiberty.a))
+ANALYZE_LIBS = -lsqlite3 -ldw -lelf -lz $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
+$(call objects,analyze/symbols/demangle.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
+
+MPICC ?= $(shell command -v mpicc)
 
 .PHONY: analyzer
-analyzer: $(BUILD)/bin/um-report
+analyzer: $(BUILD)/bin/um-report $(if $(MPICC),$(BUILD)/bin/um-report-mpi)
 
 $(BUILD)/bin/um-report: $(call objects,analyze/cli/main.c) $(ANALYZE_OBJECTS) $(FORMAT_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(UM_LDFLAGS) $^ $(ANALYZE_LIBS) -o $@
+
+$(call objects,analyze/cli/mpi_main.c): private CC = $(MPICC)
+$(BUILD)/bin/um-report-mpi: $(call objects,analyze/cli/mpi_main.c) $(ANALYZE_OBJECTS) $(FORMAT_OBJECTS)
+	@mkdir -p $(@D)
+	$(MPICC) $(UM_LDFLAGS) $^ $(ANALYZE_LIBS) -o $@

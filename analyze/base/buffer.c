@@ -51,6 +51,15 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_end(arguments);
 }
 
+void buffer_add_number(struct buffer *buffer, uint64_t number) {
+    char digits[20];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    buffer_append(buffer, digits + first, sizeof digits - first);
+}
+
 void buffer_add_varint(struct buffer *buffer, uint64_t value) {
     uint8_t bytes[UM_VARINT_MAX];
     buffer_append(buffer, bytes, (size_t)(um_varint_put(bytes, value) - bytes));

@@ -17,6 +17,7 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_add(struct buffer *buffer, const char *string);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+void buffer_add_number(struct buffer *buffer, uint64_t number);
 void buffer_add_varint(struct buffer *buffer, uint64_t value);
 
 static inline const char *buffer_string(const struct buffer *buffer) {

@@ -31,6 +31,12 @@ static void put(struct map *map, uint64_t key, union map_value value) {
     *slot = (struct map_slot){key, value};
 }
 
+const struct map_slot *map_slot_from(const struct map *map, size_t index) {
+    while (index < map->capacity && map->slots[index].value.number == 0)
+        index++;
+    return index < map->capacity ? &map->slots[index] : NULL;
+}
+
 void map_put_number(struct map *map, uint64_t key, uint64_t number) {
     if (number == 0)
         map_remove(map, key);
@@ -65,9 +71,8 @@ void map_finish(struct map *map) {
 }
 
 void map_finish_with(struct map *map, void (*destroy)(void *)) {
-    for (size_t i = 0; i < map->capacity; i++) {
-        if (map->slots[i].value.pointer)
-            destroy(map->slots[i].value.pointer);
+    MAP_EACH (slot, map) {
+        destroy(slot->value.pointer);
     }
     map_finish(map);
 }

@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum { TYPICAL_ROW_SIZE = 50, PROGRESS_EVERY = 1 << 16 };
 
 static void keep_error(struct database *database) {
     if (!database->has_failed)
@@ -13,8 +16,14 @@ static void keep_error(struct database *database) {
     database->has_failed = true;
 }
 
-void database_init(struct database *database, const char *path) {
-    *database = (struct database){0};
+void database_init(struct database *database, const char *path, void (*progress)(void *, double),
+                   void *progress_context) {
+    struct stat status;
+    *database = (struct database){
+        .progress = progress,
+        .progress_context = progress_context,
+        .rows_expected =
+            stat(path, &status) == 0 ? (uint64_t)status.st_size / TYPICAL_ROW_SIZE + 1 : 1};
     /* Immutable: nothing is locked or created beside the file, so read-only folders work. */
     struct buffer uri = {0};
     buffer_add(&uri, "file:");
@@ -71,6 +80,9 @@ bool database_next(struct database *database, sqlite3_stmt *rows) {
     if (!rows)
         return false;
     const int result = database->has_failed ? SQLITE_DONE : sqlite3_step(rows);
+    if (++database->rows_read % PROGRESS_EVERY == 0)
+        database->progress(database->progress_context,
+                           MIN((double)database->rows_read / (double)database->rows_expected, 1));
     if (result == SQLITE_ROW)
         return true;
     if (result != SQLITE_DONE)

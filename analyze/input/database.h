@@ -12,9 +12,14 @@ struct database {
     sqlite3 *handle;
     struct failure failure;
     bool has_failed;
+    uint64_t rows_read;
+    uint64_t rows_expected;
+    void (*progress)(void *context, double share_done);
+    void *progress_context;
 };
 
-void database_init(struct database *database, const char *path);
+void database_init(struct database *database, const char *path, void (*progress)(void *, double),
+                   void *progress_context);
 void database_finish(struct database *database);
 
 /* With a NULL column, whether the table exists. */

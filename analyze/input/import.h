@@ -16,9 +16,15 @@ struct imported_logs {
     VECTOR(struct imported_log) logs;
 };
 
-/* `level` is zlib's: 0 for logs that are read once. The failure does not name the file. */
-bool import_database(struct imported_logs *result, const char *path, int level,
-                     struct failure *failure);
+struct import_options {
+    int level; /* zlib's: 0 for logs that are read once */
+    void (*progress)(void *context, double share_done);
+    void *progress_context;
+};
+
+/* The failure does not name the file. */
+bool import_database(struct imported_logs *result, const char *path,
+                     const struct import_options *options, struct failure *failure);
 void imported_logs_finish(struct imported_logs *result);
 
 #endif

@@ -1,6 +1,7 @@
 #include "analyze/input/importer.h"
 
 #include "analyze/base/buffer.h"
+#include "analyze/base/strings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -229,8 +230,7 @@ void importer_end_table(struct importer *importer) {
 static void end_log(const struct importer *importer, struct import_process *process) {
     /* No database states its page size, and only Grace systems are known to use large pages. */
     const bool has_large_pages = process->is_grace && process->address_bits % GRACE_PAGE == 0;
-    const char *const slash = strrchr(importer->path, '/');
-    const char *const file_name = slash ? slash + 1 : importer->path;
+    const char *const file_name = file_name_of(importer->path);
     const bool starts_at_zero =
         importer->origin == UM_ORIGIN_NSYS || process->first_time == UINT64_MAX;
     struct um_event event = {
@@ -269,11 +269,11 @@ static void process_destroy(struct import_process *process) {
     free(process);
 }
 
-bool import_database(struct imported_logs *result, const char *path, int level,
-                     struct failure *failure) {
+bool import_database(struct imported_logs *result, const char *path,
+                     const struct import_options *options, struct failure *failure) {
     *result = (struct imported_logs){0};
-    struct importer importer = {.level = level, .path = path};
-    database_init(&importer.database, path);
+    struct importer importer = {.level = options->level, .path = path};
+    database_init(&importer.database, path, options->progress, options->progress_context);
     bool is_fine = true;
     if (nsys_recognise(&importer.database))
         nsys_import(&importer);

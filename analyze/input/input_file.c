@@ -1,6 +1,7 @@
 #include "analyze/input/input_file.h"
 
 #include "analyze/base/buffer.h"
+#include "analyze/base/strings.h"
 #include "lib/format/block.h"
 
 #include <dirent.h>
@@ -17,11 +18,6 @@ static const char no_log_help[] =
     "A run leaves no log if the program never initialised CUDA, if the launcher or a container "
     "dropped the environment (put um-record right before the program: srun um-record ./app), if "
     "the folder is local to another node, or if it was not writable (see the job's stderr)";
-
-static bool has_suffix(const char *string, const char *suffix) {
-    const size_t length = strlen(string);
-    return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
-}
 
 static bool begins_with(const char *head, size_t size, const char *magic) {
     return size >= strlen(magic) && memcmp(head, magic, strlen(magic)) == 0;
@@ -106,8 +102,7 @@ static bool add_folder(struct input_list *list, const char *path, unsigned depth
 static bool add_path(struct input_list *list, const char *path, struct failure *failure) {
     struct stat status;
     if (stat(path, &status) != 0) {
-        const char *const slash = strrchr(path, '/');
-        const bool may_be_run = errno == ENOENT && !strchr(slash ? slash : path, '.');
+        const bool may_be_run = errno == ENOENT && !strchr(file_name_of(path), '.');
         return FAIL(failure, "%s: %s%s%s", path, strerror(errno), may_be_run ? ". " : "",
                     may_be_run ? no_log_help : "");
     }

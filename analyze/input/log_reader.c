@@ -51,6 +51,7 @@ struct log_reader *log_reader_create(int file, struct failure *failure) {
         return NULL;
     }
     reader->state.damaged_blocks = reader->index.damaged_blocks;
+    reader->state.first_time = UINT64_MAX;
     reader->state.has_end = reader->index.has_end;
     for (size_t i = 0; i < reader->index.blocks.count; i++) {
         const struct block_entry *const entry = &reader->index.blocks.items[i];
@@ -61,6 +62,8 @@ struct log_reader *log_reader_create(int file, struct failure *failure) {
             continue;
         }
         VECTOR_PUSH(&reader->streams[entry->header.stream].waiting, entry);
+        if (entry->header.stream != UM_STREAM_META)
+            reader->state.first_time = MIN(reader->state.first_time, entry->header.first_time);
         reader->state.last_time = MAX(reader->state.last_time, entry->header.last_time);
     }
     for (size_t stream = UM_STREAM_HOST; stream < UM_STREAM_COUNT; stream++)

@@ -9,6 +9,7 @@ struct log_reader;
 
 struct log_state {
     uint64_t damaged_blocks; /* so far: a block's contents are checked when it is read */
+    uint64_t first_time;     /* of any event but definitions; UINT64_MAX without one */
     uint64_t last_time;
     double share_read;
     bool has_end;

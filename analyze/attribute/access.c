@@ -1,0 +1,42 @@
+/* What faults on either side have in common. */
+#include "analyze/attribute/pass.h"
+
+bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
+                  uint32_t access) {
+    if (owner->kind == KIND_UNATTRIBUTED)
+        return false;
+    struct usage *const usage = usage_of(owner);
+    if (usage->first_side == SIDE_NONE)
+        usage->first_side = side;
+    usage->is_initialised |= side != usage->first_side;
+    if (!usage->is_initialised || access == UM_ACCESS_PREFETCH)
+        return false;
+
+    const bool is_write = access == UM_ACCESS_WRITE || access == UM_ACCESS_ATOMIC;
+    enum fact fact = FACT_UNKNOWN_ACCESS;
+    if (is_write)
+        fact = side == SIDE_HOST ? FACT_HOST_WRITE : FACT_GPU_WRITE;
+    else if (access == UM_ACCESS_READ)
+        fact = side == SIDE_HOST ? FACT_HOST_READ : FACT_GPU_READ;
+    ledger_fact(&pass->ledger, owner, origin, fact)->count++;
+    if (is_write && usage->read_mostly)
+        ledger_fact(&pass->ledger, owner, origin, FACT_ADVISED_WRITE)->count++;
+    return is_write && usage->read_mostly;
+}
+
+void observe_fault(const struct pass *pass, enum observation_kind kind,
+                   const struct instance *owner, struct origin origin,
+                   const struct um_event *event) {
+    const struct observer *const observer = pass->ledger.observer;
+    if (!observer || pass->ledger.is_paused)
+        return;
+    const bool is_gpu = kind == SEEN_GPU_FAULT;
+    observer->see(observer->context,
+                  &(struct observation){
+                      .kind = kind,
+                      .start = event->time,
+                      .end = range_end(event->time, is_gpu ? event->gpu_fault.duration : 0),
+                      .cell = ledger_cell(&pass->ledger, origin, UM_CAUSE_FAULT + 1),
+                      .instance = owner->ordinal,
+                      .address = is_gpu ? event->gpu_fault.address : event->cpu_fault.address});
+}

@@ -1,0 +1,151 @@
+#include "analyze/attribute/attribute.h"
+
+#include "analyze/attribute/pass.h"
+#include "lib/format/number_list.h"
+
+#include <stdlib.h>
+
+enum { PROGRESS_EVERY = 1 << 16 };
+
+static void announce(void *context, const struct um_event *event) {
+    struct pass *const pass = context;
+    if (event->type == UM_EVENT_ALLOCATE)
+        allocation_map_announce(&pass->allocations, event);
+    else if (event->type == UM_EVENT_FAULT_SAMPLE)
+        announce_fault_sample(pass, event);
+}
+
+static void apply(struct pass *pass, const struct um_event *event) {
+    switch (event->type) {
+    case UM_EVENT_MIGRATION:
+        apply_migration(pass, event);
+        break;
+    case UM_EVENT_GPU_FAULT:
+        apply_gpu_fault(pass, event);
+        break;
+    case UM_EVENT_CPU_FAULT:
+        apply_cpu_fault(pass, event);
+        break;
+    case UM_EVENT_THRASHING:
+        apply_thrashing(pass, event);
+        break;
+    case UM_EVENT_THROTTLING:
+        apply_throttling(pass, event);
+        break;
+    case UM_EVENT_REMOTE_MAP:
+        apply_remote_map(pass, event);
+        break;
+    case UM_EVENT_ALLOCATE:
+        if (event->allocate.thread != 0)
+            regions_of_caller(&pass->regions, event->allocate.thread, event->time);
+        allocation_map_apply(&pass->allocations, event);
+        break;
+    case UM_EVENT_FREE:
+    case UM_EVENT_PIECE:
+    case UM_EVENT_PIECE_RESIZE:
+    case UM_EVENT_PIECE_END:
+    case UM_EVENT_NAME:
+        allocation_map_apply(&pass->allocations, event);
+        break;
+    case UM_EVENT_PUSH:
+    case UM_EVENT_POP:
+    case UM_EVENT_RANGE_START:
+    case UM_EVENT_RANGE_END:
+    case UM_EVENT_MARK:
+        regions_apply(&pass->regions, event);
+        break;
+    case UM_EVENT_LAUNCH:
+        operations_launch(&pass->operations, &event->launch,
+                          regions_of_caller(&pass->regions, event->launch.thread, event->time));
+        break;
+    case UM_EVENT_CALL:
+        apply_call(pass, event);
+        break;
+    case UM_EVENT_OPERATION:
+        operations_start(&pass->operations, event);
+        break;
+    case UM_EVENT_FAULT_SAMPLE:
+        apply_fault_sample(pass, event);
+        break;
+    case UM_EVENT_RESIDENCY:
+        apply_residency(pass, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void pass_init(struct pass *pass, struct log_reader *reader,
+                      const struct observer *observer) {
+    const struct catalog *const catalog = &pass->catalog;
+    timeline_init(&pass->timeline, reader, announce, pass);
+    ledger_init(&pass->ledger, &pass->catalog, observer);
+    allocation_map_init(&pass->allocations, &pass->ledger);
+    owners_init(&pass->owners, &pass->allocations,
+                catalog->process_key.origin != UM_ORIGIN_COLLECTOR &&
+                    !(catalog->process_values.features & UM_FEATURE_ALLOCATIONS));
+    pass->regions = (struct regions){.catalog = &pass->catalog, .observer = observer};
+    operations_init(&pass->operations, &pass->ledger);
+    pass->stalls.ledger = &pass->ledger;
+    pass->hints.item_size = sizeof(struct hint);
+    cpu_side_init(pass);
+}
+
+static void pass_finish(struct pass *pass, const struct log_state *state) {
+    stalls_finish(&pass->stalls);
+    regions_finish(&pass->regions, state->last_time, state->has_end && state->damaged_blocks == 0);
+    allocation_map_finish(&pass->allocations);
+    owners_finish(&pass->owners);
+    operations_finish(&pass->operations);
+    cpu_side_finish(pass);
+    deque_finish(&pass->hints);
+    ledger_finish(&pass->ledger);
+    timeline_finish(&pass->timeline);
+}
+
+static void run(struct pass *pass, const struct attribute_options *options) {
+    const uint64_t from =
+        options->from_ns ? range_end(pass->catalog.start_time, options->from_ns) : 0;
+    const uint64_t to = range_end(pass->catalog.start_time, options->to_ns);
+    uint64_t count = 0;
+    for (const struct um_event *event; (event = timeline_next(&pass->timeline));) {
+        stalls_advance(&pass->stalls, event->time);
+        pass->ledger.is_paused = event->time < from || event->time >= to;
+        apply(pass, event);
+        if (++count % PROGRESS_EVERY == 0 && options->progress)
+            options->progress(options->progress_context,
+                              log_reader_state(pass->timeline.reader).share_read);
+    }
+}
+
+static bool is_rank_wanted(int file, const char *ranks) {
+    struct failure ignored;
+    struct log_reader *const reader = ranks ? log_reader_create(file, &ignored) : NULL;
+    const bool is_wanted = !reader || um_number_list_holds(ranks, log_rank(reader));
+    log_reader_destroy(reader);
+    return is_wanted;
+}
+
+bool attribute_log(struct profile *profile, int file, const char *path,
+                   const struct attribute_options *options, struct failure *failure) {
+    if (!is_rank_wanted(file, options->ranks))
+        return true;
+    struct log_reader *const reader = log_reader_create(file, failure);
+    if (!reader)
+        return false;
+    struct pass *const pass = allocate(1, sizeof *pass);
+    bool is_fine = catalog_init(&pass->catalog, profile, reader, options, failure);
+    if (is_fine) {
+        pass_init(pass, reader, options->observer);
+        run(pass, options);
+        const struct log_state state = log_reader_state(reader);
+        record_coverage(pass, &state, path);
+        pass_finish(pass, &state);
+        if (state.is_past_limits)
+            is_fine = FAIL(failure, "its blocks that overlap in time pass the limit of 1 GiB");
+    }
+    catalog_finish(&pass->catalog);
+    free(pass);
+    log_reader_destroy(reader);
+    return is_fine;
+}

@@ -1,0 +1,56 @@
+/* A log's definitions, and the ids that they have in the profile. */
+#ifndef UM_ATTRIBUTE_CATALOG_H
+#define UM_ATTRIBUTE_CATALOG_H
+
+#include "analyze/attribute/stacks.h"
+#include "analyze/input/log_reader.h"
+
+enum { DEVICES_MAX = 4096 };
+
+struct catalog_device {
+    uint32_t ordinal;
+    uint32_t id;
+    bool is_used;
+};
+
+struct catalog {
+    struct profile *profile;
+    struct map strings;   /* log id -> profile id */
+    struct map demangled; /* profile id -> profile id */
+    struct stacks stacks;
+    VECTOR(struct catalog_device) devices; /* a device's slot is its index plus 1 */
+    struct map device_slots;               /* by ordinal */
+    struct process process_key;
+    struct process_values process_values;
+    uint32_t process;
+    uint64_t start_time;
+    uint64_t first_allocation; /* of an import; 0 where unknown */
+    uint32_t counters;
+    bool has_process_record;
+    bool has_refusal_note;
+};
+
+/* Reads only as far as the process record, and adds nothing to any profile. */
+uint32_t log_rank(struct log_reader *reader);
+
+bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_reader *reader,
+                  const struct attribute_options *options, struct failure *failure);
+void catalog_finish(struct catalog *catalog);
+
+static inline uint32_t catalog_string(const struct catalog *catalog, uint32_t log_id) {
+    return (uint32_t)map_get(&catalog->strings, log_id).number;
+}
+
+uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id);
+
+/* Marks the device as used by this process. 0 once there are more than DEVICES_MAX. */
+uint32_t catalog_device_slot(struct catalog *catalog, uint32_t ordinal);
+
+static inline uint32_t catalog_device_id(const struct catalog *catalog, uint32_t slot) {
+    return slot ? catalog->devices.items[slot - 1].id : 0;
+}
+
+void catalog_note(const struct catalog *catalog, const char *code, const char *text,
+                  uint64_t amount, const char *unit);
+
+#endif

@@ -1,0 +1,71 @@
+/* What one log could and could not see. */
+#include "analyze/attribute/pass.h"
+
+#include "analyze/model/notes.h"
+
+#define MIGRATION_COUNTERS (1U << UM_COUNTER_HTOD | 1U << UM_COUNTER_DTOH)
+
+static void note_damage(const struct pass *pass, const struct log_state *state, const char *path) {
+    const struct catalog *const catalog = &pass->catalog;
+    if (!state->has_end)
+        profile_add_note(catalog->profile, catalog->process, UM_NOTE_TRUNCATED,
+                         "The log has no end marker: the process was killed, aborted or is still "
+                         "running, or the file was cut. Its last events are missing; let the "
+                         "program exit normally.",
+                         0, NULL, path);
+    if (state->damaged_blocks > 0)
+        profile_add_note(catalog->profile, catalog->process, NOTE_CORRUPT,
+                         "Damaged blocks were skipped, so figures may be too low or have the wrong "
+                         "owner. Copy the file again from where it was written.",
+                         state->damaged_blocks, "blocks", path);
+}
+
+static void note_doubts(const struct pass *pass) {
+    const struct catalog *const catalog = &pass->catalog;
+    if (pass->ambiguous_events > 0)
+        catalog_note(
+            catalog, NOTE_AMBIGUOUS_KERNEL,
+            "Kernels overlapped on one GPU; traffic then went to the one that started last.",
+            pass->ambiguous_bytes, NOTE_UNIT_BYTES);
+    if (pass->guessed_threads > 0)
+        catalog_note(
+            catalog, NOTE_INFERRED_THREAD,
+            "CUPTI names no thread for CPU faults, so their thread and region are inferred "
+            "from the thread that was last active. um-record --fault-stacks records it.",
+            0, NULL);
+    if (pass->faults_before_allocation > 0)
+        catalog_note(catalog, NOTE_UNMANAGED_FAULTS,
+                     "GPU faults before the first managed allocation are on other memory, probably "
+                     "from malloc. They are counted, but get no advice.",
+                     pass->faults_before_allocation, "fault groups");
+}
+
+void record_coverage(struct pass *pass, const struct log_state *state, const char *path) {
+    struct catalog *const catalog = &pass->catalog;
+    struct process_values values = catalog->process_values;
+    const bool is_whole = state->has_end && state->damaged_blocks == 0;
+    const bool has_samples = values.features & UM_FEATURE_FAULT_STACKS;
+    const uint32_t sampled = (uint32_t)has_samples << UM_COUNTER_CPU_FAULT;
+    const uint32_t counters = catalog->counters | pass->counters_seen | sampled;
+    values.measured = metrics_of_counters(counters, values.features & UM_FEATURE_ADDRESSES);
+
+    /* Whether the driver reports events in system memory depends on its version and the platform,
+     * so a kind counts as measured there only once it has been seen. */
+    uint32_t in_system = pass->ledger.seen_in_system_memory | sampled;
+    if (in_system & MIGRATION_COUNTERS)
+        in_system |= counters & (MIGRATION_COUNTERS | 1U << UM_COUNTER_DTOD);
+    values.measured_system = values.measured & metrics_of_counters(in_system, true);
+
+    values.duration_ns =
+        state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;
+    values.peak_managed_bytes = pass->allocations.peak_managed_bytes;
+    profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key, &values);
+
+    if (is_whole && values.features & UM_FEATURE_CONTEXT && !catalog->has_refusal_note &&
+        (counters & MIGRATION_COUNTERS) != MIGRATION_COUNTERS)
+        catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE,
+                     "Migrations could not be captured. Run um-record --check on that node.", 0,
+                     NULL);
+    note_damage(pass, state, path);
+    note_doubts(pass);
+}

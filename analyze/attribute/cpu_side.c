@@ -1,0 +1,214 @@
+/* CPU faults: their sampled stacks, and the migrations that they cause. */
+#include "analyze/attribute/pass.h"
+
+enum {
+    FAULTS_KEPT = 1024,
+    FAULT_TRAILS_NS = 500000, /* a fault has been seen stamped 41 us after its own migration */
+    RETRY_NS = 1000000,
+};
+
+struct recent_fault {
+    uint64_t page;
+    uint32_t context;
+    bool is_served;
+};
+
+struct sample {
+    uint64_t time;
+    uint64_t page;
+    uint64_t pc;
+    uint32_t thread;
+    uint32_t stack;
+    bool is_matched;
+    bool is_counted;
+};
+
+void cpu_side_init(struct pass *pass) {
+    pass->cpu_faults.item_size = sizeof(struct recent_fault);
+    pass->samples.item_size = sizeof(struct sample);
+}
+
+void cpu_side_finish(struct pass *pass) {
+    deque_finish(&pass->cpu_faults);
+    deque_finish(&pass->samples);
+}
+
+uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
+    bool is_guess;
+    const struct place place = regions_of_fault(&pass->regions, thread, &is_guess);
+    pass->guessed_threads += is_guess;
+    return ledger_context(
+        &pass->ledger,
+        (struct context){.region = place.region, .stack = stack, .thread = place.thread});
+}
+
+void announce_fault_sample(struct pass *pass, const struct um_event *event) {
+    const struct um_fault_sample *const record = &event->fault_sample;
+    *(struct sample *)deque_push(&pass->samples) =
+        (struct sample){.time = event->time,
+                        .page = page_of(pass, record->address),
+                        .pc = stacks_innermost_pc(&pass->catalog.stacks, record->stack),
+                        .thread = record->thread,
+                        .stack = record->stack};
+}
+
+static uint64_t distance(uint64_t a, uint64_t b) {
+    return a > b ? a - b : b - a;
+}
+
+/* The nearest unmatched sample of the same page, and of the same instruction if there is one. */
+static struct sample *sample_for(const struct pass *pass, const struct um_event *fault) {
+    const struct deque *const samples = &pass->samples;
+    struct sample *nearest = NULL;
+    uint64_t before = pass->samples_applied;
+    uint64_t after = pass->samples_applied;
+    while (before > samples->head || after < samples->tail) {
+        struct sample *const earlier =
+            before > samples->head ? deque_at(samples, before - 1) : NULL;
+        struct sample *const later = after < samples->tail ? deque_at(samples, after) : NULL;
+        const bool takes_earlier = !later || (earlier && distance(earlier->time, fault->time) <=
+                                                             distance(later->time, fault->time));
+        struct sample *const sample = takes_earlier ? earlier : later;
+        before -= takes_earlier;
+        after += !takes_earlier;
+        if (!sample || distance(sample->time, fault->time) > clock_tolerance_ns)
+            break;
+        if (sample->is_matched || sample->page != page_of(pass, fault->cpu_fault.address))
+            continue;
+        /* Some CUPTI versions are reported to give only the low half of the address. */
+        if ((uint32_t)sample->pc == (uint32_t)fault->cpu_fault.pc)
+            return sample;
+        nearest = nearest ? nearest : sample;
+    }
+    return nearest;
+}
+
+static uint32_t context_of_fault(struct pass *pass, const struct um_event *event,
+                                 const struct sample *sample) {
+    struct stacks *const stacks = &pass->catalog.stacks;
+    const uint32_t log_stack = sample && sample->stack ? sample->stack : event->cpu_fault.stack;
+    return context_on_host(
+        pass, sample ? sample->thread : 0,
+        log_stack ? stacks_resolve(stacks, log_stack)
+                  : stacks_resolve_instruction(stacks, event->cpu_fault.pc, event->time));
+}
+
+static void remember(struct pass *pass, uint64_t page, uint32_t context) {
+    pass->cpu_faults.head += deque_count(&pass->cpu_faults) == FAULTS_KEPT;
+    *(struct recent_fault *)deque_push(&pass->cpu_faults) =
+        (struct recent_fault){page, context, false};
+}
+
+static void count_fault(struct pass *pass, struct instance *owner, struct origin origin,
+                        const struct um_event *event) {
+    ledger_tally(&pass->ledger, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
+    count_seen(pass, owner, UM_COUNTER_CPU_FAULT);
+    observe_fault(pass, SEEN_CPU_FAULT, owner, origin, event);
+}
+
+static void touch(struct pass *pass, struct instance *owner, struct origin origin,
+                  const struct um_cpu_fault *fault) {
+    count_access(pass, owner, origin, SIDE_HOST, fault->access);
+    if (owner->kind != KIND_UNATTRIBUTED)
+        pages_touch_on_host(&usage_of(owner)->pages, fault->address);
+    remember(pass, page_of(pass, fault->address), origin.context);
+}
+
+void apply_cpu_fault(struct pass *pass, const struct um_event *event) {
+    struct sample *const sample = deque_count(&pass->samples) ? sample_for(pass, event) : NULL;
+    const struct origin origin = {context_of_fault(pass, event, sample), 0};
+    struct instance *const owner = owners_main(
+        &pass->owners, page_of(pass, event->cpu_fault.address), page_size_of(pass), event->time);
+    if (!sample || !sample->is_counted)
+        count_fault(pass, owner, origin, event);
+    if (sample)
+        sample->is_matched = true;
+    touch(pass, owner, origin, &event->cpu_fault);
+}
+
+static bool is_retry(const struct pass *pass, const struct sample *sample, uint64_t position) {
+    for (uint64_t i = position; i-- > pass->samples.head && position - i <= 64;) {
+        const struct sample *const earlier = deque_at(&pass->samples, i);
+        if (earlier->thread == sample->thread)
+            return earlier->page == sample->page && earlier->pc == sample->pc &&
+                   sample->time - earlier->time < RETRY_NS;
+    }
+    return false;
+}
+
+/* A sample is a fault of its own only where CUPTI would not report one. */
+void apply_fault_sample(struct pass *pass, const struct um_event *event) {
+    struct deque *const samples = &pass->samples;
+    const uint64_t position = pass->samples_applied++;
+    while (((const struct sample *)deque_at(samples, samples->head))->time + clock_tolerance_ns <
+           event->time)
+        samples->head++;
+    struct sample *const sample = deque_at(samples, position);
+    struct instance *const owner =
+        owners_main(&pass->owners, event->fault_sample.address, 1, event->time);
+    const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
+    if (sample->is_matched || (has_counter && owner->kind != KIND_SYSTEM) ||
+        is_retry(pass, sample, position))
+        return;
+    sample->is_counted = true;
+    const struct um_event fault = {.time = event->time, .cpu_fault.address = sample->page};
+    const struct origin origin = {context_of_fault(pass, &fault, sample), 0};
+    count_fault(pass, owner, origin, &fault);
+    touch(pass, owner, origin, &fault.cpu_fault);
+}
+
+static bool holds(const struct um_migration *migration, uint64_t page) {
+    return page - migration->address < migration->bytes;
+}
+
+/* The faulted page is a record of its own, and the driver's prefetches lie around it. */
+static bool could_cause(const struct um_migration *migration, uint64_t page) {
+    if (migration->cause == UM_CAUSE_DRIVER_PREFETCH)
+        return page / DRIVER_BLOCK_SIZE == migration->address / DRIVER_BLOCK_SIZE &&
+               !holds(migration, page);
+    return holds(migration, page);
+}
+
+static bool is_beside(const struct pass *pass, const struct um_migration *migration,
+                      uint64_t page) {
+    return page + page_size_of(pass) == migration->address ||
+           page == migration->address + migration->bytes;
+}
+
+static uint32_t context_of_earlier_fault(struct pass *pass, const struct um_migration *migration) {
+    const struct deque *const faults = &pass->cpu_faults;
+    const struct recent_fault *latest = NULL;
+    for (uint64_t i = faults->tail; i-- > faults->head;) {
+        struct recent_fault *const fault = deque_at(faults, i);
+        if (!could_cause(migration, fault->page))
+            continue;
+        if (migration->cause != UM_CAUSE_DRIVER_PREFETCH) {
+            const bool was_served = fault->is_served;
+            fault->is_served = true;
+            return was_served ? 0 : fault->context;
+        }
+        if (is_beside(pass, migration, fault->page))
+            return fault->context;
+        latest = latest ? latest : fault;
+        /* Faults before one that has been served have had all their migrations. */
+        if (fault->is_served)
+            break;
+    }
+    return latest ? latest->context : 0;
+}
+
+uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migration) {
+    const uint32_t context = context_of_earlier_fault(pass, &migration->migration);
+    if (context != 0 || !(pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1))
+        return context;
+    const struct deque *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    for (uint64_t i = ahead->head; i < ahead->tail; i++) {
+        const struct um_event *const event = deque_at(ahead, i);
+        if (event->time > migration->time + FAULT_TRAILS_NS)
+            break;
+        if (event->type == UM_EVENT_CPU_FAULT &&
+            could_cause(&migration->migration, page_of(pass, event->cpu_fault.address)))
+            return context_of_fault(pass, event, sample_for(pass, event));
+    }
+    return 0;
+}

@@ -1,0 +1,143 @@
+#include "analyze/attribute/operations.h"
+
+#include <stdlib.h>
+
+/* CUDA blocks a thread whose stream is about a thousand launches behind. */
+enum { LAUNCHES_KEPT = 1 << 18, RUNNING_MAX = 4096 };
+
+struct launch {
+    uint64_t queue;
+    struct place place;
+    uint32_t correlation;
+    uint32_t stack;
+    bool has_begun;
+};
+
+void operations_init(struct operations *operations, struct ledger *ledger) {
+    *operations =
+        (struct operations){.ledger = ledger, .launches.item_size = sizeof(struct launch)};
+}
+
+void operations_finish(struct operations *operations) {
+    deque_finish(&operations->launches);
+    map_finish(&operations->correlations);
+    map_finish(&operations->queues);
+    free(operations->running.items);
+}
+
+static struct launch *launch_at(const struct operations *operations, uint64_t token) {
+    return token > operations->launches.head ? deque_at(&operations->launches, token - 1) : NULL;
+}
+
+static struct launch *find_launch(const struct operations *operations, uint32_t correlation) {
+    return launch_at(operations, map_get(&operations->correlations, correlation).number);
+}
+
+static void forget(struct map *map, uint64_t key, uint64_t token) {
+    if (map_get(map, key).number == token)
+        map_remove(map, key);
+}
+
+void operations_launch(struct operations *operations, const struct um_launch *launch,
+                       struct place place) {
+    struct deque *const launches = &operations->launches;
+    if (deque_count(launches) == LAUNCHES_KEPT) {
+        const struct launch *const oldest = deque_at(launches, launches->head++);
+        forget(&operations->correlations, oldest->correlation, launches->head);
+        forget(&operations->queues, oldest->queue, launches->head);
+    }
+    *(struct launch *)deque_push(launches) =
+        (struct launch){launch->queue, place, launch->correlation, launch->stack, false};
+    map_put_number(&operations->correlations, launch->correlation, launches->tail);
+    map_put_number(&operations->queues, launch->queue, launches->tail);
+}
+
+uint32_t operations_context_of(struct operations *operations, const struct um_operation *record) {
+    struct catalog *const catalog = operations->ledger->catalog;
+    const struct launch *const launch = find_launch(operations, record->correlation);
+    struct context context = {0};
+    if (launch)
+        context = (struct context){.region = launch->place.region,
+                                   .kernel = launch->place.label,
+                                   .stack = stacks_resolve(&catalog->stacks, launch->stack),
+                                   .thread = launch->place.thread};
+    if (record->kind != UM_OPERATION_KERNEL)
+        context.kernel =
+            interner_add(&catalog->profile->strings,
+                         record->kind == UM_OPERATION_MEMSET ? "[memset]" : "[memcpy]");
+    if (context.kernel == 0)
+        context.kernel = catalog_demangled(catalog, record->name);
+    if (context.kernel == 0)
+        context.kernel = interner_add(&catalog->profile->strings, "[kernel]");
+    return ledger_context(operations->ledger, context);
+}
+
+static void drop_ended(struct operations *operations, uint64_t time) {
+    struct running *const running = operations->running.items;
+    size_t kept = 0;
+    for (size_t i = operations->running.count == RUNNING_MAX; i < operations->running.count; i++) {
+        if (running[i].end >= time)
+            running[kept++] = running[i];
+    }
+    operations->running.count = kept;
+}
+
+void operations_start(struct operations *operations, const struct um_event *event) {
+    const struct um_operation *const record = &event->operation;
+    struct ledger *const ledger = operations->ledger;
+    const struct running running = {
+        .end = record->is_unfinished ? UINT64_MAX : event->time + MIN(record->duration, INT64_MAX),
+        .record = *record,
+        .device = catalog_device_slot(ledger->catalog, record->device)};
+    drop_ended(operations, event->time);
+    VECTOR_PUSH(&operations->running, running);
+    operations->work_ended = MAX(operations->work_ended, running.end);
+    if (record->kind == UM_OPERATION_KERNEL)
+        operations->kernels_ended = MAX(operations->kernels_ended, running.end);
+    struct launch *const launch = find_launch(operations, record->correlation);
+    if (launch)
+        launch->has_begun = true;
+
+    if (ledger->observer) {
+        const struct origin origin = {operations_context_of(operations, record), running.device};
+        ledger->observer->see(ledger->observer->context,
+                              &(struct observation){.kind = SEEN_OPERATION,
+                                                    .start = event->time,
+                                                    .end = running.end,
+                                                    .cell = ledger_cell(ledger, origin, 0),
+                                                    .stream = record->stream});
+    }
+}
+
+uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
+                               bool *is_ambiguous) {
+    struct running *chosen = NULL;
+    *is_ambiguous = false;
+    for (size_t i = 0; i < operations->running.count; i++) {
+        struct running *const running = &operations->running.items[i];
+        if (running->device != device || running->end < time)
+            continue;
+        const bool is_kernel = running->record.kind == UM_OPERATION_KERNEL;
+        const bool has_kernel = chosen && chosen->record.kind == UM_OPERATION_KERNEL;
+        if (has_kernel && !is_kernel)
+            continue;
+        /* One that ends at the very instant when the next begins does not overlap it. */
+        *is_ambiguous = chosen && is_kernel == has_kernel && (*is_ambiguous || chosen->end > time);
+        chosen = running;
+    }
+    if (!chosen || chosen->context != 0)
+        return chosen ? chosen->context : 0;
+    const uint32_t context = operations_context_of(operations, &chosen->record);
+    if (find_launch(operations, chosen->record.correlation))
+        chosen->context = context;
+    return context;
+}
+
+uint64_t operations_queued(const struct operations *operations, uint64_t queue) {
+    return map_get(&operations->queues, queue).number;
+}
+
+bool operations_have_begun(const struct operations *operations, uint64_t token) {
+    const struct launch *const launch = launch_at(operations, token);
+    return !launch || launch->has_begun;
+}

@@ -1,0 +1,42 @@
+/* What runs on each GPU, and the code that launched it. */
+#ifndef UM_ATTRIBUTE_OPERATIONS_H
+#define UM_ATTRIBUTE_OPERATIONS_H
+
+#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/regions.h"
+#include "analyze/base/deque.h"
+
+struct running {
+    uint64_t end;
+    struct um_operation record;
+    uint32_t device;  /* a catalog slot */
+    uint32_t context; /* 0 until it is needed and its launch has been seen */
+};
+
+struct operations {
+    struct ledger *ledger;
+    struct deque launches;          /* the most recent ones; a graph's kernels share one */
+    struct map correlations;        /* -> position + 1 */
+    struct map queues;              /* -> position + 1 of the last launch on it */
+    VECTOR(struct running) running; /* in order of start; may hold some that have ended */
+    uint64_t work_ended;
+    uint64_t kernels_ended;
+};
+
+void operations_init(struct operations *operations, struct ledger *ledger);
+void operations_finish(struct operations *operations);
+
+void operations_launch(struct operations *operations, const struct um_launch *launch,
+                       struct place place);
+void operations_start(struct operations *operations, const struct um_event *event);
+
+/* The context of the operation that owns a GPU-side event, or 0 where none is running. */
+uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
+                               bool *is_ambiguous);
+uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
+
+/* A token for the work queued so far on a stream, and whether all of that has begun. */
+uint64_t operations_queued(const struct operations *operations, uint64_t queue);
+bool operations_have_begun(const struct operations *operations, uint64_t token);
+
+#endif

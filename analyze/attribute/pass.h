@@ -1,0 +1,105 @@
+/* The state of a pass, and the handlers that share it. */
+#ifndef UM_ATTRIBUTE_PASS_H
+#define UM_ATTRIBUTE_PASS_H
+
+#include "analyze/attribute/operations.h"
+#include "analyze/attribute/owners.h"
+#include "analyze/attribute/stalls.h"
+#include "analyze/attribute/timeline.h"
+
+struct pass {
+    struct catalog catalog;
+    struct timeline timeline;
+    struct ledger ledger;
+    struct allocation_map allocations;
+    struct owners owners;
+    struct regions regions;
+    struct operations operations;
+    struct stalls stalls;
+
+    struct deque cpu_faults; /* recent ones, for the migrations that they cause */
+    struct deque samples;    /* within the clock tolerance of now */
+    uint64_t samples_applied;
+    struct deque hints;        /* recent prefetch and advice calls */
+    struct map rows_counted;   /* scratch for a migration with several owners */
+    uint64_t allocation_calls; /* of an import, made after a free */
+    bool has_freed;
+    uint64_t sweep_time, previous_sweep_time;
+
+    uint32_t counters_seen;
+    uint64_t ambiguous_events, ambiguous_bytes;
+    uint64_t guessed_threads;
+    uint64_t faults_before_allocation;
+};
+
+/* Where an event's figures go, and a hint of what else was involved. */
+struct blame {
+    struct origin origin;
+    bool is_ambiguous;
+};
+
+/* cpu_side.c */
+void cpu_side_init(struct pass *pass);
+void cpu_side_finish(struct pass *pass);
+void announce_fault_sample(struct pass *pass, const struct um_event *event);
+void apply_fault_sample(struct pass *pass, const struct um_event *event);
+void apply_cpu_fault(struct pass *pass, const struct um_event *event);
+/* The context of the CPU fault that caused a migration to the host, or 0. */
+uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migration);
+uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack);
+
+/* gpu_side.c */
+struct blame blame_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end);
+void apply_gpu_fault(struct pass *pass, const struct um_event *event);
+void apply_thrashing(struct pass *pass, const struct um_event *event);
+void apply_throttling(struct pass *pass, const struct um_event *event);
+void apply_remote_map(struct pass *pass, const struct um_event *event);
+
+/* access.c: returns whether this was a write under ReadMostly. */
+bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
+                  uint32_t access);
+void observe_fault(const struct pass *pass, enum observation_kind kind,
+                   const struct instance *owner, struct origin origin,
+                   const struct um_event *event);
+
+/* hints.c */
+struct hint {
+    uint64_t address, bytes;
+    uint64_t bytes_served;
+    uint64_t queued_behind;
+    uint32_t context;
+    bool is_prefetch;
+    uint8_t location;
+    int32_t location_id;
+};
+void apply_call(struct pass *pass, const struct um_event *event);
+/* The call that asked for a migration, or NULL. */
+const struct hint *hint_for(struct pass *pass, const struct um_migration *migration);
+/* The prefetch that a GPU is probably serving, or NULL. */
+const struct hint *hint_in_progress(const struct pass *pass);
+
+/* migration.c */
+void apply_migration(struct pass *pass, const struct um_event *event);
+
+/* residency.c */
+void apply_residency(struct pass *pass, const struct um_event *event);
+
+/* coverage.c: completes the process's record, and notes what was not captured. */
+void record_coverage(struct pass *pass, const struct log_state *state, const char *path);
+
+static inline uint64_t page_size_of(const struct pass *pass) {
+    return pass->catalog.process_values.page_size;
+}
+
+static inline uint64_t page_of(const struct pass *pass, uint64_t address) {
+    return address & ~(page_size_of(pass) - 1);
+}
+
+static inline void count_seen(struct pass *pass, const struct instance *owner,
+                              enum um_counter kind) {
+    pass->counters_seen |= 1U << kind;
+    if (owner->kind == KIND_SYSTEM)
+        pass->ledger.seen_in_system_memory |= 1U << kind;
+}
+
+#endif

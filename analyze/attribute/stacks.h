@@ -1,0 +1,37 @@
+/* Turns a log's stacks and instruction addresses into the profile's symbolic stacks, on demand. */
+#ifndef UM_ATTRIBUTE_STACKS_H
+#define UM_ATTRIBUTE_STACKS_H
+
+#include "analyze/attribute/attribute.h"
+#include "analyze/base/map.h"
+#include "lib/format/events.h"
+
+struct stacks {
+    struct profile *profile;
+    struct symbolizer *symbolizer;
+    const struct map *strings;
+    uint32_t process;
+    struct map modules;      /* by log id */
+    struct map frames;       /* by log id */
+    struct map instructions; /* address -> stack, where that cannot change any more */
+    struct map roles;        /* profile frame -> frame_role + 1 */
+    struct map sites;        /* profile stack -> stack_from_site */
+};
+
+void stacks_init(struct stacks *stacks, struct profile *profile, struct symbolizer *symbolizer,
+                 const struct map *strings);
+void stacks_finish(struct stacks *stacks);
+
+/* Takes module and frame records. Fails on a stack deeper than STACK_DEPTH_MAX. */
+bool stacks_define(struct stacks *stacks, const struct um_event *event, struct failure *failure);
+
+/* Frames from the outermost CUDA call inwards are left out, apart from a faulting instruction. */
+uint32_t stacks_resolve(struct stacks *stacks, uint32_t log_stack);
+uint32_t stacks_resolve_instruction(struct stacks *stacks, uint64_t pc, uint64_t time);
+
+/* The frame of the user's code that made the call, or NULL. */
+const struct frame *stacks_site(struct stacks *stacks, uint32_t log_stack);
+
+uint64_t stacks_innermost_pc(const struct stacks *stacks, uint32_t log_stack);
+
+#endif

@@ -1,0 +1,59 @@
+/* Shares out the time that GPUs spent waiting on faults, among the bytes that moved meanwhile. */
+#ifndef UM_ATTRIBUTE_STALLS_H
+#define UM_ATTRIBUTE_STALLS_H
+
+#include "analyze/attribute/ledger.h"
+
+struct stall_share {
+    struct instance *owner;
+    enum um_cause cause;
+    uint64_t bytes;
+    struct flows flows;
+};
+
+struct open_fault {
+    uint64_t start; /* of the time that no earlier fault covers */
+    uint64_t end;
+    uint64_t address;
+    struct origin origin;
+    struct instance *owner;
+    bool is_paused;
+    bool may_be_first_touch;
+    bool is_advised_write;
+    VECTOR(struct stall_share) shares;
+};
+
+struct stall_owner {
+    struct instance *owner;
+    uint64_t bytes;
+    uint64_t time;
+};
+
+struct stalls {
+    struct ledger *ledger;
+    VECTOR(struct open_fault) faults; /* those past open_count only keep their memory */
+    size_t open_count;
+    uint64_t first_end;
+    struct map covered_until; /* by device slot */
+    VECTOR(struct stall_owner) owners;
+};
+
+void stalls_finish(struct stalls *stalls);
+
+/* Returns the fault for the caller to describe, or NULL if earlier ones cover all of its time. */
+struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, struct origin origin,
+                               uint64_t start, uint64_t end);
+
+void stalls_add_bytes(struct stalls *stalls, uint32_t device, struct instance *owner,
+                      enum um_cause cause, uint64_t bytes, const struct flows *flows);
+
+const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device);
+
+void stalls_close_ended(struct stalls *stalls, uint64_t time);
+
+static inline void stalls_advance(struct stalls *stalls, uint64_t time) {
+    if (stalls->open_count > 0 && time >= stalls->first_end)
+        stalls_close_ended(stalls, time);
+}
+
+#endif

@@ -1,0 +1,233 @@
+#include "analyze/cli/load.h"
+
+#include "analyze/attribute/attribute.h"
+#include "analyze/cli/terminal.h"
+#include "analyze/input/import.h"
+#include "analyze/model/merge.h"
+#include "analyze/model/summary.h"
+#include "lib/format/number_list.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Login nodes have hundreds of cores, and other users. The demangler needs the stack. */
+enum { WORKERS_MAX = 16, WORKER_STACK_SIZE = 32 << 20 };
+
+/* Of the time that a database takes, the share that goes to reading its tables. */
+static const double import_share = 0.8;
+
+struct job {
+    const struct input_list *inputs;
+    const struct team *team;
+    struct attribute_options options;
+    atomic_size_t next;
+    atomic_uint_fast64_t bytes_done;
+    uint64_t bytes;
+};
+
+struct worker {
+    struct job *job;
+    struct profile *profile;
+    struct profile own_profile;
+    pthread_t thread;
+    const struct input_file *input;
+    uint64_t bytes_reported;
+    size_t failed_input;
+    struct failure failure;
+};
+
+bool plan_profile(const struct options *options, const struct input_list *inputs,
+                  uint32_t *dimensions, struct failure *failure) {
+    const uint32_t wanted = view_dimensions(&options->view) | options->format->dimensions;
+    const bool reads_summary = input_list_has(inputs, INPUT_SUMMARY);
+    *dimensions =
+        options->format == &summary_format ? SUMMARY_DIMENSIONS : wanted | DIMENSION(RANK);
+    if (!reads_summary)
+        return true;
+    *dimensions &= ~DIMENSION(RANK);
+    const char *lack = NULL;
+    if (options->has_time)
+        lack = "holds no times, so --time needs the logs";
+    else if (options->format->observer_create)
+        lack = "holds no timeline, so this format needs the logs";
+    else if (wanted & DIMENSION(INSTANCE))
+        lack = "holds no instances, so --by instance needs the logs";
+    else if (wanted & DIMENSION(THREAD))
+        lack = "holds no threads, so --by thread needs the logs";
+    else if (wanted & DIMENSION(RANK) && wanted & ~(DIMENSION(RANK) | DIMENSION(ALLOCATION)))
+        lack = "keeps ranks apart only for allocations, so this view needs the logs";
+    for (size_t i = 0; lack && i < inputs->files.count; i++) {
+        if (inputs->files.items[i].kind == INPUT_SUMMARY)
+            return FAIL(failure, "%s: a summary %s", inputs->files.items[i].path, lack);
+    }
+    return true;
+}
+
+static void report_share(struct worker *worker, double share) {
+    const uint64_t bytes = (uint64_t)(share * (double)worker->input->size);
+    if (bytes <= worker->bytes_reported)
+        return;
+    const uint64_t step = bytes - worker->bytes_reported;
+    worker->bytes_reported = bytes;
+    progress_update((double)(atomic_fetch_add(&worker->job->bytes_done, step) + step) /
+                    (double)worker->job->bytes);
+}
+
+static void on_import_progress(void *worker, double share) {
+    report_share(worker, share * import_share);
+}
+
+static void on_progress(void *context, double share) {
+    struct worker *const worker = context;
+    const double before = worker->input->kind == INPUT_DATABASE ? import_share : 0;
+    report_share(worker, before + share * (1 - before));
+}
+
+static bool read_input(struct worker *worker, struct failure *failure) {
+    const struct input_file *const input = worker->input;
+    struct attribute_options options = worker->job->options;
+    options.progress_context = worker;
+    if (input->kind == INPUT_DATABASE) {
+        struct imported_logs imported;
+        bool is_fine =
+            import_database(&imported, input->path,
+                            &(struct import_options){0, on_import_progress, worker}, failure);
+        for (size_t i = 0; is_fine && i < imported.logs.count; i++)
+            is_fine = attribute_log(worker->profile, imported.logs.items[i].file, input->path,
+                                    &options, failure);
+        imported_logs_finish(&imported);
+        return is_fine;
+    }
+    const int file = open(input->path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return FAIL(failure, "%s", strerror(errno));
+    const bool is_fine = input->kind == INPUT_SUMMARY
+                             ? summary_read(worker->profile, file, failure)
+                             : attribute_log(worker->profile, file, input->path, &options, failure);
+    close(file);
+    return is_fine;
+}
+
+static void note_unreadable(const struct worker *worker, const char *cause) {
+    struct buffer text = {0};
+    buffer_printf(&text, "A log could not be read (%s), so its figures are missing.", cause);
+    profile_add_note(worker->profile, 0, NOTE_CORRUPT, text.data, 0, NULL, worker->input->path);
+    buffer_finish(&text);
+}
+
+static void *work(void *context) {
+    struct worker *const worker = context;
+    struct job *const job = worker->job;
+    while (worker->failed_input == (size_t)NO_INPUT) {
+        const size_t index = atomic_fetch_add(&job->next, 1) * job->team->size + job->team->rank;
+        if (index >= job->inputs->files.count)
+            break;
+        worker->input = &job->inputs->files.items[index];
+        worker->bytes_reported = 0;
+        struct failure failure;
+        if (read_input(worker, &failure)) {
+            report_share(worker, 1);
+        } else if (worker->input->is_from_folder && job->inputs->files.count > 1) {
+            note_unreadable(worker, failure.text);
+        } else {
+            worker->failed_input = index;
+            failure_set(&worker->failure, "%s: %s", worker->input->path, failure.text);
+        }
+    }
+    return NULL;
+}
+
+static size_t worker_count(const struct job *job) {
+    cpu_set_t cores;
+    if (job->options.observer || job->team->size > 1 ||
+        sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return 1;
+    return MIN(MIN((size_t)CPU_COUNT(&cores), WORKERS_MAX), job->inputs->files.count);
+}
+
+/* Returns the first input that failed, which is the same however the work was shared. */
+static size_t run_workers(struct job *job, struct profile *profile, struct failure *failure) {
+    struct worker *const workers = allocate(WORKERS_MAX, sizeof *workers);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
+    size_t count = 1;
+    for (const size_t wanted = worker_count(job); count < wanted; count++) {
+        struct worker *const worker = &workers[count];
+        *worker =
+            (struct worker){.job = job, .profile = &worker->own_profile, .failed_input = NO_INPUT};
+        profile_init(worker->profile, profile->dimensions);
+        if (pthread_create(&worker->thread, &attributes, work, worker) != 0)
+            break;
+    }
+    pthread_attr_destroy(&attributes);
+    workers[0] = (struct worker){.job = job, .profile = profile, .failed_input = NO_INPUT};
+    work(&workers[0]);
+
+    size_t failed_input = NO_INPUT;
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) {
+            pthread_join(workers[i].thread, NULL);
+            profile_merge(profile, workers[i].profile);
+            profile_finish(workers[i].profile);
+        }
+        if (workers[i].failed_input < failed_input) {
+            failed_input = workers[i].failed_input;
+            *failure = workers[i].failure;
+        }
+    }
+    free(workers);
+    return failed_input;
+}
+
+static bool has_selected_process(const struct profile *profile, const char *ranks) {
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_PROCESSES); id++) {
+        const struct process *const process = profile_key(profile, TABLE_PROCESSES, id);
+        if (!ranks || um_number_list_holds(ranks, process->rank))
+            return true;
+    }
+    return false;
+}
+
+bool load_profile(struct profile *profile, const struct input_list *inputs,
+                  const struct options *options, const struct observer *observer,
+                  const struct team *team, struct failure *failure) {
+    const char *const ranks = options->view.filters.ranks;
+    const struct symbol_paths paths = {options->sysroot, options->debug_folders.items,
+                                       options->debug_folders.count};
+    struct job job = {.inputs = inputs,
+                      .team = team,
+                      .options = {.symbolizer = symbolizer_create(&paths),
+                                  .ranks = ranks,
+                                  .from_ns = options->from_ns,
+                                  .to_ns = options->to_ns,
+                                  .observer = observer,
+                                  .progress = on_progress}};
+    for (size_t i = team->rank; i < inputs->files.count; i += team->size)
+        job.bytes += inputs->files.items[i].size;
+    progress_begin();
+    size_t failed_input = run_workers(&job, profile, failure);
+    progress_end();
+    symbolizer_destroy(job.options.symbolizer);
+    if (team->reduce)
+        team->reduce(team, profile, &failed_input, failure);
+    if (team->rank > 0)
+        return true;
+    if (failed_input != (size_t)NO_INPUT)
+        return false;
+    if (ranks && input_list_has(inputs, INPUT_SUMMARY))
+        profile_add_note(profile, 0, UM_NOTE_NOT_RECORDED,
+                         "A summary's findings, sizes and notes cover all of its ranks.", 0, NULL,
+                         NULL);
+    if (has_selected_process(profile, ranks))
+        return true;
+    return ranks ? FAIL(failure, "--rank: the inputs hold none of the ranks %s", ranks)
+                 : FAIL(failure, "%s: no input could be read; try this one alone to see why",
+                        inputs->files.items[0].path);
+}

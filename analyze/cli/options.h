@@ -1,0 +1,39 @@
+/* um-report's command line. */
+#ifndef UM_CLI_OPTIONS_H
+#define UM_CLI_OPTIONS_H
+
+#include "analyze/base/failure.h"
+#include "analyze/diff/threshold.h"
+#include "analyze/output/format.h"
+
+enum command {
+    COMMAND_REPORT,
+    COMMAND_DIFF,
+    COMMAND_CONVERT,
+    COMMAND_DUMP,
+    COMMAND_HELP,
+    COMMAND_VERSION
+};
+
+struct options {
+    enum command command;
+    const struct format *format;
+    const char *output; /* NULL for stdout */
+    struct view_options view;
+    bool has_time;
+    uint64_t from_ns, to_ns;
+    size_t top;
+    bool is_strict;
+    const char *sysroot;
+    VECTOR(const char *) debug_folders;
+    VECTOR(struct threshold) thresholds;
+    char **paths;
+    size_t path_count;
+};
+
+bool options_init(struct options *options, int count, char **arguments, struct failure *failure);
+void options_finish(struct options *options);
+
+extern const char usage_text[];
+
+#endif

@@ -1,0 +1,111 @@
+#include "analyze/cli/output_file.h"
+
+#include "analyze/base/buffer.h"
+#include "analyze/base/strings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *volatile unfinished;
+
+static void remove_unfinished(void) {
+    if (unfinished)
+        unlink(unfinished);
+}
+
+static void on_signal(int number) {
+    remove_unfinished();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void guard_against_interruption(void) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    static bool is_guarded;
+    if (is_guarded)
+        return;
+    is_guarded = true;
+    atexit(remove_unfinished);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        if (signal(signals[i], on_signal) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+    }
+}
+
+bool output_spares(const char *path, const struct input_list *inputs, struct failure *failure) {
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        return true;
+    for (size_t i = 0; i < inputs->files.count; i++) {
+        if (inputs->files.items[i].device == status.st_dev &&
+            inputs->files.items[i].inode == status.st_ino)
+            return FAIL(failure, "%s: this is an input, and will not be overwritten", path);
+    }
+    return true;
+}
+
+static mode_t usual_mode(void) {
+    const mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+static FILE *open_beside(struct output_file *output, const struct stat *old) {
+    output->target = old ? realpath(output->name, NULL) : copy_string(output->name);
+    if (!output->target || (old && access(output->target, W_OK) != 0))
+        return NULL;
+    struct buffer temporary = {0};
+    buffer_printf(&temporary, "%.*s.um-report-XXXXXX",
+                  (int)(file_name_of(output->target) - output->target), output->target);
+    output->temporary = buffer_release(&temporary);
+    guard_against_interruption();
+    const int file = mkostemp(output->temporary, O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    unfinished = output->temporary;
+    fchmod(file, old ? old->st_mode & 0777 : usual_mode());
+    return fdopen(file, "w");
+}
+
+bool output_file_open(struct output_file *output, const char *path, struct failure *failure) {
+    *output = (struct output_file){.stream = stdout, .name = path ? path : "standard output"};
+    if (!path)
+        return true;
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    output->stream = exists && !S_ISREG(old.st_mode) ? fopen(path, "we")
+                                                     : open_beside(output, exists ? &old : NULL);
+    if (output->stream)
+        return true;
+    failure_set(failure, "%s: cannot write: %s", path, strerror(errno));
+    output_file_close(output, false, failure);
+    return false;
+}
+
+bool output_file_close(struct output_file *output, bool is_wanted, struct failure *failure) {
+    int error = 0;
+    if (output->stream && (fflush(output->stream) != 0 || ferror(output->stream)))
+        error = errno ? errno : EIO;
+    if (output->stream && output->stream != stdout && fclose(output->stream) != 0 && !error)
+        error = errno;
+    if (is_wanted && !error && unfinished) {
+        if (rename(output->temporary, output->target) == 0)
+            unfinished = NULL;
+        else
+            error = errno;
+    }
+    remove_unfinished();
+    unfinished = NULL;
+    free(output->temporary);
+    free(output->target);
+    output->stream = NULL;
+    output->temporary = output->target = NULL;
+    /* A reader such as `head` that has seen enough is no error. */
+    if (is_wanted && error && error != EPIPE)
+        return FAIL(failure, "%s: cannot write: %s", output->name, strerror(error));
+    return is_wanted;
+}

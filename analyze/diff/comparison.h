@@ -1,0 +1,31 @@
+/* Pairs the rows of two runs, by names that survive a rebuild. */
+#ifndef UM_DIFF_COMPARISON_H
+#define UM_DIFF_COMPARISON_H
+
+#include "analyze/model/fact_index.h"
+#include "analyze/model/view.h"
+
+enum run_side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
+enum change { CHANGE_NONE, CHANGE_CHANGED, CHANGE_NEW, CHANGE_VANISHED };
+
+struct compared_row {
+    bool is_in[SIDE_COUNT];
+    size_t row[SIDE_COUNT]; /* in each view; one of them where several have one identity */
+    struct metrics metrics[SIDE_COUNT];
+    const char *identity;
+};
+
+struct comparison {
+    struct interner identities;
+    VECTOR(struct compared_row) rows; /* the largest change first */
+};
+
+/* The views have the same options, and are by allocation, region or kernel. */
+void comparison_init(struct comparison *comparison, const struct view *const views[SIDE_COUNT],
+                     const struct fact_index *const facts[SIDE_COUNT]);
+void comparison_finish(struct comparison *comparison);
+
+/* Times differ in every run, so they alone are no change. */
+enum change change_of(const struct compared_row *row);
+
+#endif

@@ -1,0 +1,25 @@
+/* A limit on how much a total may grow between two runs. */
+#ifndef UM_DIFF_THRESHOLD_H
+#define UM_DIFF_THRESHOLD_H
+
+#include "analyze/base/failure.h"
+#include "analyze/model/metrics.h"
+
+struct threshold {
+    enum metric metric;
+    bool is_relative;
+    uint64_t limit; /* in the metric's unit, or in millionths of the base */
+    const char *text;
+};
+
+enum verdict { VERDICT_WITHIN, VERDICT_ABOVE, VERDICT_UNKNOWN };
+
+bool threshold_parse(struct threshold *threshold, enum metric metric, const char *text,
+                     struct failure *failure);
+enum verdict threshold_check(const struct threshold *threshold, const struct metrics *base,
+                             const struct metrics *changed);
+
+/* A number of ns, us, ms, s or min; seconds without a unit. */
+bool duration_parse(const char *text, uint64_t *nanoseconds);
+
+#endif

@@ -1,0 +1,21 @@
+#include "analyze/findings/diagnosis.h"
+
+void find_harmful_advice(struct diagnosis *diagnosis) {
+    const struct tally writes = sum_of(diagnosis, FACT_ADVISED_WRITE);
+    struct tally involved = sum_of(diagnosis, FACT_ADVISED_COPY);
+    if (writes.count < TRIPS_MIN || involved.count < TRIPS_MIN)
+        return;
+    involved = with_way_out(diagnosis, diagnosis->allocation, involved);
+    involved.stall_ns += writes.stall_ns;
+    struct finding *const finding = add_finding(diagnosis, &involved);
+    buffer_add(&finding->headline, " is advised ReadMostly, but is written");
+    add_sentence(&finding->evidence, "%s write faults", grouped_text(writes.count).text);
+    add_place(diagnosis, &finding->evidence, FACT_ADVISED_WRITE);
+    buffer_printf(&finding->evidence, " discarded the other side's copy, so %s was copied again",
+                  bytes_text(involved.bytes).text);
+    add_place(diagnosis, &finding->evidence, FACT_ADVISED_COPY);
+    buffer_add(&finding->evidence, ".");
+    add_sentence(&finding->advice, "remove the ReadMostly advice");
+    add_place(diagnosis, &finding->advice, FACT_READ_MOSTLY_CALL);
+    buffer_add(&finding->advice, ", or limit it to the part that is not written.");
+}

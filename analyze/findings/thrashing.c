@@ -1,0 +1,32 @@
+#include "analyze/findings/diagnosis.h"
+
+void find_thrashing(struct diagnosis *diagnosis) {
+    const struct tally thrashes = sum_of(diagnosis, FACT_THRASHING);
+    const struct tally throttles = sum_of(diagnosis, FACT_THROTTLING);
+    if (thrashes.count == 0 && throttles.count == 0)
+        return;
+    struct tally involved =
+        with_way_out(diagnosis, diagnosis->allocation, sum_of(diagnosis, FACT_THRASHED_RETURN));
+    involved.stall_ns += throttles.stall_ns;
+    struct finding *const finding = add_finding(diagnosis, &involved);
+    buffer_add(&finding->headline, " is used by two processors at once");
+    if (thrashes.count > 0)
+        add_sentence(&finding->evidence, "The driver flagged thrashing %s times.",
+                     grouped_text(thrashes.count).text);
+    if (throttles.count > 0)
+        add_sentence(&finding->evidence, "It made a processor wait %s times, for %s in all.",
+                     grouped_text(throttles.count).text, duration_text(throttles.stall_ns).text);
+    add_both_sides(diagnosis, &finding->evidence,
+                   has_fact(diagnosis, FACT_RETURN) ? FACT_RETURN : FACT_THRASHING, FACT_DEPARTURE);
+
+    const uint32_t remedies = untried(diagnosis, REMEDY_PREFER_HOST | REMEDY_ACCESSED_BY_GPU);
+    if (diagnosis->run->is_coherent && kind_of(diagnosis) != KIND_SYSTEM)
+        add_sentence(&finding->advice,
+                     "allocate it with malloc, which is coherent by cache line here.");
+    else
+        add_sentence(&finding->advice, "allocate it with cudaMallocHost, which never migrates.");
+    if (remedies)
+        add_sentence(&finding->advice,
+                     "Or keep it on the host and map it on the GPU. After allocating:");
+    add_calls(diagnosis, finding, remedies);
+}

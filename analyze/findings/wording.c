@@ -1,0 +1,97 @@
+/* Names and places in the sentences of findings. */
+#include "analyze/findings/diagnosis.h"
+
+#include "analyze/base/strings.h"
+#include "analyze/model/site.h"
+#include "analyze/symbols/shorten.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NAME_WIDTH = 48 };
+
+void add_name(const struct diagnosis *diagnosis, struct buffer *out, const char *name) {
+    if (diagnosis->shortens_names)
+        buffer_add_short(out, name, NAME_WIDTH);
+    else
+        buffer_add(out, name);
+}
+
+void add_sentence(struct buffer *out, const char *format, ...) {
+    char *sentence;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&sentence, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return;
+    buffer_printf(out, "%s%s", out->size > 0 ? " " : "", sentence);
+    free(sentence);
+}
+
+static void add_detail(const struct diagnosis *diagnosis, struct buffer *details, const char *label,
+                       const char *name) {
+    buffer_printf(details, "%s%s", details->size > 0 ? ", " : "", label);
+    add_name(diagnosis, details, name);
+}
+
+void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
+                  const struct fact_key *key) {
+    const struct profile *const profile = diagnosis->profile;
+    const uint32_t site = stack_from_site(profile, key->stack);
+    const struct frame *const frame = stack_frame(profile, site);
+    struct buffer code = {0};
+    struct buffer details = {0};
+    if (key->kernel) {
+        add_name(diagnosis, &code, profile_string(profile, key->kernel));
+    } else if (frame) {
+        const char *const innermost = frame_name(profile, stack_frame(profile, key->stack));
+        if (site != key->stack) {
+            add_name(diagnosis, &code, innermost);
+            buffer_add(&code, " <- ");
+        }
+        add_name(diagnosis, &code, frame_name(profile, frame));
+    }
+    if (frame && frame->line)
+        add_detail(diagnosis, &details, key->kernel ? "launched at " : "",
+                   file_name_of(profile_string(profile, frame->location)));
+    else if (frame && frame->function && frame->module && !key->kernel)
+        add_detail(diagnosis, &details, "", file_name_of(profile_string(profile, frame->module)));
+    if (key->region) {
+        struct buffer path = {0};
+        buffer_add_region_path(&path, profile, key->region, "/");
+        add_detail(diagnosis, code.size > 0 ? &details : &code, "region ", path.data);
+        buffer_finish(&path);
+    }
+    if (code.size > 0)
+        buffer_printf(out, " in %s", code.data);
+    if (details.size > 0)
+        buffer_printf(out, " (%s)", details.data);
+    buffer_finish(&code);
+    buffer_finish(&details);
+}
+
+void add_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact) {
+    const struct fact_key *const key = fact_heaviest(diagnosis->facts, diagnosis->allocation, fact);
+    if (key)
+        add_place_of(diagnosis, out, key);
+}
+
+static const char *verb_for(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
+    if (has_fact(diagnosis, writes))
+        return has_fact(diagnosis, reads) ? "reads and writes" : "writes";
+    return has_fact(diagnosis, reads) ? "reads" : "uses";
+}
+
+void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_gpu,
+                    enum fact on_host) {
+    add_sentence(out, "The GPU %s it", verb_for(diagnosis, FACT_GPU_READ, FACT_GPU_WRITE));
+    add_place(diagnosis, out, on_gpu);
+    if (has_fact(diagnosis, on_host)) {
+        buffer_printf(out, "; the host %s it",
+                      verb_for(diagnosis, FACT_HOST_READ, FACT_HOST_WRITE));
+        add_place(diagnosis, out, on_host);
+    }
+    buffer_add(out, ".");
+}

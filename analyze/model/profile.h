@@ -1,0 +1,200 @@
+/* What is known about a run once its events are attributed. Every output reads this.
+ * Ids count from 1 in each table, 0 is "none", and their order means nothing. */
+#ifndef UM_MODEL_PROFILE_H
+#define UM_MODEL_PROFILE_H
+
+#include "analyze/model/facts.h"
+#include "analyze/model/metrics.h"
+#include "analyze/model/relation.h"
+
+#include <stddef.h>
+
+enum dimension {
+    BY_ALLOCATION,
+    BY_INSTANCE,
+    BY_REGION,
+    BY_KERNEL,
+    BY_STACK,
+    BY_LINE,
+    BY_CAUSE,
+    BY_DEVICE,
+    BY_RANK,
+    BY_THREAD,
+    DIMENSION_COUNT,
+};
+#define DIMENSION(name) (1U << BY_##name)
+
+/* Summaries store these numbers. A table refers only to itself and to earlier ones. */
+enum table {
+    TABLE_NONE, /* in a schema: the column is a plain number */
+    TABLE_STRINGS,
+    TABLE_FRAMES,
+    TABLE_STACKS,
+    TABLE_REGIONS,
+    TABLE_PROCESSES,
+    TABLE_DEVICES,
+    TABLE_DEVICE_USERS,
+    TABLE_ALLOCATIONS,
+    TABLE_INSTANCES,
+    TABLE_CELLS,
+    TABLE_RANK_CELLS, /* by allocation and rank; filled where the cells leave ranks out */
+    TABLE_FACTS,
+    TABLE_NOTES,
+    TABLE_METADATA,
+    TABLE_PROPERTIES,
+    TABLE_COUNT,
+};
+
+enum { REGION_DEPTH_MAX = 512, STACK_DEPTH_MAX = 4096 };
+
+/* location is "file:line", or "module+0xoffset" where there is no line. */
+struct frame {
+    uint32_t function, file, line, module, location;
+};
+struct stack {
+    uint32_t caller, frame;
+};
+struct region {
+    uint32_t parent, name;
+};
+
+struct process {
+    uint32_t rank, is_ranked, host, pid, run, command, origin, recorded_ranks, start_high,
+        start_low;
+};
+struct process_values {
+    uint64_t copies; /* more than 1: the same log was given twice */
+    uint64_t ranks;
+    uint64_t duration_ns;
+    uint64_t measured;        /* metrics */
+    uint64_t measured_system; /* those that can be trusted in system-allocated memory */
+    uint64_t features;
+    uint64_t page_size;
+    uint64_t peak_managed_bytes;
+    uint64_t blind_calls; /* a bit for each um_call_kind seen without its arguments */
+};
+
+/* identity is the UUID, or the host and ordinal where there is none. */
+struct device {
+    uint32_t identity, name;
+};
+struct device_values {
+    uint64_t first_seen; /* rank << 32 | ordinal */
+    uint64_t memory_bytes;
+    uint64_t has_numa_node;
+};
+/* A process that ran work on a device, and the ordinal by which it knew it. */
+struct device_user {
+    uint32_t device, process, ordinal;
+};
+
+enum memory_kind { KIND_MANAGED, KIND_STATIC, KIND_SYSTEM, KIND_INFERRED, KIND_UNATTRIBUTED };
+struct allocation {
+    uint32_t name, site, kind;
+};
+struct allocation_values {
+    uint64_t size_bytes; /* of the largest instance */
+    uint64_t instances;
+};
+
+struct instance_key {
+    uint32_t process, ordinal, allocation;
+};
+struct instance_values {
+    uint64_t address;
+    uint64_t size_bytes;
+};
+
+/* cause is a um_cause plus 1. Dimensions that the profile does not keep are 0. */
+struct cell {
+    uint32_t allocation, instance, region, kernel, stack, cause, device, thread, rank;
+};
+struct cell_values {
+    /* A migration is counted with its largest owner; the other owners count it here. */
+    uint64_t shared_count[DIRECTION_COUNT];
+    uint64_t value[METRIC_COUNT];
+};
+
+static inline struct cell cell_keeping(struct cell cell, uint32_t dimensions) {
+    return (struct cell){dimensions & DIMENSION(ALLOCATION) ? cell.allocation : 0,
+                         dimensions & DIMENSION(INSTANCE) ? cell.instance : 0,
+                         dimensions & DIMENSION(REGION) ? cell.region : 0,
+                         dimensions & DIMENSION(KERNEL) ? cell.kernel : 0,
+                         dimensions & (DIMENSION(STACK) | DIMENSION(LINE)) ? cell.stack : 0,
+                         dimensions & DIMENSION(CAUSE) ? cell.cause : 0,
+                         dimensions & DIMENSION(DEVICE) ? cell.device : 0,
+                         dimensions & DIMENSION(THREAD) ? cell.thread : 0,
+                         dimensions & DIMENSION(RANK) ? cell.rank : 0};
+}
+
+/* Its values are a struct tally. partner is a name. */
+struct fact_key {
+    uint32_t allocation, fact, region, kernel, stack, partner, device;
+};
+
+/* Its value is an amount of `unit`. file names the input where that matters. */
+struct note {
+    uint32_t code, text, unit, file, process;
+};
+/* Metadata and properties. The value is the lowest rank that gave this pair. */
+struct setting {
+    uint32_t key, value;
+};
+
+struct profile {
+    uint32_t dimensions; /* that its cells keep apart */
+    struct interner strings;
+    struct relation tables[TABLE_COUNT];
+};
+
+void profile_init(struct profile *profile, uint32_t dimensions);
+void profile_finish(struct profile *profile);
+
+/* Empty text gives 0. Bytes that are not UTF-8 are escaped. */
+uint32_t profile_add_text(struct profile *profile, const char *text, size_t length);
+uint32_t profile_add_string(struct profile *profile, const char *string);
+
+/* Leaves out the dimensions that the profile does not keep. */
+void profile_add_cell(struct profile *profile, enum table table, struct cell cell,
+                      const struct cell_values *values);
+
+/* `unit` and `file` may be NULL. */
+void profile_add_note(struct profile *profile, uint32_t process, const char *code, const char *text,
+                      uint64_t amount, const char *unit, const char *file);
+
+/* Orders two ids of one table by what they stand for: none first, parents before children. */
+int profile_compare(const struct profile *profile, enum table table, uint32_t a, uint32_t b);
+
+/* The value that the lowest rank gave for a key of TABLE_METADATA or TABLE_PROPERTIES, or NULL. */
+const char *profile_setting(const struct profile *profile, enum table table, const char *key);
+
+const char *dimension_name(enum dimension dimension);
+const char *memory_kind_name(enum memory_kind kind);
+
+static inline uint32_t profile_add(struct profile *profile, enum table table, const void *key,
+                                   const void *values) {
+    return relation_add(&profile->tables[table], key, values);
+}
+
+static inline uint32_t profile_count(const struct profile *profile, enum table table) {
+    return table == TABLE_STRINGS ? interner_count(&profile->strings)
+                                  : relation_count(&profile->tables[table]);
+}
+
+/* NULL for id 0. */
+static inline const void *profile_key(const struct profile *profile, enum table table,
+                                      uint32_t id) {
+    return relation_key(&profile->tables[table], id);
+}
+
+static inline void profile_values(const struct profile *profile, enum table table, uint32_t id,
+                                  void *values) {
+    relation_values(&profile->tables[table], id, values);
+}
+
+/* NULL for id 0. */
+static inline const char *profile_string(const struct profile *profile, uint32_t id) {
+    return interner_key(&profile->strings, id);
+}
+
+#endif

@@ -1,0 +1,154 @@
+#include "analyze/model/run.h"
+
+#include "analyze/base/strings.h"
+
+#include <stdlib.h>
+
+struct table_of {
+    const struct profile *profile;
+    enum table table;
+};
+
+static int compare_ids(const void *a, const void *b, void *context) {
+    const struct table_of *const of = context;
+    return profile_compare(of->profile, of->table, *(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+uint32_t *sorted_ids(const struct profile *profile, enum table table) {
+    const uint32_t count = profile_count(profile, table);
+    uint32_t *const ids = allocate(count, sizeof *ids);
+    for (uint32_t i = 0; i < count; i++)
+        ids[i] = i + 1;
+    sort(ids, count, sizeof *ids, compare_ids, &(struct table_of){profile, table});
+    return ids;
+}
+
+struct setting_keys setting_keys_of(const struct profile *profile, enum table table) {
+    struct setting_keys result = {0};
+    uint32_t *const ids = sorted_ids(profile, table);
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < profile_count(profile, table); i++) {
+        const struct setting *const setting = profile_key(profile, table, ids[i]);
+        if (setting->key != last)
+            VECTOR_PUSH(&result.keys, profile_string(profile, setting->key));
+        last = setting->key;
+    }
+    free(ids);
+    return result;
+}
+
+static void add_process(struct run *run, const struct profile *profile, uint32_t id) {
+    const struct process *const key = profile_key(profile, TABLE_PROCESSES, id);
+    struct process_values values;
+    profile_values(profile, TABLE_PROCESSES, id, &values);
+    VECTOR_PUSH(&run->processes, id);
+    if (run->ranks.count == 0 || run->ranks.items[run->ranks.count - 1].rank != key->rank)
+        VECTOR_PUSH(&run->ranks, (struct run_rank){key->rank, 0});
+    run->ranks.items[run->ranks.count - 1].measured |= (uint32_t)values.measured;
+    if (!run->command || (values.features & ~run->features & UM_FEATURE_CONTEXT))
+        run->command = profile_string(profile, key->command);
+    const uint64_t start = (uint64_t)key->start_high << 32 | key->start_low;
+    run->start_time = run->processes.count == 1 ? start : MIN(run->start_time, start);
+    run->duration_ns = MAX(run->duration_ns, values.duration_ns);
+    run->page_size = MAX(run->page_size, values.page_size);
+    run->measured |= (uint32_t)values.measured;
+    run->measured_system |= (uint32_t)values.measured_system;
+    run->features |= (uint32_t)values.features;
+    run->blind_calls |= (uint32_t)values.blind_calls;
+    run->origins |= 1U << key->origin % 32;
+}
+
+struct device_order {
+    uint32_t id;
+    uint32_t position; /* in profile_compare's order */
+    bool is_used;
+    uint64_t first_seen;
+};
+
+static int compare_devices(const void *left, const void *right, void *context) {
+    (void)context;
+    const struct device_order *const a = left;
+    const struct device_order *const b = right;
+    if (a->is_used != b->is_used)
+        return COMPARE(b->is_used, a->is_used);
+    return a->first_seen != b->first_seen ? COMPARE(a->first_seen, b->first_seen)
+                                          : COMPARE(a->position, b->position);
+}
+
+/* A device keeps its ordinal unless a lower rank's device has that number. */
+static void number_devices(struct run *run, const struct profile *profile) {
+    const uint32_t count = profile_count(profile, TABLE_DEVICES);
+    run->device_numbers = allocate(count + 1, sizeof *run->device_numbers);
+    run->device_is_used = allocate(count + 1, sizeof *run->device_is_used);
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_DEVICE_USERS); id++)
+        run->device_is_used
+            [((const struct device_user *)profile_key(profile, TABLE_DEVICE_USERS, id))->device] =
+            true;
+
+    uint32_t *const ids = sorted_ids(profile, TABLE_DEVICES);
+    struct device_order *const order = allocate(count, sizeof *order);
+    for (uint32_t i = 0; i < count; i++) {
+        struct device_values values;
+        profile_values(profile, TABLE_DEVICES, ids[i], &values);
+        order[i] = (struct device_order){ids[i], i, run->device_is_used[ids[i]], values.first_seen};
+        const struct device *const device = profile_key(profile, TABLE_DEVICES, ids[i]);
+        run->is_simulated |=
+            strstr(or_empty(profile_string(profile, device->name)), "Simulated") != NULL;
+    }
+    sort(order, count, sizeof *order, compare_devices, NULL);
+    struct map taken = {0};
+    uint32_t lowest_free = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        while (map_get(&taken, lowest_free).number)
+            lowest_free++;
+        const uint32_t ordinal = (uint32_t)order[i].first_seen;
+        run->device_numbers[order[i].id] = map_get(&taken, ordinal).number ? lowest_free : ordinal;
+        map_put_number(&taken, run->device_numbers[order[i].id], 1);
+    }
+    map_finish(&taken);
+    free(order);
+    free(ids);
+}
+
+static uint32_t cuda_major_of(const struct profile *profile) {
+    enum { FIRST_CUPTI_OF_13 = 130000 };
+    const char *const runtime =
+        profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_CUDA_VERSION);
+    const char *const cupti = profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_CUPTI_VERSION);
+    if (runtime)
+        return (uint32_t)strtoul(runtime, NULL, 10);
+    const unsigned long version = strtoul(or_empty(cupti), NULL, 10);
+    return version >= FIRST_CUPTI_OF_13 ? (uint32_t)(version / 10000) : version > 0 ? 12 : 0;
+}
+
+void run_init(struct run *run, const struct profile *profile) {
+    *run = (struct run){.cuda_major = cuda_major_of(profile)};
+    uint32_t *const ids = sorted_ids(profile, TABLE_PROCESSES);
+    for (uint32_t i = 0; i < profile_count(profile, TABLE_PROCESSES); i++)
+        add_process(run, profile, ids[i]);
+    free(ids);
+    number_devices(run, profile);
+    run->is_coherent =
+        strcmp(or_empty(profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_ADDRESSING)),
+               "ats") == 0;
+}
+
+void run_finish(struct run *run) {
+    free(run->processes.items);
+    free(run->ranks.items);
+    free(run->device_numbers);
+    free(run->device_is_used);
+    *run = (struct run){0};
+}
+
+static int compare_rank(const void *rank, const void *entry) {
+    return COMPARE(*(const uint32_t *)rank, ((const struct run_rank *)entry)->rank);
+}
+
+uint32_t run_measured_by(const struct run *run, uint32_t rank) {
+    const struct run_rank *const found =
+        run->ranks.count == 0
+            ? NULL
+            : bsearch(&rank, run->ranks.items, run->ranks.count, sizeof *found, compare_rank);
+    return found ? found->measured : 0;
+}

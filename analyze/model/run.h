@@ -1,0 +1,47 @@
+/* The run as a whole: its processes, ranks, devices and platform. */
+#ifndef UM_MODEL_RUN_H
+#define UM_MODEL_RUN_H
+
+#include "analyze/base/map.h"
+#include "analyze/model/profile.h"
+
+struct run_rank {
+    uint32_t rank;
+    uint32_t measured;
+};
+
+struct run {
+    VECTOR(uint32_t) processes; /* ids, by rank */
+    VECTOR(struct run_rank) ranks;
+    const char *command;  /* of the lowest rank that used CUDA; may be NULL */
+    uint64_t start_time;  /* of the earliest process; nanoseconds since 1970 unless from nsys */
+    uint64_t duration_ns; /* of the longest process */
+    uint64_t page_size;
+    uint32_t measured;
+    uint32_t measured_system;
+    uint32_t features;
+    uint32_t blind_calls;
+    uint32_t origins;    /* a bit for each um_origin */
+    uint32_t cuda_major; /* 0 where unknown */
+    bool is_coherent;    /* the GPU reaches host memory through the host's page tables */
+    bool is_simulated;
+    uint32_t *device_numbers; /* by device id */
+    bool *device_is_used;
+};
+
+void run_init(struct run *run, const struct profile *profile);
+void run_finish(struct run *run);
+
+/* The metrics that a rank measured; 0 for one that is absent. */
+uint32_t run_measured_by(const struct run *run, uint32_t rank);
+
+/* The distinct keys of TABLE_METADATA or TABLE_PROPERTIES in order, for profile_setting. */
+struct setting_keys {
+    VECTOR(const char *) keys;
+};
+struct setting_keys setting_keys_of(const struct profile *profile, enum table table);
+
+/* The ids of a table in profile_compare's order. The caller frees them. */
+uint32_t *sorted_ids(const struct profile *profile, enum table table);
+
+#endif

@@ -1,0 +1,35 @@
+/* The filters that apply to a profile's cells. */
+#ifndef UM_MODEL_SELECTION_H
+#define UM_MODEL_SELECTION_H
+
+#include "analyze/model/run.h"
+
+/* Globs and number lists; NULL selects everything. */
+struct filters {
+    const char *allocation;
+    const char *region;
+    const char *kernel;
+    const char *ranks;
+    const char *devices;
+};
+
+uint32_t filters_dimensions(const struct filters *filters);
+
+struct selection {
+    const struct profile *profile;
+    const struct run *run; /* needed only for a device filter */
+    struct filters filters;
+    struct map regions; /* verdicts so far */
+    struct map kernels;
+};
+
+bool selection_has_allocation(const struct selection *selection, uint32_t allocation);
+bool selection_has(struct selection *selection, const struct cell *cell);
+void selection_finish(struct selection *selection);
+
+/* Appends a region's names, outermost first. */
+struct buffer;
+void buffer_add_region_path(struct buffer *out, const struct profile *profile, uint32_t region,
+                            const char *separator);
+
+#endif

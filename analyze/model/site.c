@@ -1,0 +1,39 @@
+#include "analyze/model/site.h"
+
+#include "analyze/base/strings.h"
+
+enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame) {
+    const struct frame *const key = profile_key(profile, TABLE_FRAMES, frame);
+    return key ? frame_role_of(profile_string(profile, key->function),
+                               profile_string(profile, key->file),
+                               profile_string(profile, key->module))
+               : FRAME_LIBRARY;
+}
+
+uint32_t stack_from_site(const struct profile *profile, uint32_t stack) {
+    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
+        const struct stack *const node = profile_key(profile, TABLE_STACKS, id);
+        if (profile_frame_role(profile, node->frame) == FRAME_USER)
+            return id;
+    }
+    return stack;
+}
+
+const struct frame *stack_frame(const struct profile *profile, uint32_t stack) {
+    const struct stack *const node = profile_key(profile, TABLE_STACKS, stack);
+    return node ? profile_key(profile, TABLE_FRAMES, node->frame) : NULL;
+}
+
+uint32_t stack_caller(const struct profile *profile, uint32_t stack) {
+    return ((const struct stack *)profile_key(profile, TABLE_STACKS, stack))->caller;
+}
+
+const char *frame_name(const struct profile *profile, const struct frame *frame) {
+    return profile_string(profile, frame->function ? frame->function : frame->location);
+}
+
+const char *allocation_label(const struct profile *profile, uint32_t allocation) {
+    const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, allocation);
+    const char *const name = profile_string(profile, key->name);
+    return key->name == key->site ? file_name_of(name) : name;
+}

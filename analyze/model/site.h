@@ -1,0 +1,22 @@
+#ifndef UM_MODEL_SITE_H
+#define UM_MODEL_SITE_H
+
+#include "analyze/model/profile.h"
+#include "analyze/symbols/frame_role.h"
+
+enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame);
+
+/* The stack from its innermost frame of the user's own code; all of it where there is none. */
+uint32_t stack_from_site(const struct profile *profile, uint32_t stack);
+
+/* The innermost frame of a stack; NULL for stack 0. */
+const struct frame *stack_frame(const struct profile *profile, uint32_t stack);
+uint32_t stack_caller(const struct profile *profile, uint32_t stack);
+
+/* Its function, or module+offset where that is unknown. */
+const char *frame_name(const struct profile *profile, const struct frame *frame);
+
+/* An allocation's name for people: one that is only a site loses its folders. */
+const char *allocation_label(const struct profile *profile, uint32_t allocation);
+
+#endif

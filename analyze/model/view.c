@@ -1,0 +1,239 @@
+#include "analyze/model/view.h"
+
+#include "analyze/model/site.h"
+#include "lib/format/number_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t grouping_of(const struct view_options *options) {
+    uint32_t dimensions = 0;
+    for (size_t i = 0; i < options->by_count; i++)
+        dimensions |= 1U << options->by[i];
+    return dimensions | (dimensions & DIMENSION(INSTANCE) ? DIMENSION(ALLOCATION) : 0);
+}
+
+uint32_t view_dimensions(const struct view_options *options) {
+    return grouping_of(options) | filters_dimensions(&options->filters);
+}
+
+uint64_t time_lost(const struct metrics *metrics) {
+    return MAX(metrics->value[METRIC_GPU_STALL_NS] + metrics->value[METRIC_THROTTLE_NS],
+               metrics->value[METRIC_COPY_NS]);
+}
+
+static const struct cell *cell_of(const struct view *view, uint32_t id) {
+    return profile_key(view->profile, view->table, id);
+}
+
+static struct row_key key_of(const struct view *view, uint32_t id) {
+    const struct cell *const cell = cell_of(view, id);
+    struct row_key key = {cell_keeping(*cell, view->dimensions & ~DIMENSION(LINE)), 0};
+    if (view->dimensions & DIMENSION(LINE))
+        key.line = (uint32_t)map_get(&view->lines, cell->stack).number;
+    return key;
+}
+
+struct row_key view_key(const struct view *view, size_t row) {
+    return key_of(view, view->cells.items[view->rows.items[row].first]);
+}
+
+static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
+                     struct metrics *sum) {
+    struct cell_values values;
+    profile_values(view->profile, view->table, id, &values);
+    struct metrics part = {0};
+    memcpy(part.value, values.value, sizeof part.value);
+    for (enum direction direction = 0; counts_shared && direction < DIRECTION_COUNT; direction++)
+        part.value[count_metric(direction)] += values.shared_count[direction];
+    metrics_add(sum, &part);
+}
+
+static struct metrics sum_cells(const struct view *view, size_t first, size_t count) {
+    struct metrics sum = {0};
+    for (size_t i = first; i < first + count; i++)
+        add_cell(view, view->cells.items[i], view->dimensions & DIMENSION(ALLOCATION), &sum);
+    return sum;
+}
+
+struct metrics view_metrics(const struct view *view, size_t row) {
+    struct metrics metrics =
+        sum_cells(view, view->rows.items[row].first, view->rows.items[row].count);
+    const struct cell key = view_key(view, row).cell;
+    metrics.measured = view->dimensions & DIMENSION(RANK) ? run_measured_by(view->run, key.rank)
+                                                          : view->totals.measured;
+    const struct allocation *const allocation =
+        profile_key(view->profile, TABLE_ALLOCATIONS, key.allocation);
+    if (allocation && allocation->kind == KIND_SYSTEM) {
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+            if (metrics.value[metric] == 0 && !(view->run->measured_system >> metric & 1))
+                metrics.measured &= ~(1U << metric);
+        }
+    }
+    return metrics;
+}
+
+static bool is_rank_selected(const struct view *view, uint32_t rank) {
+    return !view->options.filters.ranks || um_number_list_holds(view->options.filters.ranks, rank);
+}
+
+void view_spread(const struct view *view, size_t row, struct spread spread[METRIC_COUNT]) {
+    uint64_t sums[METRIC_COUNT] = {0};
+    uint32_t counts[METRIC_COUNT] = {0};
+    memset(spread, 0, METRIC_COUNT * sizeof *spread);
+    size_t next = view->rows.items[row].first;
+    const size_t end = next + view->rows.items[row].count;
+    for (size_t i = 0; i < view->run->ranks.count; i++) {
+        const struct run_rank *const rank = &view->run->ranks.items[i];
+        const size_t first = next;
+        while (next < end && cell_of(view, view->cells.items[next])->rank <= rank->rank)
+            next++;
+        const struct metrics metrics = sum_cells(view, first, next - first);
+        const uint32_t measured = is_rank_selected(view, rank->rank) ? rank->measured : 0;
+        for (uint32_t bits = measured & ((1U << METRIC_COUNT) - 1); bits; bits &= bits - 1) {
+            const enum metric metric = __builtin_ctz(bits);
+            const uint64_t value = metrics.value[metric];
+            struct spread *const of = &spread[metric];
+            of->min = counts[metric] == 0 ? value : MIN(of->min, value);
+            if (counts[metric]++ == 0 || value > of->max) {
+                of->max = value;
+                of->max_rank = rank->rank;
+            }
+            sums[metric] += value;
+        }
+    }
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        spread[metric].mean = counts[metric] ? (double)sums[metric] / counts[metric] : 0;
+}
+
+static int compare_groups(const struct view *view, uint32_t a, uint32_t b) {
+    const struct row_key a_key = key_of(view, a);
+    const struct row_key b_key = key_of(view, b);
+    if (a_key.cell.allocation != b_key.cell.allocation)
+        return COMPARE(a_key.cell.allocation, b_key.cell.allocation);
+    return memcmp(&a_key, &b_key, sizeof a_key);
+}
+
+static int compare_cells(const void *left, const void *right, void *context) {
+    const uint32_t a = *(const uint32_t *)left;
+    const uint32_t b = *(const uint32_t *)right;
+    const int order = compare_groups(context, a, b);
+    return order ? order : COMPARE(cell_of(context, a)->rank, cell_of(context, b)->rank);
+}
+
+static int compare_in(const struct view *view, enum dimension dimension, const struct row_key *a,
+                      const struct row_key *b) {
+    const struct profile *const profile = view->profile;
+    switch (dimension) {
+    case BY_ALLOCATION:
+        return profile_compare(profile, TABLE_ALLOCATIONS, a->cell.allocation, b->cell.allocation);
+    case BY_INSTANCE:
+        return profile_compare(profile, TABLE_INSTANCES, a->cell.instance, b->cell.instance);
+    case BY_REGION:
+        return profile_compare(profile, TABLE_REGIONS, a->cell.region, b->cell.region);
+    case BY_KERNEL:
+        return profile_compare(profile, TABLE_STRINGS, a->cell.kernel, b->cell.kernel);
+    case BY_STACK:
+        return profile_compare(profile, TABLE_STACKS, a->cell.stack, b->cell.stack);
+    case BY_LINE:
+        return profile_compare(profile, TABLE_STRINGS, a->line, b->line);
+    case BY_CAUSE:
+        return COMPARE(a->cell.cause, b->cell.cause);
+    case BY_DEVICE:
+        return profile_compare(profile, TABLE_DEVICES, a->cell.device, b->cell.device);
+    case BY_RANK:
+        return COMPARE(a->cell.rank, b->cell.rank);
+    default:
+        return COMPARE(a->cell.thread, b->cell.thread);
+    }
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const struct view *const view = context;
+    const struct view_row *const a = left;
+    const struct view_row *const b = right;
+    if (a->weight != b->weight)
+        return COMPARE(b->weight, a->weight);
+    const struct row_key a_key = key_of(view, view->cells.items[a->first]);
+    const struct row_key b_key = key_of(view, view->cells.items[b->first]);
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < view->options.by_count; i++)
+        order = compare_in(view, view->options.by[i], &a_key, &b_key);
+    return order ? order : compare_in(view, BY_ALLOCATION, &a_key, &b_key);
+}
+
+static void select_cells(struct view *view) {
+    struct selection selection = {view->profile, view->run, view->options.filters, {0}, {0}};
+    uint32_t only_allocation = 0;
+    bool has_one_allocation = view->options.filters.allocation != NULL;
+    for (uint32_t id = 1; id <= profile_count(view->profile, view->table); id++) {
+        const struct cell *const cell = cell_of(view, id);
+        if (!selection_has(&selection, cell))
+            continue;
+        VECTOR_PUSH(&view->cells, id);
+        has_one_allocation &= only_allocation == 0 || only_allocation == cell->allocation;
+        only_allocation = cell->allocation;
+        if (view->dimensions & DIMENSION(LINE) && cell->stack &&
+            !map_get(&view->lines, cell->stack).number)
+            map_put_number(
+                &view->lines, cell->stack,
+                stack_frame(view->profile, stack_from_site(view->profile, cell->stack))->location);
+    }
+    selection_finish(&selection);
+    for (size_t i = 0; i < view->cells.count; i++)
+        add_cell(view, view->cells.items[i], has_one_allocation, &view->totals);
+}
+
+static uint64_t weight_of(const struct view *view, const struct metrics *metrics) {
+    if (view->options.sort < METRIC_COUNT)
+        return metrics->value[view->options.sort];
+    /* Rows that cost no time still come before those where nothing happened. */
+    return time_lost(metrics) + (metrics_bytes_moved(metrics) > 0) + !metrics_are_zero(metrics);
+}
+
+static void group_rows(struct view *view) {
+    const uint32_t listings = DIMENSION(ALLOCATION) | DIMENSION(INSTANCE) | DIMENSION(RANK);
+    VECTOR_SORT(&view->cells, compare_cells, view);
+    const uint32_t *const cells = view->cells.items;
+    for (uint32_t first = 0, next; first < view->cells.count; first = next) {
+        for (next = first + 1;
+             next < view->cells.count && compare_groups(view, cells[first], cells[next]) == 0;)
+            next++;
+        const struct metrics metrics = sum_cells(view, first, next - first);
+        if (!metrics_are_zero(&metrics) || (view->dimensions & ~listings) == 0)
+            VECTOR_PUSH(&view->rows,
+                        (struct view_row){first, next - first, weight_of(view, &metrics)});
+    }
+    VECTOR_SORT(&view->rows, compare_rows, view);
+}
+
+void view_init(struct view *view, const struct profile *profile, const struct run *run,
+               const struct view_options *options) {
+    const bool fits_rank_cells =
+        (view_dimensions(options) & ~(DIMENSION(ALLOCATION) | DIMENSION(RANK))) == 0;
+    const bool keeps_ranks = profile->dimensions & DIMENSION(RANK);
+    *view =
+        (struct view){.profile = profile,
+                      .run = run,
+                      .options = *options,
+                      .dimensions = grouping_of(options),
+                      .table = !keeps_ranks && fits_rank_cells ? TABLE_RANK_CELLS : TABLE_CELLS};
+    size_t ranks = 0;
+    for (size_t i = 0; i < run->ranks.count; i++) {
+        if (is_rank_selected(view, run->ranks.items[i].rank)) {
+            view->totals.measured |= run->ranks.items[i].measured;
+            ranks++;
+        }
+    }
+    view->has_spread = ranks > 1 && (keeps_ranks || fits_rank_cells) &&
+                       !(view->dimensions & (DIMENSION(RANK) | DIMENSION(INSTANCE)));
+    select_cells(view);
+    group_rows(view);
+}
+
+void view_finish(struct view *view) {
+    free(view->cells.items);
+    free(view->rows.items);
+    map_finish(&view->lines);
+    *view = (struct view){0};
+}

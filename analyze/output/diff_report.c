@@ -1,0 +1,296 @@
+#include "analyze/output/diff_report.h"
+
+#include "analyze/diff/comparison.h"
+#include "analyze/output/json.h"
+#include "analyze/output/text_rows.h"
+#include "analyze/symbols/shorten.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROWS_SHOWN = 20, SETTING_WIDTH = 40 };
+
+static const char *const side_names[SIDE_COUNT] = {"base", "new"};
+static const char *const change_names[] = {"same", "changed", "new", "vanished"};
+static const char *const verdict_names[] = {"within", "above", "unknown"};
+
+struct diff {
+    const struct report *reports[SIDE_COUNT];
+    struct comparison comparison;
+    const struct threshold *thresholds;
+    size_t threshold_count;
+};
+
+struct changed_setting {
+    const char *key;
+    const char *value[SIDE_COUNT]; /* NULL where absent */
+};
+struct changed_settings {
+    VECTOR(struct changed_setting) all;
+};
+
+static struct changed_settings changed_settings(const struct diff *diff, enum table table) {
+    struct changed_settings changes = {0};
+    for (enum run_side side = 0; side < SIDE_COUNT; side++) {
+        const struct setting_keys settings = setting_keys_of(diff->reports[side]->profile, table);
+        for (size_t i = 0; i < settings.keys.count; i++) {
+            const char *const key = settings.keys.items[i];
+            const char *const before =
+                profile_setting(diff->reports[SIDE_BASE]->profile, table, key);
+            const char *const after = profile_setting(diff->reports[SIDE_NEW]->profile, table, key);
+            if (side == SIDE_BASE ? !after || strcmp(before, after) != 0 : !before)
+                VECTOR_PUSH(&changes.all, (struct changed_setting){key, {before, after}});
+        }
+        free(settings.keys.items);
+    }
+    return changes;
+}
+
+static const struct metrics *totals_of(const struct diff *diff, enum run_side side) {
+    return &diff->reports[side]->view.totals;
+}
+
+/* A rank that used CUDA but did not measure the metric makes the total too low. */
+static bool is_partly_measured(const struct report *report, enum metric metric) {
+    for (size_t i = 0; i < report->run.processes.count; i++) {
+        struct process_values values;
+        profile_values(report->profile, TABLE_PROCESSES, report->run.processes.items[i], &values);
+        if (values.features & UM_FEATURE_CONTEXT && !(values.measured >> metric & 1))
+            return true;
+    }
+    return false;
+}
+
+static enum verdict verdict_of(const struct diff *diff, const struct threshold *threshold) {
+    for (enum run_side side = 0; side < SIDE_COUNT; side++) {
+        if (!diff->reports[side]->coverage.is_complete ||
+            is_partly_measured(diff->reports[side], threshold->metric))
+            return VERDICT_UNKNOWN;
+    }
+    return threshold_check(threshold, totals_of(diff, SIDE_BASE), totals_of(diff, SIDE_NEW));
+}
+
+static void add_change(struct buffer *out, const struct metrics metrics[SIDE_COUNT],
+                       enum metric metric) {
+    const uint64_t before = metrics[SIDE_BASE].value[metric];
+    const uint64_t after = metrics[SIDE_NEW].value[metric];
+    if (!is_measured(&metrics[SIDE_BASE], metric) || !is_measured(&metrics[SIDE_NEW], metric))
+        buffer_add(out, "-");
+    else
+        buffer_printf(out, "%s%s",
+                      after > before   ? "+"
+                      : after < before ? "-"
+                                       : "",
+                      value_text(metric, after > before ? after - before : before - after).text);
+}
+
+static void add_text_row(struct text_table *table, const char *label, const char *status,
+                         enum style style, const struct metrics metrics[SIDE_COUNT],
+                         const enum metric *shown, size_t count) {
+    table_begin_row(table, 0, style);
+    table_add_cell(table, label);
+    table_add_cell(table, status);
+    for (size_t i = 0; i < count; i++) {
+        struct buffer change = {0};
+        add_change(&change, metrics, shown[i]);
+        table_add_cell(table, metric_text(&metrics[SIDE_NEW], shown[i]).text);
+        table_add_cell(table, change.data);
+        buffer_finish(&change);
+    }
+}
+
+static void write_text_rows(FILE *out, const struct diff *diff) {
+    const struct report *const latest = diff->reports[SIDE_NEW];
+    const struct metrics totals[SIDE_COUNT] = {*totals_of(diff, SIDE_BASE),
+                                               *totals_of(diff, SIDE_NEW)};
+    enum metric shown[5] = {METRIC_HTOD_BYTES, METRIC_DTOH_BYTES, METRIC_GPU_STALL_NS};
+    size_t count = 3;
+    const enum metric sort = latest->view.options.sort;
+    if (totals[SIDE_BASE].value[METRIC_DTOD_BYTES] || totals[SIDE_NEW].value[METRIC_DTOD_BYTES])
+        shown[count++] = METRIC_DTOD_BYTES;
+    bool shows_sort = sort == METRIC_COUNT;
+    for (size_t i = 0; i < count; i++)
+        shows_sort |= shown[i] == sort;
+    if (!shows_sort)
+        shown[count++] = sort;
+
+    struct text_table table = {0};
+    table_add_names(&table, "NAME");
+    table_add_figures(&table, "STATUS", 0);
+    for (size_t i = 0; i < count; i++) {
+        table_add_figures(&table, metric_header(shown[i]), 2 * (unsigned)i);
+        table_add_figures(&table, "CHANGE", i > 0 ? 2 * (unsigned)i + 1 : 0);
+    }
+    const size_t limit = latest->presentation.top ? latest->presentation.top : ROWS_SHOWN;
+    struct metrics rest[SIDE_COUNT] = {0};
+    size_t hidden = 0;
+    struct buffer label = {0};
+    for (size_t i = 0; i < diff->comparison.rows.count; i++) {
+        const struct compared_row *const row = &diff->comparison.rows.items[i];
+        if (change_of(row) == CHANGE_NONE || table.rows.count == limit) {
+            metrics_add(&rest[SIDE_BASE], &row->metrics[SIDE_BASE]);
+            metrics_add(&rest[SIDE_NEW], &row->metrics[SIDE_NEW]);
+            hidden++;
+            continue;
+        }
+        const enum run_side side = row->is_in[SIDE_NEW] ? SIDE_NEW : SIDE_BASE;
+        const struct row_key key = view_key(&diff->reports[side]->view, row->row[side]);
+        buffer_truncate(&label, 0);
+        buffer_add_labels(&label, &diff->reports[side]->view, &key, 0);
+        add_text_row(&table, label.data, change_names[change_of(row)], STYLE_PLAIN, row->metrics,
+                     shown, count);
+    }
+    buffer_truncate(&label, 0);
+    buffer_printf(&label, "(%zu %s)", hidden, table.rows.count == limit ? "more" : "unchanged");
+    if (hidden > 0)
+        add_text_row(&table, label.data, "", STYLE_DIM, rest, shown, count);
+    add_text_row(&table, "(total)", "", STYLE_BOLD, totals, shown, count);
+    table_write(out, &table, &latest->presentation);
+    buffer_finish(&label);
+}
+
+static void write_text_settings(FILE *out, const struct diff *diff, enum table table) {
+    const struct changed_settings changes = changed_settings(diff, table);
+    for (size_t i = 0; i < changes.all.count; i++) {
+        const struct changed_setting *const change = &changes.all.items[i];
+        struct buffer line = {0};
+        buffer_add_short(&line, change->key, SETTING_WIDTH);
+        for (enum run_side side = 0; side < SIDE_COUNT; side++) {
+            buffer_add(&line, side == SIDE_BASE ? ": " : " -> ");
+            buffer_add_short(&line, change->value[side] ? change->value[side] : "(absent)",
+                             SETTING_WIDTH);
+        }
+        write_wrapped(out, &diff->reports[SIDE_NEW]->presentation, STYLE_PLAIN, "changed ",
+                      line.data);
+        buffer_finish(&line);
+    }
+    free(changes.all.items);
+}
+
+static void write_text_verdict(FILE *out, const struct diff *diff,
+                               const struct threshold *threshold) {
+    const struct metrics totals[SIDE_COUNT] = {*totals_of(diff, SIDE_BASE),
+                                               *totals_of(diff, SIDE_NEW)};
+    const enum verdict verdict = verdict_of(diff, threshold);
+    const enum metric metric = threshold->metric;
+    struct buffer line = {0};
+    buffer_add(&line, metric_name(metric));
+    if (verdict == VERDICT_UNKNOWN) {
+        const bool is_complete = diff->reports[SIDE_BASE]->coverage.is_complete &&
+                                 diff->reports[SIDE_NEW]->coverage.is_complete;
+        buffer_printf(&line, " cannot be checked: %s.",
+                      is_complete ? "it was not measured throughout both runs"
+                                  : "the data is incomplete");
+    } else {
+        buffer_printf(&line, " went from %s to %s (", metric_text(&totals[SIDE_BASE], metric).text,
+                      metric_text(&totals[SIDE_NEW], metric).text);
+        add_change(&line, totals, metric);
+        buffer_printf(&line, "), %s the limit of %s.", verdict_names[verdict], threshold->text);
+    }
+    static const char *const prefixes[] = {"ok:   ", "FAIL: ", "UNKNOWN: "};
+    write_wrapped(out, &diff->reports[SIDE_NEW]->presentation,
+                  verdict == VERDICT_WITHIN ? STYLE_PLAIN : STYLE_WARNING, prefixes[verdict],
+                  line.data);
+    buffer_finish(&line);
+}
+
+static void write_text(FILE *out, const struct diff *diff) {
+    const struct presentation *const presentation = &diff->reports[SIDE_NEW]->presentation;
+    for (enum run_side side = 0; side < SIDE_COUNT; side++) {
+        const char *const prefix = side == SIDE_BASE ? "base: " : "new:  ";
+        struct buffer line = {0};
+        buffer_add_run_line(&line, diff->reports[side], presentation->width - strlen(prefix));
+        write_wrapped(out, presentation, STYLE_BOLD, prefix, line.data);
+        write_notes(out, presentation, &diff->reports[side]->coverage, false);
+        buffer_finish(&line);
+    }
+    write_text_settings(out, diff, TABLE_METADATA);
+    write_text_settings(out, diff, TABLE_PROPERTIES);
+    fputc('\n', out);
+    write_text_rows(out, diff);
+    if (diff->threshold_count > 0)
+        fputc('\n', out);
+    for (size_t i = 0; i < diff->threshold_count; i++)
+        write_text_verdict(out, diff, &diff->thresholds[i]);
+}
+
+static void add_json_sides(struct buffer *out, const struct metrics metrics[SIDE_COUNT],
+                           const bool *is_in) {
+    for (enum run_side side = 0; side < SIDE_COUNT; side++) {
+        buffer_printf(out, "%s\"%s\": %s", side ? ", " : "", side_names[side],
+                      is_in[side] ? "{" : "null");
+        if (is_in[side]) {
+            json_add_metrics(out, &metrics[side]);
+            buffer_add(out, "}");
+        }
+    }
+}
+
+static void add_json_settings(struct buffer *out, const struct diff *diff, enum table table) {
+    const struct changed_settings changes = changed_settings(diff, table);
+    for (size_t i = 0; i < changes.all.count; i++) {
+        buffer_add(out, i > 0 ? ", " : "");
+        json_add_string(out, changes.all.items[i].key);
+        buffer_add(out, ": {\"base\": ");
+        json_add_string(out, changes.all.items[i].value[SIDE_BASE]);
+        buffer_add(out, ", \"new\": ");
+        json_add_string(out, changes.all.items[i].value[SIDE_NEW]);
+        buffer_add(out, "}");
+    }
+    free(changes.all.items);
+}
+
+static void write_json(FILE *out, const struct diff *diff) {
+    struct buffer text = {0};
+    buffer_add(&text, "{\"schema\": 1,\n \"coverage\": {\"base\": ");
+    json_add_coverage(&text, &diff->reports[SIDE_BASE]->coverage);
+    buffer_add(&text, ", \"new\": ");
+    json_add_coverage(&text, &diff->reports[SIDE_NEW]->coverage);
+    buffer_add(&text, "},\n \"metadata\": {");
+    add_json_settings(&text, diff, TABLE_METADATA);
+    buffer_add(&text, "},\n \"platform\": {");
+    add_json_settings(&text, diff, TABLE_PROPERTIES);
+    buffer_add(&text, "},\n \"totals\": {");
+    add_json_sides(
+        &text, (const struct metrics[]){*totals_of(diff, SIDE_BASE), *totals_of(diff, SIDE_NEW)},
+        (const bool[]){true, true});
+    buffer_add(&text, "},\n \"rows\": [");
+    for (size_t i = 0; i < diff->comparison.rows.count; i++) {
+        const struct compared_row *const row = &diff->comparison.rows.items[i];
+        const enum run_side side = row->is_in[SIDE_NEW] ? SIDE_NEW : SIDE_BASE;
+        buffer_add(&text, i > 0 ? ",\n  {" : "\n  {");
+        json_add_row_key(&text, diff->reports[side], &diff->reports[side]->view, row->row[side]);
+        buffer_printf(&text, "\"status\": \"%s\", ", change_names[change_of(row)]);
+        add_json_sides(&text, row->metrics, row->is_in);
+        buffer_add(&text, "}");
+    }
+    buffer_add(&text, "],\n \"thresholds\": [");
+    for (size_t i = 0; i < diff->threshold_count; i++) {
+        const struct threshold *const threshold = &diff->thresholds[i];
+        buffer_printf(&text, "%s{\"metric\": \"%s\", \"limit\": ", i > 0 ? ", " : "",
+                      metric_name(threshold->metric));
+        json_add_string(&text, threshold->text);
+        buffer_printf(&text, ", \"verdict\": \"%s\"}", verdict_names[verdict_of(diff, threshold)]);
+    }
+    fprintf(out, "%s]}\n", text.data);
+    buffer_finish(&text);
+}
+
+int diff_write(FILE *out, const struct report *base, const struct report *changed,
+               const struct threshold *thresholds, size_t threshold_count, bool as_json) {
+    struct diff diff = {
+        .reports = {base, changed}, .thresholds = thresholds, .threshold_count = threshold_count};
+    comparison_init(&diff.comparison, (const struct view *const[]){&base->view, &changed->view},
+                    (const struct fact_index *const[]){&base->facts, &changed->facts});
+    if (as_json)
+        write_json(out, &diff);
+    else
+        write_text(out, &diff);
+    comparison_finish(&diff.comparison);
+
+    static const int statuses[] = {0, EXIT_THRESHOLD_PASSED, EXIT_INCOMPLETE};
+    enum verdict worst = VERDICT_WITHIN;
+    for (size_t i = 0; i < threshold_count; i++)
+        worst = MAX(worst, verdict_of(&diff, &thresholds[i]));
+    return statuses[worst];
+}

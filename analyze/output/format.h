@@ -1,0 +1,27 @@
+/* The output formats. Each is defined in its own file. */
+#ifndef UM_OUTPUT_FORMAT_H
+#define UM_OUTPUT_FORMAT_H
+
+#include "analyze/output/report.h"
+
+struct format {
+    const char *name;
+    uint32_t dimensions; /* that the profile must keep, besides those of the view */
+    bool is_binary;      /* not for a terminal */
+
+    /* A timeline watches the events go by, one log after another, and so cannot use summaries.
+     * Its state is the observer's context, which `write` gets. NULL for other formats. */
+    struct observer (*observer_create)(const struct profile *profile,
+                                       const struct view_options *options);
+    void (*observer_destroy)(void *context);
+
+    /* The caller checks `out` for errors. */
+    void (*write)(FILE *out, const struct report *report, void *context);
+};
+
+extern const struct format text_format, json_format, summary_format;
+
+/* Ends with NULL. */
+extern const struct format *const formats[];
+
+#endif

@@ -1,0 +1,259 @@
+#include "analyze/output/json.h"
+
+#include "analyze/base/clean_text.h"
+#include "analyze/model/site.h"
+#include "analyze/output/format.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SCHEMA = 1 };
+
+void json_add_string(struct buffer *out, const char *string) {
+    if (string)
+        buffer_add_json(out, string);
+    else
+        buffer_add(out, "null");
+}
+
+static void add_member(struct buffer *out, const char *key, const char *string) {
+    buffer_printf(out, "\"%s\": ", key);
+    json_add_string(out, string);
+    buffer_add(out, ", ");
+}
+
+static void add_number(struct buffer *out, const char *key, bool is_known, uint64_t number) {
+    buffer_add(out, "\"");
+    buffer_add(out, key);
+    buffer_add(out, "\": ");
+    if (is_known)
+        buffer_add_number(out, number);
+    else
+        buffer_add(out, "null");
+    buffer_add(out, ", ");
+}
+
+/* Members are written with a separator after each; this takes the last one back. */
+static void close_with(struct buffer *out, const char *closer) {
+    if (out->size >= 2 && strcmp(out->data + out->size - 2, ", ") == 0)
+        buffer_truncate(out, out->size - 2);
+    buffer_add(out, closer);
+}
+
+static const char *member_name(enum metric metric) {
+    return metric < METRIC_FIRST_CAUSE ? metric_name(metric) : strchr(metric_name(metric), '.') + 1;
+}
+
+void json_add_metrics(struct buffer *out, const struct metrics *metrics) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric == METRIC_FIRST_CAUSE)
+            buffer_add(out, "\"bytes_by_cause\": {");
+        add_number(out, member_name(metric), is_measured(metrics, metric), metrics->value[metric]);
+    }
+    close_with(out, "}");
+}
+
+static void add_spread(struct buffer *out, const struct view *view, size_t row,
+                       const struct metrics *metrics) {
+    struct spread spread[METRIC_COUNT];
+    view_spread(view, row, spread);
+    buffer_add(out, ", \"ranks\": {");
+    for (enum metric metric = 0; metric < METRIC_FIRST_CAUSE; metric++) {
+        const struct spread *const of = &spread[metric];
+        buffer_printf(out, "\"%s\": ", metric_name(metric));
+        if (is_measured(metrics, metric))
+            buffer_printf(out,
+                          "{\"min\": %" PRIu64 ", \"mean\": %.17g, \"max\": %" PRIu64
+                          ", \"max_rank\": %u}, ",
+                          of->min, of->mean, of->max, of->max_rank);
+        else
+            buffer_add(out, "null, ");
+    }
+    close_with(out, "}");
+}
+
+static void add_allocation(struct buffer *out, const struct report *report, const struct view *view,
+                           const struct cell *cell) {
+    const struct profile *const profile = report->profile;
+    const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, cell->allocation);
+    struct allocation_values values;
+    profile_values(profile, TABLE_ALLOCATIONS, cell->allocation, &values);
+    struct instance_values instance = {0};
+    if (cell->instance) {
+        profile_values(profile, TABLE_INSTANCES, cell->instance, &instance);
+        values = (struct allocation_values){instance.size_bytes, 1};
+    }
+    add_member(out, "allocation", profile_string(profile, key->name));
+    add_member(out, "kind", memory_kind_name(key->kind));
+    add_member(out, "site", profile_string(profile, key->site));
+    add_number(out, "size_bytes", key->kind != KIND_UNATTRIBUTED, values.size_bytes);
+    add_number(out, "instances", key->kind != KIND_UNATTRIBUTED, values.instances);
+    if (view->dimensions & DIMENSION(INSTANCE)) {
+        char address[24];
+        snprintf(address, sizeof address, "0x%" PRIx64, instance.address);
+        add_member(out, "address", cell->instance ? address : NULL);
+        const struct instance_key *const which =
+            profile_key(profile, TABLE_INSTANCES, cell->instance);
+        add_number(out, "instance", which != NULL, which ? which->ordinal : 0);
+    }
+    struct residency residency;
+    if (view->dimensions == DIMENSION(ALLOCATION) &&
+        residency_of(&report->facts, cell->allocation, &residency))
+        buffer_printf(
+            out,
+            "\"residency\": {\"sampled\": true, \"host_share\": %.4f, \"gpu_share\": %.4f, "
+            "\"to_gpu_bytes\": %" PRIu64 ", \"to_host_bytes\": %" PRIu64 "}, ",
+            residency.host_share, residency.gpu_share, residency.to_gpu_bytes,
+            residency.to_host_bytes);
+}
+
+static void add_region_names(struct buffer *out, const struct profile *profile, uint32_t region) {
+    const struct region *const key = profile_key(profile, TABLE_REGIONS, region);
+    if (!key)
+        return;
+    add_region_names(out, profile, key->parent);
+    json_add_string(out, profile_string(profile, key->name));
+    buffer_add(out, ", ");
+}
+
+void json_add_region(struct buffer *out, const struct profile *profile, uint32_t region) {
+    buffer_add(out, region ? "[" : "null");
+    add_region_names(out, profile, region);
+    close_with(out, region ? "]" : "");
+}
+
+static void add_stack(struct buffer *out, const struct profile *profile, uint32_t stack) {
+    buffer_add(out, stack ? "\"stack\": [" : "\"stack\": null, ");
+    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
+        const struct frame *const frame = stack_frame(profile, id);
+        buffer_add(out, "{");
+        add_member(out, "function", frame_name(profile, frame));
+        add_member(out, "file", profile_string(profile, frame->file));
+        add_number(out, "line", frame->line != 0, frame->line);
+        add_member(out, "module", profile_string(profile, frame->module));
+        close_with(out, "}, ");
+    }
+    if (stack)
+        close_with(out, "], ");
+}
+
+void json_add_row_key(struct buffer *out, const struct report *report, const struct view *view,
+                      size_t row) {
+    const struct profile *const profile = report->profile;
+    const struct row_key key = view_key(view, row);
+    const struct cell *const cell = &key.cell;
+    if (view->dimensions & DIMENSION(ALLOCATION))
+        add_allocation(out, report, view, cell);
+    if (view->dimensions & DIMENSION(REGION)) {
+        buffer_add(out, "\"region\": ");
+        json_add_region(out, profile, cell->region);
+        buffer_add(out, ", ");
+    }
+    if (view->dimensions & DIMENSION(KERNEL))
+        add_member(out, "kernel", profile_string(profile, cell->kernel));
+    if (view->dimensions & DIMENSION(STACK))
+        add_stack(out, profile, cell->stack);
+    if (view->dimensions & DIMENSION(LINE))
+        add_member(out, "line", profile_string(profile, key.line));
+    if (view->dimensions & DIMENSION(CAUSE))
+        add_member(out, "cause", cell->cause ? cause_name(cell->cause - 1) : NULL);
+    if (view->dimensions & DIMENSION(DEVICE))
+        add_number(out, "device", cell->device != 0, report->run.device_numbers[cell->device]);
+    if (view->dimensions & DIMENSION(RANK))
+        add_number(out, "rank", true, cell->rank);
+    if (view->dimensions & DIMENSION(THREAD))
+        add_number(out, "thread", cell->thread != 0, cell->thread);
+}
+
+void json_add_row(struct buffer *out, const struct report *report, const struct view *view,
+                  size_t row) {
+    json_add_row_key(out, report, view, row);
+    const struct metrics metrics = view_metrics(view, row);
+    json_add_metrics(out, &metrics);
+    if (view->has_spread)
+        add_spread(out, view, row, &metrics);
+}
+
+void json_add_coverage(struct buffer *out, const struct coverage *coverage) {
+    buffer_printf(out, "{\"complete\": %s, \"notes\": [", coverage->is_complete ? "true" : "false");
+    for (size_t i = 0; i < coverage->notes.count; i++) {
+        buffer_add(out, "{");
+        add_member(out, "code", coverage->notes.items[i].code);
+        add_member(out, "text", coverage->notes.items[i].text);
+        close_with(out, "}, ");
+    }
+    close_with(out, "]}");
+}
+
+void json_add_settings(struct buffer *out, const struct profile *profile, enum table table) {
+    const struct setting_keys settings = setting_keys_of(profile, table);
+    buffer_add(out, "{");
+    for (size_t i = 0; i < settings.keys.count; i++) {
+        json_add_string(out, settings.keys.items[i]);
+        buffer_add(out, ": ");
+        json_add_string(out, profile_setting(profile, table, settings.keys.items[i]));
+        buffer_add(out, ", ");
+    }
+    close_with(out, "}");
+    free(settings.keys.items);
+}
+
+static void add_finding(struct buffer *out, const struct profile *profile,
+                        const struct finding *finding) {
+    const struct allocation *const allocation =
+        profile_key(profile, TABLE_ALLOCATIONS, finding->allocation);
+    struct buffer text = {0};
+    buffer_add(out, "{");
+    add_member(out, "id", finding->id);
+    add_member(out, "allocation", allocation ? profile_string(profile, allocation->name) : NULL);
+    add_number(out, "cost_ns", finding->has_cost, finding->cost_ns);
+    buffer_printf(&text, "%s.%s%s", buffer_string(&finding->headline),
+                  finding->evidence.size ? " " : "", buffer_string(&finding->evidence));
+    add_member(out, "evidence", text.data);
+    buffer_truncate(&text, 0);
+    buffer_printf(&text, "%s\n%s", buffer_string(&finding->advice), buffer_string(&finding->code));
+    buffer_truncate(&text, text.size - 1);
+    add_member(out, "advice", text.data);
+    close_with(out, "}");
+    buffer_finish(&text);
+}
+
+static void flush(FILE *out, struct buffer *text) {
+    fwrite(text->data, 1, text->size, out);
+    buffer_truncate(text, 0);
+}
+
+static void write_json(FILE *out, const struct report *report, void *context) {
+    (void)context;
+    struct buffer text = {0};
+    buffer_printf(&text, "{\"schema\": %d,\n \"coverage\": ", SCHEMA);
+    json_add_coverage(&text, &report->coverage);
+    buffer_add(&text, ",\n \"metadata\": ");
+    json_add_settings(&text, report->profile, TABLE_METADATA);
+    buffer_add(&text, ",\n \"platform\": ");
+    json_add_settings(&text, report->profile, TABLE_PROPERTIES);
+    buffer_add(&text, ",\n \"totals\": {");
+    json_add_metrics(&text, &report->view.totals);
+    buffer_add(&text, "},\n \"rows\": [");
+    for (size_t row = 0; row < report->view.rows.count && !ferror(out); row++) {
+        buffer_add(&text, row > 0 ? ",\n  {" : "\n  {");
+        json_add_row(&text, report, &report->view, row);
+        buffer_add(&text, "}");
+        flush(out, &text);
+    }
+    buffer_add(&text, "],\n \"findings\": [");
+    struct findings findings;
+    findings_init(&findings, &report->view, &report->facts, false);
+    for (size_t i = 0; i < findings.all.count; i++) {
+        buffer_add(&text, i > 0 ? ",\n  " : "\n  ");
+        add_finding(&text, report->profile, &findings.all.items[i]);
+        flush(out, &text);
+    }
+    findings_finish(&findings);
+    buffer_add(&text, "]}\n");
+    flush(out, &text);
+    buffer_finish(&text);
+}
+
+const struct format json_format = {.name = "json", .write = write_json};

@@ -1,0 +1,133 @@
+/* The default report. */
+#include "analyze/base/strings.h"
+#include "analyze/output/format.h"
+#include "analyze/output/text_rows.h"
+#include "analyze/symbols/shorten.h"
+
+#include <stdlib.h>
+
+enum { FINDINGS_IN_FULL = 3, FINDINGS_SHOWN = 10, METADATA_LINES = 3, SETTING_WIDTH = 40 };
+
+static void write_totals(FILE *out, const struct report *report) {
+    const struct metrics *const totals = &report->view.totals;
+    struct buffer line = {0};
+    if (is_measured(totals, METRIC_HTOD_BYTES))
+        buffer_printf(&line, "Moved %s to GPU, %s to host",
+                      metric_text(totals, METRIC_HTOD_BYTES).text,
+                      metric_text(totals, METRIC_DTOH_BYTES).text);
+    else
+        buffer_add(&line, "Migrations were not measured");
+    if (totals->value[METRIC_DTOD_BYTES] > 0)
+        buffer_printf(&line, ", %s between GPUs", metric_text(totals, METRIC_DTOD_BYTES).text);
+    if (is_measured(totals, METRIC_GPU_STALL_NS) && totals->value[METRIC_GPU_FAULT_GROUPS] == 0)
+        buffer_add(&line, " · no GPU faults");
+    else if (is_measured(totals, METRIC_GPU_STALL_NS))
+        buffer_printf(&line, " · GPUs stalled on faults %s",
+                      metric_text(totals, METRIC_GPU_STALL_NS).text);
+    if (totals->value[METRIC_COPY_NS] > totals->value[METRIC_GPU_STALL_NS])
+        buffer_printf(&line, " · copies took %s", metric_text(totals, METRIC_COPY_NS).text);
+    write_wrapped(out, &report->presentation, STYLE_PLAIN, "", line.data);
+    buffer_finish(&line);
+}
+
+/* Kokkos declares dozens of build settings, which would bury the program's own. */
+static void write_metadata(FILE *out, const struct report *report) {
+    const struct setting_keys settings = setting_keys_of(report->profile, TABLE_METADATA);
+    struct buffer line = {0};
+    size_t hidden = 0;
+    for (size_t i = 0; i < settings.keys.count; i++) {
+        const char *const key = settings.keys.items[i];
+        if (has_prefix(key, "KOKKOS_") || line.size > METADATA_LINES * report->presentation.width) {
+            hidden++;
+            continue;
+        }
+        buffer_add(&line, line.size ? " · " : "");
+        buffer_add_short(&line, key, SETTING_WIDTH);
+        buffer_add(&line, "=");
+        buffer_add_short(&line, profile_setting(report->profile, TABLE_METADATA, key),
+                         SETTING_WIDTH);
+    }
+    if (hidden > 0 && line.size > 0)
+        buffer_printf(&line, " · %zu more in JSON", hidden);
+    write_wrapped(out, &report->presentation, STYLE_DIM, "", buffer_string(&line));
+    buffer_finish(&line);
+    free(settings.keys.items);
+}
+
+static void write_code(FILE *out, const struct presentation *presentation, const char *code) {
+    while (*code) {
+        char *const line = copy_text(code, strcspn(code, "\n"));
+        write_wrapped(out, presentation, STYLE_CODE, "     ", line);
+        code += strlen(line) + 1;
+        free(line);
+    }
+}
+
+static void write_finding(FILE *out, const struct presentation *presentation,
+                          const struct finding *finding, size_t number, bool is_in_full) {
+    struct buffer text = {0};
+    char prefix[32];
+    snprintf(prefix, sizeof prefix, "%zu. ", number);
+    buffer_printf(&text, "%s (%s, %s).", buffer_string(&finding->headline), finding->id,
+                  finding->has_cost ? duration_text(finding->cost_ns).text : "cost unknown");
+    write_wrapped(out, presentation, STYLE_BOLD, prefix, text.data);
+    if (is_in_full) {
+        write_wrapped(out, presentation, STYLE_PLAIN, "   ", buffer_string(&finding->evidence));
+        buffer_truncate(&text, 0);
+        buffer_printf(&text, "Try: %s", buffer_string(&finding->advice));
+        write_wrapped(out, presentation, STYLE_PLAIN, "   ", text.data);
+        write_code(out, presentation, buffer_string(&finding->code));
+    }
+    buffer_finish(&text);
+}
+
+static void write_findings(FILE *out, const struct report *report) {
+    const struct presentation *const presentation = &report->presentation;
+    const size_t in_full = presentation->top ? presentation->top : FINDINGS_IN_FULL;
+    struct findings findings;
+    findings_init(&findings, &report->view, &report->facts, true);
+    size_t count = 0;
+    for (size_t i = 0; i < findings.all.count; i++) {
+        if (finding_is_minor(&findings.all.items[i], &report->view) ||
+            ++count > MAX(in_full, FINDINGS_SHOWN))
+            continue;
+        if (count <= in_full + 1)
+            fputc('\n', out);
+        write_finding(out, presentation, &findings.all.items[i], count, count <= in_full);
+    }
+    if (count > in_full) {
+        char hint[80];
+        snprintf(hint, sizeof hint, "--top %zu shows all %zu findings in full.", count, count);
+        write_wrapped(out, presentation, STYLE_DIM, "", hint);
+    }
+    findings_finish(&findings);
+}
+
+static void write_text(FILE *out, const struct report *report, void *context) {
+    (void)context;
+    const struct view *const view = &report->view;
+    struct buffer line = {0};
+    buffer_add_run_line(&line, report, report->presentation.width);
+    write_wrapped(out, &report->presentation, STYLE_BOLD, "", line.data);
+    buffer_finish(&line);
+    write_totals(out, report);
+    write_metadata(out, report);
+    write_notes(out, &report->presentation, &report->coverage,
+                view_dimensions(&view->options) & (DIMENSION(REGION) | DIMENSION(THREAD)));
+
+    fputc('\n', out);
+    if (view->rows.count == 0)
+        write_wrapped(out, &report->presentation, STYLE_PLAIN, "",
+                      filters_dimensions(&view->options.filters)
+                          ? "Nothing matches the filters."
+                          : "No Unified Memory activity was recorded.");
+    else if (view->options.by[0] == BY_REGION)
+        write_region_tree(out, report);
+    else
+        write_rows(out, report);
+    write_rank_spread(out, report);
+    write_residency(out, report);
+    write_findings(out, report);
+}
+
+const struct format text_format = {.name = "text", .write = write_text};

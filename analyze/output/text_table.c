@@ -1,0 +1,197 @@
+#include "analyze/output/text_table.h"
+
+#include "analyze/base/clean_text.h"
+#include "analyze/symbols/shorten.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GAP = 2, NAME_WIDTH_WANTED = 18, NAME_WIDTH_MIN = 4, NAME_WIDTH_MAX = 200 };
+
+void table_add_names(struct text_table *table, const char *header) {
+    VECTOR_PUSH(&table->columns, (struct text_column){.header = header, .is_name = true});
+}
+
+void table_add_figures(struct text_table *table, const char *header, unsigned expendability) {
+    VECTOR_PUSH(&table->columns,
+                (struct text_column){.header = header, .expendability = expendability});
+}
+
+static void end_row(struct text_table *table) {
+    while (table->cells.count < table->rows.count * table->columns.count)
+        table_add_cell(table, "");
+}
+
+struct text_row *table_begin_row(struct text_table *table, size_t indent, enum style style) {
+    end_row(table);
+    VECTOR_PUSH(&table->rows, (struct text_row){table->cells.count, indent, style, NULL});
+    return &table->rows.items[table->rows.count - 1];
+}
+
+void table_add_cell(struct text_table *table, const char *text) {
+    char *const copy = copy_string(text);
+    VECTOR_PUSH(&table->cells, copy);
+}
+
+static void measure(struct text_table *table) {
+    struct buffer shown = {0};
+    for (size_t c = 0; c < table->columns.count; c++) {
+        struct text_column *const column = &table->columns.items[c];
+        column->width = text_width(column->header);
+        for (size_t r = 0; r < table->rows.count; r++) {
+            const struct text_row *const row = &table->rows.items[r];
+            buffer_truncate(&shown, 0);
+            buffer_add_short(&shown, table->cells.items[row->first_cell + c], NAME_WIDTH_MAX);
+            column->width =
+                MAX(column->width, text_width(buffer_string(&shown)) + (c == 0 ? row->indent : 0));
+        }
+    }
+    buffer_finish(&shown);
+}
+
+static size_t total_width(const struct text_table *table, size_t name_limit) {
+    size_t total = 0;
+    for (size_t c = 0; c < table->columns.count; c++) {
+        const struct text_column *const column = &table->columns.items[c];
+        if (column->width > 0)
+            total += (column->is_name ? MIN(column->width, name_limit) : column->width) + GAP;
+    }
+    return total - GAP;
+}
+
+static bool drop_a_figure(struct text_table *table) {
+    struct text_column *most = NULL;
+    for (size_t c = 0; c < table->columns.count; c++) {
+        struct text_column *const column = &table->columns.items[c];
+        if (column->width > 0 && column->expendability > (most ? most->expendability : 0))
+            most = column;
+    }
+    if (most)
+        most->width = 0;
+    return most != NULL;
+}
+
+static void fit(struct text_table *table, size_t width) {
+    while (total_width(table, NAME_WIDTH_WANTED) > width && drop_a_figure(table))
+        continue;
+    size_t limit = NAME_WIDTH_MAX;
+    while (limit > NAME_WIDTH_MIN && total_width(table, limit) > width)
+        limit--;
+    for (size_t c = 0; c < table->columns.count; c++) {
+        struct text_column *const column = &table->columns.items[c];
+        column->width = column->is_name ? MIN(column->width, limit) : column->width;
+    }
+}
+
+static void add_aligned(struct buffer *line, const struct text_column *column, const char *text,
+                        size_t indent) {
+    if (column->width == 0)
+        return;
+    indent = MIN(indent, column->width / 2);
+    struct buffer shown = {0};
+    buffer_add_short(&shown, text, column->width - indent);
+    const size_t used = text_width(buffer_string(&shown)) + indent;
+    const int padding = (int)(column->width - MIN(used, column->width));
+    buffer_printf(line, "%*s%s%*s", column->is_name ? (int)indent : padding, "",
+                  buffer_string(&shown), (column->is_name ? padding : 0) + GAP, "");
+    buffer_finish(&shown);
+}
+
+static void write_line(FILE *out, const struct presentation *presentation, enum style style,
+                       struct buffer *line) {
+    while (line->size > 0 && line->data[line->size - 1] == ' ')
+        buffer_truncate(line, line->size - 1);
+    write_styled(out, presentation, style, buffer_string(line));
+    buffer_truncate(line, 0);
+}
+
+void table_write(FILE *out, struct text_table *table, const struct presentation *presentation) {
+    end_row(table);
+    measure(table);
+    fit(table, presentation->width);
+    struct buffer line = {0};
+    for (size_t c = 0; c < table->columns.count; c++)
+        add_aligned(&line, &table->columns.items[c], table->columns.items[c].header, 0);
+    write_line(out, presentation, STYLE_BOLD, &line);
+    for (size_t r = 0; r < table->rows.count; r++) {
+        const struct text_row *const row = &table->rows.items[r];
+        for (size_t c = 0; c < table->columns.count; c++)
+            add_aligned(&line, &table->columns.items[c], table->cells.items[row->first_cell + c],
+                        c == 0 ? row->indent : 0);
+        write_line(out, presentation, row->style, &line);
+        if (row->below)
+            fputs(row->below, out);
+        free(row->below);
+    }
+    for (size_t i = 0; i < table->cells.count; i++)
+        free(table->cells.items[i]);
+    free(table->cells.items);
+    free(table->rows.items);
+    free(table->columns.items);
+    *table = (struct text_table){0};
+    buffer_finish(&line);
+}
+
+void write_styled(FILE *out, const struct presentation *presentation, enum style style,
+                  const char *line) {
+    static const char *const codes[] = {
+        [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_WARNING] = "1;33", [STYLE_CODE] = "36"};
+    if (presentation->has_colour && style != STYLE_PLAIN)
+        fprintf(out, "\033[%sm%s\033[0m\n", codes[style], line);
+    else
+        fprintf(out, "%s\n", line);
+}
+
+void write_wrapped(FILE *out, const struct presentation *presentation, enum style style,
+                   const char *prefix, const char *text) {
+    struct buffer printable = {0};
+    struct buffer line = {0};
+    buffer_add_printable(&printable, text);
+    const size_t indent = text_width(prefix);
+    const size_t room = MAX(presentation->width, indent + NAME_WIDTH_WANTED) - indent;
+    for (const char *rest = buffer_string(&printable); *rest; prefix = "") {
+        size_t length = text_prefix(rest, room);
+        const char *const space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        length = space && space > rest ? (size_t)(space - rest) : length;
+        buffer_printf(&line, "%s%*s%.*s", prefix, *prefix ? 0 : (int)indent, "", (int)length, rest);
+        write_line(out, presentation, style, &line);
+        rest += length + strspn(rest + length, " ");
+    }
+    buffer_finish(&printable);
+    buffer_finish(&line);
+}
+
+struct figure value_text(enum metric metric, uint64_t value) {
+    const enum unit unit = metric_unit(metric);
+    return unit == UNIT_BYTES   ? bytes_text(value)
+           : unit == UNIT_COUNT ? count_text(value)
+                                : duration_text(value);
+}
+
+struct figure metric_text(const struct metrics *metrics, enum metric metric) {
+    return is_measured(metrics, metric) ? value_text(metric, metrics->value[metric])
+                                        : (struct figure){"-"};
+}
+
+const char *metric_header(enum metric metric) {
+    static const char *const headers[METRIC_COUNT] = {
+        "TO GPU",  "TO GPU #", "TO HOST",   "TO HOST #",  "GPU-GPU", "GPU-GPU #",  "CPU FLT",
+        "GPU FLT", "GROUPS",   "STALL",     "COPY",       "THRASH",  "THROTTLE",   "REMOTE",
+        "TRIPS",   "FAULTED",  "BY DRIVER", "PREFETCHED", "EVICTED", "BY COUNTER", "UNKNOWN"};
+    return headers[metric];
+}
+
+void write_notes(FILE *out, const struct presentation *presentation,
+                 const struct coverage *coverage, bool shows_code) {
+    struct buffer text = {0};
+    for (size_t i = 0; i < coverage->notes.count; i++) {
+        const struct coverage_note *const note = &coverage->notes.items[i];
+        if (!shows_code && strcmp(note->code, NOTE_INFERRED_THREAD) == 0)
+            continue;
+        buffer_truncate(&text, 0);
+        buffer_printf(&text, "%s: %s", note->code, note->text);
+        write_wrapped(out, presentation, note->makes_incomplete ? STYLE_WARNING : STYLE_DIM,
+                      note->makes_incomplete ? "! " : "- ", text.data);
+    }
+    buffer_finish(&text);
+}

@@ -1,0 +1,57 @@
+#include "analyze/symbols/demangle.h"
+
+#include "analyze/base/buffer.h"
+#include "analyze/base/memory.h"
+#include "analyze/base/strings.h"
+
+#ifdef HAVE_LIBIBERTY
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+/* The demangler's stack use follows the input's length, and its output can grow exponentially. */
+enum { MANGLED_MAX = 16 << 10, DEMANGLED_MAX = 64 << 10 };
+
+struct output {
+    struct buffer text;
+    jmp_buf too_long;
+};
+
+static void collect(const char *part, size_t length, void *context) {
+    struct output *const output = context;
+    buffer_append(&output->text, part, length);
+    if (output->text.size > DEMANGLED_MAX)
+        longjmp(output->too_long, 1);
+}
+
+static bool demangle_into(const char *name, struct output *output) {
+    if (setjmp(output->too_long))
+        return true;
+    return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                      collect, output);
+}
+
+static char *demangle_mangled(const char *name) {
+    struct output output = {0};
+    if (strlen(name) <= MANGLED_MAX && demangle_into(name, &output))
+        return buffer_release(&output.text);
+    buffer_finish(&output.text);
+    return NULL;
+}
+
+#else
+
+/* The C++ library's demangler, which refuses names of more than 1,024 characters. */
+char *__cxa_demangle(const char *name, char *out, size_t *size, int *status);
+
+static char *demangle_mangled(const char *name) {
+    int status;
+    return __cxa_demangle(name, NULL, NULL, &status);
+}
+
+#endif
+
+char *demangle(const char *name) {
+    char *const result = has_prefix(name, "_Z") ? demangle_mangled(name) : NULL;
+    return result ? result : copy_string(name);
+}

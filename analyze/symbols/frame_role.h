@@ -1,0 +1,15 @@
+/* Whose code a frame is: the user wants their own line, not CUDA's or an allocator's. */
+#ifndef UM_SYMBOLS_FRAME_ROLE_H
+#define UM_SYMBOLS_FRAME_ROLE_H
+
+#include <stdbool.h>
+
+enum frame_role { FRAME_USER, FRAME_LIBRARY, FRAME_CUDA };
+
+/* Any argument may be NULL. */
+enum frame_role frame_role_of(const char *function, const char *file, const char *module);
+
+/* Whether `caller` is the host function that nvcc makes for the kernel that `stub` launches. */
+bool is_kernel_wrapper(const char *caller, const char *stub);
+
+#endif

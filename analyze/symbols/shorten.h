@@ -1,0 +1,17 @@
+/* Fits names into a few columns, losing the least telling parts first. */
+#ifndef UM_SYMBOLS_SHORTEN_H
+#define UM_SYMBOLS_SHORTEN_H
+
+#include "analyze/base/buffer.h"
+
+/* The columns that valid UTF-8 takes on a terminal. */
+size_t text_width(const char *text);
+
+/* The length in bytes of the longest start of `text` that fits. */
+size_t text_prefix(const char *text, size_t width);
+
+/* Appends a label, function or "file:line", with control characters escaped. A function always
+ * loses its return type and parameters. */
+void buffer_add_short(struct buffer *out, const char *name, size_t width);
+
+#endif
