@@ -191,7 +191,7 @@ static void log_differences(struct snapshot *fresh, uint64_t now) {
 }
 
 static void rescan(void) {
-    struct snapshot fresh = {0};
+    struct snapshot fresh = {.is_past_loader = getauxval(AT_BASE) == 0}; /* as under "ld.so app" */
     dl_iterate_phdr(add_module, &fresh);
     const uint64_t now = um_now();
     if (!fresh.has_failed && fresh.count > 0) {

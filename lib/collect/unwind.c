@@ -123,13 +123,14 @@ static bool open_its_pipe_high(backtrace_function *backtrace) {
     if (!held)
         return false;
     int count = 0;
-    for (int number = open("/", O_PATH | O_CLOEXEC); number >= 0;) {
+    const struct um_descriptor first = um_descriptor_identify(open("/", O_PATH | O_CLOEXEC));
+    for (int number = first.number; number >= 0;) {
         held[count++] = number;
         number = number < floor && count <= floor ? fcntl(held[0], F_DUPFD_CLOEXEC, 0) : -1;
     }
     const bool is_open = count > 0 && held[count - 1] >= floor && open_its_pipe(backtrace, held[0]);
-    while (count > 0)
-        close(held[--count]);
+    for (struct um_descriptor copy = first; count > 0; um_descriptor_close(&copy))
+        copy.number = held[--count];
     free(held);
     return is_open;
 }
