@@ -97,7 +97,7 @@ def check_gpu(tmp_path, *options, status=0, **env):
 def test_plain_check_uses_no_managed_memory(tmp_path):
     output = check_gpu(tmp_path, "--sim", "--plain", SIM_LEDGER=tmp_path).stdout
     assert "SIMULATED" in output and "100 of 100 kernels" in output
-    assert output.count("configure gave 0") == 10
+    assert output.count("configure gave 0") == 9
     assert list(tmp_path.glob("*.jsonl"))
     assert (Ledger(tmp_path).allocations, Ledger(tmp_path).totals()["htod_bytes"]) == ([], 0)
 

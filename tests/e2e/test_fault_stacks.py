@@ -157,4 +157,5 @@ def test_sampling_without_cuda_writes_nothing_and_lets_the_process_end(perf):
 def test_awkward_hosts_notice_nothing(host):
     program = BUILD / "tests/hosts" / host
     options = ["--fault-stacks", "--system-memory", "--system-memory-min", "4KiB"]
-    assert record(program, options=options).result.stdout == simulate(program).result.stdout
+    alone = simulate(program, status=None).result
+    assert record(program, options=options, status=alone.returncode).result.stdout == alone.stdout

@@ -59,7 +59,8 @@ def check_collector(bench: Bench) -> None:
     bench.expect("collector", matched == LAUNCHES and not outcome.failure, text)
     coverage = bench.report("plain").get("coverage", {})
     notes = " ".join(note["text"] for note in coverage.get("notes", []))
-    bench.expect("log", bool(coverage.get("complete")), notes or "complete")
+    is_complete = bool(coverage.get("complete"))
+    bench.expect("log", is_complete, "complete" if is_complete else notes or "there is no report")
 
 
 def measure_launches(bench: Bench) -> None:

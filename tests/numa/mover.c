@@ -11,15 +11,23 @@
 enum { HOST_NODE = 0, GPU_NODE = 1 };
 
 /* With a guard on each side, so that numa_maps tells the arrays apart. */
-static char *make_array(size_t bytes) {
+static char *reserve(size_t bytes) {
     char *room = mmap(NULL, bytes + 2 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(room != MAP_FAILED);
-    char *array = mmap(room + MIB, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    return room + MIB;
+}
+
+static char *fill(char *array, size_t bytes) {
     REQUIRE(array != MAP_FAILED);
     madvise(array, bytes, MADV_NOHUGEPAGE);
     return memset(array, 1, bytes);
 }
+
+/* A macro, so that each array has a site and a row of its own. */
+#define MAKE_ARRAY(bytes)                                      \
+    fill(mmap(reserve(bytes), bytes, PROT_READ | PROT_WRITE,   \
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), \
+         bytes)
 
 static void move(char *start, size_t bytes, int node) {
     const unsigned long nodes = 1UL << node;
@@ -37,10 +45,10 @@ static void await_between_kernels(void *data) {
 
 /* Each array has a size of its own, by which the test knows it. */
 int main(void) {
-    char *stays = make_array(16 * MIB);
-    char *goes = make_array(18 * MIB);
-    char *returns = make_array(8 * MIB);
-    char *striped = make_array(12 * MIB);
+    char *stays = MAKE_ARRAY(16 * MIB);
+    char *goes = MAKE_ARRAY(18 * MIB);
+    char *returns = MAKE_ARRAY(8 * MIB);
+    char *striped = MAKE_ARRAY(12 * MIB);
     for (size_t block = 0; block < 12 * MIB; block += 2 * MIB)
         move(striped + block, 5 * MIB / 8, GPU_NODE);
     start_cuda();

@@ -77,7 +77,7 @@ def logs(tmp_path_factory):
 
 
 def residency_by_array(log):
-    by_size = {row["size_bytes"]: row for row in report(log, "--by", "instance")["rows"]}
+    by_size = {row["size_bytes"]: row for row in report(log)["rows"]}
     return {name: by_size[size]["residency"] for name, size in SIZES.items()}
 
 
