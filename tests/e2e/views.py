@@ -1,0 +1,26 @@
+"""The rule that holds in every view: rows add up to the totals."""
+
+VIEWS = (
+    *("allocation", "instance", "region", "kernel", "stack", "line", "cause", "device", "rank"),
+    *("thread", "region,allocation", "kernel,cause,device", "line,instance,thread,stack"),
+)
+COUNTS = ("htod_count", "dtoh_count", "dtod_count")
+
+
+def flat(metrics):
+    causes = {f"bytes_by_cause.{k}": v for k, v in metrics["bytes_by_cause"].items()}
+    return {k: v for k, v in metrics.items() if k != "bytes_by_cause"} | causes
+
+
+def assert_adds_up(result):
+    rows = [flat(row) for row in result["rows"]]
+    for metric, total in flat(result["totals"]).items():
+        values = [row[metric] for row in rows]
+        if total is None:
+            assert set(values) <= {None}, metric
+        elif metric == "round_trips":
+            assert max(values, default=0) == total
+        elif metric in COUNTS and rows and "allocation" in rows[0]:
+            assert sum(values) >= total, metric  # a shared migration counts in each row
+        else:
+            assert sum(values) == total, metric
