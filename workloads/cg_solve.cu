@@ -13,19 +13,14 @@ using Kokkos::ProfiledRegion;
 
 constexpr size_t SIDE = 256, PLANE = SIDE * SIDE, ROWS = 3 * PLANE, STENCIL = 7;
 constexpr size_t PARTIAL_SUMS = 256;
-constexpr int ITERATIONS = 8;
+constexpr int ITERATIONS = 24;
 
 /* p holds this rank's rows, then the plane below the slab, then the plane above it. */
 struct Problem {
-    ManagedView<double> values{"A.values", ROWS *STENCIL};
-    ManagedView<unsigned> columns{"A.columns", ROWS *STENCIL};
-    ManagedView<double> x{"x", ROWS};
-    ManagedView<double> r{"r", ROWS};
-    ManagedView<double> p{"p", ROWS + 2 * PLANE};
-    ManagedView<double> ap{"Ap", ROWS};
-    ManagedView<double> halo_send{"halo_send", 2 * PLANE};
-    ManagedView<double> halo_recv{"halo_recv", 2 * PLANE};
-    double *partial_sums = nullptr;
+    const ManagedView<double> &values;
+    const ManagedView<unsigned> &columns;
+    const ManagedView<double> &x, &r, &p, &ap, &halo_send, &halo_recv;
+    double *partial_sums;
 };
 
 __global__ void multiply(const double *values, const unsigned *columns, const double *p,
@@ -161,6 +156,22 @@ static double solve(const Problem &problem, bool is_fixed) {
     return residual / initial;
 }
 
+static void run(bool is_fixed) {
+    const ManagedView<double> values("A.values", ROWS * STENCIL);
+    const ManagedView<unsigned> columns("A.columns", ROWS * STENCIL);
+    const ManagedView<double> x("x", ROWS);
+    const ManagedView<double> r("r", ROWS);
+    const ManagedView<double> p("p", ROWS + 2 * PLANE);
+    const ManagedView<double> ap("Ap", ROWS);
+    const ManagedView<double> halo_send("halo_send", 2 * PLANE);
+    const ManagedView<double> halo_recv("halo_recv", 2 * PLANE);
+    Problem problem = {values, columns, x, r, p, ap, halo_send, halo_recv, nullptr};
+    check(cudaMalloc(&problem.partial_sums, PARTIAL_SUMS * sizeof(double)));
+    assemble(problem);
+    require(solve(problem, is_fixed) < 1e-12, "the solve did not converge");
+    check(cudaFree(problem.partial_sums));
+}
+
 int main(int argc, char **argv) {
     const Options options(argc, argv);
 #ifdef WITH_MPI
@@ -169,13 +180,7 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
 #endif
     Kokkos::Hooks::start();
-    {
-        Problem problem;
-        check(cudaMalloc(&problem.partial_sums, PARTIAL_SUMS * sizeof(double)));
-        assemble(problem);
-        require(solve(problem, options.is_fixed) < 1e-4, "the solve did not converge");
-        check(cudaFree(problem.partial_sums));
-    }
+    run(options.is_fixed);
     Kokkos::Hooks::stop();
 #ifdef WITH_MPI
     MPI_Finalize();
