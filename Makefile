@@ -3,6 +3,15 @@ VERSION := 0.1.0
 BUILD ?= build
 TRACES ?= ../shared/traces
 
+# For targets that start another make: in parallel, unless the user has chosen a -j.
+PROCESSORS = $(shell n=$$(nproc); echo $$((n < 16 ? n : 16)))
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(PROCESSORS))
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+include lib/package/deps.mk
+else
+
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
@@ -21,6 +30,7 @@ all: collector analyzer
 
 include lib/cuda.mk
 include $(wildcard lib/*/rules.mk analyze/rules.mk tests/*/rules.mk workloads/rules.mk tests/rules.mk)
+include workloads/demo.mk lib/package/require.mk
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -30,3 +40,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+endif

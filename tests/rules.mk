@@ -1,9 +1,31 @@
 VENV := .deps/venv
 PYTHON := $(if $(wildcard $(VENV)/bin/python),$(VENV)/bin/python,python3)
+# No test may reach a GPU, should one start a real driver by mistake.
+NO_GPU := CUDA_VISIBLE_DEVICES=
+PYTEST = $(NO_GPU) BUILD=$(BUILD) TRACES=$(TRACES) SANITIZE=$(SANITIZE) $(PYTHON) -m pytest -q -rs
+
+.PHONY: test test-programs test-e2e test-sanitize has-pytest
+test: has-pytest
+	@$(MAKE) $(JOBS) test-programs
+	@$(NO_GPU) $(MAKE) $(JOBS) test-unit test-fuzz
+	@$(MAKE) test-e2e
 
 # Each tests/*/rules.mk adds what its tests run to TEST_PROGRAMS.
-.PHONY: test-programs test-e2e
 test-programs: all $(TEST_PROGRAMS)
+.PHONY: test-unit test-fuzz
 
-test-e2e: test-programs
-	BUILD=$(BUILD) TRACES=$(TRACES) SANITIZE=$(SANITIZE) $(PYTHON) -m pytest -q -rs -n auto tests/e2e $(PYTEST_ARGS)
+test-e2e: has-pytest test-programs
+	$(PYTEST) -n $(PROCESSORS) --dist worksteal tests/e2e $(PYTEST_ARGS)
+
+test-aarch64 test-numa: has-pytest
+has-pytest:
+	@$(PYTHON) -c 'import pytest, xdist' 2>/dev/null || \
+		{ echo 'The tests need tests/requirements.txt, which `make deps` installs.' >&2; exit 1; }
+
+# These build or emulate other programs, which the sanitizers would not see.
+UNSANITIZED_TESTS := test_install test_build test_shell_help
+test-sanitize:
+	@$(MAKE) BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g' CXXFLAGS='-O1 -g' \
+		PYTEST_ARGS='$(UNSANITIZED_TESTS:%=--ignore tests/e2e/%.py) $(PYTEST_ARGS)' test
+
+include tests/lint.mk

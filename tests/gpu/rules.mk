@@ -16,6 +16,7 @@ check-gpu-programs: all $(GPU_CHECK_PROGRAMS)
 TEST_PROGRAMS += $(addprefix $(BUILD)/sim/check/,libprobe.so plain managed)
 
 $(BUILD)/obj/tests/gpu/%.o: UM_CPPFLAGS += $(CUDA_CPPFLAGS)
+$(BUILD)/obj/tests/gpu/probe.o: CUDA_CPPFLAGS = $(REAL_CUPTI_CPPFLAGS)
 $(BUILD)/obj/tests/gpu/%.o: tests/gpu/%.cu
 	@mkdir -p $(@D)
 	$(COMPILE_WORKLOAD)
