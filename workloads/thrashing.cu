@@ -13,6 +13,13 @@ __global__ void answer(volatile Mailbox *mailbox) {
     mailbox->reply = 2 * mailbox->request;
 }
 
+static int ask(volatile Mailbox *mailbox, int request) {
+    mailbox->request = request;
+    LAUNCH(answer, 1, nullptr, mailbox);
+    check(cudaDeviceSynchronize());
+    return mailbox->reply;
+}
+
 int main(int argc, char **argv) {
     const Options options(argc, argv);
     MANAGED_ARRAY(Mailbox, mailbox, sizeof(Mailbox));
@@ -22,10 +29,7 @@ int main(int argc, char **argv) {
     }
     for (int request = 1; request <= 40; request++) {
         const Region region("exchange");
-        mailbox->request = request;
-        LAUNCH(answer, 1, nullptr, mailbox);
-        check(cudaDeviceSynchronize());
-        require(mailbox->reply == 2 * request, "wrong reply");
+        require(ask(mailbox, request) == 2 * request, "wrong reply");
     }
     check(cudaFree(mailbox));
 }

@@ -70,8 +70,12 @@ void sim_block_init(struct sim_block *block, size_t bytes) {
 }
 
 void sim_block_finish(struct sim_block *block) {
+    uint8_t readers = 0;
+    for (size_t i = 0; i < block->page_count; i++)
+        readers |= block->pages[i].readable;
     for (int view = 0; view <= sim_settings()->devices; view++)
-        mprotect(SIM_POINTER(sim_view_of(block->address, view)), SIM_BLOCK_BYTES, PROT_NONE);
+        if (readers & SIM_BIT(view))
+            mprotect(SIM_POINTER(sim_view_of(block->address, view)), SIM_BLOCK_BYTES, PROT_NONE);
     free(block->pages);
     *block = (struct sim_block){.address = block->address};
 }
