@@ -94,11 +94,17 @@ def check_gpu(tmp_path, *options, status=0, **env):
     return run(*command, "--archive", tmp_path / "out.tar.gz", env=sim_env(env), status=status)
 
 
+def archived(tmp_path):
+    with tarfile.open(tmp_path / "out.tar.gz") as archive:
+        return {e.name: archive.extractfile(e).read() for e in archive if e.isfile()}
+
+
 def test_plain_check_uses_no_managed_memory(tmp_path):
     output = check_gpu(tmp_path, "--sim", "--plain", SIM_LEDGER=tmp_path).stdout
     assert "SIMULATED" in output and "100 of 100 kernels" in output
     assert output.count("configure gave 0") == 9
-    assert list(tmp_path.glob("*.jsonl"))
+    callbacks = b"".join(v for k, v in archived(tmp_path).items() if "/probe-" in k)
+    assert b"cuMemAlloc_v2" in callbacks and b"Managed" not in callbacks
     assert (Ledger(tmp_path).allocations, Ledger(tmp_path).totals()["htod_bytes"]) == ([], 0)
 
 
@@ -113,8 +119,7 @@ def test_full_check_leaves_one_archive_without_the_environment(tmp_path):
     assert re.search(r"^skipped oversubscription", output, re.M)
     assert re.search(r"^ok +ping_pong +complete;.*ping-pong", output, re.M)
     assert "records for 4194304 of 4194304 bytes to the GPU" in output
-    with tarfile.open(tmp_path / "out.tar.gz") as archive:
-        files = {e.name: archive.extractfile(e).read() for e in archive if e.isfile()}
+    files = archived(tmp_path)
     assert output.startswith(files["check-gpu/summary.txt"].decode())
     assert any(name.endswith(".umlog") for name in files)
     assert not any(b"not-for-the-archive" in content for content in files.values())

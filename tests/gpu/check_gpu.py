@@ -50,7 +50,7 @@ def check(options: argparse.Namespace, folder: Path) -> int:
         run_plain_checks(bench)
         if not options.plain:
             run_managed_checks(bench, options.oversubscribe)
-        bench.say(f"\n{bench.failures or 'No'} checks failed. {SIMULATED * options.sim}".rstrip())
+        bench.say(f"\nChecks that failed: {bench.failures}. {SIMULATED * options.sim}".rstrip())
     finally:
         (folder / "summary.txt").write_text("\n".join(bench.lines) + "\n")
         with tarfile.open(archive, "w:gz") as packed:

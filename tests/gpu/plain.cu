@@ -17,5 +17,6 @@ int main(int argc, char **argv) {
         LAUNCH(increment, count, nullptr, count, data);
     const std::chrono::duration<double, std::nano> spent = std::chrono::steady_clock::now() - start;
     require(peek(data) == static_cast<float>(launches), "wrong value");
+    check(cudaFree(data));
     std::printf("%.0f\n", spent.count() / (launches - 1));
 }
