@@ -70,6 +70,17 @@ static void read_build_id(const char *notes, const ElfW(Phdr) * segment, char *h
     }
 }
 
+/* Tools that patch binaries can leave a note outside every mapped segment. */
+static bool is_mapped(const struct dl_phdr_info *info, const ElfW(Phdr) * note) {
+    for (const ElfW(Phdr) *load = info->dlpi_phdr; load < info->dlpi_phdr + info->dlpi_phnum;
+         load++) {
+        if (load->p_type == PT_LOAD && load->p_flags & PF_R && note->p_vaddr >= load->p_vaddr &&
+            note->p_vaddr + note->p_filesz <= load->p_vaddr + load->p_filesz)
+            return true;
+    }
+    return false;
+}
+
 static bool is_named(const char *path, const char *prefix) {
     const char *const slash = strrchr(path, '/');
     return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
@@ -80,7 +91,7 @@ static struct module describe(const struct dl_phdr_info *info, bool is_past_load
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *const segment = &info->dlpi_phdr[i];
         const uint64_t start = info->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
-        if (segment->p_type == PT_NOTE)
+        if (segment->p_type == PT_NOTE && is_mapped(info, segment))
             read_build_id((const char *)start, segment, module.build_id);
         if (segment->p_type == PT_LOAD) {
             module.start = start < module.start ? start : module.start;
