@@ -1,7 +1,7 @@
 #include "lib/collect/cupti_library.h"
 
+#include "lib/collect/cupti_search.h"
 #include "lib/collect/facts.h"
-#include "lib/collect/paths.h"
 #include "lib/collect/session.h"
 
 #include <dlfcn.h>
@@ -11,10 +11,6 @@
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-
-#ifndef UM_BUILD_CUDA_HOME
-#define UM_BUILD_CUDA_HOME "" /* the toolkit that the build used */
-#endif
 
 enum { FIRST_DRIVER_FOR_CUDA_13 = 580 };
 
@@ -34,38 +30,6 @@ static const char *version_in(const char *file) {
     return suffix ? suffix + strlen(".so.") : "";
 }
 
-static void *open_under(const char *root, const char *soname) {
-    /* The toolkit, the HPC SDK, conda, and the wheels for CUDA 12. */
-    static const char *const folders[] = {"extras/CUPTI/lib64",
-                                          "lib64",
-                                          "lib",
-                                          "cuda/extras/CUPTI/lib64",
-                                          "targets/x86_64-linux/lib",
-                                          "targets/sbsa-linux/lib",
-                                          "../cuda_cupti/lib",
-                                          "../../extras/CUPTI/lib64"};
-    void *library = NULL;
-    for (size_t i = 0; root && *root && !library && i < COUNT(folders); i++) {
-        char *const path = um_format("%s/%s/%s", root, folders[i], soname);
-        library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-        free(path);
-    }
-    return library;
-}
-
-static void *open_in_toolkit(const char *soname, const char *runtime) {
-    const int folder_length = runtime ? (int)(strrchr(runtime, '/') - runtime) : 0;
-    char *const runtime_root = runtime ? um_format("%.*s/..", folder_length, runtime) : NULL;
-    const char *const roots[] = {runtime_root,        getenv("CUDA_HOME"),  getenv("CUDA_PATH"),
-                                 getenv("CUDA_ROOT"), getenv("NVHPC_ROOT"), getenv("CONDA_PREFIX"),
-                                 "/usr/local/cuda",   UM_BUILD_CUDA_HOME};
-    void *library = NULL;
-    for (size_t i = 0; !library && i < COUNT(roots); i++)
-        library = open_under(roots[i], soname);
-    free(runtime_root);
-    return library;
-}
-
 static void *search(const char *runtime) {
     char *const driver = loaded_file("libcuda.so.1");
     const long driver_major = strtol(version_in(driver), NULL, 10);
@@ -79,7 +43,7 @@ static void *search(const char *runtime) {
         library = dlopen(sonames[i], RTLD_NOW | RTLD_NOLOAD);
     for (size_t i = 0; !library && i < COUNT(sonames); i++) {
         library = dlopen(sonames[i], RTLD_NOW | RTLD_LOCAL);
-        library = library ? library : open_in_toolkit(sonames[i], runtime);
+        library = library ? library : um_cupti_open_installed(sonames[i], runtime);
     }
     return library;
 }
