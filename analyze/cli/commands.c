@@ -51,7 +51,7 @@ static void warn_if_incomplete(const struct options *options, const struct cover
 }
 
 static int write_result(const struct options *options, struct reading *readings, size_t count,
-                        FILE *out) {
+                        FILE *out, struct failure *failure) {
     bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
         report_init(&readings[i].report, &readings[i].profile, &options->view,
@@ -59,6 +59,8 @@ static int write_result(const struct options *options, struct reading *readings,
         is_complete &= readings[i].report.coverage.is_complete;
         warn_if_incomplete(options, &readings[i].report.coverage);
     }
+    if (options->format->check && !options->format->check(&readings[0].report, failure))
+        return EXIT_BAD_INPUT;
     int status = 0;
     if (options->command == COMMAND_DIFF)
         status =
@@ -103,8 +105,8 @@ static int command_report(const struct options *options, const struct team *team
             load_profile(&readings[i].profile, &readings[i].inputs, options,
                          readings[i].observer.see ? &readings[i].observer : NULL, team, failure);
     const int status =
-        is_fine && is_leader ? write_result(options, readings, count, output.stream) : 0;
-    is_fine = output_file_close(&output, is_fine, failure);
+        is_fine && is_leader ? write_result(options, readings, count, output.stream, failure) : 0;
+    is_fine = output_file_close(&output, is_fine && status != EXIT_BAD_INPUT, failure);
     for (size_t i = 0; i < count; i++)
         reading_finish(&readings[i], options);
     return is_fine ? status : EXIT_BAD_INPUT;

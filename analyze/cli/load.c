@@ -205,8 +205,8 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
                       .team = team,
                       .options = {.symbolizer = symbolizer_create(&paths),
                                   .ranks = ranks,
-                                  .from_ns = options->from_ns,
-                                  .to_ns = options->to_ns,
+                                  .from_ns = options->view.filters.from_ns,
+                                  .to_ns = options->view.filters.to_ns,
                                   .observer = observer,
                                   .progress = on_progress}};
     for (size_t i = team->rank; i < inputs->files.count; i += team->size)

@@ -26,7 +26,7 @@ const char usage_text[] =
     "  --device LIST        only these devices\n"
     "  --time FROM:TO       only this time since the start, as in 1.5:20 or :500ms\n"
     "  --sort METRIC        order rows by a JSON metric, as in htod_bytes (default: time lost)\n"
-    "  --top N              rows and findings to show as text\n"
+    "  --top N              rows and findings to show as text; slices to keep in a trace\n"
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
     "  -o, --output FILE    write to FILE\n"
     "  --strict             exit 3 if the data is incomplete\n"
@@ -134,13 +134,14 @@ static bool parse_dimensions(struct view_options *view, const char *list, struct
 static bool parse_time(struct options *options, const char *text, struct failure *failure) {
     const char *const colon = strchr(text, ':');
     char *const from = copy_text(text, colon ? (size_t)(colon - text) : 0);
-    const bool is_valid = colon && (!*from || duration_parse(from, &options->from_ns)) &&
-                          (!colon[1] || duration_parse(colon + 1, &options->to_ns));
+    const bool is_valid = colon &&
+                          (!*from || duration_parse(from, &options->view.filters.from_ns)) &&
+                          (!colon[1] || duration_parse(colon + 1, &options->view.filters.to_ns));
     free(from);
     options->has_time = true;
     if (!is_valid)
         return FAIL(failure, "--time: '%s' is not FROM:TO, as in 1.5:20 or :500ms", text);
-    return options->from_ns < options->to_ns ||
+    return options->view.filters.from_ns < options->view.filters.to_ns ||
            FAIL(failure, "--time: '%s' ends before it begins", text);
 }
 
@@ -285,8 +286,8 @@ static void take_command(struct options *options) {
 }
 
 bool options_init(struct options *options, int count, char **arguments, struct failure *failure) {
-    *options =
-        (struct options){.format = &text_format, .view.sort = METRIC_COUNT, .to_ns = UINT64_MAX};
+    *options = (struct options){
+        .format = &text_format, .view.sort = METRIC_COUNT, .view.filters.to_ns = UINT64_MAX};
     bool shapes_report = false;
     opterr = 0;
     for (int id; (id = getopt_long(count, arguments, ":o:h", long_options, NULL)) != -1;) {

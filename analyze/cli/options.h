@@ -21,7 +21,6 @@ struct options {
     const char *output; /* NULL for stdout */
     struct view_options view;
     bool has_time;
-    uint64_t from_ns, to_ns;
     size_t top;
     bool is_strict;
     const char *sysroot;

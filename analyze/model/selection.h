@@ -11,6 +11,7 @@ struct filters {
     const char *kernel;
     const char *ranks;
     const char *devices;
+    uint64_t from_ns, to_ns; /* since each process began; applied while the events are read */
 };
 
 uint32_t filters_dimensions(const struct filters *filters);

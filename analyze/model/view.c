@@ -52,14 +52,12 @@ static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
 static struct metrics sum_cells(const struct view *view, size_t first, size_t count) {
     struct metrics sum = {0};
     for (size_t i = first; i < first + count; i++)
-        add_cell(view, view->cells.items[i], view->dimensions & DIMENSION(ALLOCATION), &sum);
+        add_cell(view, view->cells.items[i], view->has_one_allocation || view->dimensions & DIMENSION(ALLOCATION), &sum);
     return sum;
 }
 
-struct metrics view_metrics(const struct view *view, size_t row) {
-    struct metrics metrics =
-        sum_cells(view, view->rows.items[row].first, view->rows.items[row].count);
-    const struct cell key = view_key(view, row).cell;
+static struct metrics as_measured(const struct view *view, struct cell key,
+                                  struct metrics metrics) {
     metrics.measured = view->dimensions & DIMENSION(RANK) ? run_measured_by(view->run, key.rank)
                                                           : view->totals.measured;
     const struct allocation *const allocation =
@@ -71,6 +69,17 @@ struct metrics view_metrics(const struct view *view, size_t row) {
         }
     }
     return metrics;
+}
+
+struct metrics view_metrics(const struct view *view, size_t row) {
+    return as_measured(view, view_key(view, row).cell,
+                       sum_cells(view, view->rows.items[row].first, view->rows.items[row].count));
+}
+
+struct metrics view_cell_metrics(const struct view *view, size_t index) {
+    struct metrics metrics = {0};
+    add_cell(view, view->cells.items[index], view->has_one_allocation, &metrics);
+    return as_measured(view, key_of(view, view->cells.items[index]).cell, metrics);
 }
 
 static bool is_rank_selected(const struct view *view, uint32_t rank) {
@@ -165,13 +174,13 @@ static int compare_rows(const void *left, const void *right, void *context) {
 static void select_cells(struct view *view) {
     struct selection selection = {view->profile, view->run, view->options.filters, {0}, {0}};
     uint32_t only_allocation = 0;
-    bool has_one_allocation = view->options.filters.allocation != NULL;
+    view->has_one_allocation = view->options.filters.allocation != NULL;
     for (uint32_t id = 1; id <= profile_count(view->profile, view->table); id++) {
         const struct cell *const cell = cell_of(view, id);
         if (!selection_has(&selection, cell))
             continue;
         VECTOR_PUSH(&view->cells, id);
-        has_one_allocation &= only_allocation == 0 || only_allocation == cell->allocation;
+        view->has_one_allocation &= only_allocation == 0 || only_allocation == cell->allocation;
         only_allocation = cell->allocation;
         if (view->dimensions & DIMENSION(LINE) && cell->stack &&
             !map_get(&view->lines, cell->stack).number)
@@ -180,8 +189,9 @@ static void select_cells(struct view *view) {
                 stack_frame(view->profile, stack_from_site(view->profile, cell->stack))->location);
     }
     selection_finish(&selection);
+ 
     for (size_t i = 0; i < view->cells.count; i++)
-        add_cell(view, view->cells.items[i], has_one_allocation, &view->totals);
+        add_cell(view, view->cells.items[i], view->has_one_allocation, &view->totals);
 }
 
 static uint64_t weight_of(const struct view *view, const struct metrics *metrics) {

@@ -27,8 +27,10 @@ struct view {
     VECTOR(uint32_t) cells;
     VECTOR(struct view_row) rows;
     struct metrics totals;
-    struct map lines; /* stack -> the location of its site */
-    bool has_spread;  /* rows merge several ranks, and their shares are known */
+    struct map lines;        /* stack -> the location of its site */
+    bool has_one_allocation; /* the filters leave one, whose row the totals then equal */
+    
+ bool has_spread;         /* rows merge several ranks, and their shares are known */
 };
 
 /* Dimensions that the view is not by are 0. A view by instance is also by allocation. */
@@ -52,6 +54,9 @@ void view_finish(struct view *view);
 
 struct row_key view_key(const struct view *view, size_t row);
 struct metrics view_metrics(const struct view *view, size_t row);
+
+/* The share of the totals that view.cells.items[index] holds. */
+struct metrics view_cell_metrics(const struct view *view, size_t index);
 
 /* Over the selected ranks that measured each metric; a rank without the row counts as 0. */
 void view_spread(const struct view *view, size_t row, struct spread spread[METRIC_COUNT]);

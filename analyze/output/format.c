@@ -10,4 +10,6 @@ static void write_summary(FILE *out, const struct report *report, void *context)
 const struct format summary_format = {
     .name = "summary", .dimensions = SUMMARY_DIMENSIONS, .is_binary = true, .write = write_summary};
 
-const struct format *const formats[] = {&text_format, &json_format, &summary_format, NULL};
+const struct format *const formats[] = {
+    &text_format,   &json_format, &csv_format,     &pprof_format,
+    &folded_format, &cali_format, &summary_format, NULL};

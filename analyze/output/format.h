@@ -2,6 +2,7 @@
 #ifndef UM_OUTPUT_FORMAT_H
 #define UM_OUTPUT_FORMAT_H
 
+#include "analyze/base/failure.h"
 #include "analyze/output/report.h"
 
 struct format {
@@ -15,11 +16,15 @@ struct format {
                                        const struct view_options *options);
     void (*observer_destroy)(void *context);
 
+    /* Whether this report can be written; NULL where any can. */
+    bool (*check)(const struct report *report, struct failure *failure);
+
     /* The caller checks `out` for errors. */
     void (*write)(FILE *out, const struct report *report, void *context);
 };
 
-extern const struct format text_format, json_format, summary_format;
+extern const struct format text_format, json_format, csv_format, html_format, trace_format,
+    pprof_format, folded_format, cali_format, summary_format;
 
 /* Ends with NULL. */
 extern const struct format *const formats[];

@@ -219,11 +219,6 @@ static void add_finding(struct buffer *out, const struct profile *profile,
     buffer_finish(&text);
 }
 
-static void flush(FILE *out, struct buffer *text) {
-    fwrite(text->data, 1, text->size, out);
-    buffer_truncate(text, 0);
-}
-
 static void write_json(FILE *out, const struct report *report, void *context) {
     (void)context;
     struct buffer text = {0};
@@ -240,7 +235,7 @@ static void write_json(FILE *out, const struct report *report, void *context) {
         buffer_add(&text, row > 0 ? ",\n  {" : "\n  {");
         json_add_row(&text, report, &report->view, row);
         buffer_add(&text, "}");
-        flush(out, &text);
+        flush_text(out, &text);
     }
     buffer_add(&text, "],\n \"findings\": [");
     struct findings findings;
@@ -248,11 +243,11 @@ static void write_json(FILE *out, const struct report *report, void *context) {
     for (size_t i = 0; i < findings.all.count; i++) {
         buffer_add(&text, i > 0 ? ",\n  " : "\n  ");
         add_finding(&text, report->profile, &findings.all.items[i]);
-        flush(out, &text);
+        flush_text(out, &text);
     }
     findings_finish(&findings);
     buffer_add(&text, "]}\n");
-    flush(out, &text);
+    flush_text(out, &text);
     buffer_finish(&text);
 }
 

@@ -31,13 +31,17 @@ static void write_totals(FILE *out, const struct report *report) {
 }
 
 /* Kokkos declares dozens of build settings, which would bury the program's own. */
+static bool is_from_kokkos(const char *key) {
+    return has_prefix(key, "KOKKOS_") || has_prefix(key, "Kokkos ") || strcmp(key, "Default Device") == 0;
+}
+
 static void write_metadata(FILE *out, const struct report *report) {
     const struct setting_keys settings = setting_keys_of(report->profile, TABLE_METADATA);
     struct buffer line = {0};
     size_t hidden = 0;
     for (size_t i = 0; i < settings.keys.count; i++) {
         const char *const key = settings.keys.items[i];
-        if (has_prefix(key, "KOKKOS_") || line.size > METADATA_LINES * report->presentation.width) {
+        if (is_from_kokkos(key) || line.size > METADATA_LINES * report->presentation.width) {
             hidden++;
             continue;
         }
@@ -70,7 +74,7 @@ static void write_finding(FILE *out, const struct presentation *presentation,
     snprintf(prefix, sizeof prefix, "%zu. ", number);
     buffer_printf(&text, "%s (%s, %s).", buffer_string(&finding->headline), finding->id,
                   finding->has_cost ? duration_text(finding->cost_ns).text : "cost unknown");
-    write_wrapped(out, presentation, STYLE_BOLD, prefix, text.data);
+    write_wrapped(out, presentation, is_in_full ? STYLE_BOLD : STYLE_PLAIN, prefix, text.data);
     if (is_in_full) {
         write_wrapped(out, presentation, STYLE_PLAIN, "   ", buffer_string(&finding->evidence));
         buffer_truncate(&text, 0);
@@ -87,15 +91,20 @@ static void write_findings(FILE *out, const struct report *report) {
     struct findings findings;
     findings_init(&findings, &report->view, &report->facts, true);
     size_t count = 0;
+    size_t written_in_full = 0;
+    bool follows_full = true;
     for (size_t i = 0; i < findings.all.count; i++) {
-        if (finding_is_minor(&findings.all.items[i], &report->view) ||
-            ++count > MAX(in_full, FINDINGS_SHOWN))
+        const struct finding *const finding = &findings.all.items[i];
+        if (finding_is_minor(finding, &report->view) || ++count > MAX(in_full, FINDINGS_SHOWN))
             continue;
-        if (count <= in_full + 1)
+        const bool is_in_full = written_in_full < in_full && (presentation->top || !finding->is_secondary);
+        if (is_in_full || follows_full)
             fputc('\n', out);
-        write_finding(out, presentation, &findings.all.items[i], count, count <= in_full);
+        write_finding(out, presentation, finding, count, is_in_full);
+        written_in_full += is_in_full;
+        follows_full = is_in_full;
     }
-    if (count > in_full) {
+    if (count > written_in_full) {
         char hint[80];
         snprintf(hint, sizeof hint, "--top %zu shows all %zu findings in full.", count, count);
         write_wrapped(out, presentation, STYLE_DIM, "", hint);

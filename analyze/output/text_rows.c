@@ -200,8 +200,11 @@ void write_rows(FILE *out, const struct report *report) {
     const struct metric_columns columns = add_metric_columns(&table, view);
 
     struct buffer label = {0};
+    bool shows_nobody = false;
     for (size_t row = 0; row < rows_shown(report); row++) {
         const struct row_key key = view_key(view, row);
+        const struct allocation *const allocation = profile_key(view->profile, TABLE_ALLOCATIONS, key.cell.allocation);
+        shows_nobody |= allocation && allocation->kind == KIND_UNATTRIBUTED;
         table_begin_row(&table, 0, STYLE_PLAIN)->below =
             key.cell.stack ? frames_text(report, key.cell.stack) : NULL;
         for (size_t i = 0; i < view->options.by_count; i++) {
@@ -219,6 +222,8 @@ void write_rows(FILE *out, const struct report *report) {
         add_metric_cells(&table, &columns, &rest);
     }
     table_write(out, &table, &report->presentation);
+    if (shows_nobody && report->run.features & UM_FEATURE_ALLOCATIONS)
+        write_wrapped(out, &report->presentation, STYLE_DIM, "", "(unattributed): unused space that moves along with small allocations, or untracked memory.");
     buffer_finish(&label);
 }
 

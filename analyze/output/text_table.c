@@ -3,6 +3,7 @@
 #include "analyze/base/clean_text.h"
 #include "analyze/symbols/shorten.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,7 +88,7 @@ static void add_aligned(struct buffer *line, const struct text_column *column, c
                         size_t indent) {
     if (column->width == 0)
         return;
-    indent = MIN(indent, column->width / 2);
+    indent = MIN(indent, column->width - MIN(column->width, MIN(text_width(text), NAME_WIDTH_WANTED)));
     struct buffer shown = {0};
     buffer_add_short(&shown, text, column->width - indent);
     const size_t used = text_width(buffer_string(&shown)) + indent;
@@ -142,6 +143,16 @@ void write_styled(FILE *out, const struct presentation *presentation, enum style
         fprintf(out, "%s\n", line);
 }
 
+/* The length of the first line: up to a space, but not one between a number and its unit. */
+static size_t line_length(const char *text, size_t room) {
+    const size_t length = text_prefix(text, room);
+    for (size_t at = length; text[length] && at > 0; at--) {
+        if (text[at] == ' ' && !isdigit((unsigned char)text[at - 1]))
+            return at;
+    }
+    return length;
+}
+
 void write_wrapped(FILE *out, const struct presentation *presentation, enum style style,
                    const char *prefix, const char *text) {
     struct buffer printable = {0};
@@ -150,9 +161,7 @@ void write_wrapped(FILE *out, const struct presentation *presentation, enum styl
     const size_t indent = text_width(prefix);
     const size_t room = MAX(presentation->width, indent + NAME_WIDTH_WANTED) - indent;
     for (const char *rest = buffer_string(&printable); *rest; prefix = "") {
-        size_t length = text_prefix(rest, room);
-        const char *const space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
-        length = space && space > rest ? (size_t)(space - rest) : length;
+        const size_t length = line_length(rest, room);
         buffer_printf(&line, "%s%*s%.*s", prefix, *prefix ? 0 : (int)indent, "", (int)length, rest);
         write_line(out, presentation, style, &line);
         rest += length + strspn(rest + length, " ");
