@@ -16,7 +16,8 @@ static const char *const layouts[] = {
     /* the toolkit and conda */
     "extras/CUPTI/lib64", "lib64", "lib", "targets/*/lib", "../../extras/CUPTI/lib64",
     /* the HPC SDK */
-    "cuda/extras/CUPTI/lib64", "cuda/[0-9]*/extras/CUPTI/lib64",
+    "cuda/extras/CUPTI/lib64", "cuda/[0-9]*/extras/CUPTI/lib64", "[0-9]*/extras/CUPTI/lib64",
+    "../cuda/[0-9]*/extras/CUPTI/lib64",
     /* wheels */
     "cuda_cupti/lib", "../cuda_cupti/lib", "lib/python3*/site-packages/nvidia/cu13/lib",
     "lib/python3*/site-packages/nvidia/cuda_cupti/lib"};
