@@ -206,9 +206,11 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
         const struct um_event *const event = deque_at(ahead, i);
         if (event->time > migration->time + FAULT_TRAILS_NS)
             break;
-        if (event->type == UM_EVENT_CPU_FAULT &&
-            could_cause(&migration->migration, page_of(pass, event->cpu_fault.address)))
-            return context_of_fault(pass, event, sample_for(pass, event));
+        const uint64_t page = page_of(pass, event->cpu_fault.address);
+        if (event->type == UM_EVENT_CPU_FAULT && could_cause(&migration->migration, page)) {
+            remember(pass, page, context_of_fault(pass, event, sample_for(pass, event)));
+            return context_of_earlier_fault(pass, &migration->migration);
+        }
     }
     return 0;
 }

@@ -18,6 +18,7 @@ struct usage {
     uint32_t read_mostly;      /* the context of that advice, while it holds */
     uint32_t advice;           /* a bit for each advice fact, from FACT_READ_MOSTLY_CALL */
     enum side first_side;
+    bool has_migrated;
     bool is_initialised; /* it has migrated, or both sides have faulted on it */
 };
 

@@ -117,7 +117,7 @@ static void add_facts(struct pass *pass, const struct transfer *transfer, size_t
     struct instance *const owner = part->owner;
     struct usage *const usage = usage_of(owner);
     pages_move(&usage->pages, part->address, part->bytes, &transfer->move, flows);
-    usage->is_initialised = true;
+    usage->has_migrated = usage->is_initialised = true;
 
     uint32_t shared_trips = 0;
     if (flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED)

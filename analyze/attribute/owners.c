@@ -137,10 +137,11 @@ static int compare_bases(const void *a, const void *b, void *context) {
 }
 
 /* Large allocations start on a block, and the driver never migrates past their end. So a block
- * that was used from its start but not to its end, before one used from its start, ends an array.
+ * that migrated from its start but not to its end, before one used from its start, ends an array.
  */
 static bool continues(const struct instance *before, const struct instance *after) {
-    const bool is_tail = before->base % DRIVER_BLOCK_SIZE == 0 &&
+    const bool is_tail = before->usage && before->usage->has_migrated &&
+                         before->base % DRIVER_BLOCK_SIZE == 0 &&
                          before->end - before->base > DENSE_TAIL_MIN && before->end != after->base;
     return before->base / DRIVER_BLOCK_SIZE + 1 == after->base / DRIVER_BLOCK_SIZE &&
            !(is_tail && after->base % DRIVER_BLOCK_SIZE == 0);

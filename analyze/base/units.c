@@ -45,3 +45,10 @@ struct figure grouped_text(uint64_t count) {
     }
     return figure;
 }
+
+struct figure times_text(uint64_t count) {
+    struct figure figure = {"once"};
+    if (count != 1)
+        snprintf(figure.text, sizeof figure.text, "%.25s times", grouped_text(count).text);
+    return figure;
+}

@@ -13,4 +13,6 @@ struct figure duration_text(uint64_t nanoseconds); /* "0", "850 ms", "5.7 s" */
 struct figure count_text(uint64_t count);          /* "375", "1.9k", "211k" */
 struct figure grouped_text(uint64_t count);        /* "1,355" */
 
+struct figure times_text(uint64_t count); /* "once", "1,355 times" */
+
 #endif

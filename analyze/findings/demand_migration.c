@@ -1,25 +1,34 @@
 #include "analyze/findings/diagnosis.h"
 
-/* What the host fetched by fault and kept: results being read back. */
-static struct tally readback_of(const struct diagnosis *diagnosis) {
-    struct tally departures = sum_of(diagnosis, FACT_DEPARTURE);
-    const struct tally returns = sum_of(diagnosis, FACT_RETURN);
-    const uint64_t kept = departures.bytes - MIN(returns.bytes, departures.bytes);
-    /* The last leg of a ping-pong is part of that finding. */
-    if (returns.peak >= TRIPS_MIN && kept <= 2 * returns.bytes / returns.peak)
-        return (struct tally){0};
-    departures.copy_ns = prorate(departures.copy_ns, kept, departures.bytes);
-    departures.stall_ns = 0;
-    departures.bytes = kept;
-    return departures;
+/* Pages that bounce are left to that finding; a return or two is just more demand. */
+static struct tally arrivals_of(const struct diagnosis *diagnosis, const struct tally *returns) {
+    struct tally arrivals = sum_of(diagnosis, FACT_ARRIVAL);
+    if (returns->peak < TRIPS_MIN)
+        tally_add(&arrivals, returns);
+    return arrivals;
+}
+
+static struct tally readback_of(const struct diagnosis *diagnosis, const struct tally *returns) {
+    const struct tally departures = sum_of(diagnosis, FACT_DEPARTURE);
+    uint64_t bytes = departures.bytes;
+    if (returns->peak >= TRIPS_MIN) {
+        bytes -= MIN(bytes, returns->bytes);
+        const bool is_last_leg = bytes <= 2 * returns->bytes / returns->peak;
+        bytes = is_last_leg ? 0 : bytes;
+    }
+    return (struct tally){.bytes = bytes,
+                          .copy_ns = prorate(departures.copy_ns, bytes, departures.bytes)};
 }
 
 static void add_direction(const struct diagnosis *diagnosis, struct finding *finding,
                           uint64_t bytes, bool is_to_gpu) {
     const char *const side = is_to_gpu ? "GPU" : "host";
     add_sentence(&finding->evidence, "The %s fetched %s", side, bytes_text(bytes).text);
-    add_place(diagnosis, &finding->evidence, is_to_gpu ? FACT_ARRIVAL : FACT_DEPARTURE);
+    const enum fact arrival = has_fact(diagnosis, FACT_ARRIVAL) ? FACT_ARRIVAL : FACT_RETURN;
+    add_main_place(diagnosis, &finding->evidence, is_to_gpu ? arrival : FACT_DEPARTURE, bytes);
     buffer_add(&finding->evidence, ".");
+    if (!is_to_gpu)
+        add_stack_hint(diagnosis, &finding->evidence, FACT_DEPARTURE);
 
     const bool is_first = finding->advice.size == 0;
     if (untried(diagnosis, is_to_gpu ? REMEDY_PREFETCH_TO_GPU : REMEDY_PREFETCH_TO_HOST)) {
@@ -36,8 +45,9 @@ static void add_direction(const struct diagnosis *diagnosis, struct finding *fin
 }
 
 void find_demand_migration(struct diagnosis *diagnosis) {
-    const struct tally arrivals = sum_of(diagnosis, FACT_ARRIVAL);
-    const struct tally readback = readback_of(diagnosis);
+    const struct tally returns = sum_of(diagnosis, FACT_RETURN);
+    const struct tally arrivals = arrivals_of(diagnosis, &returns);
+    const struct tally readback = readback_of(diagnosis, &returns);
     const uint64_t instances = size_of(diagnosis).instances;
     const bool arrives = arrivals.bytes / instances >= COLD_BYTES_MIN;
     const bool is_read_back = readback.bytes / instances >= COLD_BYTES_MIN;

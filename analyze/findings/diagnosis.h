@@ -63,12 +63,18 @@ void add_name(const struct diagnosis *diagnosis, struct buffer *out, const char 
 /* Appends " in KERNEL (REGION, FILE:LINE)" or the like for the code behind most of a fact. */
 void add_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact);
 
+/* Likewise, saying how much of `bytes` it was behind where that is not nearly all. */
+void add_main_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact,
+                    uint64_t bytes);
 void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
                   const struct fact_key *key);
 
 /* "GPU writes in ...; host reads in ...." */
 void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_gpu,
                     enum fact on_host);
+
+/* Where all that is known of the host's code is an instruction in a library. */
+void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_host);
 
 /* Starts a sentence, after a space if there is one before it. */
 void add_sentence(struct buffer *out, const char *format, ...)

@@ -9,20 +9,21 @@ static const struct {
     const char *id;
     void (*find)(struct diagnosis *diagnosis);
     bool is_for_run;
+    bool explains_others; /* its fix changes how the allocation moves altogether */
 } rules[] = {
-    {"shared-gpu", find_shared_gpu, true},
-    {"false-sharing", find_false_sharing, false},
-    {"harmful-advice", find_harmful_advice, false},
-    {"thrashing", find_thrashing, false},
-    {"read-only-sharing", find_read_only_sharing, false},
-    {"wasted-prefetch", find_wasted_prefetch, false},
-    {"oversubscription", find_oversubscription, false},
-    {"gpu-bounce", find_gpu_bounce, false},
-    {"ping-pong", find_ping_pong, false},
-    {"allocation-churn", find_allocation_churn, false},
-    {"gpu-first-touch", find_gpu_first_touch, false},
-    {"demand-migration", find_demand_migration, false},
-    {"remote-resident", find_remote_resident, false},
+    {"shared-gpu", find_shared_gpu, true, true},
+    {"false-sharing", find_false_sharing, false, true},
+    {"harmful-advice", find_harmful_advice, false, true},
+    {"thrashing", find_thrashing, false, true},
+    {"read-only-sharing", find_read_only_sharing, false, true},
+    {"wasted-prefetch", find_wasted_prefetch, false, true},
+    {"oversubscription", find_oversubscription, false, true},
+    {"gpu-bounce", find_gpu_bounce, false, true},
+    {"ping-pong", find_ping_pong, false, true},
+    {"allocation-churn", find_allocation_churn, false, true},
+    {"gpu-first-touch", find_gpu_first_touch, false, false},
+    {"demand-migration", find_demand_migration, false, false},
+    {"remote-resident", find_remote_resident, false, false},
 };
 
 enum memory_kind kind_of(const struct diagnosis *diagnosis) {
@@ -80,6 +81,22 @@ static void apply_rules(struct diagnosis *diagnosis, uint32_t allocation) {
     }
 }
 
+static void mark_secondary(const struct diagnosis *diagnosis) {
+    struct map explained = {0};
+    bool has_false_sharing = false;
+    for (size_t i = 0; i < diagnosis->findings->all.count; i++) {
+        struct finding *const finding = &diagnosis->findings->all.items[i];
+        const bool is_false_sharing = rules[finding->precedence].find == find_false_sharing;
+        finding->is_secondary = map_get(&explained, finding->allocation).number ||
+                                (has_false_sharing && !is_false_sharing &&
+                                 map_get(&diagnosis->clustered, finding->allocation).number);
+        has_false_sharing |= is_false_sharing;
+        if (rules[finding->precedence].explains_others)
+            map_put_number(&explained, finding->allocation, 1);
+    }
+    map_finish(&explained);
+}
+
 void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts, bool shortens_names) {
     *findings = (struct findings){0};
@@ -100,6 +117,7 @@ void findings_init(struct findings *findings, const struct view *view,
     }
     apply_rules(&diagnosis, 0);
     VECTOR_SORT(&findings->all, compare_findings, profile);
+    mark_secondary(&diagnosis);
     map_finish(&with_facts);
     map_finish(&diagnosis.selected);
     map_finish(&diagnosis.clustered);

@@ -13,6 +13,7 @@ struct finding {
     uint32_t allocation; /* may be 0 */
     uint64_t cost_ns;
     bool has_cost;
+    bool is_secondary;      /* an earlier finding explains it, and that advice comes first */
     struct buffer headline; /* one sentence, without its full stop */
     struct buffer evidence; /* further sentences */
     struct buffer advice;   /* sentences */

@@ -20,7 +20,7 @@ static const struct {
     {REMEDY_PREFER_HOST, FACT_PREFER_HOST_CALL, "PreferredLocation", NULL},
     {REMEDY_ACCESSED_BY_GPU, FACT_ACCESSED_BY_GPU_CALL, "AccessedBy", "device"},
     {REMEDY_ACCESSED_BY_HOST, FACT_ACCESSED_BY_HOST_CALL, "AccessedBy", NULL},
-    {REMEDY_ACCESSED_BY_PEER, FACT_ACCESSED_BY_GPU_CALL, "AccessedBy", "other_device"},
+    {REMEDY_ACCESSED_BY_PEER, FACT_ACCESSED_BY_GPU_CALL, "AccessedBy", "peer"},
 };
 
 uint32_t untried(const struct diagnosis *diagnosis, uint32_t remedies) {

@@ -11,11 +11,11 @@ void find_thrashing(struct diagnosis *diagnosis) {
     struct finding *const finding = add_finding(diagnosis, &involved);
     buffer_add(&finding->headline, " is used by two processors at once");
     if (thrashes.count > 0)
-        add_sentence(&finding->evidence, "The driver flagged thrashing %s times.",
-                     grouped_text(thrashes.count).text);
+        add_sentence(&finding->evidence, "The driver flagged thrashing %s.",
+                     times_text(thrashes.count).text);
     if (throttles.count > 0)
-        add_sentence(&finding->evidence, "It made a processor wait %s times, for %s in all.",
-                     grouped_text(throttles.count).text, duration_text(throttles.stall_ns).text);
+        add_sentence(&finding->evidence, "It made a processor wait %s, for %s in all.",
+                     times_text(throttles.count).text, duration_text(throttles.stall_ns).text);
     add_both_sides(diagnosis, &finding->evidence,
                    has_fact(diagnosis, FACT_RETURN) ? FACT_RETURN : FACT_THRASHING, FACT_DEPARTURE);
 

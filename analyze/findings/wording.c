@@ -51,6 +51,7 @@ void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
             add_name(diagnosis, &code, innermost);
             buffer_add(&code, " <- ");
         }
+        buffer_add(&code, frame->function ? "" : "the code at ");
         add_name(diagnosis, &code, frame_name(profile, frame));
     }
     if (frame && frame->line)
@@ -78,10 +79,42 @@ void add_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact 
         add_place_of(diagnosis, out, key);
 }
 
+void add_main_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact,
+                    uint64_t bytes) {
+    const struct fact_key *const key = fact_heaviest(diagnosis->facts, diagnosis->allocation, fact);
+    if (!key || !(key->kernel || key->stack || key->region))
+        return;
+    uint64_t there = 0;
+    const struct fact_range range = facts_of(diagnosis->facts, diagnosis->allocation, fact);
+    for (size_t i = 0; i < range.count; i++) {
+        const struct fact_key *const other =
+            profile_key(diagnosis->profile, TABLE_FACTS, range.ids[i]);
+        struct tally tally;
+        profile_values(diagnosis->profile, TABLE_FACTS, range.ids[i], &tally);
+        if (other->kernel == key->kernel && other->stack == key->stack &&
+            other->region == key->region)
+            there += tally.bytes;
+    }
+    if (there < bytes - bytes / 10)
+        buffer_printf(out, ", %s of it", bytes_text(there).text);
+    add_place_of(diagnosis, out, key);
+}
+
 static const char *verb_for(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
     if (has_fact(diagnosis, writes))
         return has_fact(diagnosis, reads) ? "reads and writes" : "writes";
-    return has_fact(diagnosis, reads) ? "reads" : "uses";
+    return has_fact(diagnosis, reads) ? "reads" : "pulls";
+}
+
+void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_host) {
+    const struct fact_key *const key =
+        fact_heaviest(diagnosis->facts, diagnosis->allocation, on_host);
+    const struct stack *const stack =
+        key ? profile_key(diagnosis->profile, TABLE_STACKS, key->stack) : NULL;
+    if (stack && stack->caller == 0 &&
+        profile_frame_role(diagnosis->profile, stack->frame) != FRAME_USER &&
+        !(diagnosis->run->features & UM_FEATURE_FAULT_STACKS))
+        add_sentence(out, "um-record --fault-stacks shows who called that.");
 }
 
 void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_gpu,
@@ -94,4 +127,5 @@ void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum 
         add_place(diagnosis, out, on_host);
     }
     buffer_add(out, ".");
+    add_stack_hint(diagnosis, out, on_host);
 }

@@ -36,19 +36,20 @@ static void pack(struct packed_values *packed, const uint64_t *values, size_t co
         end = um_varint_put(end, values[__builtin_ctzll(present)]);
 
     const size_t size = (size_t)(end - bytes);
-    uint8_t *target = packed->bytes;
-    if (packed->is_pointer || size > sizeof packed->bytes) {
-        target = reallocate(outside_bytes(packed), size, 1);
-        memcpy(packed->bytes, &target, sizeof target);
-        packed->is_pointer = true;
+    if (!packed->is_pointer && size <= sizeof packed->bytes) {
+        memcpy(packed->bytes, bytes, size);
+        return;
     }
-    memcpy(target, bytes, size);
+    void *const outside = memcpy(reallocate(outside_bytes(packed), size, 1), bytes, size);
+    memcpy(packed->bytes, &outside, sizeof outside);
+    packed->is_pointer = true;
 }
 
 void relation_values(const struct relation *relation, uint32_t id, void *values) {
     const struct packed_values *const packed = &relation->values.items[id - 1];
     const uint8_t *const bytes = packed->is_pointer ? outside_bytes(packed) : packed->bytes;
-    struct um_cursor in = {bytes, bytes + PACKED_MAX, false};
+    struct um_cursor in = {bytes, bytes + (packed->is_pointer ? PACKED_MAX : sizeof packed->bytes),
+                           false};
     memset(values, 0, relation->schema->values_size);
     for (uint64_t present = um_varint_get(&in); present; present &= present - 1)
         ((uint64_t *)values)[__builtin_ctzll(present)] = um_varint_get(&in);

@@ -203,7 +203,8 @@ void write_rows(FILE *out, const struct report *report) {
     bool shows_nobody = false;
     for (size_t row = 0; row < rows_shown(report); row++) {
         const struct row_key key = view_key(view, row);
-        const struct allocation *const allocation = profile_key(view->profile, TABLE_ALLOCATIONS, key.cell.allocation);
+        const struct allocation *const allocation =
+            profile_key(view->profile, TABLE_ALLOCATIONS, key.cell.allocation);
         shows_nobody |= allocation && allocation->kind == KIND_UNATTRIBUTED;
         table_begin_row(&table, 0, STYLE_PLAIN)->below =
             key.cell.stack ? frames_text(report, key.cell.stack) : NULL;
@@ -223,7 +224,9 @@ void write_rows(FILE *out, const struct report *report) {
     }
     table_write(out, &table, &report->presentation);
     if (shows_nobody && report->run.features & UM_FEATURE_ALLOCATIONS)
-        write_wrapped(out, &report->presentation, STYLE_DIM, "", "(unattributed): unused space that moves along with small allocations, or untracked memory.");
+        write_wrapped(out, &report->presentation, STYLE_DIM, "",
+                      "(unattributed): unused space that moves along with small allocations, or "
+                      "untracked memory.");
     buffer_finish(&label);
 }
 
@@ -236,7 +239,7 @@ static void begin_labelled_row(struct text_table *table, const struct view *view
     buffer_finish(&label);
 }
 
-static enum metric telling_metric(const struct view *view, const struct metrics *metrics) {
+enum metric telling_metric(const struct view *view, const struct metrics *metrics) {
     if (view->options.sort < METRIC_COUNT)
         return view->options.sort;
     if (metrics->value[METRIC_GPU_STALL_NS] > 0)
