@@ -15,9 +15,9 @@ def flat(metrics):
 def assert_adds_up(result):
     rows = [flat(row) for row in result["rows"]]
     for metric, total in flat(result["totals"]).items():
-        values = [row[metric] for row in rows]
+        values = [row[metric] for row in rows if row[metric] is not None]
         if total is None:
-            assert set(values) <= {None}, metric
+            assert not values, metric
         elif metric == "round_trips":
             assert max(values, default=0) == total
         elif metric in COUNTS and rows and "allocation" in rows[0]:
