@@ -7,12 +7,11 @@ PYTEST = $(NO_GPU) BUILD=$(BUILD) TRACES=$(TRACES) SANITIZE=$(SANITIZE) $(PYTHON
 .PHONY: test test-programs test-e2e test-sanitize has-pytest
 test: has-pytest
 	@$(MAKE) $(JOBS) test-programs
-	@$(NO_GPU) $(MAKE) $(JOBS) test-unit test-fuzz
+	@$(NO_GPU) $(MAKE) $(JOBS) test-unit $(if $(SANITIZE),,test-fuzz)
 	@$(MAKE) test-e2e
 
 # Each tests/*/rules.mk adds what its tests run to TEST_PROGRAMS.
 test-programs: all $(TEST_PROGRAMS)
-.PHONY: test-unit test-fuzz
 
 test-e2e: has-pytest test-programs
 	$(PYTEST) -n $(PROCESSORS) --dist worksteal tests/e2e $(PYTEST_ARGS)

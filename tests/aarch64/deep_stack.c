@@ -1,11 +1,10 @@
-/* Allocates under 20 frames. Prints whether return addresses are really signed, how many frames
+/* Uses CUDA under 20 frames. Prints whether return addresses are really signed, how many frames
  * libunwind finds there, and the page size. */
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { BYTES = 1 << 20, FRAMES_MAX = 64, ADDRESS_BITS = 48 };
@@ -18,7 +17,8 @@ static bool is_signed;
 FRAME allocate(void) {
     void *data = NULL, *pcs[FRAMES_MAX];
     if (cudaMallocManaged(&data, BYTES, cudaMemAttachGlobal) == cudaSuccess)
-        memset(data, 1, BYTES);
+        cudaMemset(data, 1, BYTES);
+    cudaDeviceSynchronize();
     const int frames = libunwind_backtrace ? libunwind_backtrace(pcs, FRAMES_MAX) : -1;
     printf("{\"libunwind_frames\": %d, ", frames);
 }

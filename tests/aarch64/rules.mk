@@ -12,7 +12,7 @@ aarch64-build: $(AARCH64_SYSROOT)/complete
 	@$(MAKE) $(JOBS) BUILD=$(AARCH64_BUILD) MPICC= AR=aarch64-linux-gnu-ar \
 		CC='aarch64-linux-gnu-gcc $(AARCH64_FLAGS)' CXX='aarch64-linux-gnu-g++ $(AARCH64_FLAGS)' aarch64-programs
 
-aarch64-programs: all $(addprefix $(BUILD)/sim/bin/,replay ping_pong stream_add_static thrashing) \
+aarch64-programs: all $(addprefix $(BUILD)/sim/bin/,replay ping_pong stream_add_static thrashing remote_resident) \
 	$(BUILD)/tests/aarch64/deep_stack $(BUILD)/tests/hosts/stacks
 
 $(BUILD)/obj/tests/aarch64/%.o: UM_CPPFLAGS += $(CUDA_CPPFLAGS)

@@ -1,0 +1,126 @@
+"""umprof installs from its tarball and from a clone, and works wherever the result is moved."""
+
+import runpy
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+from types import ModuleType
+from unittest.mock import MagicMock
+
+import pytest
+from harness import ROOT, report, run
+from making import VERSION, make, make_here, make_variables
+from simulated import SIM_BIN, record, sim_env
+
+MODULES_INIT = Path("/usr/share/modules/init/bash")
+# The quickest build; the tests of the code itself use the optimised one.
+QUICK = ("-s", "-j2", "CFLAGS=-O0", "WERROR=")
+
+
+def files_under(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def assert_records_and_reports(prefix, folder):
+    env = sim_env({"PATH": f"{prefix}/bin:/usr/bin:/bin"})
+    for command in ("um-record", "um-report"):
+        assert run(command, "--version", env=env).stdout == f"{command} {VERSION}\n"
+    # With this option it needs both libraries.
+    run("um-record", "--system-memory", SIM_BIN / "ping_pong", env=env, cwd=folder)
+    (logs,) = folder.glob("umprof-*/*.umlog")
+    assert "ping-pong" in run("um-report", logs.parent, env=env).stdout
+    libraries = {word for word in run("um-report", "dump", logs, env=env).stdout.split('"')}
+    assert str(prefix / "lib/libumprof.so") in libraries
+    check = run("um-record", "--check", "--cupti", "libcupti.so.13", env=env, status=None)
+    assert "Simulated" in check.stdout
+
+
+def install_and_move(source, tmp_path, *goals):
+    (cuda_home,) = make_variables(ROOT, "CUDA_HOME")
+    settings = ("PREFIX=/opt/umprof", f"DESTDIR={tmp_path}/a stage", f"CUDA_HOME={cuda_home}")
+    make(source, *QUICK, *settings, *goals)
+    shutil.rmtree(source)
+    (tmp_path / "work").mkdir()
+    return (tmp_path / "a stage/opt/umprof").rename(tmp_path / "moved")
+
+
+def test_from_the_tarball_with_the_analyzer_first_and_no_cuda_for_that(tmp_path):
+    make(ROOT, "dist", f"BUILD={tmp_path}")
+    with tarfile.open(tmp_path / f"umprof-{VERSION}.tar.gz") as tarball:
+        names = tarball.getnames()
+    assert all(name.startswith(f"umprof-{VERSION}/") for name in names)
+    assert not [name for name in names if name.endswith((".o", ".pyc")) or "/.deps" in name]
+    run("tar", "xf", f"umprof-{VERSION}.tar.gz", cwd=tmp_path)
+    source, laptop = tmp_path / f"umprof-{VERSION}", tmp_path / "laptop"
+
+    make(source, *QUICK, "install-analyzer", f"PREFIX={laptop}", "CUDA_HOME=/nonexistent")
+    assert not (laptop / "bin/um-record").exists()
+    assert "field" in run(laptop / "bin/um-report", record("ping_pong").logs).stdout
+
+    assert_records_and_reports(install_and_move(source, tmp_path, "install"), tmp_path / "work")
+
+
+def test_from_a_clone(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("these sources are not a git clone")
+    run("git", "clone", "--quiet", ROOT, tmp_path / "clone")
+    prefix = install_and_move(tmp_path / "clone", tmp_path, "install")
+    assert_records_and_reports(prefix, tmp_path / "work")
+
+
+def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):
+    (tmp_path / "my tools/bin").mkdir(parents=True)
+    (tmp_path / "my tools/bin/other").touch()
+    home = {"HOME": tmp_path}
+    make_here("install", "PREFIX=~/my tools", env=home)
+    assert files_under(tmp_path / "my tools") >= {
+        *("bin/um-record", "bin/um-report", "libexec/umprof/um-check"),
+        *("lib/libumprof.so", "lib/libumprof-system.so", f"share/modulefiles/umprof/{VERSION}"),
+        *("share/man/man1/um-record.1", "share/man/man1/um-report.1"),
+        *(f"share/bash-completion/completions/{name}" for name in ("um-record", "um-report")),
+    }
+    make_here("uninstall", "PREFIX=~/my tools", env=home)
+    assert files_under(tmp_path) == {"my tools/bin/other"}
+
+
+@pytest.mark.skipif(not MODULES_INIT.exists(), reason="Environment Modules is not installed")
+@pytest.mark.parametrize("is_linked", (False, True), ids=("in place", "linked"))
+def test_the_modulefile_loads_and_unloads_a_moved_installation(is_linked, tmp_path):
+    make_here("install", f"PREFIX={tmp_path}/first")
+    prefix = (tmp_path / "first").rename(tmp_path / "second")
+    modules = prefix / "share/modulefiles"
+    if is_linked:
+        (tmp_path / "site/umprof").mkdir(parents=True)
+        (tmp_path / "site/umprof" / VERSION).symlink_to(modules / "umprof" / VERSION)
+        modules = tmp_path / "site"
+    script = f"""
+        source {MODULES_INIT}; module use {modules}; before=$PATH
+        module load umprof
+        command -v um-report; echo "${{MANPATH%%:*}}"
+        LD_PRELOAD=libumprof.so UMPROF_OUTPUT=logs {SIM_BIN}/ping_pong
+        module unload umprof
+        [[ $PATH == "$before" ]]
+    """
+    env = sim_env({"MANPATH": "/usr/share/man"})
+    lines = run("bash", "-ec", script, env=env, cwd=tmp_path).stdout.splitlines()
+    assert lines[:2] == [str(prefix / "bin/um-report"), str(prefix / "share/man")]
+    assert report(tmp_path / "logs")["rows"][0]["allocation"] == "field"
+
+
+@pytest.mark.parametrize("has_cuda", (True, False), ids=("+cuda", "~cuda"))
+def test_the_spack_recipes_make_commands_install(has_cuda, tmp_path, monkeypatch):
+    """Spack is not at hand, so a stand-in supplies the names that the recipe imports."""
+    spack = ModuleType("spack.package")
+    spack.MakefilePackage = object
+    spack.version = spack.variant = spack.depends_on = lambda *arguments, **options: None
+    monkeypatch.setitem(sys.modules, "spack.package", spack)
+    recipe = runpy.run_path(ROOT / "lib/package/spack/packages/umprof/package.py")["Umprof"]()
+    assert recipe.git == ROOT.as_uri()
+
+    recipe.prefix, recipe.spec = tmp_path, MagicMock()
+    recipe.spec.satisfies = lambda variant: variant == "+cuda" and has_cuda
+    (recipe.spec["cuda"].prefix,) = make_variables(ROOT, "CUDA_HOME")
+    make_here(*recipe.build_targets)
+    make_here(*recipe.install_targets)
+    assert files_under(tmp_path / "bin") == {"um-report", *["um-record"] * has_cuda}
