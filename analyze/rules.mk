@@ -20,3 +20,12 @@ $(call objects,analyze/cli/mpi_main.c): private CC = $(MPICC)
 $(BUILD)/bin/um-report-mpi: $(call objects,analyze/cli/mpi_main.c) $(ANALYZE_OBJECTS) $(FORMAT_OBJECTS)
 	@mkdir -p $(@D)
 	$(MPICC) $(UM_LDFLAGS) $^ $(ANALYZE_LIBS) -o $@
+
+# The assembler embeds the HTML report's fixed part. The scripts run in this order.
+PAGE := $(BUILD)/obj/analyze/output/html/umprof-page.html
+PAGE_SCRIPTS := types text elements table scale charts lanes map timeline findings tables ranks main
+$(PAGE): $(addprefix analyze/output/html/,assemble.sh page.html style.css $(PAGE_SCRIPTS:=.js))
+	@mkdir -p $(@D)
+	sh $^ > $@
+$(call objects,analyze/output/html/html.c): $(PAGE)
+$(call objects,analyze/output/html/html.c): UM_CFLAGS += -Wa,-I$(dir $(PAGE)) -fno-lto

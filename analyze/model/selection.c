@@ -78,13 +78,17 @@ static bool has_kernel(struct selection *selection, uint32_t kernel) {
     return verdict == ACCEPTED;
 }
 
+bool selection_has_region(struct selection *selection, uint32_t region) {
+    return !selection->filters.region || has_region(selection, region);
+}
+
 bool selection_has(struct selection *selection, const struct cell *cell) {
     const struct filters *const filters = &selection->filters;
     return (!filters->ranks || um_number_list_holds(filters->ranks, cell->rank)) &&
            (!filters->devices ||
             (cell->device && um_number_list_holds(filters->devices,
                                                   selection->run->device_numbers[cell->device]))) &&
-           (!filters->region || has_region(selection, cell->region)) &&
+           selection_has_region(selection, cell->region) &&
            (!filters->kernel || has_kernel(selection, cell->kernel)) &&
            selection_has_allocation(selection, cell->allocation);
 }

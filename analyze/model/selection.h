@@ -25,6 +25,7 @@ struct selection {
 };
 
 bool selection_has_allocation(const struct selection *selection, uint32_t allocation);
+bool selection_has_region(struct selection *selection, uint32_t region);
 bool selection_has(struct selection *selection, const struct cell *cell);
 void selection_finish(struct selection *selection);
 

@@ -11,5 +11,5 @@ const struct format summary_format = {
     .name = "summary", .dimensions = SUMMARY_DIMENSIONS, .is_binary = true, .write = write_summary};
 
 const struct format *const formats[] = {
-    &text_format,   &json_format, &csv_format,     &pprof_format,
-    &folded_format, &cali_format, &summary_format, NULL};
+    &text_format,  &json_format,   &csv_format,  &html_format,    &trace_format,
+    &pprof_format, &folded_format, &cali_format, &summary_format, NULL};

@@ -13,6 +13,9 @@ void buffer_add_label(struct buffer *out, const struct view *view, const struct 
 void buffer_add_labels(struct buffer *out, const struct view *view, const struct row_key *key,
                        size_t first);
 
+/* The metric that best shows how a row differs between ranks. */
+enum metric telling_metric(const struct view *view, const struct metrics *metrics);
+
 size_t rows_shown(const struct report *report);
 
 /* One row for all that are not shown, with `name_columns` cells; returns their sum. */

@@ -1,0 +1,89 @@
+// What comes first: how far to trust the run, its totals, and the findings.
+
+const FINDINGS_OPEN = 2;
+const FINDINGS_LISTED = 6;
+
+/** @param {string} className @param {string} title @param {(Node|string)[]} text */
+function addBanner(className, title, ...text) {
+    byId('banners').append(
+        element('div', `banner ${className}`, element('strong', '', title), ' ', ...text));
+}
+
+/** @param {Report['notes']} notes */
+function noteList(notes) {
+    return element(
+        'ul', '',
+        ...notes.map(note => element('li', '', element('span', 'tag', note.code), ' ', note.text)));
+}
+
+function addBanners() {
+    if (!report.isComplete)
+        addBanner('warning', 'Incomplete data.', 'The figures below leave something out.',
+                  noteList(report.notes.filter(note => note.makesIncomplete)));
+    if (report.isSimulated)
+        addBanner('', 'Simulated GPU.',
+                  'This run was not measured on hardware; its times are not a real GPU’s.');
+    if (report.filters)
+        addBanner('', 'Filtered.', element('code', '', report.filters));
+    const others = report.notes.filter(note => !note.makesIncomplete);
+    if (others.length > 0)
+        byId('banners').append(element('div', 'notes muted', noteList(others)));
+    if (report.noteCount > report.notes.length)
+        addBanner('', `${groupedText(report.noteCount - report.notes.length)} more notes`,
+                  'are in --format json.');
+}
+
+function addTotals() {
+    const always =
+        [ 'htod_bytes', 'dtoh_bytes', 'gpu_stall_ns', 'copy_ns', 'gpu_faults', 'cpu_faults' ];
+    const ifPresent = [
+        'dtod_bytes', 'bytes_by_cause.eviction', 'thrashing_events', 'throttle_ns',
+        'remote_map_bytes'
+    ];
+    for (const metric of [...always, ...ifPresent.filter(isPresent)]) {
+        const value = metricOf(report.totals, metric);
+        const figure = value === null ? element('dd', 'absent', 'not measured')
+                                      : element('dd', '', valueText(metric, value));
+        figure.title = value === null ? '' : `${metric}: ${groupedText(value)}`;
+        byId('totals').append(element('div', '', element('dt', '', METRIC_TITLES[metric]), figure));
+    }
+}
+
+/** @param {Finding} finding @param {number} index */
+function findingCard(finding, index) {
+    const cost =
+        element('span', 'cost',
+                finding.cost === null ? 'cost unknown' : `cost ${durationText(finding.cost)}`);
+    const card = element('details', 'card finding',
+                         element('summary', '', element('b', '', `${finding.headline}.`),
+                                 element('span', 'tag', finding.id), cost),
+                         element('p', '', finding.evidence, ' ',
+                                 mapButton('Show on the map', finding.allocation) ?? ''),
+                         element('p', '', element('b', '', 'Try: '), finding.advice),
+                         finding.code ? element('pre', '', finding.code) : '');
+    card.open = index < FINDINGS_OPEN;
+    return card;
+}
+
+function addFindings() {
+    const section = byId('findings');
+    const first = report.findings.filter(finding => !finding.isMinor).slice(0, FINDINGS_LISTED);
+    const rest = report.findings.filter(finding => !first.includes(finding));
+    section.append(...first.map(findingCard));
+    if (first.length === 0)
+        section.append(element('p', 'muted',
+                               report.allocations.length > 0
+                                   ? 'No known problem stands out in what was recorded.'
+                               : report.filters ? 'Nothing matches the filters.'
+                                                : 'No Unified Memory activity was recorded.'));
+    if (rest.length === 0)
+        return;
+    const more =
+        element('details', 'smaller',
+                element('summary', '',
+                        `Smaller findings (${groupedText(report.findingCount - first.length)})`),
+                ...rest.map(finding => findingCard(finding, FINDINGS_OPEN)));
+    if (report.findingCount > report.findings.length)
+        more.append(element('p', 'muted', 'The others are in --format json.'));
+    section.append(more);
+}

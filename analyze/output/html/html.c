@@ -1,0 +1,161 @@
+/* The self-contained page: a fixed part, made at build time, and the run's data. */
+#include "analyze/base/strings.h"
+#include "analyze/output/format.h"
+#include "analyze/output/html/data.h"
+#include "analyze/output/json.h"
+#include "analyze/symbols/shorten.h"
+
+#include <stdlib.h>
+
+enum {
+    FINDINGS_BYTES = 150000,
+    NOTES_BYTES = 50000,
+    SETTINGS_BYTES = 50000,
+    PARAGRAPH_WIDTH = 2000,
+    NAME_WIDTH = 200,
+    CHARACTER_BYTES_MAX = 4,
+};
+
+/* assemble.sh makes this file; the assembler finds it through -I. */
+__asm__(".pushsection .rodata\n"
+        ".globl html_page\n"
+        ".hidden html_page\n"
+        "html_page: .incbin \"umprof-page.html\"\n"
+        ".byte 0\n"
+        ".popsection\n");
+extern const char html_page[] __attribute__((visibility("hidden")));
+static const char data_marker[] = "@DATA@";
+
+/* Characters without width could otherwise make text of any size. */
+static void add_clipped_string(struct buffer *out, const char *text, size_t width) {
+    size_t length = MIN(text_prefix(text, width), CHARACTER_BYTES_MAX * width);
+    while ((text[length] & 0xc0) == 0x80)
+        length--;
+    struct buffer clipped = {0};
+    buffer_append(&clipped, text, length);
+    buffer_add(&clipped, text[length] ? "…" : "");
+    json_add_string(out, buffer_string(&clipped));
+    buffer_finish(&clipped);
+}
+
+void add_short_string(struct buffer *out, const char *text, size_t width) {
+    if (!text) {
+        buffer_add(out, "null");
+        return;
+    }
+    struct buffer shortened = {0};
+    buffer_add_short(&shortened, text, width);
+    add_clipped_string(out, buffer_string(&shortened), width);
+    buffer_finish(&shortened);
+}
+
+void add_separator(struct buffer *out) {
+    const char last = out->data[out->size - 1];
+    buffer_add(out, last == '[' || last == '{' ? "" : ",");
+}
+
+static void add_paragraph(struct buffer *out, const char *key, const char *text) {
+    add_separator(out);
+    buffer_printf(out, "\"%s\":", key);
+    add_clipped_string(out, text, PARAGRAPH_WIDTH);
+}
+
+static void add_run(struct buffer *out, const struct report *report) {
+    struct buffer text = {0};
+    buffer_add_program(&text, &report->run);
+    add_paragraph(out, "program", text.data);
+    buffer_truncate(&text, 0);
+    buffer_add_run_line(&text, report, NAME_WIDTH);
+    add_paragraph(out, "runLine", text.data);
+    buffer_truncate(&text, 0);
+    buffer_add_filters(&text, &report->view.options.filters);
+    add_paragraph(out, "filters", text.data);
+    buffer_finish(&text);
+    buffer_printf(out, ",\"version\":\"%s\",\"isSimulated\":%s,\"isComplete\":%s,\"rankCount\":%zu",
+                  UMPROF_VERSION, report->run.is_simulated ? "true" : "false",
+                  report->coverage.is_complete ? "true" : "false", report->run.ranks.count);
+}
+
+static void add_notes(struct buffer *out, const struct coverage *coverage) {
+    buffer_printf(out, ",\"noteCount\":%zu,\"notes\":[", coverage->notes.count);
+    const size_t limit = out->size + NOTES_BYTES;
+    for (size_t i = 0; i < coverage->notes.count && out->size < limit; i++) {
+        const struct coverage_note *const note = &coverage->notes.items[i];
+        add_separator(out);
+        buffer_printf(out, "{\"makesIncomplete\":%s", note->makes_incomplete ? "true" : "false");
+        add_paragraph(out, "code", note->code);
+        add_paragraph(out, "text", note->text);
+        buffer_add(out, "}");
+    }
+    buffer_add(out, "]");
+}
+
+static void add_settings(struct buffer *out, const char *key, const struct profile *profile,
+                         enum table table) {
+    const struct setting_keys settings = setting_keys_of(profile, table);
+    buffer_printf(out, ",\"%s\":[", key);
+    const size_t limit = out->size + SETTINGS_BYTES;
+    for (size_t i = 0; i < settings.keys.count && out->size < limit; i++) {
+        add_separator(out);
+        buffer_add(out, "{");
+        add_paragraph(out, "key", settings.keys.items[i]);
+        add_paragraph(out, "value",
+                      or_empty(profile_setting(profile, table, settings.keys.items[i])));
+        buffer_add(out, "}");
+    }
+    buffer_add(out, "]");
+    free(settings.keys.items);
+}
+
+static void add_findings(struct buffer *out, const struct report *report) {
+    struct findings findings;
+    findings_init(&findings, &report->view, &report->facts, true);
+    buffer_printf(out, ",\"findingCount\":%zu,\"findings\":[", findings.all.count);
+    const size_t limit = out->size + FINDINGS_BYTES;
+    for (size_t i = 0; i < findings.all.count && out->size < limit; i++) {
+        const struct finding *const finding = &findings.all.items[i];
+        add_separator(out);
+        buffer_printf(out, "{\"id\":\"%s\",\"allocation\":%u,\"isMinor\":%s,\"cost\":", finding->id,
+                      finding->allocation,
+                      finding_is_minor(finding, &report->view) ? "true" : "false");
+        if (finding->has_cost)
+            buffer_add_number(out, finding->cost_ns);
+        else
+            buffer_add(out, "null");
+        add_paragraph(out, "headline", buffer_string(&finding->headline));
+        add_paragraph(out, "evidence", buffer_string(&finding->evidence));
+        add_paragraph(out, "advice", buffer_string(&finding->advice));
+        add_paragraph(out, "code", buffer_string(&finding->code));
+        buffer_add(out, "}");
+    }
+    buffer_add(out, "]");
+    findings_finish(&findings);
+}
+
+static void write_html(FILE *out, const struct report *report, void *recording) {
+    struct view allocations;
+    report_view_by(&allocations, report, (const enum dimension[]){BY_ALLOCATION}, 1);
+    const char *const marker = strstr(html_page, data_marker);
+    struct buffer page = {0};
+    buffer_append(&page, html_page, (size_t)(marker - html_page));
+    buffer_add(&page, "{");
+    add_run(&page, report);
+    add_notes(&page, &report->coverage);
+    add_settings(&page, "metadata", report->profile, TABLE_METADATA);
+    add_settings(&page, "platform", report->profile, TABLE_PROPERTIES);
+    add_findings(&page, report);
+    add_tables(&page, report, &allocations);
+    add_timeline(&page, report, &allocations, recording);
+    buffer_add(&page, "}");
+    buffer_add(&page, marker + strlen(data_marker));
+    flush_text(out, &page);
+    buffer_finish(&page);
+    view_finish(&allocations);
+}
+
+const struct format html_format = {.name = "html",
+                                   .dimensions = DIMENSION(ALLOCATION) | DIMENSION(REGION) |
+                                                 DIMENSION(KERNEL) | DIMENSION(STACK),
+                                   .observer_create = recording_create,
+                                   .observer_destroy = recording_destroy,
+                                   .write = write_html};

@@ -1,0 +1,21 @@
+/* Where one allocation's pages lived in one process: rows of addresses by columns of time.
+ * Its instances lie in address order, without the space between them. */
+#ifndef UM_OUTPUT_HTML_PAGE_MAP_H
+#define UM_OUTPUT_HTML_PAGE_MAP_H
+
+#include "analyze/output/timeline/time_axis.h"
+
+struct page_map;
+
+/* A sampled map shows residency samples, and another one counted migrations and faults. */
+struct page_map *page_map_create(const struct replay *replay, const struct time_axis *axis,
+                                 uint32_t allocation, bool is_sampled);
+
+/* Observations must come in the order of time. */
+void page_map_see(struct page_map *map, const struct replay *replay,
+                  const struct observation *seen);
+
+/* Appends the map as a JSON object, and destroys it. */
+void page_map_complete(struct page_map *map, struct buffer *out);
+
+#endif

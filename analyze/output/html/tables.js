@@ -1,0 +1,160 @@
+// The tables of allocations, regions, kernels and stacks.
+
+/**
+ * The usual figures, and the rarer ones where this run has them. @param {(row: Row) => Metrics}
+ * [metricsOf]
+ */
+function metricColumns(metricsOf) {
+    const rare = [ 'dtod_bytes', 'bytes_by_cause.eviction', 'thrashing_events' ];
+    return [
+        'htod_bytes', 'dtoh_bytes', ...rare.filter(isPresent), 'round_trips', 'gpu_faults',
+        'cpu_faults', 'copy_ns', 'gpu_stall_ns'
+    ].map(metric => metricColumn(metric, metricsOf));
+}
+
+/**
+ * @param {string} title @param {(row: Row) => number|undefined} value @param {(value: number, row:
+ *     Row) => string} text @returns {Column}
+ */
+function figureColumn(title, value, text) {
+    return {
+        title,
+        isFigure : true,
+        value : row => value(row) ?? null,
+        show : row => {
+            const figure = value(row);
+            return figure === undefined ? '' : text(figure, row);
+        }
+    };
+}
+
+/** @type {Column} */
+const ALLOCATION_COLUMN = {
+    title : 'Allocation',
+    value : row => row.name,
+    show : row => element('span', '', mapButton(row.name, row.id) ?? row.name, ' ',
+                          [ 'static', 'system', 'inferred' ].includes(row.kind ?? '')
+                              ? element('span', 'tag', row.kind ?? '')
+                              : ''),
+};
+
+/** @type {Column} */
+const SITE_COLUMN = {
+    title : 'Site',
+    value : row => row.site ?? null
+};
+
+function addAllocations() {
+    const size = figureColumn(
+        'Size', row => row.size,
+        (bytes, row) =>
+            (Number(row.instances) > 1 ? `${groupedText(Number(row.instances))} × ` : '') +
+            bytesText(bytes));
+    const site = report.allocations.some(row => row.site) ? [ SITE_COLUMN ] : [];
+    addTable(byId('allocations'), [ ALLOCATION_COLUMN, ...site, size, ...metricColumns() ],
+             report.allocations);
+}
+
+function addResidency() {
+    addTable(byId('residency'),
+             [
+                 ALLOCATION_COLUMN,
+                 figureColumn('On host', row => row.residency?.host, percentText),
+                 figureColumn('On GPU', row => row.residency?.gpu, percentText),
+                 figureColumn('Net to GPU', row => row.residency?.toGpu, bytesText),
+                 figureColumn('Net to host', row => row.residency?.toHost, bytesText),
+             ],
+             report.allocations.filter(row => row.residency));
+    byId('residency')
+        .append(element(
+            'p', 'muted',
+            'Estimated from samples of where pages lived, and averaged over the run. No other figure on this page includes them.'));
+}
+
+function addRegions() {
+    const exclusive = element('input');
+    const body = element('tbody');
+    const rows = report.regions;
+    const parents =
+        new Set(rows.filter((row, i) => Number(rows[i + 1]?.depth) > Number(row.depth)));
+    const closed =
+        new Set(rows.length > 4 * ROWS_AT_FIRST ? [...parents ].filter(row => row.depth) : []);
+    /** @param {Row} row */
+    function branch(row) {
+        const toggle = !parents.has(row)
+                           ? element('span', 'leaf', row.name)
+                           : button(row.name, 'plain branch', () => {
+                                 if (!closed.delete(row))
+                                     closed.add(row);
+                                 fill();
+                                 /** @type {HTMLElement} */ (
+                                     body.querySelector(`[data-row="${rows.indexOf(row)}"]`))
+                                     .focus();
+                             });
+        if (parents.has(row)) {
+            toggle.setAttribute('aria-expanded', String(!closed.has(row)));
+            toggle.dataset.row = String(rows.indexOf(row));
+        }
+        toggle.style.marginLeft = `${Math.min(Number(row.depth), 20) * 16}px`;
+        return toggle;
+    }
+    /** @type {Column[]} */
+    const columns = [
+        {title : 'Region', value : row => row.name, show : branch},
+        {title : 'Costliest allocation', value : row => row.allocation ?? null},
+        ...metricColumns(row => exclusive.checked && row.exclusive || row.metrics),
+    ];
+    function fill() {
+        let closedDepth = Infinity;
+        body.replaceChildren();
+        for (const row of rows) {
+            if (Number(row.depth) > closedDepth)
+                continue;
+            closedDepth = closed.has(row) ? Number(row.depth) : Infinity;
+            body.append(tableRow(columns, row));
+        }
+    }
+    exclusive.type = 'checkbox';
+    exclusive.addEventListener('change', fill);
+    addControls(byId('regions'), element('label', '', exclusive, ' Leave out inner regions'));
+    byId('regions').append(tableFrame(columns, body).frame);
+    if (report.regionCount > rows.length)
+        byId('regions').append(
+            element('p', 'muted',
+                    `${
+                        groupedText(report.regionCount -
+                                    rows.length)} more regions are in --by region --format json.`));
+    fill();
+}
+
+function addKernels() {
+    addTable(byId('kernels'), [ {title : 'Kernel', value : row => row.name}, ...metricColumns() ],
+             report.kernels);
+}
+
+/** @param {{name: string, site?: string|null}} frame */
+function frameParts(frame) {
+    return [ frame.name, ' ', element('span', 'muted', frame.site ?? '') ];
+}
+
+function addStacks() {
+    /** @type {Column} */
+    const stack = {
+        title : 'Code',
+        value : row => [row, ...row.frames ?? []]
+                           .map(frame => `${frame.name} ${frame.site ?? ''}`)
+                           .join(' '),
+        show : row => !row.frames?.length
+                          ? row.name
+                          : element('details', '', element('summary', '', ...frameParts(row)),
+                                    element('ol', 'frames',
+                                            ...row.frames.map(
+                                                frame => element('li', '', ...frameParts(frame))))),
+    };
+    addTable(
+        byId('stacks'),
+        [
+            stack, {title : 'Allocation', value : row => row.allocation ?? null}, ...metricColumns()
+        ],
+        report.stacks);
+}

@@ -1,0 +1,91 @@
+'use strict';
+
+// The data that um-report writes into the page. Times are nanoseconds since a process began.
+
+/**
+ * @typedef {(number|null)[]} Metrics In the order of Report.metricNames; null was not measured.
+ *
+ * @typedef {object} Finding
+ * @property {string} id
+ * @property {number} allocation
+ * @property {boolean} isMinor
+ * @property {number|null} cost
+ * @property {string} headline
+ * @property {string} evidence
+ * @property {string} advice
+ * @property {string} code
+ *
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {Metrics} metrics
+ * @property {boolean} [isRest] It sums the rows that the page had no room for.
+ * @property {number} [id] Of an allocation.
+ * @property {string|null} [site]
+ * @property {string} [kind]
+ * @property {number} [size]
+ * @property {number} [instances]
+ * @property {{host: number, gpu: number, toGpu: number, toHost: number}} [residency]
+ * @property {{metric: string, min: number, mean: number, max: number, rank: number}} [spread]
+ * @property {string} [allocation] The costliest in a region, or a stack's own.
+ * @property {{name: string, site: string|null}[]} [frames] Innermost first.
+ * @property {number} [depth]
+ * @property {Metrics} [exclusive]
+ *
+ * @typedef {object} Lane
+ * @property {'region'|'kernel'|'marker'} kind
+ * @property {number} owner A thread or a device.
+ * @property {string|null} thread Its name.
+ * @property {number[][]} spans Start, duration, index in spanNames, and how many others it hides.
+ *
+ * @typedef {object} PageMap
+ * @property {number} allocation
+ * @property {number} rank
+ * @property {boolean} isSampled
+ * @property {number} bytes
+ * @property {number} rowBytes
+ * @property {string[]} rows Runs: a letter for the state, then a number of columns.
+ *
+ * @typedef {object} Report
+ * @property {string} program
+ * @property {string} runLine
+ * @property {string} filters
+ * @property {string} version
+ * @property {boolean} isSimulated
+ * @property {boolean} isComplete
+ * @property {number} rankCount
+ * @property {number} noteCount
+ * @property {{makesIncomplete: boolean, code: string, text: string}[]} notes
+ * @property {{key: string, value: string}[]} metadata
+ * @property {{key: string, value: string}[]} platform
+ * @property {number} findingCount
+ * @property {Finding[]} findings
+ * @property {string[]} metricNames
+ * @property {Metrics} totals
+ * @property {Row[]} allocations
+ * @property {Row[]} kernels
+ * @property {Row[]} stacks
+ * @property {number} regionCount
+ * @property {Row[]} regions Parents before their children.
+ * @property {{first: number, last: number, metrics: Metrics}[]} ranks
+ * @property {number[]} edges Of the columns of time.
+ * @property {number[]} idleColumns
+ * @property {Record<string, number[]|undefined>} series By metric, an amount for each column.
+ * @property {number} laneRank
+ * @property {Lane[]} lanes
+ * @property {number} spansLeftOut
+ * @property {string[]} spanNames
+ * @property {PageMap[]} maps
+ */
+
+/** @type {Report} */
+const report = JSON.parse(document.getElementById('data')?.textContent ?? '');
+
+/** @param {Metrics} metrics @param {string} name */
+function metricOf(metrics, name) {
+    return metrics[report.metricNames.indexOf(name)];
+}
+
+/** @param {string} name */
+function isPresent(name) {
+    return Boolean(metricOf(report.totals, name));
+}

@@ -1,0 +1,45 @@
+/* Observations kept for later, a few bytes each. Past a few MiB they go to a nameless file in
+ * TMPDIR, or stay in memory where that cannot be written. */
+#ifndef UM_OUTPUT_TIMELINE_SPOOL_H
+#define UM_OUTPUT_TIMELINE_SPOOL_H
+
+#include "analyze/base/buffer.h"
+#include "analyze/model/observer.h"
+#include "lib/format/varint.h"
+
+#include <stdio.h>
+
+enum { SPOOL_KINDS = SEEN_INSTANCE + 1, SPOOL_FIELDS = 20 };
+
+struct spool_chunk {
+    char *bytes; /* NULL where they are in the file */
+    uint64_t offset;
+    size_t size;
+};
+
+/* Zeroed is empty. */
+struct spool {
+    VECTOR(struct spool_chunk) chunks;
+    struct buffer open_chunk;
+    FILE *file;
+    uint64_t file_size;
+    uint64_t previous[SPOOL_KINDS][SPOOL_FIELDS];
+};
+
+/* Set `spool` and zero the rest. */
+struct spool_reader {
+    const struct spool *spool;
+    size_t next_chunk;
+    char *loaded;
+    struct um_cursor cursor;
+    uint64_t previous[SPOOL_KINDS][SPOOL_FIELDS];
+};
+
+/* Stacks and ranks are not kept. */
+void spool_add(struct spool *spool, const struct observation *seen);
+void spool_finish(struct spool *spool);
+
+bool spool_read(struct spool_reader *reader, struct observation *seen);
+void spool_reader_finish(struct spool_reader *reader);
+
+#endif

@@ -1,0 +1,240 @@
+/* Chrome's trace JSON, for Perfetto. */
+#include "analyze/base/strings.h"
+#include "analyze/model/site.h"
+#include "analyze/output/format.h"
+#include "analyze/output/json.h"
+#include "analyze/output/run_facts.h"
+#include "analyze/output/trace/tracks.h"
+
+#include <inttypes.h>
+
+enum { SLICES_KEPT = 50000, MIGRATIONS_PER_COUNTER = 8 };
+
+static const char *const direction_names[DIRECTION_COUNT] = {"to GPU", "to host", "between GPUs"};
+
+struct trace {
+    FILE *out;
+    const struct report *report;
+    struct buffer text;
+    struct buffer name;
+    struct tracks tracks;
+    struct map ranks_seen;
+    size_t event_count;
+    uint32_t spare_pid;
+    uint64_t origin; /* on the logs' clock */
+    /* Of the current process: */
+    uint32_t pid;
+    uint64_t offset;
+    uint64_t moved[DIRECTION_COUNT];
+    uint64_t moved_until;
+    uint64_t migrations;
+};
+
+static void add_microseconds(struct buffer *out, const char *key, uint64_t nanoseconds) {
+    buffer_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
+                  (unsigned)(nanoseconds % 1000));
+}
+
+static void add_string(struct buffer *out, const char *key, const char *value) {
+    if (!value)
+        return;
+    buffer_printf(out, "%s\"%s\":", out->data[out->size - 1] == '{' ? "" : ",", key);
+    json_add_string(out, value);
+}
+
+static void begin_event(struct trace *trace, const char *phase, uint32_t thread, const char *name) {
+    buffer_printf(&trace->text, "%s\n{\"ph\":\"%s\",\"pid\":%u,\"tid\":%u",
+                  trace->event_count++ ? "," : "", phase, trace->pid, thread);
+    add_string(&trace->text, "name", name);
+}
+
+static void end_event(struct trace *trace) {
+    buffer_add(&trace->text, "}}");
+    flush_text(trace->out, &trace->text);
+    buffer_truncate(&trace->name, 0);
+}
+
+/* Gives trace->name to a process or thread. */
+static void write_name(struct trace *trace, const char *what, uint32_t thread) {
+    begin_event(trace, "M", thread, what);
+    buffer_add(&trace->text, ",\"args\":{");
+    add_string(&trace->text, "name", buffer_string(&trace->name));
+    end_event(trace);
+}
+
+static void write_counter(struct trace *trace) {
+    begin_event(trace, "C", 0, "bytes moved so far");
+    add_microseconds(&trace->text, "ts", trace->offset + trace->moved_until);
+    const char *separator = ",\"args\":{";
+    for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++) {
+        if (trace->report->view.totals.value[bytes_metric(direction)] == 0)
+            continue;
+        buffer_printf(&trace->text, "%s\"%s\":%" PRIu64, separator,
+                      metric_name(bytes_metric(direction)), trace->moved[direction]);
+        separator = ",";
+    }
+    end_event(trace);
+}
+
+static void end_process(struct trace *trace) {
+    if (trace->migrations % MIGRATIONS_PER_COUNTER != 0)
+        write_counter(trace);
+    tracks_finish(&trace->tracks);
+    memset(trace->moved, 0, sizeof trace->moved);
+    trace->migrations = trace->moved_until = 0;
+}
+
+static void define(void *context, const struct replay *replay, const struct observation *seen) {
+    struct trace *const trace = context;
+    const struct report *const report = trace->report;
+    if (seen->kind == SEEN_THREAD_NAME) {
+        buffer_add(&trace->name, or_empty(profile_string(report->profile, seen->name)));
+        write_name(trace, "thread_name", seen->cell.thread);
+        return;
+    }
+    end_process(trace);
+    const struct process *const process =
+        profile_key(report->profile, TABLE_PROCESSES, seen->process);
+    trace->pid =
+        map_get(&trace->ranks_seen, process->rank).number ? trace->spare_pid++ : process->rank;
+    map_put_number(&trace->ranks_seen, process->rank, 1);
+    /* Ranks of one job share a clock; a process of another run begins at 0. */
+    trace->offset = replay->process.start - trace->origin;
+    trace->offset =
+        trace->offset <= MIN(report->run.duration_ns, REPLAY_TIME_MAX) ? trace->offset : 0;
+    buffer_add_program(&trace->name,
+                       &(struct run){.command = profile_string(report->profile, process->command)});
+    buffer_printf(&trace->name, " rank %u%s%s", process->rank,
+                  report->run.is_simulated ? " [simulated GPU]" : "",
+                  report->coverage.is_complete ? "" : " [incomplete]");
+    write_name(trace, "process_name", 0);
+}
+
+static void name_track(struct trace *trace, const struct slice_key *key, uint32_t thread) {
+    if (key->device)
+        buffer_printf(&trace->name, "GPU %u ", trace->report->run.device_numbers[key->device]);
+    if (key->kind == SEEN_REGION)
+        buffer_printf(&trace->name, "thread %u, overlapping regions", key->thread);
+    else if (key->kind == SEEN_OPERATION)
+        buffer_printf(&trace->name, "stream %u", key->stream);
+    else if (key->kind == SEEN_MIGRATION)
+        buffer_printf(&trace->name, "migrations %s", direction_names[key->direction]);
+    else
+        buffer_add(&trace->name, key->kind == SEEN_STALL ? "fault stalls" : "CPU faults");
+    write_name(trace, "thread_name", thread);
+}
+
+static void add_slice_name(struct buffer *out, const struct profile *profile,
+                           const struct slice *slice) {
+    const struct slice_key *const key = &slice->key;
+    if (!is_traffic(key->kind)) {
+        buffer_add(out, slice->name        ? profile_string(profile, slice->name)
+                        : slice->count > 1 ? "(various)"
+                                           : "(unnamed)");
+        if (slice->count > 1)
+            buffer_printf(out, " ×%" PRIu64, slice->count);
+        return;
+    }
+    buffer_add(out, key->allocation ? allocation_label(profile, key->allocation)
+                                    : "(other allocations)");
+    if (key->kind == SEEN_MIGRATION)
+        buffer_printf(out, " (%s)", cause_name(key->cause - 1));
+}
+
+static void add_arguments(struct buffer *out, const struct profile *profile,
+                          const struct slice *slice) {
+    const struct slice_key *const key = &slice->key;
+    const struct allocation *const allocation =
+        profile_key(profile, TABLE_ALLOCATIONS, key->allocation);
+    buffer_printf(out, ",\"args\":{\"%s\":%" PRIu64,
+                  key->kind == SEEN_CPU_FAULT ? "cpu_faults" : "events", slice->count);
+    if (key->kind == SEEN_MIGRATION || key->kind == SEEN_STALL)
+        buffer_printf(out, ",\"%s\":%" PRIu64,
+                      metric_name(key->kind == SEEN_STALL ? METRIC_GPU_STALL_NS
+                                                          : bytes_metric(key->direction)),
+                      slice->amount);
+    if (is_traffic(key->kind)) {
+        add_string(out, "allocation",
+                   allocation ? profile_string(profile, allocation->name) : "(other allocations)");
+        add_string(out, "cause", key->cause ? cause_name(key->cause - 1) : NULL);
+        add_string(out, "kernel", profile_string(profile, slice->name));
+    }
+    if (slice->address)
+        buffer_printf(out, ",\"address\":\"0x%" PRIx64 "\"", slice->address);
+    struct buffer region = {0};
+    buffer_add_region_path(&region, profile, key->kind == SEEN_REGION ? 0 : slice->region, "/");
+    add_string(out, "region", region.data);
+    buffer_finish(&region);
+}
+
+static void take(void *context, const struct slice *slice) {
+    static const char *const categories[SPOOL_KINDS] = {
+        [SEEN_REGION] = "region",       [SEEN_MARK] = "marker",         [SEEN_OPERATION] = "kernel",
+        [SEEN_MIGRATION] = "migration", [SEEN_CPU_FAULT] = "cpu_fault", [SEEN_STALL] = "stall"};
+    struct trace *const trace = context;
+    const struct placement place = tracks_place(&trace->tracks, slice);
+    if (place.is_new_track)
+        name_track(trace, &slice->key, place.thread);
+    const bool is_instant = slice->key.kind == SEEN_MARK ||
+                            (slice->key.kind == SEEN_CPU_FAULT && slice->start == slice->end);
+    add_slice_name(&trace->name, trace->report->profile, slice);
+    begin_event(trace, is_instant ? "i" : "X", place.thread, trace->name.data);
+    add_string(&trace->text, "cat", categories[slice->key.kind]);
+    add_microseconds(&trace->text, "ts", trace->offset + slice->start);
+    if (is_instant)
+        add_string(&trace->text, "s", "t");
+    else
+        add_microseconds(&trace->text, "dur", slice->end - slice->start);
+    add_arguments(&trace->text, trace->report->profile, slice);
+    end_event(trace);
+    if (slice->key.kind != SEEN_MIGRATION || slice->amount == 0)
+        return;
+    trace->moved[slice->key.direction] += slice->amount;
+    trace->moved_until = MAX(trace->moved_until, slice->end);
+    if (++trace->migrations % MIGRATIONS_PER_COUNTER == 0)
+        write_counter(trace);
+}
+
+static void add_fact(void *text, const char *key, const char *value) {
+    buffer_add(text, ",");
+    json_add_string(text, key);
+    buffer_add(text, ":");
+    json_add_string(text, value);
+}
+
+static uint64_t earliest_start(const struct recording *recording) {
+    struct spool_reader reader = {.spool = &recording->instances};
+    uint64_t earliest = UINT64_MAX;
+    for (struct observation seen; spool_read(&reader, &seen);)
+        earliest = seen.kind == SEEN_PROCESS ? MIN(earliest, seen.start) : earliest;
+    spool_reader_finish(&reader);
+    return earliest;
+}
+
+static void write_trace(FILE *out, const struct report *report, void *recording) {
+    const size_t limit = report->presentation.top ? report->presentation.top : SLICES_KEPT;
+    const uint64_t bin_ns = choose_bin_ns(recording, report, limit);
+    struct trace trace = {.out = out,
+                          .report = report,
+                          .origin = earliest_start(recording),
+                          .spare_pid =
+                              report->run.ranks.items[report->run.ranks.count - 1].rank + 1};
+    buffer_add(&trace.text, "{\"traceEvents\":[");
+    slices_each(recording, report, bin_ns, &(struct slice_sink){define, take, &trace});
+    end_process(&trace);
+    buffer_printf(&trace.text,
+                  "],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":{\"umprof.bin_ns\":%" PRIu64,
+                  bin_ns);
+    run_facts_each(report, add_fact, &trace.text);
+    buffer_add(&trace.text, "}}\n");
+    flush_text(out, &trace.text);
+    buffer_finish(&trace.text);
+    buffer_finish(&trace.name);
+    map_finish(&trace.ranks_seen);
+}
+
+const struct format trace_format = {.name = "trace",
+                                    .dimensions = DIMENSION(ALLOCATION),
+                                    .observer_create = recording_create,
+                                    .observer_destroy = recording_destroy,
+                                    .write = write_trace};

@@ -1,0 +1,72 @@
+#include "analyze/output/trace/tracks.h"
+
+#include <stdlib.h>
+
+/* Above the kernel's largest thread id. */
+enum { FIRST_TRACK = 1 << 23 };
+
+struct interval {
+    uint64_t start, end;
+};
+
+struct lane {
+    uint32_t thread;
+    uint64_t end;
+};
+
+struct group {
+    VECTOR(struct interval) outermost; /* regions on the thread itself, in order */
+    VECTOR(struct lane) lanes;
+};
+
+static struct group *group_of(struct tracks *tracks, struct slice_key key) {
+    key.allocation = key.cause = 0;
+    tracks->keys.key_size = sizeof key;
+    const uint32_t id = interner_add(&tracks->keys, &key);
+    if (!map_get(&tracks->groups, id).pointer)
+        map_put_pointer(&tracks->groups, id, allocate(1, sizeof(struct group)));
+    return map_get(&tracks->groups, id).pointer;
+}
+
+/* Regions come as they end, so one nests unless it starts inside an earlier one. */
+static bool nest(struct group *group, const struct slice *slice) {
+    const struct interval *const earlier = group->outermost.items;
+    size_t count = group->outermost.count;
+    if (count > 0 && earlier[count - 1].end > slice->end)
+        return false;
+    while (count > 0 && earlier[count - 1].start >= slice->start)
+        count--;
+    if (count > 0 && earlier[count - 1].end > slice->start)
+        return false;
+    group->outermost.count = count;
+    VECTOR_PUSH(&group->outermost, (struct interval){slice->start, slice->end});
+    return true;
+}
+
+struct placement tracks_place(struct tracks *tracks, const struct slice *slice) {
+    struct group *const group = group_of(tracks, slice->key);
+    if (slice->key.kind == SEEN_MARK || (slice->key.kind == SEEN_REGION && nest(group, slice)))
+        return (struct placement){slice->key.thread, false};
+    for (size_t i = 0; i < group->lanes.count; i++) {
+        if (group->lanes.items[i].end <= slice->start) {
+            group->lanes.items[i].end = slice->end;
+            return (struct placement){group->lanes.items[i].thread, false};
+        }
+    }
+    const uint32_t thread = FIRST_TRACK + tracks->made++;
+    VECTOR_PUSH(&group->lanes, (struct lane){thread, slice->end});
+    return (struct placement){thread, true};
+}
+
+static void group_destroy(void *context) {
+    struct group *const group = context;
+    free(group->outermost.items);
+    free(group->lanes.items);
+    free(group);
+}
+
+void tracks_finish(struct tracks *tracks) {
+    interner_finish(&tracks->keys);
+    map_finish_with(&tracks->groups, group_destroy);
+    *tracks = (struct tracks){.made = tracks->made};
+}
