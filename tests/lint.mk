@@ -25,14 +25,17 @@ format:
 	clang-format -i $(FORMATTED)
 	$(RUFF) format $(PYTHON_FOLDERS)
 
+# How far the static analyzer follows one function's paths. Its own default, 225000, takes minutes.
+TIDY_NODES ?= 20000
+
 # A file is checked again when it or a header that it includes has changed.
 TIDY_FLAGS = $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) $(WORKLOAD_MPI_INCLUDES) -isystem $(KOKKOS_INCLUDE) \
 	$(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY) $(if $(filter %.c,$<),-std=c11,-x c++ -std=c++17)
 $(LINT)/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$(@:.ok=.log) 2>&1 || \
-		{ grep -v 'warnings generated' $(@:.ok=.log); exit 1; }
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
+		>$(@:.ok=.log) 2>&1 || { grep -Ev 'warnings? generated' $(@:.ok=.log); exit 1; }
 	@touch $@
 
 -include $(shell find $(LINT) -name '*.d' 2>/dev/null)

@@ -38,7 +38,7 @@ for goal in "${@:-test}"; do
     test-aarch64) need_pytest && packages+=({gcc,g++}-aarch64-linux-gnu qemu-user) ;;
     test-numa) need_pytest && packages+=(qemu-system-x86 cpio) ;;
     lint* | format) need_pytest && packages+=("${TEST_PACKAGES[@]}" clang-{format,tidy} shellcheck) ;;
-    bench*) need_pytest && packages+=("${TEST_PACKAGES[@]}" heaptrack) ;;
+    bench*) need_pytest && packages+=("${TEST_PACKAGES[@]}" heaptrack time) ;;
     *) need_pytest && packages+=("${TEST_PACKAGES[@]}") ;;
     esac
 done
