@@ -6,9 +6,6 @@
 #include "analyze/model/facts.h"
 #include "analyze/model/metrics.h"
 
-/* The driver's unit of work. No migration crosses one. */
-enum { DRIVER_BLOCK_SIZE = 2 << 20 };
-
 struct pages {
     struct map blocks;
 };

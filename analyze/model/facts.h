@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* The driver's unit of work. No migration crosses one. */
+enum { DRIVER_BLOCK_SIZE = 2 << 20 };
+
 /* Summaries store these numbers. "By fault" includes what the driver prefetched for a fault. */
 enum fact {
     /* Flows: bytes that migrated, with their copy time and their share of stalls. */

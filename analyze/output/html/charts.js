@@ -64,7 +64,7 @@ function axisChart() {
                 drawTicks(pen, left, right);
             if (!gap)
                 break;
-            const text = durationText(bucketDuration(gap));
+            const text = `+${durationText(bucketDuration(gap))}`;
             const room = gap.right - gap.left - pen.measureText(text).width;
             pen.fillStyle = colour('unknown');
             pen.fillRect(gap.left, 3, gap.right - gap.left, 18);

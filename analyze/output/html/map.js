@@ -16,6 +16,7 @@ const STATES = [
 ];
 const [TO_GPU, TO_HOST, BOTH_WAYS] = [ 6, 7, 10 ];
 const MAP_HEIGHT = 128;
+const BOUNCE_PIXELS = 7;
 
 /** The state of each column. @param {string} runs */
 function decodeRow(runs) {
@@ -40,20 +41,22 @@ function stateIn(states, bucket) {
 /** @param {CanvasRenderingContext2D} pen @param {Uint8Array[]} rows @param {number} height */
 function drawMap(pen, rows, height) {
     const colours = STATES.map(([ name ]) => colour(name));
-    for (const drawsMoves of [false, true]) {
+    for (const [from, to] of [[ 1, TO_GPU ], [ TO_GPU, BOTH_WAYS ], [ BOTH_WAYS, STATES.length ]]) {
         rows.forEach((states, row) => {
             const [bottom, top] =
                 [ row, row + 1 ].map(edge => Math.round(height * (1 - edge / rows.length)));
             for (const bucket of scale.buckets) {
                 const state = stateIn(states, bucket);
-                if (state === 0 || state >= TO_GPU !== drawsMoves)
+                if (state < from || state >= to)
                     continue;
                 pen.fillStyle = colours[state];
-                pen.fillRect(bucket.left, top, Math.max(1, bucket.right - bucket.left),
-                             bottom - top);
+                // One page that bounces in a large array must still catch the eye.
+                const grown = state === BOTH_WAYS ? Math.max(0, BOUNCE_PIXELS - (bottom - top)) : 0;
+                pen.fillRect(bucket.left, Math.max(0, top - grown),
+                             Math.max(1, bucket.right - bucket.left), bottom - top + grown);
             }
         });
-        if (!drawsMoves)
+        if (to === TO_GPU)
             markGaps(pen, height);
     }
 }
@@ -78,14 +81,16 @@ function mapDetails(map, rows, row, bucket) {
 
 /** @param {PageMap} map */
 function mapChart(map) {
-    const name = report.allocations.find(row => row.id === map.allocation)?.name ?? '';
+    const allocation = report.allocations.find(row => row.id === map.allocation);
+    const name = allocation?.name ?? '';
+    const trips = map.isSampled ? 0 : metricOf(allocation?.metrics ?? [], 'round_trips') ?? 0;
     const rows = map.rows.map(decodeRow);
-    const height = Math.max(52, Math.min(MAP_HEIGHT, rows.length * 8));
+    const height = Math.max(64, Math.min(MAP_HEIGHT, rows.length * 8));
     const label = [
         element('b', 'name', name),
-        element(
-            'small', '',
-            `0 to ${bytesText(map.bytes)} ↑${report.rankCount > 1 ? `, rank ${map.rank}` : ''}`),
+        element('small', '', `offset ↑ 0 to ${bytesText(map.bytes)}`),
+        element('small', '', report.rankCount > 1 ? `rank ${map.rank}` : ''),
+        element('small', '', trips > 1 ? `up to ${groupedText(trips)} round trips` : ''),
         map.isSampled ? element('span', 'tag', 'sampled') : '',
     ];
     const what = map.isSampled ? 'Sampled residency' : 'Where the pages lived';

@@ -53,6 +53,7 @@ struct page_map {
     size_t column;
     uint32_t owners[GRAINS]; /* live instances */
     uint8_t grains[GRAINS];
+    bool is_presumed[GRAINS]; /* from a fault nearby */
     struct row rows[ROWS_MAX];
 };
 
@@ -110,7 +111,6 @@ struct grain_range {
     size_t first, end;
 };
 
-/* A fault is stamped with its page, which can begin before the instance. */
 static struct grain_range grains_of(const struct page_map *map, uint64_t address, uint64_t bytes) {
     size_t low = 0;
     for (size_t count = map->extents.count; count > 1; count -= count / 2)
@@ -126,6 +126,7 @@ static struct grain_range grains_of(const struct page_map *map, uint64_t address
 
 static void set_grain(struct page_map *map, size_t grain, enum state state) {
     map->grains[grain] = (uint8_t)state;
+    map->is_presumed[grain] = false;
     map->rows[grain / GRAINS_PER_ROW].is_stale = true;
 }
 
@@ -222,6 +223,23 @@ static void see_sample(struct page_map *map, const struct observation *seen) {
     }
 }
 
+/* The first to touch a page gets it without a migration. The driver also creates pages after it in
+ * the same block, and leaves no record of those. */
+static void see_fault(struct page_map *map, const struct observation *seen,
+                      const struct lifetime *life) {
+    const uint64_t address = MAX(seen->address, life->address);
+    const uint64_t in_life = life->bytes - MIN(life->bytes, address - life->address);
+    const struct grain_range range =
+        grains_of(map, address, MIN(in_life, DRIVER_BLOCK_SIZE - address % DRIVER_BLOCK_SIZE));
+    const enum state side = seen->kind == SEEN_CPU_FAULT ? ON_HOST : ON_GPU;
+    for (size_t grain = range.first; grain < range.end; grain++) {
+        if (map->grains[grain] != UNKNOWN && !(map->is_presumed[grain] && grain == range.first))
+            return;
+        set_grain(map, grain, side);
+        map->is_presumed[grain] = grain > range.first;
+    }
+}
+
 void page_map_see(struct page_map *map, const struct replay *replay,
                   const struct observation *seen) {
     advance(map, column_at(map->axis, seen->start));
@@ -234,10 +252,7 @@ void page_map_see(struct page_map *map, const struct replay *replay,
     } else if (seen->kind == SEEN_RESIDENCY && is_live) {
         see_sample(map, seen);
     } else if (is_live) {
-        /* The first to touch a page gets it without a migration. */
-        const size_t grain = grains_of(map, MAX(seen->address, life->address), 1).first;
-        if (map->grains[grain] == UNKNOWN)
-            set_grain(map, grain, seen->kind == SEEN_CPU_FAULT ? ON_HOST : ON_GPU);
+        see_fault(map, seen, life);
     }
 }
 

@@ -6,8 +6,8 @@
 enum {
     BUSY_COLUMNS = 2000,
     SLOTS = 1 << 22,
-    GAPS_MAX = 16,
-    GAP_SHARE = 4, /* a gap is long when it is a quarter of the time that would remain */
+    GAPS_MAX = 32,
+    GAP_SHARE = 8, /* a gap is long when it is an eighth of the time that would remain */
 };
 
 struct gap {
@@ -60,15 +60,21 @@ static int earliest_first(const void *a, const void *b, void *context) {
     return COMPARE(((const struct gap *)a)->start, ((const struct gap *)b)->start);
 }
 
-/* Returns the time that remains. */
+static uint64_t length_of(const struct gaps *gaps, size_t index) {
+    return index < gaps->all.count ? gaps->all.items[index].end - gaps->all.items[index].start : 0;
+}
+
+/* Gaps of about one length are all kept or all dropped. Returns the time that remains. */
 static uint64_t keep_long_gaps(struct gaps *gaps, uint64_t duration) {
     VECTOR_SORT(&gaps->all, longest_first, NULL);
     size_t kept = 0;
     uint64_t busy = duration;
     for (size_t i = 0; i < MIN(gaps->all.count, GAPS_MAX); i++) {
-        const uint64_t length = gaps->all.items[i].end - gaps->all.items[i].start;
+        const uint64_t length = length_of(gaps, i);
         duration -= length;
-        if (duration > 0 && length >= duration / GAP_SHARE) {
+        if (duration > 0 && length >= duration / GAP_SHARE &&
+            length_of(gaps, i + 1) <= duration / GAP_SHARE &&
+            length_of(gaps, i + 1) < length - length / GAP_SHARE) {
             kept = i + 1;
             busy = duration;
         }
