@@ -75,10 +75,10 @@ static void apply(struct pass *pass, const struct um_event *event) {
     }
 }
 
-static void pass_init(struct pass *pass, struct log_reader *reader,
+static void pass_init(struct pass *pass, struct read_ahead *source,
                       const struct observer *observer) {
     const struct catalog *const catalog = &pass->catalog;
-    timeline_init(&pass->timeline, reader, announce, pass);
+    timeline_init(&pass->timeline, source, announce, pass);
     ledger_init(&pass->ledger, &pass->catalog, observer);
     allocation_map_init(&pass->allocations, &pass->ledger);
     owners_init(&pass->owners, &pass->allocations,
@@ -100,7 +100,6 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     cpu_side_finish(pass);
     deque_finish(&pass->hints);
     ledger_finish(&pass->ledger);
-    timeline_finish(&pass->timeline);
 }
 
 static void run(struct pass *pass, const struct attribute_options *options) {
@@ -114,7 +113,7 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         apply(pass, event);
         if (++count % PROGRESS_EVERY == 0 && options->progress)
             options->progress(options->progress_context,
-                              log_reader_state(pass->timeline.reader).share_read);
+                              read_ahead_share_done(pass->timeline.source));
     }
 }
 
@@ -136,8 +135,10 @@ bool attribute_log(struct profile *profile, int file, const char *path,
     struct pass *const pass = allocate(1, sizeof *pass);
     bool is_fine = catalog_init(&pass->catalog, profile, reader, options, failure);
     if (is_fine) {
-        pass_init(pass, reader, options->observer);
+        struct read_ahead *const source = read_ahead_create(reader, options->has_spare_core);
+        pass_init(pass, source, options->observer);
         run(pass, options);
+        read_ahead_destroy(source);
         const struct log_state state = log_reader_state(reader);
         record_coverage(pass, &state, path);
         pass_finish(pass, &state);

@@ -11,6 +11,7 @@ struct attribute_options {
     const char *ranks; /* a number list; logs of other ranks are passed over. May be NULL. */
     uint64_t from_ns;  /* since the process began recording */
     uint64_t to_ns;
+    bool has_spare_core;
     const struct observer *observer;                    /* may be NULL */
     void (*progress)(void *context, double share_read); /* may be NULL */
     void *progress_context;

@@ -279,7 +279,7 @@ uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id) {
     return id;
 }
 
-uint32_t catalog_device_slot(struct catalog *catalog, uint32_t ordinal) {
+uint32_t catalog_use_device(struct catalog *catalog, uint32_t ordinal) {
     uint32_t slot = (uint32_t)map_get(&catalog->device_slots, ordinal).number;
     if (slot == 0)
         slot = add_device(catalog, ordinal, (struct pending_device){0});
@@ -290,7 +290,7 @@ uint32_t catalog_device_slot(struct catalog *catalog, uint32_t ordinal) {
             &(struct device_user){catalog_device_id(catalog, slot), catalog->process, ordinal},
             NULL);
     }
-    return slot;
+    return catalog->last_slot = slot;
 }
 
 void catalog_note(const struct catalog *catalog, const char *code, const char *text,

@@ -20,6 +20,7 @@ struct catalog {
     struct stacks stacks;
     VECTOR(struct catalog_device) devices; /* a device's slot is its index plus 1 */
     struct map device_slots;               /* by ordinal */
+    uint32_t last_slot;
     struct process process_key;
     struct process_values process_values;
     uint32_t process;
@@ -44,7 +45,14 @@ static inline uint32_t catalog_string(const struct catalog *catalog, uint32_t lo
 uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id);
 
 /* Marks the device as used by this process. 0 once there are more than DEVICES_MAX. */
-uint32_t catalog_device_slot(struct catalog *catalog, uint32_t ordinal);
+uint32_t catalog_use_device(struct catalog *catalog, uint32_t ordinal);
+
+static inline uint32_t catalog_device_slot(struct catalog *catalog, uint32_t ordinal) {
+    const uint32_t slot = catalog->last_slot;
+    return slot && catalog->devices.items[slot - 1].ordinal == ordinal
+               ? slot
+               : catalog_use_device(catalog, ordinal);
+}
 
 static inline uint32_t catalog_device_id(const struct catalog *catalog, uint32_t slot) {
     return slot ? catalog->devices.items[slot - 1].id : 0;

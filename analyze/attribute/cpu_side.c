@@ -201,9 +201,9 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
     const uint32_t context = context_of_earlier_fault(pass, &migration->migration);
     if (context != 0 || !(pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1))
         return context;
-    const struct deque *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
     for (uint64_t i = ahead->head; i < ahead->tail; i++) {
-        const struct um_event *const event = deque_at(ahead, i);
+        const struct um_event *const event = ring_at(ahead, i);
         if (event->time > migration->time + FAULT_TRAILS_NS)
             break;
         const uint64_t page = page_of(pass, event->cpu_fault.address);

@@ -5,9 +5,9 @@ enum { CPU_TAKES_PART = 1 };
 
 /* A fault can be stamped before the kernel that raised it, but still overlaps that kernel. */
 static uint32_t context_of_next_operation(struct pass *pass, uint32_t device, uint64_t end) {
-    const struct deque *const ahead = &pass->timeline.ahead[UM_STREAM_GPU];
+    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_GPU];
     for (uint64_t i = ahead->head; i < ahead->tail; i++) {
-        const struct um_event *const event = deque_at(ahead, i);
+        const struct um_event *const event = ring_at(ahead, i);
         if (event->time >= end)
             break;
         if (catalog_device_slot(&pass->catalog, event->operation.device) == device)
@@ -16,24 +16,26 @@ static uint32_t context_of_next_operation(struct pass *pass, uint32_t device, ui
     return 0;
 }
 
-struct blame blame_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end) {
-    struct blame blame = {.origin.device = device};
-    uint32_t context = operations_context_at(&pass->operations, device, start, &blame.is_ambiguous);
+uint32_t context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
+                        uint64_t bytes) {
+    bool is_ambiguous;
+    uint32_t context = operations_context_at(&pass->operations, device, start, &is_ambiguous);
+    if (is_ambiguous && !pass->ledger.is_paused) {
+        pass->ambiguous_events++;
+        pass->ambiguous_bytes += bytes;
+    }
     if (context == 0)
         context = context_of_next_operation(pass, device, end);
     const struct open_fault *const fault =
         context == 0 ? stalls_latest(&pass->stalls, device) : NULL;
-    blame.origin.context = fault ? fault->origin.context : context;
-    pass->ambiguous_events += blame.is_ambiguous && !pass->ledger.is_paused;
-    return blame;
+    return fault ? fault->origin.context : context;
 }
 
 void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
     const struct um_gpu_fault *const record = &event->gpu_fault;
     const uint64_t end = event->time + MIN(record->duration, INT64_MAX);
-    const struct origin origin =
-        blame_on_gpu(pass, catalog_device_slot(&pass->catalog, record->device), event->time, end)
-            .origin;
+    const uint32_t device = catalog_device_slot(&pass->catalog, record->device);
+    const struct origin origin = {context_on_gpu(pass, device, event->time, end, 0), device};
     struct instance *const owner =
         owners_main(&pass->owners, page_of(pass, record->address), page_size_of(pass), event->time);
     struct tally *const tally =
@@ -58,7 +60,7 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
 /* These records can name the CPU with an id that is not a device's, so ids are only looked up. */
 static struct origin origin_on_device(struct pass *pass, uint32_t ordinal, uint64_t time) {
     const uint32_t device = (uint32_t)map_get(&pass->catalog.device_slots, ordinal).number;
-    return device ? blame_on_gpu(pass, device, time, time).origin : (struct origin){0};
+    return (struct origin){device ? context_on_gpu(pass, device, time, time, 0) : 0, device};
 }
 
 void apply_thrashing(struct pass *pass, const struct um_event *event) {

@@ -3,7 +3,7 @@
 #define UM_ATTRIBUTE_INSTANCE_H
 
 #include "analyze/attribute/pages.h"
-#include "analyze/base/memory.h"
+#include "analyze/attribute/tallies.h"
 
 /* A name replaces one of the same or a lower rank. */
 enum naming { NAMED_BY_NOTHING, NAMED_BY_SYMBOL, NAMED_BY_KOKKOS, NAMED_BY_NVTX };
@@ -11,7 +11,7 @@ enum side { SIDE_NONE, SIDE_HOST, SIDE_GPU };
 
 /* Made on first use, since most allocations see no traffic. */
 struct usage {
-    struct map tallies;
+    struct tallies tallies;
     struct pages pages;
     struct map slices;         /* residency: address -> the last sweep's answer */
     uint64_t allocation_calls; /* an inferred range: how many had been made at its last move */

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct succession {
     uint32_t allocation;
@@ -15,6 +16,8 @@ struct succession {
 struct retirement {
     uint32_t allocation;
     uint32_t instance;
+    struct cell cell; /* in most views, all of its tallies go to one */
+    struct cell_values values;
     bool has_cells;
     bool is_minor; /* its row will never get a finding from first faults */
     uint64_t first_touched_bytes;
@@ -57,12 +60,6 @@ struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint3
                          .rank = ledger->catalog->process_key.rank};
 }
 
-struct tally *ledger_new_tally(struct instance *instance, uint64_t key) {
-    struct tally *const tally = allocate(1, sizeof *tally);
-    map_put_pointer(&instance->usage->tallies, key, tally);
-    return tally;
-}
-
 uint32_t ledger_name(struct ledger *ledger, const struct instance *instance) {
     if (instance->name)
         return instance->name;
@@ -76,41 +73,40 @@ uint32_t ledger_name(struct ledger *ledger, const struct instance *instance) {
     return interner_add(&ledger->catalog->profile->strings, name);
 }
 
-static struct cell_values values_of(uint32_t what, uint32_t cause, const struct tally *tally) {
-    struct cell_values values = {0};
-    uint64_t *const value = values.value;
+static void add_values(struct cell_values *values, uint32_t what, uint32_t cause,
+                       const struct tally *tally) {
+    uint64_t *const value = values->value;
     if (what < MEASURE_SHARED_MIGRATION) {
-        value[bytes_metric(what - MEASURE_MIGRATION)] = tally->bytes;
-        value[count_metric(what - MEASURE_MIGRATION)] = tally->count;
-        value[cause_metric(cause - 1)] = tally->bytes;
-        value[METRIC_COPY_NS] = tally->copy_ns;
-        value[METRIC_ROUND_TRIPS] = tally->peak;
+        value[bytes_metric(what - MEASURE_MIGRATION)] += tally->bytes;
+        value[count_metric(what - MEASURE_MIGRATION)] += tally->count;
+        value[cause_metric(cause - 1)] += tally->bytes;
+        value[METRIC_COPY_NS] += tally->copy_ns;
+        value[METRIC_ROUND_TRIPS] = MAX(value[METRIC_ROUND_TRIPS], tally->peak);
     } else if (what < MEASURE_CPU_FAULT) {
-        values.shared_count[what - MEASURE_SHARED_MIGRATION] = tally->count;
+        values->shared_count[what - MEASURE_SHARED_MIGRATION] += tally->count;
     } else if (what == MEASURE_CPU_FAULT) {
-        value[METRIC_CPU_FAULTS] = tally->count;
+        value[METRIC_CPU_FAULTS] += tally->count;
     } else if (what == MEASURE_GPU_FAULT) {
-        value[METRIC_GPU_FAULT_GROUPS] = tally->count;
-        value[METRIC_GPU_FAULTS] = tally->bytes;
+        value[METRIC_GPU_FAULT_GROUPS] += tally->count;
+        value[METRIC_GPU_FAULTS] += tally->bytes;
     } else if (what == MEASURE_STALL) {
-        value[METRIC_GPU_STALL_NS] = tally->stall_ns;
+        value[METRIC_GPU_STALL_NS] += tally->stall_ns;
     } else if (what == MEASURE_THRASHING) {
-        value[METRIC_THRASHING_EVENTS] = tally->count;
+        value[METRIC_THRASHING_EVENTS] += tally->count;
     } else if (what == MEASURE_THROTTLING) {
-        value[METRIC_THROTTLE_NS] = tally->stall_ns;
+        value[METRIC_THROTTLE_NS] += tally->stall_ns;
     } else {
-        value[METRIC_REMOTE_MAP_BYTES] = tally->bytes;
+        value[METRIC_REMOTE_MAP_BYTES] += tally->bytes;
     }
-    return values;
 }
 
-static void add_cell(const struct ledger *ledger, struct retirement *retirement, struct cell cell,
-                     const struct cell_values *values) {
+static void flush_cell(const struct ledger *ledger, struct retirement *retirement) {
+    struct cell cell = retirement->cell;
     cell.allocation = retirement->allocation;
     cell.instance = retirement->instance;
-    profile_add_cell(ledger->catalog->profile, TABLE_CELLS, cell, values);
-    profile_add_cell(ledger->catalog->profile, TABLE_RANK_CELLS, cell, values);
-    retirement->has_cells = true;
+    cell.rank = ledger->catalog->process_key.rank;
+    profile_add_cell(ledger->catalog->profile, TABLE_CELLS, cell, &retirement->values);
+    profile_add_cell(ledger->catalog->profile, TABLE_RANK_CELLS, cell, &retirement->values);
 }
 
 static void add_fact(const struct ledger *ledger, uint32_t allocation, enum fact fact,
@@ -129,8 +125,15 @@ static void retire_tally(const struct ledger *ledger, struct retirement *retirem
     const uint32_t what = (key & 0xffff) >> 4;
     const uint32_t cause = key & 0xf;
     if (what >= FACT_LIMIT) {
-        const struct cell_values values = values_of(what, cause, tally);
-        add_cell(ledger, retirement, ledger_cell(ledger, origin, cause), &values);
+        const struct cell cell =
+            cell_keeping(ledger_cell(ledger, origin, cause), ledger->catalog->profile->dimensions);
+        if (retirement->has_cells && memcmp(&cell, &retirement->cell, sizeof cell) != 0) {
+            flush_cell(ledger, retirement);
+            retirement->values = (struct cell_values){0};
+        }
+        retirement->cell = cell;
+        retirement->has_cells = true;
+        add_values(&retirement->values, what, cause, tally);
         return;
     }
     if (what == FACT_FIRST_TOUCH && retirement->first_touched_bytes == 0)
@@ -147,9 +150,9 @@ static void retire_usage(const struct ledger *ledger, struct retirement *retirem
                          const struct instance *whole, struct usage *usage) {
     retirement->first_touched_bytes =
         pages_first_touched_bytes(&usage->pages, whole->base, whole->end);
-    MAP_EACH (slot, &usage->tallies) {
-        retire_tally(ledger, retirement, slot->key, slot->value.pointer);
-    }
+    for (size_t i = 0; i < usage->tallies.all.count; i++)
+        retire_tally(ledger, retirement, usage->tallies.all.items[i].key,
+                     &usage->tallies.all.items[i].tally);
     if (retirement->first_touched_bytes > 0 && !retirement->is_minor)
         add_fact(ledger, retirement->allocation, FACT_FIRST_TOUCH, (struct origin){0},
                  &(struct tally){.bytes = retirement->first_touched_bytes});
@@ -158,7 +161,7 @@ static void retire_usage(const struct ledger *ledger, struct retirement *retirem
         const struct origin origin = {fact == FACT_READ_MOSTLY_CALL ? usage->read_mostly : 0, 0};
         add_fact(ledger, retirement->allocation, fact, origin, &(struct tally){.count = 1});
     }
-    map_finish_with(&usage->tallies, free);
+    tallies_finish(&usage->tallies);
     map_finish_with(&usage->slices, free);
     pages_finish(&usage->pages);
     free(usage);
@@ -183,8 +186,8 @@ static void count_churn(struct ledger *ledger, const struct retirement *retireme
 
 /* A million small rows of an import would otherwise each keep facts that lead to nothing. */
 static bool has_only_first_faults(const struct instance *instance) {
-    MAP_EACH (slot, &instance->usage->tallies) {
-        const uint32_t what = (slot->key & 0xffff) >> 4;
+    for (size_t i = 0; i < instance->usage->tallies.all.count; i++) {
+        const uint32_t what = (instance->usage->tallies.all.items[i].key & 0xffff) >> 4;
         const bool is_access = what >= FACT_FIRST_TOUCH && what <= FACT_UNKNOWN_ACCESS;
         if (what < FACT_LIMIT && what != FACT_ARRIVAL && what != FACT_DEPARTURE && !is_access)
             return false;
@@ -240,9 +243,7 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
             retire_usage(ledger, &retirement, &copy, parts[i]->usage);
         free(parts[i]);
     }
-    if (!retirement.has_cells)
-        add_cell(ledger, &retirement, ledger_cell(ledger, (struct origin){0}, 0),
-                 &(struct cell_values){0});
+    flush_cell(ledger, &retirement);
     if (is_tracked && copy.died != UINT64_MAX && retirement.first_use.count > 0)
         count_churn(ledger, &retirement, &copy, has_own_row);
 }

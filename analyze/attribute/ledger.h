@@ -48,15 +48,13 @@ struct context ledger_context_of(const struct ledger *ledger, uint32_t id);
 /* cause is a um_cause plus 1, or 0. */
 struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint32_t cause);
 
-struct tally *ledger_new_tally(struct instance *instance, uint64_t key);
-
+/* It lasts until the instance's next tally is asked for. */
 static inline struct tally *ledger_tally(struct ledger *ledger, struct instance *instance,
                                          struct origin origin, uint32_t what, uint32_t cause) {
     if (ledger->is_paused)
         return &ledger->discarded;
     const uint64_t key = (uint64_t)origin.context << 32 | origin.device << 16 | what << 4 | cause;
-    struct tally *const tally = map_get(&usage_of(instance)->tallies, key).pointer;
-    return tally ? tally : ledger_new_tally(instance, key);
+    return tallies_get(&usage_of(instance)->tallies, key);
 }
 
 static inline struct tally *ledger_fact(struct ledger *ledger, struct instance *instance,

@@ -47,10 +47,8 @@ static void find_origin(struct pass *pass, struct transfer *transfer) {
         if (transfer->origin.context != 0)
             return;
     }
-    const struct blame blame = blame_on_gpu(pass, device, event->time, event->time);
-    transfer->origin = blame.origin;
-    if (blame.is_ambiguous && !pass->ledger.is_paused)
-        pass->ambiguous_bytes += event->migration.bytes;
+    transfer->origin.context =
+        context_on_gpu(pass, device, event->time, event->time, event->migration.bytes);
     if (cause == UM_CAUSE_EVICTION)
         find_evictor(pass, transfer);
 }

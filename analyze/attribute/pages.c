@@ -24,6 +24,7 @@ struct word {
 };
 
 struct block {
+    uint64_t number;
     struct word words[WORDS];
     uint32_t *trips; /* for each grain, once one has returned */
     uint32_t *hops;
@@ -38,13 +39,24 @@ struct counts {
     uint64_t all, returned, refetched, repeated, wasted, thrashed;
 };
 
-static struct block *block_at(struct pages *pages, uint64_t address) {
-    struct block *block = map_get(&pages->blocks, address / DRIVER_BLOCK_SIZE).pointer;
-    if (!block) {
-        block = allocate(1, sizeof *block);
-        map_put_pointer(&pages->blocks, address / DRIVER_BLOCK_SIZE, block);
-    }
+static struct block *find_block(const struct pages *pages, uint64_t number) {
+    return pages->last && pages->last->number == number ? pages->last
+                                                        : map_get(&pages->blocks, number).pointer;
+}
+
+static struct block *add_block(struct pages *pages, uint64_t number) {
+    struct block *const block = allocate(1, sizeof *block);
+    block->number = number;
+    if (pages->last && pages->blocks.count == 0)
+        map_put_pointer(&pages->blocks, pages->last->number, pages->last);
+    if (pages->last)
+        map_put_pointer(&pages->blocks, number, block);
     return block;
+}
+
+static inline struct block *block_at(struct pages *pages, uint64_t address) {
+    struct block *const block = find_block(pages, address / DRIVER_BLOCK_SIZE);
+    return pages->last = block ? block : add_block(pages, address / DRIVER_BLOCK_SIZE);
 }
 
 static inline uint64_t count_bits(uint64_t bits) {
@@ -117,14 +129,14 @@ static void hop(struct block *block, uint64_t grain, uint64_t mask, const struct
 
 static void classify(const struct counts *counts, uint64_t bytes, const struct move *move,
                      struct flows *flows) {
-    const uint64_t returned = prorate(bytes, counts->returned, counts->all);
-    const uint64_t refetched = prorate(bytes, counts->refetched, counts->all);
-    const uint64_t repeated = prorate(bytes, counts->repeated, counts->all);
-    flows_add(flows, FACT_RETURN, returned);
-    flows_add(flows, FACT_REFETCH, refetched);
-    flows_add(flows, FACT_REPEAT, repeated);
-    flows_add(flows, FACT_WASTED_PREFETCH, prorate(bytes, counts->wasted, counts->all));
-    flows_add(flows, FACT_THRASHED_RETURN, prorate(bytes, counts->thrashed, counts->all));
+    if (counts->returned | counts->refetched | counts->repeated | counts->wasted |
+        counts->thrashed) {
+        flows_add(flows, FACT_RETURN, prorate(bytes, counts->returned, counts->all));
+        flows_add(flows, FACT_REFETCH, prorate(bytes, counts->refetched, counts->all));
+        flows_add(flows, FACT_REPEAT, prorate(bytes, counts->repeated, counts->all));
+        flows_add(flows, FACT_WASTED_PREFETCH, prorate(bytes, counts->wasted, counts->all));
+        flows_add(flows, FACT_THRASHED_RETURN, prorate(bytes, counts->thrashed, counts->all));
+    }
     if (is_by_fault(move->cause)) {
         static const enum fact facts[] = {FACT_ARRIVAL, FACT_DEPARTURE, FACT_HOP};
         const uint64_t rest = counts->all - counts->returned - counts->refetched - counts->repeated;
@@ -181,17 +193,21 @@ bool pages_touch_on_gpu(struct pages *pages, uint64_t address) {
 }
 
 uint32_t pages_trips_at(const struct pages *pages, uint64_t address) {
-    const struct block *const block = map_get(&pages->blocks, address / DRIVER_BLOCK_SIZE).pointer;
+    const struct block *const block = find_block(pages, address / DRIVER_BLOCK_SIZE);
     return block && block->trips ? block->trips[address / GRAIN_SIZE % GRAINS] : 0;
 }
 
+static uint64_t first_touched_bytes(const struct block *block, uint64_t base, uint64_t end) {
+    const uint64_t from = MAX(block->number * DRIVER_BLOCK_SIZE, base);
+    const uint64_t to = MIN((block->number + 1) * DRIVER_BLOCK_SIZE, end);
+    return block->is_first_touched && to > from ? to - from : 0;
+}
+
 uint64_t pages_first_touched_bytes(const struct pages *pages, uint64_t base, uint64_t end) {
-    uint64_t bytes = 0;
+    uint64_t bytes =
+        pages->last && pages->blocks.count == 0 ? first_touched_bytes(pages->last, base, end) : 0;
     MAP_EACH (slot, &pages->blocks) {
-        const uint64_t from = MAX(slot->key * DRIVER_BLOCK_SIZE, base);
-        const uint64_t to = MIN((slot->key + 1) * DRIVER_BLOCK_SIZE, end);
-        if (((const struct block *)slot->value.pointer)->is_first_touched && to > from)
-            bytes += to - from;
+        bytes += first_touched_bytes(slot->value.pointer, base, end);
     }
     return bytes;
 }
@@ -204,5 +220,8 @@ static void block_destroy(void *pointer) {
 }
 
 void pages_finish(struct pages *pages) {
+    if (pages->last && pages->blocks.count == 0)
+        block_destroy(pages->last);
     map_finish_with(&pages->blocks, block_destroy);
+    pages->last = NULL;
 }

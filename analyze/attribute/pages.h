@@ -7,7 +7,8 @@
 #include "analyze/model/metrics.h"
 
 struct pages {
-    struct map blocks;
+    struct block *last;
+    struct map blocks; /* empty while there is only one */
 };
 
 /* bytes[fact] is set only where the fact's bit is in `present`. */

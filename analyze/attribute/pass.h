@@ -32,12 +32,6 @@ struct pass {
     uint64_t faults_before_allocation;
 };
 
-/* Where an event's figures go, and a hint of what else was involved. */
-struct blame {
-    struct origin origin;
-    bool is_ambiguous;
-};
-
 /* cpu_side.c */
 void cpu_side_init(struct pass *pass);
 void cpu_side_finish(struct pass *pass);
@@ -49,7 +43,9 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack);
 
 /* gpu_side.c */
-struct blame blame_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end);
+/* The context of a GPU-side event; `bytes` are what it moved. */
+uint32_t context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
+                        uint64_t bytes);
 void apply_gpu_fault(struct pass *pass, const struct um_event *event);
 void apply_thrashing(struct pass *pass, const struct um_event *event);
 void apply_throttling(struct pass *pass, const struct um_event *event);

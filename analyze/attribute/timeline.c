@@ -2,75 +2,69 @@
 
 #include "analyze/attribute/allocation_map.h"
 
-enum { AHEAD_MAX = 1 << 16 };
+/* At equal times, what explains traffic comes before the traffic. */
+static const enum um_stream order[] = {UM_STREAM_HOST, UM_STREAM_GPU, UM_STREAM_SAMPLES,
+                                       UM_STREAM_UM};
 
-void timeline_init(struct timeline *timeline, struct log_reader *reader,
+enum { TIES_SEARCHED = 8 };
+
+void timeline_init(struct timeline *timeline, struct read_ahead *source,
                    void (*announce)(void *, const struct um_event *), void *context) {
-    *timeline = (struct timeline){.reader = reader, .announce = announce, .context = context};
-    for (size_t stream = 0; stream < UM_STREAM_COUNT; stream++)
-        timeline->ahead[stream].item_size = sizeof(struct um_event);
-}
-
-void timeline_finish(struct timeline *timeline) {
-    for (size_t stream = 0; stream < UM_STREAM_COUNT; stream++)
-        deque_finish(&timeline->ahead[stream]);
-}
-
-static void read_more(struct timeline *timeline, enum um_stream stream) {
-    const struct um_event *events;
-    const size_t count = log_reader_read(timeline->reader, stream, &events);
-    timeline->read_until[stream] = count > 0 ? events[count - 1].time : UINT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        *(struct um_event *)deque_push(&timeline->ahead[stream]) = events[i];
-        if (stream == UM_STREAM_HOST || stream == UM_STREAM_SAMPLES)
-            timeline->announce(timeline->context, &events[i]);
-    }
+    *timeline = (struct timeline){.source = source, .announce = announce, .context = context};
+    timeline->current = &timeline->ahead[UM_STREAM_UM];
 }
 
 /* A fault must be open before a migration that starts with it. */
-static void put_fault_first(struct deque *ahead) {
-    struct um_event *const first = deque_at(ahead, ahead->head);
-    for (uint64_t i = ahead->head + 1; i < ahead->tail && i < ahead->head + 8; i++) {
-        struct um_event *const other = deque_at(ahead, i);
-        if (other->time != first->time)
-            return;
-        if (other->type == UM_EVENT_GPU_FAULT) {
-            const struct um_event migration = *first;
-            *first = *other;
-            *other = migration;
+void timeline_put_fault_first(const struct event_ring *ring) {
+    struct timed_event *const first = &ring->events[ring->head % RING_EVENTS];
+    const uint64_t time = ring_at(ring, ring->head)->time;
+    for (uint64_t i = ring->head + 1;
+         i < MIN(ring->tail, ring->head + TIES_SEARCHED) && ring_at(ring, i)->time == time; i++) {
+        if (ring_at(ring, i)->type == UM_EVENT_GPU_FAULT) {
+            const struct timed_event migration = *first;
+            *first = ring->events[i % RING_EVENTS];
+            ring->events[i % RING_EVENTS] = migration;
             return;
         }
     }
 }
 
-const struct um_event *timeline_next(struct timeline *timeline) {
-    /* At equal times, what explains traffic comes before the traffic. */
-    static const enum um_stream order[] = {UM_STREAM_HOST, UM_STREAM_GPU, UM_STREAM_SAMPLES,
-                                           UM_STREAM_UM};
-    struct deque *first = NULL;
-    uint64_t time = UINT64_MAX;
+/* Returns the time of the first event that is not yet in view. */
+static uint64_t bring_into_view(struct timeline *timeline, enum um_stream stream, uint64_t until) {
+    struct event_ring *const ring = &timeline->ahead[stream];
+    while (!ring->has_ended && ring_at(ring, ring->tail - 1)->time <= until &&
+           read_ahead_extend(timeline->source, stream, ring))
+        continue;
+    uint64_t *const announced = &timeline->announced[stream];
+    for (; (stream == UM_STREAM_HOST || stream == UM_STREAM_SAMPLES) && *announced < ring->tail;
+         ++*announced) {
+        const struct um_event *const event = ring_at(ring, *announced);
+        if (event->time > until)
+            return event->time;
+        timeline->announce(timeline->context, event);
+    }
+    return ring->has_ended ? UINT64_MAX : ring_at(ring, ring->tail - 1)->time;
+}
+
+bool timeline_settle(struct timeline *timeline) {
+    uint64_t first = UINT64_MAX;
+    timeline->horizon = UINT64_MAX;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        struct deque *const ahead = &timeline->ahead[order[i]];
-        if (deque_count(ahead) == 0 && timeline->read_until[order[i]] != UINT64_MAX)
-            read_more(timeline, order[i]);
-        if (deque_count(ahead) == 0)
+        struct event_ring *const ring = &timeline->ahead[order[i]];
+        if (ring->head == ring->tail && !ring->has_ended)
+            read_ahead_extend(timeline->source, order[i], ring);
+        if (ring->head == ring->tail)
             continue;
-        const uint64_t next = ((const struct um_event *)deque_at(ahead, ahead->head))->time;
-        if (next < time) {
-            time = next;
-            first = ahead;
+        const uint64_t next = ring_at(ring, ring->head)->time;
+        timeline->horizon = MIN(timeline->horizon, MAX(first, next));
+        if (next < first) {
+            first = next;
+            timeline->current = ring;
         }
     }
-    if (!first)
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        while (timeline->read_until[order[i]] <= time + clock_tolerance_ns &&
-               deque_count(&timeline->ahead[order[i]]) < AHEAD_MAX)
-            read_more(timeline, order[i]);
+    for (size_t i = 0; i < COUNT_OF(order) && first != UINT64_MAX; i++) {
+        const uint64_t unseen = bring_into_view(timeline, order[i], first + clock_tolerance_ns);
+        timeline->horizon = MIN(timeline->horizon, unseen - MIN(unseen, clock_tolerance_ns));
     }
-    const struct um_event *const event = deque_at(first, first->head);
-    if (event->type == UM_EVENT_MIGRATION)
-        put_fault_first(first);
-    first->head++;
-    return event;
+    return first != UINT64_MAX;
 }

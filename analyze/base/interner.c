@@ -25,7 +25,7 @@ static uint64_t hash_bytes(const unsigned char *bytes, size_t size) {
     uint64_t hash = size;
     for (uint64_t word; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
         memcpy(&word, bytes, sizeof word);
-        hash = hash_integer(hash ^ word) + word;
+        hash = hash_integer(hash ^ word);
     }
     uint64_t tail = 0;
     while (size > 0)
@@ -37,10 +37,19 @@ static bool is_equal(const struct interner *interner, const void *a, const void 
     return (interner->key_size ? memcmp(a, b, interner->key_size) : strcmp(a, b)) == 0;
 }
 
-static uint32_t *find_slot(const struct interner *interner, const void *key) {
-    for (size_t i = hash_bytes(key, size_of(interner, key));; i++) {
-        uint32_t *const slot = &interner->slots[i & (interner->slot_count - 1)];
-        if (*slot == 0 || is_equal(interner, interner->keys.items[*slot - 1], key))
+/* A slot holds an id, and hash bits in the room above it, which spare most looks at keys. */
+static uint32_t id_mask(const struct interner *interner) {
+    return (uint32_t)(interner->slot_count - 1);
+}
+
+static uint32_t *find_slot(const struct interner *interner, const void *key, uint32_t *tag) {
+    const uint64_t hash = hash_bytes(key, size_of(interner, key));
+    const uint32_t mask = id_mask(interner);
+    *tag = (uint32_t)(hash >> 32) & ~mask;
+    for (size_t i = hash;; i++) {
+        uint32_t *const slot = &interner->slots[i & mask];
+        if (*slot == 0 || ((*slot & ~mask) == *tag &&
+                           is_equal(interner, interner_key(interner, *slot & mask), key)))
             return slot;
     }
 }
@@ -49,8 +58,11 @@ static void grow_slots(struct interner *interner) {
     free(interner->slots);
     interner->slot_count = interner->slot_count ? 2 * interner->slot_count : 16;
     interner->slots = allocate(interner->slot_count, sizeof *interner->slots);
-    for (uint32_t i = 0; i < interner->keys.count; i++)
-        *find_slot(interner, interner->keys.items[i]) = i + 1;
+    for (uint32_t id = 1; id <= interner_count(interner); id++) {
+        uint32_t tag;
+        uint32_t *const slot = find_slot(interner, interner_key(interner, id), &tag);
+        *slot = tag | id;
+    }
 }
 
 static const void *store(struct interner *interner, const void *key) {
@@ -71,15 +83,17 @@ static const void *store(struct interner *interner, const void *key) {
 uint32_t interner_add(struct interner *interner, const void *key) {
     if (2 * interner->keys.count >= interner->slot_count)
         grow_slots(interner);
-    uint32_t *const slot = find_slot(interner, key);
+    uint32_t tag;
+    uint32_t *const slot = find_slot(interner, key, &tag);
     if (*slot == 0) {
         const void *const stored = store(interner, key);
         VECTOR_PUSH(&interner->keys, stored);
-        *slot = interner_count(interner);
+        *slot = tag | interner_count(interner);
     }
-    return *slot;
+    return *slot & id_mask(interner);
 }
 
 uint32_t interner_find(const struct interner *interner, const void *key) {
-    return interner->slot_count ? *find_slot(interner, key) : 0;
+    uint32_t tag;
+    return interner->slot_count ? *find_slot(interner, key, &tag) & id_mask(interner) : 0;
 }

@@ -23,7 +23,7 @@ struct map {
 
 static inline uint64_t hash_integer(uint64_t key) {
     const unsigned __int128 product = (unsigned __int128)key * 0x9e3779b97f4a7c15U;
-    return (uint64_t)(product >> 64) ^ (uint64_t)product >> 24;
+    return (uint64_t)(product >> 64) ^ __builtin_bswap64((uint64_t)product);
 }
 
 /* Zero where the key is absent. */

@@ -39,6 +39,11 @@ void *vector_grow(void *items, size_t *capacity, size_t item_size) {
 
 void sort(void *items, size_t count, size_t size,
           int (*compare)(const void *, const void *, void *), const void *context) {
-    if (count > 1)
+    const char *const bytes = items;
+    size_t sorted = 1;
+    while (sorted < count &&
+           compare(bytes + (sorted - 1) * size, bytes + sorted * size, (void *)context) <= 0)
+        sorted++;
+    if (sorted < count)
         qsort_r(items, count, size, compare, (void *)context);
 }

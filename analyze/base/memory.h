@@ -34,7 +34,7 @@ void *vector_grow(void *items, size_t *capacity, size_t item_size) __attribute__
     } while (0)
 #define ITEM_SIZE(vector) sizeof(__typeof__(*(vector)->items))
 
-/* qsort_r that accepts an empty, NULL array. */
+/* qsort_r that accepts an empty, NULL array, and is quick on a sorted one. */
 void sort(void *items, size_t count, size_t size,
           int (*compare)(const void *, const void *, void *), const void *context);
 #define VECTOR_SORT(vector, compare, context) \

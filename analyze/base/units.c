@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 static struct figure scaled_text(uint64_t value, double step, const char *const *units) {
     struct figure figure = {"0"};
@@ -11,11 +10,13 @@ static struct figure scaled_text(uint64_t value, double step, const char *const 
     double scaled = (double)value;
     for (; scaled >= 999.5 && units[1]; units++)
         scaled /= step;
-    snprintf(figure.text, sizeof figure.text, "%.*f", scaled < 99.95 ? 1 : 0, scaled);
-    size_t length = strlen(figure.text);
-    if (length > 2 && strcmp(figure.text + length - 2, ".0") == 0)
-        length -= 2;
-    snprintf(figure.text + length, sizeof figure.text - length, "%s", *units);
+    const uint64_t tenths =
+        scaled < 99.95 ? (uint64_t)(scaled * 10 + 0.5) : (uint64_t)(scaled + 0.5) * 10;
+    if (tenths % 10 == 0)
+        snprintf(figure.text, sizeof figure.text, "%" PRIu64 "%s", tenths / 10, *units);
+    else
+        snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%u%s", tenths / 10,
+                 (unsigned)(tenths % 10), *units);
     return figure;
 }
 

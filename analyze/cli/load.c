@@ -143,12 +143,12 @@ static void *work(void *context) {
     return NULL;
 }
 
-static size_t worker_count(const struct job *job) {
+/* The other members of a team use the node's other cores. */
+static size_t cores_for(const struct team *team) {
     cpu_set_t cores;
-    if (job->options.observer || job->team->size > 1 ||
-        sched_getaffinity(0, sizeof cores, &cores) != 0)
+    if (team->size > 1 || sched_getaffinity(0, sizeof cores, &cores) != 0)
         return 1;
-    return MIN(MIN((size_t)CPU_COUNT(&cores), WORKERS_MAX), job->inputs->files.count);
+    return MIN((size_t)CPU_COUNT(&cores), WORKERS_MAX);
 }
 
 /* Returns the first input that failed, which is the same however the work was shared. */
@@ -157,8 +157,11 @@ static size_t run_workers(struct job *job, struct profile *profile, struct failu
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
+    const size_t cores = cores_for(job->team);
+    const size_t wanted = job->options.observer ? 1 : MIN(cores, job->inputs->files.count);
+    job->options.has_spare_core = cores >= 2 * wanted;
     size_t count = 1;
-    for (const size_t wanted = worker_count(job); count < wanted; count++) {
+    for (; count < wanted; count++) {
         struct worker *const worker = &workers[count];
         *worker =
             (struct worker){.job = job, .profile = &worker->own_profile, .failed_input = NO_INPUT};

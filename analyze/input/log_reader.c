@@ -4,6 +4,14 @@
 #include "lib/format/record.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define CHECK_SIZE(number, stream, NAME, name)                                       \
+    _Static_assert(UM_STREAM_##stream == UM_STREAM_META ||                           \
+                       offsetof(struct um_event, name) + sizeof(struct um_##name) <= \
+                           sizeof(struct timed_event),                               \
+                   "a timed event has outgrown struct timed_event");
+UM_EVENTS(CHECK_SIZE)
 
 enum { BATCH_SIZE = 64, OPEN_BYTES_MAX = 1 << 30 };
 
@@ -15,6 +23,7 @@ struct open_block {
     uint8_t *raw;
     struct um_cursor cursor;
     struct um_codec codec;
+    uint64_t next_time;
     size_t next;
     size_t count;
     struct um_event batch[BATCH_SIZE];
@@ -23,6 +32,7 @@ struct open_block {
 struct stream {
     VECTOR(const struct block_entry *) waiting; /* by first time */
     size_t next_waiting;
+    uint64_t next_due;                /* its first time */
     VECTOR(struct open_block *) heap; /* by next event; the top has just been read from */
 };
 
@@ -62,6 +72,7 @@ struct log_reader *log_reader_create(int file, struct failure *failure) {
             continue;
         }
         VECTOR_PUSH(&reader->streams[entry->header.stream].waiting, entry);
+        reader->state.raw_bytes += entry->header.raw_size;
         if (entry->header.stream != UM_STREAM_META)
             reader->state.first_time = MIN(reader->state.first_time, entry->header.first_time);
         reader->state.last_time = MAX(reader->state.last_time, entry->header.last_time);
@@ -112,9 +123,7 @@ static bool refill(struct log_reader *reader, struct open_block *block) {
 }
 
 static bool is_before(const struct open_block *a, const struct open_block *b) {
-    const uint64_t a_time = a->batch[a->next].time;
-    const uint64_t b_time = b->batch[b->next].time;
-    return a_time != b_time ? a_time < b_time : a->entry < b->entry;
+    return a->next_time != b->next_time ? a->next_time < b->next_time : a->entry < b->entry;
 }
 
 static void sift_down(struct stream *stream) {
@@ -149,6 +158,7 @@ static void open_block(struct log_reader *reader, struct stream *stream,
         close_block(reader, block);
         return;
     }
+    block->next_time = block->batch[0].time;
     VECTOR_PUSH(&stream->heap, block);
     struct open_block **const heap = stream->heap.items;
     size_t at = stream->heap.count - 1;
@@ -157,9 +167,11 @@ static void open_block(struct log_reader *reader, struct stream *stream,
     heap[at] = block;
 }
 
-static void settle_top(struct log_reader *reader, struct stream *stream) {
+static inline void settle_top(struct log_reader *reader, struct stream *stream) {
     struct open_block *const top = stream->heap.items[0];
-    if (top->next == top->count && !refill(reader, top)) {
+    if (top->next < top->count || refill(reader, top)) {
+        top->next_time = top->batch[top->next].time;
+    } else {
         stream->heap.items[0] = stream->heap.items[--stream->heap.count];
         close_block(reader, top);
     }
@@ -167,40 +179,60 @@ static void settle_top(struct log_reader *reader, struct stream *stream) {
         sift_down(stream);
 }
 
-size_t log_reader_read(struct log_reader *reader, enum um_stream which,
-                       const struct um_event **events) {
-    struct stream *const stream = &reader->streams[which];
-    if (stream->heap.count > 0)
-        settle_top(reader, stream);
-
-    uint64_t others_begin = UINT64_MAX;
+static void open_due_blocks(struct log_reader *reader, struct stream *stream, bool is_timed) {
+    stream->next_due = UINT64_MAX;
     while (stream->next_waiting < stream->waiting.count && !reader->state.is_past_limits) {
         const struct block_entry *const entry = stream->waiting.items[stream->next_waiting];
-        if (stream->heap.count > 0) {
-            const struct open_block *const top = stream->heap.items[0];
-            if (which == UM_STREAM_META)
-                break;
-            if (entry->header.first_time > top->batch[top->next].time) {
-                others_begin = entry->header.first_time;
-                break;
-            }
+        if (stream->heap.count > 0 &&
+            (!is_timed || entry->header.first_time > stream->heap.items[0]->next_time)) {
+            stream->next_due = is_timed ? entry->header.first_time : UINT64_MAX;
+            return;
         }
         stream->next_waiting++;
         open_block(reader, stream, entry);
     }
+}
+
+/* The longest run, up to `limit`, that comes from one block. */
+static inline size_t take_run(struct log_reader *reader, enum um_stream which,
+                              const struct um_event **events, size_t limit) {
+    struct stream *const stream = &reader->streams[which];
+    if (stream->heap.count > 0)
+        settle_top(reader, stream);
+    if (stream->heap.count == 0 || stream->heap.items[0]->next_time >= stream->next_due)
+        open_due_blocks(reader, stream, which != UM_STREAM_META);
     if (stream->heap.count == 0 || reader->state.is_past_limits)
         return 0;
 
-    for (size_t child = 1; child <= 2 && child < stream->heap.count; child++) {
-        const struct open_block *const other = stream->heap.items[child];
-        others_begin = MIN(others_begin, other->batch[other->next].time);
-    }
+    uint64_t others_begin = stream->next_due;
+    for (size_t child = 1; child <= 2 && child < stream->heap.count; child++)
+        others_begin = MIN(others_begin, stream->heap.items[child]->next_time);
     struct open_block *const top = stream->heap.items[0];
-    const size_t first = top->next++;
-    while (top->next < top->count && top->batch[top->next].time < others_begin)
-        top->next++;
+    const size_t first = top->next;
+    const size_t end = first + MIN(top->count - first, limit);
+    size_t next = first + 1;
+    while (next < end && top->batch[next].time < others_begin)
+        next++;
+    top->next = next;
     *events = &top->batch[first];
-    return top->next - first;
+    return next - first;
+}
+
+size_t log_reader_read(struct log_reader *reader, enum um_stream stream,
+                       const struct um_event **events) {
+    return take_run(reader, stream, events, BATCH_SIZE);
+}
+
+size_t log_reader_fill(struct log_reader *reader, enum um_stream stream, struct timed_event *out,
+                       size_t capacity) {
+    size_t filled = 0;
+    const struct um_event *events;
+    for (size_t count;
+         filled < capacity && (count = take_run(reader, stream, &events, capacity - filled));) {
+        for (size_t i = 0; i < count; i++)
+            memcpy(&out[filled++], &events[i], sizeof *out);
+    }
+    return filled;
 }
 
 struct log_state log_reader_state(const struct log_reader *reader) {

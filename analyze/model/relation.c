@@ -56,16 +56,7 @@ void relation_values(const struct relation *relation, uint32_t id, void *values)
 }
 
 static uint64_t merge(enum merge how, uint64_t a, uint64_t b) {
-    switch (how) {
-    case MERGE_MAX:
-        return MAX(a, b);
-    case MERGE_MIN:
-        return MIN(a, b);
-    case MERGE_OR:
-        return a | b;
-    default:
-        return a + b;
-    }
+    return how == MERGE_MAX ? MAX(a, b) : how == MERGE_MIN ? MIN(a, b) : a | b;
 }
 
 uint32_t relation_add(struct relation *relation, const void *key, const void *values) {
@@ -79,9 +70,11 @@ uint32_t relation_add(struct relation *relation, const void *key, const void *va
         memcpy(merged, values, relation->schema->values_size);
     } else {
         relation_values(relation, id, merged);
-        for (size_t i = 0; i < count; i++)
-            merged[i] =
-                merge(relation->schema->merges[i], merged[i], ((const uint64_t *)values)[i]);
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t value = ((const uint64_t *)values)[i];
+            const enum merge how = relation->schema->merges[i];
+            merged[i] = how == MERGE_SUM ? merged[i] + value : merge(how, merged[i], value);
+        }
     }
     pack(&relation->values.items[id - 1], merged, count);
     return id;

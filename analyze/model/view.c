@@ -52,7 +52,8 @@ static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
 static struct metrics sum_cells(const struct view *view, size_t first, size_t count) {
     struct metrics sum = {0};
     for (size_t i = first; i < first + count; i++)
-        add_cell(view, view->cells.items[i], view->has_one_allocation || view->dimensions & DIMENSION(ALLOCATION), &sum);
+        add_cell(view, view->cells.items[i],
+                 view->has_one_allocation || view->dimensions & DIMENSION(ALLOCATION), &sum);
     return sum;
 }
 
@@ -116,10 +117,11 @@ void view_spread(const struct view *view, size_t row, struct spread spread[METRI
 }
 
 static int compare_groups(const struct view *view, uint32_t a, uint32_t b) {
+    const int order = COMPARE(cell_of(view, a)->allocation, cell_of(view, b)->allocation);
+    if (order != 0 && view->dimensions & DIMENSION(ALLOCATION))
+        return order;
     const struct row_key a_key = key_of(view, a);
     const struct row_key b_key = key_of(view, b);
-    if (a_key.cell.allocation != b_key.cell.allocation)
-        return COMPARE(a_key.cell.allocation, b_key.cell.allocation);
     return memcmp(&a_key, &b_key, sizeof a_key);
 }
 
@@ -157,18 +159,25 @@ static int compare_in(const struct view *view, enum dimension dimension, const s
     }
 }
 
-static int compare_rows(const void *left, const void *right, void *context) {
+static int compare_names(const void *left, const void *right, void *context) {
     const struct view *const view = context;
     const struct view_row *const a = left;
     const struct view_row *const b = right;
-    if (a->weight != b->weight)
-        return COMPARE(b->weight, a->weight);
+
     const struct row_key a_key = key_of(view, view->cells.items[a->first]);
     const struct row_key b_key = key_of(view, view->cells.items[b->first]);
     int order = 0;
     for (size_t i = 0; order == 0 && i < view->options.by_count; i++)
         order = compare_in(view, view->options.by[i], &a_key, &b_key);
     return order ? order : compare_in(view, BY_ALLOCATION, &a_key, &b_key);
+}
+
+static int compare_weights(const void *left, const void *right, void *context) {
+    (void)context;
+    const struct view_row *const a = left;
+    const struct view_row *const b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight)
+                                  : COMPARE(a->place_by_name, b->place_by_name);
 }
 
 static void select_cells(struct view *view) {
@@ -189,7 +198,7 @@ static void select_cells(struct view *view) {
                 stack_frame(view->profile, stack_from_site(view->profile, cell->stack))->location);
     }
     selection_finish(&selection);
- 
+
     for (size_t i = 0; i < view->cells.count; i++)
         add_cell(view, view->cells.items[i], view->has_one_allocation, &view->totals);
 }
@@ -212,9 +221,13 @@ static void group_rows(struct view *view) {
         const struct metrics metrics = sum_cells(view, first, next - first);
         if (!metrics_are_zero(&metrics) || (view->dimensions & ~listings) == 0)
             VECTOR_PUSH(&view->rows,
-                        (struct view_row){first, next - first, weight_of(view, &metrics)});
+                        (struct view_row){first, next - first, weight_of(view, &metrics), 0});
     }
-    VECTOR_SORT(&view->rows, compare_rows, view);
+    /* Names are slow to compare, but usually in order already. */
+    VECTOR_SORT(&view->rows, compare_names, view);
+    for (uint32_t i = 0; i < view->rows.count; i++)
+        view->rows.items[i].place_by_name = i;
+    VECTOR_SORT(&view->rows, compare_weights, NULL);
 }
 
 void view_init(struct view *view, const struct profile *profile, const struct run *run,

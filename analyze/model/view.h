@@ -16,6 +16,7 @@ struct view_row {
     uint32_t first; /* in view.cells */
     uint32_t count;
     uint64_t weight;
+    uint32_t place_by_name;
 };
 
 struct view {
@@ -29,8 +30,8 @@ struct view {
     struct metrics totals;
     struct map lines;        /* stack -> the location of its site */
     bool has_one_allocation; /* the filters leave one, whose row the totals then equal */
-    
- bool has_spread;         /* rows merge several ranks, and their shares are known */
+
+    bool has_spread; /* rows merge several ranks, and their shares are known */
 };
 
 /* Dimensions that the view is not by are 0. A view by instance is also by allocation. */

@@ -197,7 +197,11 @@ struct um_event {
     };
 };
 
-enum um_stream um_event_stream(enum um_event_type type);
+static inline enum um_stream um_event_stream(enum um_event_type type) {
+#define UM_STREAM_OF(number, stream, NAME, name) [number] = UM_STREAM_##stream,
+    static const uint8_t streams[] = {UM_EVENTS(UM_STREAM_OF)};
+    return (enum um_stream)streams[type];
+}
 
 /* A NULL string gives empty text. */
 struct um_text um_text_of(const char *string);

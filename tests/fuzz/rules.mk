@@ -1,0 +1,20 @@
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_SECONDS ?= 600
+FUZZ = python3 tests/fuzz/seeds.py $(FUZZ_BUILD)/seeds && mkdir -p $(FUZZ_BUILD)/corpus && \
+	$(FUZZ_BUILD)/fuzz_reader -timeout=25 -max_len=8192 -artifact_prefix=$(FUZZ_BUILD)/
+
+$(BUILD)/fuzz_reader: $(call objects,tests/fuzz/fuzz_reader.c) $(ANALYZE_OBJECTS) $(FORMAT_OBJECTS)
+	$(CC) $(UM_LDFLAGS) -fsanitize=fuzzer $^ $(ANALYZE_LIBS) -o $@
+
+.PHONY: fuzzer test-fuzz fuzz
+fuzzer:
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' WERROR= \
+		SANITIZE=fuzzer-no-link,address,undefined $(FUZZ_BUILD)/fuzz_reader
+
+# Short and seeded, so that CI tries the same inputs each time.
+test-fuzz: fuzzer
+	rm -rf $(FUZZ_BUILD)/seeds
+	$(FUZZ) -seed=1 -runs=6000 -verbosity=0 -print_funcs=0 -print_final_stats=1 $(FUZZ_BUILD)/seeds
+
+fuzz: fuzzer
+	$(FUZZ) -max_total_time=$(FUZZ_SECONDS) $(FUZZ_BUILD)/corpus $(FUZZ_BUILD)/seeds
