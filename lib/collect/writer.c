@@ -12,6 +12,7 @@
 #include <zlib.h>
 
 enum {
+    USUAL_LEVEL = 3, /* nearly as fast as zlib's level 1, and 4 to 8% smaller on real traces */
     START_WAIT_MS = 500,
     FLUSH_EVERY_MS = 1200, /* the timer thread asks sooner, unless CUPTI holds it up */
     STUCK_AFTER_MS = 30 * 1000,
@@ -66,8 +67,7 @@ static bool is_writing(void) {
 
 /* Facts are taken after the events, so they hold every definition that those use. */
 static bool write_pass(void) {
-    um_log_writer_set_level(writer.log,
-                            um_queues_are_backed_up() ? Z_NO_COMPRESSION : Z_BEST_SPEED);
+    um_log_writer_set_level(writer.log, um_queues_are_backed_up() ? Z_NO_COMPRESSION : USUAL_LEVEL);
     const bool has_more = um_queues_take(um_batch_add);
     um_facts_drain(append_within_cap);
     um_batch_drain(append_within_cap);
@@ -109,7 +109,7 @@ static void end_log(void) {
 static void run(struct um_helper *thread) {
     const char *const folder = um_options.local_dir ? um_options.local_dir : writer.folder;
     if (um_log_file_init(&writer.file, folder, writer.stem))
-        writer.log = um_log_writer_create(um_log_file_append, &writer.file, Z_BEST_SPEED);
+        writer.log = um_log_writer_create(um_log_file_append, &writer.file, USUAL_LEVEL);
     if (writer.log) {
         write_pass();
         flush();

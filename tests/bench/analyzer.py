@@ -108,7 +108,8 @@ def compare_with_nsys(database: Path, log: Path) -> Cost:
     show("report from the SQLite file", direct)
     if NSYS:
         peer = measure(NSYS, "stats", "-q", "-r", "um_sum", database, runs=3)
-        ratios = f"{peer.seconds / ours.seconds:.1f} x the log, {peer.seconds / direct.seconds:.1f} x SQLite"
+        from_log, from_sqlite = peer.seconds / ours.seconds, peer.seconds / direct.seconds
+        ratios = f"{from_log:.1f} x the log, {from_sqlite:.1f} x SQLite"
         show("nsys stats -r um_sum", f"{peer}; {ratios}")
     else:
         show("nsys stats -r um_sum", "not measured: set NSYS, or run make bench-nsys")

@@ -13,7 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEVEL = 1, PAGE = 4 << 10, SIZE = 64 << 10, STEP_NS = 200000, SITES = 20 };
+enum {
+    LEVEL = 3 /* the collector's */,
+    PAGE = 4 << 10,
+    SIZE = 64 << 10,
+    STEP_NS = 200000,
+    SITES = 20
+};
 
 static bool write_block(void *file, const uint8_t *bytes, size_t size) {
     return fwrite(bytes, 1, size, file) == size;
