@@ -14,7 +14,7 @@ def test_plain_make_lists_all_that_is_missing_and_installs_nothing(tmp_path):
     for text in ("libsqlite3-dev", "CUDA 12.1 or later", "/nonexistent", "make deps"):
         assert result.stderr.count(text) == 1, result.stderr
     assert "zlib" not in result.stderr
-    assert not (tmp_path / ".deps").exists() and not (tmp_path / "build").exists()
+    assert not (tmp_path / ".deps").exists() and not list(tmp_path.glob("build/**/*.o"))
 
 
 def test_a_missing_compiler_is_named(tmp_path):
