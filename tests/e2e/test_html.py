@@ -99,7 +99,7 @@ def test_a_new_instance_at_an_old_address_starts_afresh(tmp_path):
         log.migrate(start + 6 * MS, HTOD, BASE, MIB)
         log.free(start + 7 * MS, BASE)
     row = map_of(data_of(log.save(tmp_path)), "scratch")["rows"][0]
-    assert history(row) == (ABSENT + UNKNOWN + TO_GPU + ON_GPU) * 2 + ABSENT
+    assert history(row) == (ABSENT + UNKNOWN + TO_GPU + ON_GPU) * 2
 
 
 def test_sampled_residency_is_a_map_of_its_own():
@@ -272,6 +272,7 @@ def test_missing_data_is_plain_to_see(open_page):
 
 def test_samples_are_marked_as_samples(open_page):
     page = open_page(sampled())
+    assert "the totals leave them out" in page.inner_text("#banners")
     assert "not counted migrations" in page.inner_text("#maps")
     assert pixels_of(page.locator(".map.sampled canvas"), "on-gpu") > 0
     assert re.search(r"grid.*75%\s+25%\s+64 MiB", page.inner_text("#residency"), re.S)

@@ -36,7 +36,10 @@ function markGaps(pen, height) {
         hatch(pen, gap.left, gap.right, height, colour('hatch'));
 }
 
-/** The next of 1, 2, 5, 10, 20 and so on. @param {number} value */
+/**
+ * The next of 1, 2, 5, 10, 20 and so on.
+ * @param {number} value
+ */
 function roundUp(value) {
     const power = 10 ** Math.floor(Math.log10(value));
     return power * ([ 1, 2, 5 ].find(factor => factor * power >= value) ?? 10);
@@ -48,9 +51,10 @@ function drawTicks(pen, left, right) {
     const step = roundUp(Math.max(1, (end - start) / (right - left) * TICK_PIXELS * 0.7));
     for (let time = Math.ceil(start / step) * step; time < end; time += step) {
         const [x, text] = [ Math.round(scale.timeX(time)), momentText(time, step) ];
+        if (x + 4 + pen.measureText(text).width >= right)
+            break;
         pen.fillRect(x, 6, 1, 16);
-        if (x + 4 + pen.measureText(text).width < right)
-            pen.fillText(text, x + 4, 12);
+        pen.fillText(text, x + 4, 12);
     }
 }
 
@@ -64,12 +68,14 @@ function axisChart() {
                 drawTicks(pen, left, right);
             if (!gap)
                 break;
-            const text = `+${durationText(bucketDuration(gap))}`;
-            const room = gap.right - gap.left - pen.measureText(text).width;
+            const texts = [ 3, 2 ].map(
+                digits => `+${durationText(Number(bucketDuration(gap).toPrecision(digits)))}`);
+            const text =
+                texts.find(each => pen.measureText(each).width < gap.right - gap.left) ?? '⋯';
             pen.fillStyle = colour('unknown');
             pen.fillRect(gap.left, 3, gap.right - gap.left, 18);
             pen.fillStyle = colour('muted');
-            pen.fillText(room > 0 ? text : '⋯', gap.left + (room > 0 ? room / 2 : 2), 12);
+            pen.fillText(text, (gap.left + gap.right - pen.measureText(text).width) / 2, 12);
             left = gap.right;
         }
     }, describeTraffic);
@@ -124,7 +130,7 @@ function rateChart(title, height, layers, rateText) {
 
 function trafficCharts() {
     const charts = [];
-    if (report.series.htod_bytes || report.series.dtoh_bytes) {
+    if ([ 'htod_bytes', 'dtoh_bytes', 'dtod_bytes' ].some(isPresent)) {
         charts.push(rateChart(
             'Migrations', 96,
             [
@@ -138,7 +144,7 @@ function trafficCharts() {
     if (isPresent('gpu_stall_ns'))
         charts.push(rateChart('GPU stall', 38, [ {metrics : [ 'gpu_stall_ns' ], colour : 'stall'} ],
                               rate => rate > 1.05
-                                          ? `${rate.toFixed(1)} GPUs at once`
+                                          ? `${Number(rate.toFixed(1))} GPUs at once`
                                           : `${percentText(Math.min(1, rate))} of the time`));
     if (isPresent('cpu_faults'))
         charts.push(rateChart('CPU faults', 38, [ {metrics : [ 'cpu_faults' ], colour : 'stall'} ],

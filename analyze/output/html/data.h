@@ -12,7 +12,9 @@ void add_short_string(struct buffer *out, const char *text, size_t width);
 void add_separator(struct buffer *out);
 
 void add_tables(struct buffer *out, const struct report *report, const struct view *allocations);
+
+/* It comes last, as its maps take the room that is left in `out`. */
 void add_timeline(struct buffer *out, const struct report *report, const struct view *allocations,
-                  const struct recording *recording);
+                  const struct findings *findings, const struct recording *recording);
 
 #endif

@@ -23,6 +23,10 @@ function addBanners() {
     if (report.isSimulated)
         addBanner('', 'Simulated GPU.',
                   'This run was not measured on hardware; its times are not a real GPU’s.');
+    if (report.allocations.some(row => row.kind === 'system' &&
+                                       metricOf(row.metrics, 'htod_bytes') === null))
+        addBanner('', 'System memory.',
+                  'Its migrations left no records, so the totals leave them out.');
     if (report.filters)
         addBanner('', 'Filtered.', element('code', '', report.filters));
     const others = report.notes.filter(note => !note.makesIncomplete);

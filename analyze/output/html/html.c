@@ -107,13 +107,12 @@ static void add_settings(struct buffer *out, const char *key, const struct profi
     free(settings.keys.items);
 }
 
-static void add_findings(struct buffer *out, const struct report *report) {
-    struct findings findings;
-    findings_init(&findings, &report->view, &report->facts, true);
-    buffer_printf(out, ",\"findingCount\":%zu,\"findings\":[", findings.all.count);
+static void add_findings(struct buffer *out, const struct report *report,
+                         const struct findings *findings) {
+    buffer_printf(out, ",\"findingCount\":%zu,\"findings\":[", findings->all.count);
     const size_t limit = out->size + FINDINGS_BYTES;
-    for (size_t i = 0; i < findings.all.count && out->size < limit; i++) {
-        const struct finding *const finding = &findings.all.items[i];
+    for (size_t i = 0; i < findings->all.count && out->size < limit; i++) {
+        const struct finding *const finding = &findings->all.items[i];
         add_separator(out);
         buffer_printf(out, "{\"id\":\"%s\",\"allocation\":%u,\"isMinor\":%s,\"cost\":", finding->id,
                       finding->allocation,
@@ -129,12 +128,13 @@ static void add_findings(struct buffer *out, const struct report *report) {
         buffer_add(out, "}");
     }
     buffer_add(out, "]");
-    findings_finish(&findings);
 }
 
 static void write_html(FILE *out, const struct report *report, void *recording) {
     struct view allocations;
     report_view_by(&allocations, report, (const enum dimension[]){BY_ALLOCATION}, 1);
+    struct findings findings;
+    findings_init(&findings, &allocations, &report->facts, true);
     const char *const marker = strstr(html_page, data_marker);
     struct buffer page = {0};
     buffer_append(&page, html_page, (size_t)(marker - html_page));
@@ -143,13 +143,14 @@ static void write_html(FILE *out, const struct report *report, void *recording) 
     add_notes(&page, &report->coverage);
     add_settings(&page, "metadata", report->profile, TABLE_METADATA);
     add_settings(&page, "platform", report->profile, TABLE_PROPERTIES);
-    add_findings(&page, report);
+    add_findings(&page, report, &findings);
     add_tables(&page, report, &allocations);
-    add_timeline(&page, report, &allocations, recording);
+    add_timeline(&page, report, &allocations, &findings, recording);
     buffer_add(&page, "}");
     buffer_add(&page, marker + strlen(data_marker));
     flush_text(out, &page);
     buffer_finish(&page);
+    findings_finish(&findings);
     view_finish(&allocations);
 }
 

@@ -2,7 +2,10 @@
 
 const LANE_HEIGHT = 19;
 
-/** A span that hides others covers its whole columns. @param {number[]} span */
+/**
+ * A span that hides others covers its whole columns.
+ * @param {number[]} span
+ */
 function spanEdges([ start, duration, , hidden ]) {
     const [first, last] =
         [ start, start + Math.max(0, duration - 1) ].map(time => intervalOf(report.edges, time));

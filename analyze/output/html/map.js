@@ -1,6 +1,9 @@
 // Maps of address against time. Pale colours say where pages rest, and strong ones that they move.
 
-/** In the order of page_map.c: a colour and its meaning. @type {[string, string][]} */
+/**
+ * In the order of page_map.c: a colour and its meaning.
+ * @type {[string, string][]}
+ */
 const STATES = [
     [ 'card', 'not allocated' ],
     [ 'unknown', 'no record' ],
@@ -14,11 +17,14 @@ const STATES = [
     [ 'evicting', 'being evicted' ],
     [ 'both-ways', 'moving both ways' ],
 ];
-const [TO_GPU, TO_HOST, BOTH_WAYS] = [ 6, 7, 10 ];
+const [ON_HOST, ON_GPU, SPLIT, TO_GPU, TO_HOST, BOTH_WAYS] = [ 2, 3, 5, 6, 7, 10 ];
 const MAP_HEIGHT = 128;
 const BOUNCE_PIXELS = 7;
 
-/** The state of each column. @param {string} runs */
+/**
+ * The state of each column.
+ * @param {string} runs
+ */
 function decodeRow(runs) {
     const states = new Uint8Array(COLUMN_COUNT);
     let column = 0;
@@ -27,7 +33,10 @@ function decodeRow(runs) {
     return states;
 }
 
-/** A move is never lost among resting columns. @param {Uint8Array} states @param {Bucket} bucket */
+/**
+ * A move is never lost among resting columns.
+ * @param {Uint8Array} states @param {Bucket} bucket
+ */
 function stateIn(states, bucket) {
     let state = states[bucket.first];
     for (let i = bucket.first + 1; i < bucket.end; i++) {
@@ -76,13 +85,19 @@ function mapDetails(map, rows, row, bucket) {
         ],
         [ map.isSampled ? 'Sampled' : 'Pages', STATES[stateIn(rows[row], bucket)][1] ],
     ];
+    if (map.isSampled) {
+        for (const state of [ON_HOST, ON_GPU, SPLIT]) {
+            const count = rows.filter(states => stateIn(states, bucket) === state).length;
+            details.push([ `Share ${STATES[state][1]}`, percentText(count / rows.length) ]);
+        }
+    }
     return details;
 }
 
 /** @param {PageMap} map */
 function mapChart(map) {
     const allocation = report.allocations.find(row => row.id === map.allocation);
-    const name = allocation?.name ?? '';
+    const name = map.name;
     const trips = map.isSampled ? 0 : metricOf(allocation?.metrics ?? [], 'round_trips') ?? 0;
     const rows = map.rows.map(decodeRow);
     const height = Math.max(64, Math.min(MAP_HEIGHT, rows.length * 8));
@@ -106,7 +121,10 @@ function mapChart(map) {
     return made;
 }
 
-/** Only the states that these maps use. @param {PageMap[]} maps */
+/**
+ * Only the states that these maps use.
+ * @param {PageMap[]} maps
+ */
 function mapLegend(maps) {
     const letters = maps.flatMap(map => map.rows).join('');
     return legend(STATES.filter((_, state) => state > 0 && letters.includes(String.fromCharCode(

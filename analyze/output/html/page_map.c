@@ -1,9 +1,13 @@
 #include "analyze/output/html/page_map.h"
 
+#include "analyze/model/site.h"
+#include "analyze/output/html/data.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { ROWS_MAX = 64, GRAINS_PER_ROW = 16, GRAINS = ROWS_MAX * GRAINS_PER_ROW, SPLIT_SHARE = 4 };
+enum { NAME_WIDTH = 100 };
 
 /* map.js lists these in the same order. A grain is in one of the first five. */
 enum state {
@@ -45,6 +49,7 @@ struct page_map {
     const struct time_axis *axis;
     uint32_t allocation, rank;
     bool is_sampled;
+    const char *name;
     uint64_t bytes, grain_bytes;
     size_t row_count;
     VECTOR(struct extent) extents;
@@ -86,7 +91,11 @@ static void join_extents(struct page_map *map) {
 struct page_map *page_map_create(const struct replay *replay, const struct time_axis *axis,
                                  uint32_t allocation, bool is_sampled) {
     struct page_map *const map = allocate(1, sizeof *map);
-    *map = (struct page_map){axis, allocation, replay->process.cell.rank, is_sampled,
+    *map = (struct page_map){axis,
+                             allocation,
+                             replay->process.cell.rank,
+                             is_sampled,
+                             allocation_label(replay->report->profile, allocation),
                              .grain_bytes = 1};
     for (size_t i = 0; i < replay->lifetimes.count; i++) {
         const struct lifetime *const life = &replay->lifetimes.items[i];
@@ -268,7 +277,9 @@ void page_map_complete(struct page_map *map, struct buffer *out) {
         buffer_printf(out, "%s\"%s\"", i > 0 ? "," : "", buffer_string(&map->rows[i].runs));
         buffer_finish(&map->rows[i].runs);
     }
-    buffer_add(out, "]}");
+    buffer_add(out, "],\"name\":");
+    add_short_string(out, map->name, NAME_WIDTH);
+    buffer_add(out, "}");
     free(map->extents.items);
     free(map->changes.items);
     free(map);

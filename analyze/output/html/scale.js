@@ -13,7 +13,8 @@ const IDLE_COLUMNS = new Set(report.idleColumns);
 const BUCKET_PIXELS = 2;
 
 /**
- * The interval of a rising list that holds a value. @param {number[]} edges @param {number} value
+ * The interval of a rising list that holds a value.
+ * @param {number[]} edges @param {number} value
  */
 function intervalOf(edges, value) {
     let low = 0;
@@ -46,7 +47,7 @@ class Scale {
         const lengths = report.edges.slice(1).map((end, i) => end - report.edges[i]);
         const busy =
             lengths.reduce((sum, length, i) => sum + (IDLE_COLUMNS.has(i) ? 0 : length), 0);
-        const idle = busy * Math.min(0.05, 0.3 / IDLE_COLUMNS.size);
+        const idle = busy * Math.min(0.07, 0.3 / IDLE_COLUMNS.size);
         const ends = [ 0 ];
         lengths.forEach((length, i) => ends.push(
                             ends[i] + (isCompressed && IDLE_COLUMNS.has(i) ? idle : length)));

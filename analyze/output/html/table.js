@@ -109,7 +109,8 @@ function addTable(section, columns, rows) {
 }
 
 /**
- * Puts controls beside a section's heading. @param {HTMLElement} section @param {Node[]} controls
+ * Puts controls beside a section's heading.
+ * @param {HTMLElement} section @param {Node[]} controls
  */
 function addControls(section, ...controls) {
     section.prepend(element('div', 'title', section.children[0], ...controls));

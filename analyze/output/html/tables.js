@@ -1,8 +1,8 @@
 // The tables of allocations, regions, kernels and stacks.
 
 /**
- * The usual figures, and the rarer ones where this run has them. @param {(row: Row) => Metrics}
- * [metricsOf]
+ * The usual figures, and the rarer ones where this run has them.
+ * @param {(row: Row) => Metrics} [metricsOf]
  */
 function metricColumns(metricsOf) {
     const rare = [ 'dtod_bytes', 'bytes_by_cause.eviction', 'thrashing_events' ];

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MAPS_MAX = 200, MAPS_BYTES = 1400000 };
+enum { MAPS_MAX = 200, FINDINGS_MAPPED = 20, MAPS_BYTES = 2500000, PAGE_BYTES = 4800000 };
 enum { COUNTED, SAMPLED, SOURCE_COUNT };
 
 static const enum metric plotted[] = {
@@ -159,7 +159,7 @@ static void add_columns(struct buffer *out, const struct timeline *timeline) {
 
 static void add_maps(struct buffer *out, struct timeline *timeline) {
     buffer_add(out, ",\"maps\":[");
-    const size_t limit = out->size + MAPS_BYTES;
+    const size_t limit = MIN(out->size + MAPS_BYTES, PAGE_BYTES);
     for (size_t i = 0; i < timeline->rows.count * SOURCE_COUNT; i++) {
         struct buffer *const json = &timeline->pictures[i / SOURCE_COUNT][i % SOURCE_COUNT].json;
         if (json->size > 0 && out->size + json->size <= limit) {
@@ -171,7 +171,15 @@ static void add_maps(struct buffer *out, struct timeline *timeline) {
     buffer_add(out, "]");
 }
 
-static void choose_allocations(struct timeline *timeline, const struct view *view) {
+static void choose(struct timeline *timeline, uint32_t allocation) {
+    if (allocation && !map_get(&timeline->rows, allocation).number)
+        map_put_number(&timeline->rows, allocation, timeline->rows.count + 1);
+}
+
+static void choose_allocations(struct timeline *timeline, const struct view *view,
+                               const struct findings *findings) {
+    for (size_t i = 0; i < MIN(findings->all.count, FINDINGS_MAPPED); i++)
+        choose(timeline, findings->all.items[i].allocation);
     for (size_t row = 0; row < view->rows.count && timeline->rows.count < MAPS_MAX; row++) {
         const uint32_t id = view_key(view, row).cell.allocation;
         const struct allocation *const key = profile_key(view->profile, TABLE_ALLOCATIONS, id);
@@ -179,12 +187,12 @@ static void choose_allocations(struct timeline *timeline, const struct view *vie
         struct residency residency;
         if (key->kind != KIND_UNATTRIBUTED &&
             (!metrics_are_zero(&metrics) || residency_of(&timeline->report->facts, id, &residency)))
-            map_put_number(&timeline->rows, id, timeline->rows.count + 1);
+            choose(timeline, id);
     }
 }
 
 void add_timeline(struct buffer *out, const struct report *report, const struct view *allocations,
-                  const struct recording *recording) {
+                  const struct findings *findings, const struct recording *recording) {
     struct timeline *const timeline = allocate(1, sizeof *timeline);
     timeline->report = report;
     timeline->recording = recording;
@@ -192,7 +200,7 @@ void add_timeline(struct buffer *out, const struct report *report, const struct 
     time_axis_init(&timeline->axis, recording, report);
     for (size_t s = 0; s < COUNT_OF(plotted); s++)
         timeline->series[plotted[s]] = allocate(timeline->axis.columns.count, sizeof(uint64_t));
-    choose_allocations(timeline, allocations);
+    choose_allocations(timeline, allocations, findings);
     plot_and_choose(timeline);
     draw_chosen(timeline);
 

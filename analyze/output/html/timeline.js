@@ -46,8 +46,8 @@ function showMaps(added) {
 }
 
 /**
- * A button that brings an allocation's map into view. @param {string}
- * label @param {number|undefined} allocation
+ * A button that brings an allocation's map into view.
+ * @param {string} label @param {number|undefined} allocation
  */
 function mapButton(label, allocation) {
     const maps = report.maps.filter(map => map.allocation === allocation);

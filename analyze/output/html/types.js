@@ -39,6 +39,7 @@
  *
  * @typedef {object} PageMap
  * @property {number} allocation
+ * @property {string} name
  * @property {number} rank
  * @property {boolean} isSampled
  * @property {number} bytes

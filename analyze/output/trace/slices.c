@@ -98,7 +98,7 @@ static void keep_costliest_apart(struct binner *binner, const struct report *rep
 
 void slices_each(const struct recording *recording, const struct report *report, uint64_t bin_ns,
                  const struct slice_sink *sink) {
-    struct binner binner = {sink, bin_ns, .keys.key_size = sizeof(struct slice_key)};
+    struct binner binner = {sink, MAX(bin_ns, 1), .keys.key_size = sizeof(struct slice_key)};
     if (bin_ns > 1)
         keep_costliest_apart(&binner, report);
     struct replay replay;
