@@ -3,7 +3,6 @@
 #include "lib/collect/hash.h"
 #include "lib/collect/modules.h"
 #include "lib/collect/table.h"
-#include "lib/collect/unwind.h"
 
 #include <stdlib.h>
 
@@ -13,13 +12,13 @@ struct known_stack {
     uint32_t id, count;
     bool may_unload;
     uint64_t unload_count;
-    struct {
+    struct word {
         const uint64_t *slot;
-        uint64_t pc;
-    } frames[];
+        uint64_t value;
+    } words[];
 };
 
-/* Stacks with one base form a tree: the first return address that differs from a known stack
+/* Stacks with one base form a tree: the first word that differs from a known stack
  * leads to the key of the next one to try. */
 struct entry {
     uint64_t key;
@@ -64,14 +63,14 @@ um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
             return 0;
 #pragma GCC unroll 4
         for (; same < stack->count; same++) {
-            if (um_strip_pc(*stack->frames[same].slot) != stack->frames[same].pc)
+            if (um_strip_pc(*stack->words[same].slot) != stack->words[same].value)
                 break;
         }
         if (same >= stack->count)
             return stack->may_unload && stack->unload_count != um_modules_unload_count()
                        ? 0
                        : stack->id;
-        key = um_hash_add(um_hash_add(key, same), um_strip_pc(*stack->frames[same].slot));
+        key = um_hash_add(um_hash_add(key, same), um_strip_pc(*stack->words[same].slot));
     }
 }
 
@@ -88,7 +87,7 @@ __attribute__((no_sanitize("address", "thread"))) static bool
 are_slots_right(const struct um_walked_stack *stack, size_t first) {
     const void *below = stack->base;
     for (size_t i = first; i < stack->count; i++) {
-        const uint64_t *const slot = stack->slots[i];
+        const uint64_t *const slot = stack->slots[i].pc;
         if ((uintptr_t)slot <= (uintptr_t)below || um_strip_pc(*slot) != stack->pcs[i])
             return false;
         below = slot;
@@ -96,24 +95,38 @@ are_slots_right(const struct um_walked_stack *stack, size_t first) {
     return first < stack->count;
 }
 
+/* Counts the words that prove the stack, and stores them unless `words` is NULL. The looking
+ * frame's own size is fixed. */
+__attribute__((no_sanitize("address", "thread"))) static size_t
+list_words(const struct um_walked_stack *stack, size_t first, struct word *words) {
+    size_t count = 0;
+    for (size_t i = first; i < stack->count; i++) {
+        const uint64_t *const anchor = i > first ? stack->slots[i].frame_pointer : NULL;
+        if (anchor && words)
+            words[count] = (struct word){anchor, um_strip_pc(*anchor)};
+        count += anchor != NULL;
+        if (words)
+            words[count] = (struct word){stack->slots[i].pc, stack->pcs[i]};
+        count++;
+    }
+    return count;
+}
+
 void um_stack_memo_learn(struct um_stack_memo *memo, const struct um_walked_stack *stack) {
     size_t first = 0; /* the first slot above the base is where the looking frame returns to */
-    while (first < stack->count && stack->slots[first] != (const uint64_t *)stack->base + 1)
+    while (first < stack->count && stack->slots[first].pc != (const uint64_t *)stack->base + 1)
         first++;
     struct entry *const entry = um_table_find(&memo->entries, memo->failed_key);
     if (!entry || stack->id == 0 || !are_slots_right(stack, first))
         return;
-    const size_t count = stack->count - first;
-    const size_t size = sizeof *entry->stack + count * sizeof *entry->stack->frames;
+    const size_t count = list_words(stack, first, NULL);
+    const size_t size = sizeof *entry->stack + count * sizeof *entry->stack->words;
     struct known_stack *const known = malloc(size);
     if (!known)
         return;
     *known =
         (struct known_stack){stack->id, (uint32_t)count, stack->may_unload, stack->unload_count};
-    for (size_t i = 0; i < count; i++) {
-        known->frames[i].slot = stack->slots[first + i];
-        known->frames[i].pc = stack->pcs[first + i];
-    }
+    list_words(stack, first, known->words);
     memo->bytes += entry->stack ? 0 : size;
     free(entry->stack);
     entry->stack = known;

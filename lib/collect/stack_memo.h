@@ -1,18 +1,18 @@
 /* Recognises a stack that this thread has had before, without unwinding it: from the same stack
- * pointer, the same return addresses lie in the same slots. */
+ * pointer, the same return addresses and frame pointers lie in the same slots. */
 #ifndef UM_COLLECT_STACK_MEMO_H
 #define UM_COLLECT_STACK_MEMO_H
 
+#include "lib/collect/unwind.h"
+
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 struct um_stack_memo;
 
 struct um_walked_stack {
     const void *base; /* the frame that looks it up; slots below are ignored */
     const uint64_t *pcs;
-    const uint64_t *const *slots;
+    const struct um_slots *slots;
     size_t count;
     uint32_t id;
     bool may_unload;       /* if so, it holds only while the loader's count of unloads is */

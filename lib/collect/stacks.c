@@ -41,7 +41,7 @@ uint32_t um_stack_id(const uint64_t *pcs, size_t count, bool is_first_exact) {
 /* A stack seen once is only walked; the second time, the slower walk finds its slots. */
 __attribute__((noinline)) static uint32_t walk(struct um_stack_memo *memo, const void *base) {
     uint64_t pcs[UM_STACK_MAX];
-    const uint64_t *slots[UM_STACK_MAX];
+    struct um_slots slots[UM_STACK_MAX];
     struct um_walked_stack stack = {
         .base = base, .pcs = pcs, .slots = slots, .unload_count = um_modules_unload_count()};
     um_modules_refresh();

@@ -30,30 +30,57 @@ static struct um_descriptor libunwind_pipe[2];
 
 struct walk {
     uint64_t *pcs;
-    const uint64_t **slots;
+    struct um_slots *slots;
     size_t count, capacity;
     uintptr_t callee_frame_pointer, callee_stack_pointer;
+    const uint64_t *callee_frame_pointer_slot;
 };
 
-/* Where the return address into this frame was saved. libgcc's "CFA" is the frame's own stack
- * pointer at the call. */
-static const uint64_t *slot_of(struct _Unwind_Context *context, struct walk *walk) {
-    const uintptr_t stack_pointer = _Unwind_GetCFA(context);
+/* Each gives the slots in which the callee saved this frame's registers. */
 #if defined(__x86_64__)
-    (void)walk;
-    return (const uint64_t *)stack_pointer - 1;
+enum { FRAME_POINTER = 6, SAVED_WORDS_MAX = 16 };
+
+__attribute__((no_sanitize("address", "thread"))) static struct um_slots
+saved_slots(const struct walk *walk, uintptr_t stack_pointer, uintptr_t frame_pointer) {
+    const uint64_t *const top = (const uint64_t *)stack_pointer - 1;
+    if (frame_pointer == walk->callee_frame_pointer || walk->count == 0)
+        return (struct um_slots){top, walk->callee_frame_pointer_slot};
+    for (const uint64_t *slot = top - 1;
+         slot > top - SAVED_WORDS_MAX && (uintptr_t)slot >= walk->callee_stack_pointer; slot--) {
+        if (*slot == frame_pointer)
+            return (struct um_slots){top, slot};
+    }
+    return (struct um_slots){top, NULL};
+}
 #elif defined(__aarch64__)
-    enum { FRAME_POINTER = 29 }; /* it points at the saved x29, and x30 follows */
+enum { FRAME_POINTER = 29 }; /* it points at the saved x29, and x30 follows */
+
+static struct um_slots saved_slots(const struct walk *walk, uintptr_t stack_pointer,
+                                   uintptr_t frame_pointer) {
+    (void)frame_pointer;
     const uintptr_t record = walk->callee_frame_pointer;
-    const bool is_in_callee = record >= walk->callee_stack_pointer && record % 8 == 0 &&
-                              record < stack_pointer && record + 16 <= stack_pointer;
-    walk->callee_frame_pointer = _Unwind_GetGR(context, FRAME_POINTER);
-    walk->callee_stack_pointer = stack_pointer;
-    return is_in_callee && record ? (const uint64_t *)record + 1 : NULL;
+    if (!record || record < walk->callee_stack_pointer || record % 8 != 0 ||
+        record >= stack_pointer || record + 16 > stack_pointer)
+        return (struct um_slots){0};
+    return (struct um_slots){(const uint64_t *)record + 1, (const uint64_t *)record};
+}
 #else
-    (void)walk, (void)stack_pointer;
-    return NULL;
+enum { FRAME_POINTER = 0 };
+#define saved_slots(walk, stack_pointer, frame_pointer) ((struct um_slots){0})
 #endif
+
+/* libgcc's "CFA" is the frame's own stack pointer at the call. */
+static struct um_slots slots_of(struct _Unwind_Context *context, struct walk *walk) {
+    const uintptr_t stack_pointer = _Unwind_GetCFA(context);
+    const uintptr_t frame_pointer = _Unwind_GetGR(context, FRAME_POINTER);
+    const struct um_slots saved = saved_slots(walk, stack_pointer, frame_pointer);
+    const bool may_vary = walk->callee_frame_pointer > walk->callee_stack_pointer &&
+                          walk->callee_frame_pointer < stack_pointer;
+    const uint64_t *const anchor = may_vary ? walk->callee_frame_pointer_slot : NULL;
+    walk->callee_frame_pointer = frame_pointer;
+    walk->callee_stack_pointer = stack_pointer;
+    walk->callee_frame_pointer_slot = saved.frame_pointer;
+    return (struct um_slots){may_vary && !anchor ? NULL : saved.pc, anchor};
 }
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument) {
@@ -62,16 +89,14 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     const uint64_t pc = um_strip_pc(_Unwind_GetIPInfo(context, &is_interrupted));
     if (pc == 0 || walk->count == walk->capacity)
         return _URC_END_OF_STACK;
-    if (walk->slots) {
-        const uint64_t *const slot = slot_of(context, walk);
-        walk->slots[walk->count] = is_interrupted ? NULL : slot;
-    }
+    if (walk->slots)
+        walk->slots[walk->count] = is_interrupted ? (struct um_slots){0} : slots_of(context, walk);
     walk->pcs[walk->count++] = pc;
     return _URC_NO_REASON;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): add_frame writes to pcs
-size_t um_unwind_with_slots(uint64_t *pcs, const uint64_t **slots, size_t capacity) {
+size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity) {
     struct walk walk = {.pcs = pcs, .slots = slots, .capacity = capacity};
     _Unwind_Backtrace(add_frame, &walk);
     return walk.count;

@@ -19,8 +19,15 @@ static inline uint64_t um_strip_pc(uint64_t pc) {
 /* Stores return addresses, innermost first. Works before the recording starts, too. */
 size_t um_unwind(uint64_t *pcs, size_t capacity);
 
-/* Also stores where on the stack each one lies, or NULL where that is not known. Slower. */
-size_t um_unwind_with_slots(uint64_t *pcs, const uint64_t **slots, size_t capacity);
+struct um_slots {
+    const uint64_t *pc; /* NULL where it is not known */
+    /* Where the size of the frame that returns there may vary, as with alloca, `pc` holds only
+     * while its frame pointer, saved here, is the same. NULL for other frames. */
+    const uint64_t *frame_pointer;
+};
+
+/* Also stores where on the stack each one lies. Slower. */
+size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity);
 
 /* Loads libunwind. Until then, and after um_unwind_distrust_libunwind, libgcc's is used. */
 void um_unwind_init(void);

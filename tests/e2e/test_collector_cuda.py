@@ -187,7 +187,7 @@ def test_fatal_error_marks_the_log():
 def test_remembered_stacks_are_those_that_glibc_walks(tmp_path):
     run(UM_RECORD, "-o", tmp_path, host("stacks"))
     (log,) = logs_in(tmp_path)
-    assert len(log.of("piece")) == 4 * (16 + 48 + 1)
+    assert len(log.of("piece")) == 4 * (16 + 48 + 3 * 16 + 1)
     for piece in log.of("piece"):
         walked = [int(word, 16) for word in piece["name"].split()]
         callers = [frame["pc"] for frame in log.stack(piece["stack"])][1:]

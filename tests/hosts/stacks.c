@@ -57,6 +57,27 @@ FRAME void with_room(size_t bytes, unsigned depth) {
     NO_TAIL_CALL(4);
 }
 
+FRAME void in_room(size_t bytes) {
+    char *const room = alloca(bytes);
+    __asm__ volatile("" : : "r"(room) : "memory");
+    report();
+    NO_TAIL_CALL(5);
+}
+
+FRAME void below_padding(size_t bytes) {
+    char padding[128];
+    __asm__ volatile("" : : "r"(padding) : "memory");
+    in_room(bytes);
+    NO_TAIL_CALL(6);
+}
+
+/* Called from one line, in_room's unused room still holds the return addresses of below_padding. */
+FRAME void over_stale_frames(size_t bytes) {
+    static void (*const volatile callees[])(size_t) = {below_padding, below_padding, in_room};
+    for (volatile int i = 0; i < 3; i++)
+        callees[i](i < 2 ? 16 : bytes);
+}
+
 static void on_signal(int number) {
     descend(2, (unsigned)number);
 }
@@ -72,6 +93,8 @@ int main(void) {
             descend(DEPTH, path * 67);
         for (unsigned step = 0; step < 48; step++)
             with_room(16 + step % 16 * 16, step / 16 * 2);
+        for (size_t bytes = 128; bytes < 384; bytes += 16)
+            over_stale_frames(bytes);
         raise(SIGUSR1);
     }
 }
