@@ -39,8 +39,8 @@ static inline union map_value map_get(const struct map *map, uint64_t key) {
 
 /* The first used slot at or after `index`, or NULL. */
 const struct map_slot *map_slot_from(const struct map *map, size_t index);
-#define MAP_EACH(slot, map)                                         \
-    for (const struct map_slot *slot = map_slot_from(map, 0); slot; \
+#define MAP_EACH(slot, map)                                           \
+    for (const struct map_slot *(slot) = map_slot_from(map, 0); slot; \
          (slot) = map_slot_from(map, (size_t)((slot) - (map)->slots) + 1))
 
 void map_put_number(struct map *map, uint64_t key, uint64_t number);

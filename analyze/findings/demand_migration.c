@@ -24,7 +24,8 @@ static void add_direction(const struct diagnosis *diagnosis, struct finding *fin
                           uint64_t bytes, bool is_to_gpu) {
     const char *const side = is_to_gpu ? "GPU" : "host";
     add_sentence(&finding->evidence, "The %s fetched %s", side, bytes_text(bytes).text);
-    const enum fact arrival = has_fact(diagnosis, FACT_ARRIVAL) ? FACT_ARRIVAL : FACT_RETURN;
+    const enum fact arrival =
+        2 * sum_of(diagnosis, FACT_ARRIVAL).bytes >= bytes ? FACT_ARRIVAL : FACT_RETURN;
     add_main_place(diagnosis, &finding->evidence, is_to_gpu ? arrival : FACT_DEPARTURE, bytes);
     buffer_add(&finding->evidence, ".");
     if (!is_to_gpu)

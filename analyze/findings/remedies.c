@@ -23,17 +23,23 @@ static const struct {
     {REMEDY_ACCESSED_BY_PEER, FACT_ACCESSED_BY_GPU_CALL, "AccessedBy", "peer"},
 };
 
+/* Less than a page at a time is an end that moved with a neighbour's prefetch. */
+static bool was_prefetched(const struct diagnosis *diagnosis, enum fact fact) {
+    const struct tally moved = sum_of(diagnosis, fact);
+    return moved.count > 0 && moved.bytes / moved.count >=
+                                  MIN(diagnosis->run->page_size, size_of(diagnosis).size_bytes);
+}
+
 uint32_t untried(const struct diagnosis *diagnosis, uint32_t remedies) {
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         remedies &= has_fact(diagnosis, calls[i].made) ? ~(uint32_t)calls[i].remedy : UINT32_MAX;
     /* Imports show a prefetch only by what it moved, and advice only as a call without arguments.
      */
     if (diagnosis->run->origins & ~(1U << UM_ORIGIN_COLLECTOR)) {
-        remedies &= has_fact(diagnosis, FACT_PREFETCHED_TO_GPU) ? ~(uint32_t)REMEDY_PREFETCH_TO_GPU
-                                                                : UINT32_MAX;
-        remedies &= has_fact(diagnosis, FACT_PREFETCHED_TO_HOST)
-                        ? ~(uint32_t)REMEDY_PREFETCH_TO_HOST
-                        : UINT32_MAX;
+        if (was_prefetched(diagnosis, FACT_PREFETCHED_TO_GPU))
+            remedies &= ~(uint32_t)REMEDY_PREFETCH_TO_GPU;
+        if (was_prefetched(diagnosis, FACT_PREFETCHED_TO_HOST))
+            remedies &= ~(uint32_t)REMEDY_PREFETCH_TO_HOST;
     }
     if (diagnosis->run->blind_calls >> UM_CALL_ADVISE & 1)
         remedies &= ~(uint32_t)ADVICE;

@@ -114,7 +114,7 @@ static bool add_path(struct input_list *list, const char *path, struct failure *
     }
     if (!S_ISREG(status.st_mode))
         return FAIL(failure, "%s: not a regular file; um-report needs to seek in its input", path);
-    enum input_kind kind;
+    enum input_kind kind = INPUT_LOG;
     if (!identify(path, &kind, failure))
         return false;
     add_file(list, path, &status, kind, false);

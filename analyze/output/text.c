@@ -26,13 +26,16 @@ static void write_totals(FILE *out, const struct report *report) {
                       metric_text(totals, METRIC_GPU_STALL_NS).text);
     if (totals->value[METRIC_COPY_NS] > totals->value[METRIC_GPU_STALL_NS])
         buffer_printf(&line, " · copies took %s", metric_text(totals, METRIC_COPY_NS).text);
+    if (!report->coverage.is_complete && is_measured(totals, METRIC_HTOD_BYTES))
+        buffer_add(&line, " · in what was captured");
     write_wrapped(out, &report->presentation, STYLE_PLAIN, "", line.data);
     buffer_finish(&line);
 }
 
 /* Kokkos declares dozens of build settings, which would bury the program's own. */
 static bool is_from_kokkos(const char *key) {
-    return has_prefix(key, "KOKKOS_") || has_prefix(key, "Kokkos ") || strcmp(key, "Default Device") == 0;
+    return has_prefix(key, "KOKKOS_") || has_prefix(key, "Kokkos ") ||
+           strcmp(key, "Default Device") == 0;
 }
 
 static void write_metadata(FILE *out, const struct report *report) {
@@ -92,12 +95,18 @@ static void write_findings(FILE *out, const struct report *report) {
     findings_init(&findings, &report->view, &report->facts, true);
     size_t count = 0;
     size_t written_in_full = 0;
+    struct map kinds = {0};
     bool follows_full = true;
     for (size_t i = 0; i < findings.all.count; i++) {
         const struct finding *const finding = &findings.all.items[i];
         if (finding_is_minor(finding, &report->view) || ++count > MAX(in_full, FINDINGS_SHOWN))
             continue;
-        const bool is_in_full = written_in_full < in_full && (presentation->top || !finding->is_secondary);
+        /* A third finding of one kind says less than the first of another. */
+        const bool adds_much =
+            !finding->is_secondary && map_get(&kinds, finding->precedence).number < 2;
+        const bool is_in_full = written_in_full < in_full && (presentation->top || adds_much);
+        map_put_number(&kinds, finding->precedence,
+                       map_get(&kinds, finding->precedence).number + is_in_full);
         if (is_in_full || follows_full)
             fputc('\n', out);
         write_finding(out, presentation, finding, count, is_in_full);
@@ -109,6 +118,7 @@ static void write_findings(FILE *out, const struct report *report) {
         snprintf(hint, sizeof hint, "--top %zu shows all %zu findings in full.", count, count);
         write_wrapped(out, presentation, STYLE_DIM, "", hint);
     }
+    map_finish(&kinds);
     findings_finish(&findings);
 }
 

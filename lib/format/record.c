@@ -109,8 +109,11 @@ uint8_t *um_record_encode(struct um_codec *codec, const struct um_event *event, 
     codec->time = event->time;
 
     uint8_t *const payload = out + 1;
-    const uint8_t *end = payload;
+    const uint8_t *end;
     switch (event->type) {
+    default:
+        end = payload;
+        break;
 #define ENCODE_CASE(number, stream, NAME, name)            \
     case UM_EVENT_##NAME:                                  \
         end = encode_##name(codec, &event->name, payload); \
