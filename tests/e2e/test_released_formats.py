@@ -1,0 +1,65 @@
+"""Files that released versions wrote. Never remake them; add new ones beside them.
+
+v1-ping-pong is the collector's recording of that workload on the simulated GPU. v1-every-event is
+synthetic, and has each type of record.
+"""
+
+import pytest
+from harness import ROOT, dump, report
+from logs import KIB, MIB
+from views import flat
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+@pytest.mark.parametrize("suffix", ["umlog", "summary"])
+def test_version_1_recording(suffix):
+    path = FIXTURES / f"v1-ping-pong.{suffix}"
+    result = report("--strict", "--by", "allocation,region", path)
+    rows = {
+        (row["allocation"], *row["region"]): (row["htod_bytes"], row["dtoh_bytes"])
+        for row in result["rows"]
+    }
+    assert rows == {
+        ("field", "step", "advance"): (28 * MIB, 0),
+        ("field", "step", "diagnose"): (0, 32 * MIB),
+    }
+    totals = result["totals"]
+    assert (totals["round_trips"], totals["cpu_faults"], totals["gpu_faults"]) == (7, 96, 400)
+    assert result["findings"][0]["id"] == "ping-pong"
+
+
+@pytest.mark.parametrize("suffix", ["umlog", "summary"])
+def test_version_1_with_every_event(suffix):
+    result = report("--strict", FIXTURES / f"v1-every-event.{suffix}")
+    assert flat(result["totals"]) == {
+        "htod_bytes": 3 * MIB + 336 * KIB,
+        "htod_count": 11,
+        "dtoh_bytes": 2 * MIB + 268 * KIB,
+        "dtoh_count": 8,
+        "dtod_bytes": MIB,
+        "dtod_count": 1,
+        "cpu_faults": 9,
+        "gpu_faults": 9,
+        "gpu_fault_groups": 9,
+        "gpu_stall_ns": 450_000,
+        "copy_ns": 20_000,
+        "thrashing_events": 1,
+        "throttle_ns": 500_000,
+        "remote_map_bytes": 4 * KIB,
+        "round_trips": 4,
+        "bytes_by_cause.fault": MIB + 604 * KIB,
+        "bytes_by_cause.driver_prefetch": 0,
+        "bytes_by_cause.user_prefetch": 2 * MIB,
+        "bytes_by_cause.eviction": 2 * MIB,
+        "bytes_by_cause.access_counter": MIB,
+        "bytes_by_cause.unknown": 0,
+    }
+    rows = {row["allocation"]: row for row in result["rows"]}
+    assert set(rows) == {"pool", "halo", "flag", "heap", "app.cc:10", "(unattributed)"}
+    assert rows["heap"]["residency"]["to_gpu_bytes"] == 8 * MIB
+    assert result["metadata"] == {"mesh": "64"}
+
+
+def test_all_37_record_types_of_version_1_are_read():
+    assert len({event["event"] for event in dump(FIXTURES / "v1-every-event.umlog")}) == 37
