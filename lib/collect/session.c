@@ -105,7 +105,6 @@ static void note_other_tools(void) {
 static void once_per_program(void) {
     pthread_atfork(NULL, NULL, forget_parent);
     um_options_read(&(struct um_options){0}, complain);
-    um_unwind_init();
 }
 
 static bool begin(void) {
@@ -117,8 +116,11 @@ static bool begin(void) {
     pthread_once(&once, once_per_program);
     char *const stem = um_identity_log();
     note_other_tools();
-    um_modules_refresh();
+    /* What follows may wait for the loader or the disk, while other threads start CUDA. */
     um_session_is_on = true;
+    static pthread_once_t unwinder_once = PTHREAD_ONCE_INIT;
+    pthread_once(&unwinder_once, um_unwind_init);
+    um_modules_refresh();
     if (!um_writer_start(um_identity()->folder, stem) ||
         !um_helper_start(&timer, "umprof-timer", run_timer)) {
         um_warn("cannot start a thread, so nothing is recorded. Check ulimit -u and ulimit -v.");
