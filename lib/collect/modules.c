@@ -2,6 +2,7 @@
 
 #include "lib/collect/clock.h"
 #include "lib/collect/facts.h"
+#include "lib/collect/fork_gate.h"
 #include "lib/collect/hash.h"
 #include "lib/collect/hex.h"
 #include "lib/collect/unwind.h"
@@ -47,7 +48,9 @@ static int read_counts(struct dl_phdr_info *info, size_t size, void *counts) {
 
 static struct loader_counts loader_counts(void) {
     struct loader_counts counts = {0};
+    um_forks_hold();
     dl_iterate_phdr(read_counts, &counts);
+    um_forks_release();
     return counts;
 }
 
@@ -203,7 +206,9 @@ static void log_differences(struct snapshot *fresh, uint64_t now) {
 
 static void rescan(void) {
     struct snapshot fresh = {.is_past_loader = getauxval(AT_BASE) == 0}; /* as under "ld.so app" */
+    um_forks_hold();
     dl_iterate_phdr(add_module, &fresh);
+    um_forks_release();
     const uint64_t now = um_now();
     if (!fresh.has_failed && fresh.count > 0) {
         qsort(fresh.modules, fresh.count, sizeof *fresh.modules, compare_starts);

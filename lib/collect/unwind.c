@@ -1,5 +1,6 @@
 #include "lib/collect/unwind.h"
 
+#include "lib/collect/fork_gate.h"
 #include "lib/collect/host.h"
 
 #include <dlfcn.h>
@@ -98,7 +99,9 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 // NOLINTNEXTLINE(readability-non-const-parameter): add_frame writes to pcs
 size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity) {
     struct walk walk = {.pcs = pcs, .slots = slots, .capacity = capacity};
+    um_forks_hold();
     _Unwind_Backtrace(add_frame, &walk);
+    um_forks_release();
     return walk.count;
 }
 
@@ -112,7 +115,9 @@ size_t um_unwind(uint64_t *pcs, size_t capacity) {
         return um_unwind_with_slots(pcs, NULL, capacity);
     }
     const struct um_host_state host = um_host_save();
+    um_forks_hold();
     const int count = backtrace((void **)pcs, (int)capacity);
+    um_forks_release();
     um_host_restore(host);
     return count > 0 ? (size_t)count : 0;
 }
@@ -133,7 +138,9 @@ static bool open_its_pipe(backtrace_function *backtrace, int source) {
     if (!find_free_pair(source, numbers))
         return false;
     void *pcs[4];
+    um_forks_hold();
     backtrace(pcs, sizeof pcs / sizeof *pcs);
+    um_forks_release();
     libunwind_pipe[0] = um_descriptor_identify(numbers[0]);
     libunwind_pipe[1] = um_descriptor_identify(numbers[1]);
     struct stat status;

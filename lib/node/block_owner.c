@@ -1,5 +1,6 @@
 #include "lib/node/block_owner.h"
 
+#include "lib/collect/fork_gate.h"
 #include "lib/collect/unwind.h"
 
 #include <link.h>
@@ -38,7 +39,9 @@ static int match_module(struct dl_phdr_info *info, size_t size, void *context) {
 
 static struct module module_of(uint64_t pc) {
     struct module module = {.start = pc, .name = ""};
+    um_forks_hold();
     dl_iterate_phdr(match_module, &module);
+    um_forks_release();
     return module;
 }
 

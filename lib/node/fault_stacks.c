@@ -2,6 +2,7 @@
 
 #include "lib/collect/clock.h"
 #include "lib/collect/facts.h"
+#include "lib/collect/fork_gate.h"
 #include "lib/node/descriptor_table.h"
 #include "lib/node/fault_log.h"
 #include "lib/node/fault_rings.h"
@@ -107,7 +108,9 @@ static void unwind_waiting(struct um_fault_log *log) {
         um_fault_log_open(log);
     struct waiting_fault *waiting = take_oldest_first();
     if (waiting) {
+        um_forks_hold();
         um_fault_unwinder_refresh();
+        um_forks_release();
         um_fault_log_set_clock(log);
     }
     while (waiting) {

@@ -2,7 +2,7 @@
 HOSTS := $(BUILD)/tests/hosts
 HOST_SOURCES := $(filter-out %/host.c,$(wildcard tests/hosts/*.c tests/hosts/*.cpp))
 HOST_NAMES := $(filter-out lib% kokkos_host,$(basename $(notdir $(HOST_SOURCES))))
-HOSTS_WITHOUT_CUDA := main_thread_exit pending_cancellation stacks kokkos_loader scripted
+HOSTS_WITHOUT_CUDA := fork_during_walk main_thread_exit pending_cancellation stacks kokkos_loader scripted
 HOST_FILES := $(HOST_NAMES) plain_static kokkos_loader_shared \
 	libbad_disk.so libconstructor.so libcxx_frames.so libkokkos_tool.so libplugin_a.so libplugin_b.so
 HOST_FLAGS = $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) -MMD -MP -MF $(BUILD)/obj/tests/hosts/$(@F).d -MT $@
@@ -33,6 +33,8 @@ $(HOSTS)/libplugin_%.so: tests/hosts/libplugin.c
 $(HOSTS)/libbad_disk.so: private SANITIZER :=
 
 $(HOSTS)/cuda_in_constructor: private HOST_LIBS = $(SIM_LDLIBS) -rdynamic
+$(HOSTS)/fork_during_walk: private HOST_LIBS = -rdynamic
+$(HOSTS)/fork_during_walk: private SANITIZER :=
 $(HOSTS)/plain_static: private HOST_LIBS = $(SIM_STATIC_LDLIBS)
 $(HOSTS)/plain_static: tests/hosts/plain.c
 	$(HOST_CC)
