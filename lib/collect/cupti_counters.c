@@ -17,12 +17,14 @@ enum {
 
 enum stage { UNTRIED, REFUSED_ONCE, SETTLED };
 
-/* Another thread's first allocation must wait until the counters are on. */
+/* Another thread's first allocation must wait until the counters are on. A new context must not:
+ * its callback may come with a lock of the driver's that configuring needs. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_configuring;
 static _Atomic enum stage stage;
 static CUptiResult refusal;
 static _Atomic int64_t only_device = -1;
+static _Atomic uint64_t used_devices; /* bit n is device n, and every 64th after it */
 
 static uint32_t device_of(CUcontext context) {
     uint32_t device = 0;
@@ -92,11 +94,10 @@ static void note_refusal(void) {
 }
 
 static void attempt(CUcontext context, bool is_last) {
-    if (is_configuring)
+    if (is_configuring || (is_last ? pthread_mutex_lock : pthread_mutex_trylock)(&lock) != 0)
         return;
     const struct um_host_state host = um_host_save();
     is_configuring = true;
-    pthread_mutex_lock(&lock);
     if (stage == UNTRIED || (stage == REFUSED_ONCE && is_last)) {
         refusal = turn_on(context);
         if (refusal != CUPTI_SUCCESS && is_last)
@@ -109,11 +110,9 @@ static void attempt(CUcontext context, bool is_last) {
     um_host_restore(host);
 }
 
-void um_counters_on_context(CUcontext context) {
-    if (stage == UNTRIED)
-        attempt(context, false);
+static void note_uncounted_devices(void) {
     int64_t device = only_device;
-    if (device >= 0 && device != device_of(context) &&
+    if (device >= 0 && used_devices & ~(UINT64_C(1) << device % 64) &&
         atomic_compare_exchange_strong(&only_device, &device, -1))
         um_note(
             UM_NOTE_COUNTERS_UNAVAILABLE,
@@ -121,9 +120,18 @@ void um_counters_on_context(CUcontext context) {
             "missing. Show each process one GPU with CUDA_VISIBLE_DEVICES.");
 }
 
+void um_counters_on_context(CUcontext context) {
+    used_devices |= UINT64_C(1) << device_of(context) % 64;
+    if (stage == UNTRIED)
+        attempt(context, false);
+    note_uncounted_devices();
+}
+
 void um_counters_on_allocation(CUcontext context) {
-    if (stage != SETTLED)
-        attempt(context, true);
+    if (stage == SETTLED)
+        return;
+    attempt(context, true);
+    note_uncounted_devices();
 }
 
 void um_counters_finish(void) {

@@ -14,14 +14,26 @@ static size_t stride;
 
 void (*stand_in_interruption)(void);
 
+static void interrupt(void) {
+    void (*const interruption)(void) = stand_in_interruption;
+    if (interruption) {
+        stand_in_interruption = NULL;
+        interruption();
+    }
+}
+
+void stand_in_create_context(void) {
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+               &(CUpti_ResourceData){.context = (CUcontext)&context});
+}
+
 void stand_in_start(void) {
     const char *const path = getenv("CUDA_INJECTION64_PATH");
     if (!path)
         return;
     int (*const initialize)(void) = dlsym(dlopen(path, RTLD_NOW), "InitializeInjection");
     initialize();
-    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
-               &(CUpti_ResourceData){.context = (CUcontext)&context});
+    stand_in_create_context();
 }
 
 void stand_in_call(CUpti_CallbackId id, const void *params) {
@@ -34,11 +46,7 @@ void stand_in_call(CUpti_CallbackId id, const void *params) {
                                .correlationId = ++correlation};
     if (subscriber) {
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-        void (*const interruption)(void) = stand_in_interruption;
-        if (interruption) {
-            stand_in_interruption = NULL;
-            interruption();
-        }
+        interrupt();
         data.callbackSite = CUPTI_API_EXIT;
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
     }
@@ -91,6 +99,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
     return CUPTI_SUCCESS;
 }
 
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                           uint32_t count) {
+    (void)config, (void)count;
+    interrupt();
+    return CUPTI_SUCCESS;
+}
+
 /* Under the real names, but not the real prototypes: they read no argument. */
 #define SUCCEEDS(name)                            \
     CUptiResult idle_##name(void) __asm__(#name); \
@@ -101,7 +117,6 @@ SUCCEEDS(cuptiGetResultString)
 SUCCEEDS(cuptiGetDeviceId)
 SUCCEEDS(cuptiEnableCallback)
 SUCCEEDS(cuptiActivitySetAttribute)
-SUCCEEDS(cuptiActivityConfigureUnifiedMemoryCounter)
 SUCCEEDS(cuptiActivityEnable)
 SUCCEEDS(cuptiActivityGetNumDroppedRecords)
 SUCCEEDS(cuptiActivityFlushAll)

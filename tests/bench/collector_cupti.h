@@ -6,11 +6,12 @@
 
 /* Does what the driver does when it starts and makes a context. */
 void stand_in_start(void);
+void stand_in_create_context(void);
 
 /* A driver call's two callbacks. */
 void stand_in_call(CUpti_CallbackId id, const void *params);
 
-/* Runs between the two callbacks of the next call. */
+/* Runs between the two callbacks of the next call, or while the counters are configured. */
 extern void (*stand_in_interruption)(void);
 
 /* Hands over a buffer of at most `limit` records, and says how many it held. A record of no kind

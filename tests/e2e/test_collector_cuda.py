@@ -234,3 +234,7 @@ def test_odd_records_are_kept_or_counted(scripted):
     assert log.values("other_counter", "kind", "value") == [(42, 7)]
     assert log.values("operation", "name", "is_unfinished") == [("running", 1)]
     assert log.losses() == {0: 2}, "one kernel without times, and one incomplete record"
+
+
+def test_second_context_does_not_wait_for_the_counters(scripted):
+    assert scripted[0].values("configure", "result") == [0]

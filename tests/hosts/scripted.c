@@ -1,8 +1,10 @@
 /* Plays the driver, for what the simulated GPU never does. It prints its number of launch calls. */
 #include "tests/bench/collector_cupti.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define STREAM ((CUstream)0x5000)
 #define CALL(name, ...) stand_in_call(CUPTI_DRIVER_TRACE_CBID_##name, &(name##_params){__VA_ARGS__})
@@ -98,7 +100,22 @@ static void fill(void *record) {
     memcpy(record, &records[next++], sizeof *records);
 }
 
+static void *create_context(void *unused) {
+    stand_in_create_context();
+    return unused;
+}
+
+/* As if configuring took a lock that the driver holds during another GPU's callback. */
+static void wait_for_another_context(void) {
+    pthread_t thread;
+    alarm(20);
+    pthread_create(&thread, NULL, create_context, NULL);
+    pthread_join(thread, NULL);
+    alarm(0);
+}
+
 int main(void) {
+    stand_in_interruption = wait_for_another_context;
     stand_in_start();
     launch_in_every_way();
     race_for_an_address();
