@@ -23,9 +23,7 @@ void um_cupti_flush(void) {
 void um_cupti_finish(void) {
     if (!um_session_is_ours() || !atomic_exchange(&is_attached, false))
         return;
-    um_records_expect_unfinished();
-    um_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    um_records_count_dropped();
+    um_records_finish();
     um_counters_finish();
     struct um_thread *const thread = um_enter();
     if (thread) {

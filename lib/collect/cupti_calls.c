@@ -3,6 +3,7 @@
 #include "lib/collect/clock.h"
 #include "lib/collect/cupti.h"
 #include "lib/collect/cupti_counters.h"
+#include "lib/collect/cupti_records.h"
 #include "lib/collect/driver_call.h"
 #include "lib/collect/stacks.h"
 
@@ -20,6 +21,7 @@ static void stamp(const struct um_driver_call *call) {
 
 static void launch_on(const struct um_driver_call *call, CUstream stream) {
     struct um_thread *const thread = call->thread;
+    um_records_expect_one();
     const uint32_t stack = um_options.no_launch_stacks ? 0 : um_stack_here(thread);
     UM_EMIT(thread, um_now(), LAUNCH, launch, .thread = thread->id,
             .correlation = call->data->correlationId, .stack = stack,

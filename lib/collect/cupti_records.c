@@ -12,7 +12,10 @@
 enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 4 };
 
 static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
-static atomic_bool expects_unfinished;
+static atomic_bool expects_unfinished, expects_kernels;
+static _Atomic uint64_t buffer_count;
+
+atomic_uint um_unanswered_launches;
 
 static void take_counter(struct um_thread *thread, const struct um_cupti_counter_record *record) {
     const CUpti_ActivityUnifiedMemoryCounter2 *const r = &record->base;
@@ -121,6 +124,8 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_rec
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t valid_size) {
     (void)context, (void)stream, (void)size;
+    buffer_count++;
+    um_unanswered_launches = 0;
     const int host_errno = errno;
     struct um_thread *const thread = buffer && valid_size ? um_enter() : NULL;
     if (thread) {
@@ -147,8 +152,19 @@ void um_records_count_dropped(void) {
         um_loss(UM_LOSS_CUPTI, count);
 }
 
-void um_records_expect_unfinished(void) {
+/* The buffer callbacks are global, and CUPTI lets anyone replace them without telling us. */
+void um_records_finish(void) {
     expects_unfinished = true;
+    const uint64_t buffers = buffer_count;
+    const bool is_buffer_due =
+        expects_kernels && um_unanswered_launches >= (buffers ? UM_LAUNCHES_WITH_A_RECORD : 1);
+    um_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    um_records_count_dropped();
+    if (is_buffer_due && buffer_count == buffers)
+        um_note_and_warn(UM_NOTE_TRUNCATED,
+                         "CUPTI stopped handing over records while launches went on. Another tool, "
+                         "such as PyTorch's profiler, Caliper or TAU, has probably taken them. Run "
+                         "without it.");
 }
 
 static bool enable(CUpti_ActivityKind kind, const char *what) {
@@ -172,7 +188,8 @@ CUptiResult um_records_enable(void) {
     enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets");
     enable(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpys");
     um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2); /* between GPUs */
-    if (enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"))
+    expects_kernels = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels");
+    if (expects_kernels)
         um_coverage(0, UM_FEATURE_OPERATIONS);
     return CUPTI_SUCCESS;
 }

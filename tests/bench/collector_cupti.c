@@ -107,6 +107,13 @@ cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterCon
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+    (void)flag;
+    if (complete_buffer)
+        complete_buffer(NULL, 0, NULL, 0, 0);
+    return CUPTI_SUCCESS;
+}
+
 /* Under the real names, but not the real prototypes: they read no argument. */
 #define SUCCEEDS(name)                            \
     CUptiResult idle_##name(void) __asm__(#name); \
@@ -119,4 +126,3 @@ SUCCEEDS(cuptiEnableCallback)
 SUCCEEDS(cuptiActivitySetAttribute)
 SUCCEEDS(cuptiActivityEnable)
 SUCCEEDS(cuptiActivityGetNumDroppedRecords)
-SUCCEEDS(cuptiActivityFlushAll)

@@ -196,11 +196,15 @@ def test_remembered_stacks_are_those_that_glibc_walks(tmp_path):
     assert max(len(log.stack(stack)) for stack in log.values("piece", "stack")) > 20
 
 
+def record_scripted(*arguments):
+    stand_in = BUILD / "tests/bench/libcollector_cupti.so"
+    return record(host("scripted"), *arguments, options=["--cupti", stand_in])
+
+
 @pytest.fixture(scope="module")
 def scripted():
     """The log of tests/hosts/scripted.c, and the number of launch calls that it made."""
-    stand_in = BUILD / "tests/bench/libcollector_cupti.so"
-    recording = record(host("scripted"), options=["--cupti", stand_in])
+    recording = record_scripted()
     return Log(recording.log), int(recording.result.stdout)
 
 
@@ -238,3 +242,10 @@ def test_odd_records_are_kept_or_counted(scripted):
 
 def test_second_context_does_not_wait_for_the_counters(scripted):
     assert scripted[0].values("configure", "result") == [0]
+
+
+def test_records_that_another_tool_takes_are_missed(scripted):
+    assert scripted[0].notes("truncated") == []
+    recording = record_scripted("taken")
+    (note,) = Log(recording.log).notes("truncated")
+    assert "Another tool" in note and note in recording.result.stderr

@@ -114,11 +114,16 @@ static void wait_for_another_context(void) {
     alarm(0);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    (void)arguments;
     stand_in_interruption = wait_for_another_context;
     stand_in_start();
     launch_in_every_way();
     race_for_an_address();
     stand_in_deliver(fill, sizeof *records, sizeof records / sizeof *records);
+    if (count > 1) { /* another tool takes the records */
+        cuptiActivityRegisterCallbacks(NULL, NULL);
+        launch_in_every_way();
+    }
     printf("%d\n", launch_calls);
 }
