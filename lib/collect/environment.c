@@ -22,9 +22,34 @@ static void set_and_free(const char *variable, char *value) {
     free(value);
 }
 
+/* Equal to the run's name unless the user chose that. */
+#define DEFAULT_RUN_VARIABLE "UMPROF_DEFAULT_RUN"
+
+static void rename_default_folder(const char *old_run, const char *run) {
+    const char *const folder = value_of("UMPROF_OUTPUT");
+    const char *const end = folder ? strrchr(folder, '/') : NULL;
+    char *const old_end = um_format("/umprof-%s", old_run);
+    if (end && old_end && strcmp(end, old_end) == 0)
+        set_and_free("UMPROF_OUTPUT",
+                     um_format("%.*s/umprof-%s", (int)(end - folder), folder, run));
+    free(old_end);
+}
+
+/* A name inherited from a batch script, mpirun or its daemon gives way to the launcher's: each
+ * launch is a run of its own, and not all its ranks need have inherited the same. */
+static void name_run(void) {
+    const char *const old = value_of(UM_RUN_VARIABLE), *const made = value_of(DEFAULT_RUN_VARIABLE);
+    if (old && (!made || strcmp(old, made) != 0))
+        return;
+    char *const run = old ? um_job_launchers_name() : um_job_make_run_name();
+    if (old && run)
+        rename_default_folder(old, run);
+    set(DEFAULT_RUN_VARIABLE, run);
+    set_and_free(UM_RUN_VARIABLE, run);
+}
+
 void um_environment_name_run(void) {
-    if (!value_of(UM_RUN_VARIABLE))
-        set_and_free(UM_RUN_VARIABLE, um_job_make_run_name());
+    name_run();
     if (!value_of("UMPROF_OUTPUT") && value_of(UM_RUN_VARIABLE))
         set_and_free("UMPROF_OUTPUT", um_format("umprof-%s", value_of(UM_RUN_VARIABLE)));
     static const char *const folders[] = {"UMPROF_OUTPUT", "UMPROF_LOCAL_DIR"};

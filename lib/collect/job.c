@@ -142,23 +142,37 @@ static char *name_by_time(void) {
                      second / 60 % 60, second % 60, (unsigned)(hash >> 40));
 }
 
-char *um_job_make_run_name(void) {
-    static const char *const batch_job[] = {"SLURM_JOB_ID", "SLURM_RESTART_COUNT", "PBS_JOBID",
-                                            "LSB_JOBID", NULL};
+static char *name_by_hash(uint64_t hash) {
+    return um_format("job-%010llx", (unsigned long long)(hash >> 24));
+}
+
+static const char *const batch_job[] = {"SLURM_JOB_ID", "SLURM_RESTART_COUNT", "PBS_JOBID",
+                                        "LSB_JOBID", NULL};
+
+char *um_job_launchers_name(void) {
     const struct um_job job = um_job_read();
     if (job.rank < 0 || job.ranks == 1)
+        return NULL;
+    const uint64_t hash = hash_launcher(job.rank);
+    /* Open MPI does not pass the batch system's variables to the nodes that it reaches by ssh. */
+    const bool is_open_mpi = number_in("OMPI_COMM_WORLD_RANK") == job.rank;
+    if (hash)
+        return name_by_hash(is_open_mpi ? hash : hash_variables(hash, batch_job));
+    if (!is_slurm_task(job.rank))
+        return NULL;
+    const long id = number_in("SLURM_JOB_ID"), step = number_in("SLURM_STEP_ID");
+    const long restarts = number_in("SLURM_RESTART_COUNT");
+    return restarts > 0 ? um_format("slurm-%ld.%ld-%ld", id, step, restarts)
+                        : um_format("slurm-%ld.%ld", id, step);
+}
+
+char *um_job_make_run_name(void) {
+    char *const name = um_job_launchers_name();
+    if (name)
+        return name;
+    if (um_job_read().ranks <= 1)
         return name_by_time();
-    uint64_t hash = hash_launcher(job.rank);
-    if (!hash && is_slurm_task(job.rank)) {
-        const long id = number_in("SLURM_JOB_ID"), step = number_in("SLURM_STEP_ID");
-        const long restarts = number_in("SLURM_RESTART_COUNT");
-        return restarts > 0 ? um_format("slurm-%ld.%ld-%ld", id, step, restarts)
-                            : um_format("slurm-%ld.%ld", id, step);
-    }
-    if (!hash && job.ranks == 0)
-        return name_by_time();
-    hash = hash_variables(hash, batch_job);
-    if (!hash) /* the ranks of one node at least share their parent */
-        hash = hash_host((uint64_t)getppid());
-    return um_format("job-%010llx", (unsigned long long)(hash >> 24));
+    const uint64_t hash = hash_variables(0, batch_job);
+    /* The ranks of one node at least share their parent. */
+    return name_by_hash(hash ? hash : hash_host((uint64_t)getppid()));
 }

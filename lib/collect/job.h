@@ -15,4 +15,7 @@ struct um_job um_job_read(void);
  * For the caller to free. */
 char *um_job_make_run_name(void);
 
+/* That name if this is one of several ranks and their launcher names the job, else NULL. */
+char *um_job_launchers_name(void);
+
 #endif

@@ -113,6 +113,28 @@ def test_children_share_the_run_wherever_they_go_and_the_next_run_is_new(tmp_pat
     assert all(re.fullmatch(r"umprof-20\d{6}-\d{6}-[0-9a-f]{6}", folder.name) for folder in folders)
 
 
+def open_mpi_rank(job, rank):
+    return {"PMIX_NAMESPACE": job, "OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2}
+
+
+@pytest.mark.parametrize(("named", "counts"), [({}, [2, 2]), ({"UMPROF_RUN": "mine"}, [4])])
+def test_each_launch_of_a_preloaded_script_is_one_run_on_every_node(named, counts, tmp_path):
+    env = preloading(LIBUMPROF) | named
+    script = ""
+    for job in (1, 2):
+        # Rank 0 inherits the script's variables through a daemon; rank 1 starts as under ssh.
+        daemon, rank = (
+            " ".join(f"{name}={value}" for name, value in variables.items())
+            for variables in (SLURM_STEP, open_mpi_rank(job, 0))
+        )
+        script += f'{daemon} env {rank} "$0"; '
+        run(annotating(), env=env | open_mpi_rank(job, 1), cwd=tmp_path)
+    run("bash", "-c", script, annotating(), env=env | {"PBS_JOBID": 9}, cwd=tmp_path)
+    runs = [[log.process["run"] for log in logs_in(folder)] for folder in tmp_path.iterdir()]
+    assert [len(names) for names in runs] == counts
+    assert all(len(set(names)) == 1 for names in runs)
+
+
 def test_subset_of_ranks(tmp_path):
     for rank in range(4):
         env = {"PMI_RANK": rank, "PMI_SIZE": 4, "PMI_JOBID": 1}
