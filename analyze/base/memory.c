@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Noreturn void out_of_resources(const char *cause) {
+    fprintf(stderr, "um-report: %s\n", cause);
+    exit(EXIT_BAD_INPUT);
+}
+
 static void *checked(void *memory) {
-    if (!memory) {
-        fputs("um-report: out of memory\n", stderr);
-        exit(EXIT_BAD_INPUT);
-    }
+    if (!memory)
+        out_of_resources("out of memory");
     return memory;
 }
 

@@ -29,6 +29,7 @@ struct job {
     atomic_size_t next;
     atomic_uint_fast64_t bytes_done;
     uint64_t bytes;
+    size_t cores_each;
 };
 
 struct worker {
@@ -95,9 +96,10 @@ static bool read_input(struct worker *worker, struct failure *failure) {
     options.progress_context = worker;
     if (input->kind == INPUT_DATABASE) {
         struct imported_logs imported;
-        bool is_fine =
-            import_database(&imported, input->path,
-                            &(struct import_options){0, on_import_progress, worker}, failure);
+        bool is_fine = import_database(
+            &imported, input->path,
+            &(struct import_options){0, worker->job->cores_each, on_import_progress, worker},
+            failure);
         for (size_t i = 0; is_fine && i < imported.logs.count; i++)
             is_fine = attribute_log(worker->profile, imported.logs.items[i].file, input->path,
                                     &options, failure);
@@ -143,12 +145,11 @@ static void *work(void *context) {
     return NULL;
 }
 
-/* The other members of a team use the node's other cores. */
-static size_t cores_for(const struct team *team) {
+size_t usable_cores(void) {
     cpu_set_t cores;
-    if (team->size > 1 || sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return 1;
-    return MIN((size_t)CPU_COUNT(&cores), WORKERS_MAX);
+    return sched_getaffinity(0, sizeof cores, &cores) == 0
+               ? MIN((size_t)CPU_COUNT(&cores), WORKERS_MAX)
+               : 1;
 }
 
 /* Returns the first input that failed, which is the same however the work was shared. */
@@ -157,9 +158,11 @@ static size_t run_workers(struct job *job, struct profile *profile, struct failu
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
-    const size_t cores = cores_for(job->team);
+    /* The other members of a team use the node's other cores. */
+    const size_t cores = job->team->size > 1 ? 1 : usable_cores();
     const size_t wanted = job->options.observer ? 1 : MIN(cores, job->inputs->files.count);
-    job->options.has_spare_core = cores >= 2 * wanted;
+    job->cores_each = cores / wanted;
+    job->options.has_spare_core = job->cores_each > 1;
     size_t count = 1;
     for (; count < wanted; count++) {
         struct worker *const worker = &workers[count];

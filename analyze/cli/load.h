@@ -18,6 +18,8 @@ struct team {
 
 enum { NO_INPUT = -1 };
 
+size_t usable_cores(void);
+
 /* The dimensions that a profile of these inputs must keep. Fails where a summary lacks one. */
 bool plan_profile(const struct options *options, const struct input_list *inputs,
                   uint32_t *dimensions, struct failure *failure);

@@ -16,14 +16,12 @@ static void keep_error(struct database *database) {
     database->has_failed = true;
 }
 
-void database_init(struct database *database, const char *path, void (*progress)(void *, double),
-                   void *progress_context) {
+void database_init(struct database *database, const char *path,
+                   const struct import_options *options) {
     struct stat status;
+    const uint64_t size = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
     *database = (struct database){
-        .progress = progress,
-        .progress_context = progress_context,
-        .rows_expected =
-            stat(path, &status) == 0 ? (uint64_t)status.st_size / TYPICAL_ROW_SIZE + 1 : 1};
+        .path = path, .options = options, .rows_expected = size / TYPICAL_ROW_SIZE + 1};
     /* Immutable: nothing is locked or created beside the file, so read-only folders work. */
     struct buffer uri = {0};
     buffer_add(&uri, "file:");
@@ -76,19 +74,28 @@ sqlite3_stmt *database_select(struct database *database, const char *table, cons
     return rows;
 }
 
-bool database_next(struct database *database, sqlite3_stmt *rows) {
-    if (!rows)
-        return false;
-    const int result = database->has_failed ? SQLITE_DONE : sqlite3_step(rows);
-    if (++database->rows_read % PROGRESS_EVERY == 0)
-        database->progress(database->progress_context,
-                           MIN((double)database->rows_read / (double)database->rows_expected, 1));
-    if (result == SQLITE_ROW)
-        return true;
-    if (result != SQLITE_DONE)
+bool database_step(struct database *database, sqlite3_stmt *rows) {
+    const int result = database->has_failed || !rows ? SQLITE_DONE : sqlite3_step(rows);
+    if (result != SQLITE_ROW && result != SQLITE_DONE)
         keep_error(database);
-    sqlite3_finalize(rows);
-    return false;
+    return result == SQLITE_ROW;
+}
+
+void database_count_rows(struct database *database, uint64_t count) {
+    const uint64_t before = database->rows_read;
+    database->rows_read += count;
+    if (before / PROGRESS_EVERY != database->rows_read / PROGRESS_EVERY)
+        database->options->progress(
+            database->options->progress_context,
+            MIN((double)database->rows_read / (double)database->rows_expected, 1));
+}
+
+bool database_next(struct database *database, sqlite3_stmt *rows) {
+    const bool has_row = database_step(database, rows);
+    database_count_rows(database, has_row);
+    if (!has_row)
+        sqlite3_finalize(rows);
+    return has_row;
 }
 
 const char *column_string(sqlite3_stmt *rows, int column) {

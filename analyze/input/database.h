@@ -2,7 +2,7 @@
 #ifndef UM_INPUT_DATABASE_H
 #define UM_INPUT_DATABASE_H
 
-#include "analyze/base/failure.h"
+#include "analyze/input/import.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
@@ -14,12 +14,12 @@ struct database {
     bool has_failed;
     uint64_t rows_read;
     uint64_t rows_expected;
-    void (*progress)(void *context, double share_done);
-    void *progress_context;
+    const char *path;
+    const struct import_options *options;
 };
 
-void database_init(struct database *database, const char *path, void (*progress)(void *, double),
-                   void *progress_context);
+void database_init(struct database *database, const char *path,
+                   const struct import_options *options);
 void database_finish(struct database *database);
 
 /* With a NULL column, whether the table exists. */
@@ -30,6 +30,9 @@ bool database_has(struct database *database, const char *table, const char *colu
  * which has no rows. */
 sqlite3_stmt *database_select(struct database *database, const char *table, const char *columns,
                               const char *rest);
+
+bool database_step(struct database *database, sqlite3_stmt *rows);
+void database_count_rows(struct database *database, uint64_t count);
 
 /* Steps to the next row, and ends the statement after the last. */
 bool database_next(struct database *database, sqlite3_stmt *rows);

@@ -18,6 +18,7 @@ struct imported_logs {
 
 struct import_options {
     int level; /* zlib's: 0 for logs that are read once */
+    size_t cores;
     void (*progress)(void *context, double share_done);
     void *progress_context;
 };

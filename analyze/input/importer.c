@@ -59,7 +59,7 @@ struct import_process *importer_process(struct importer *importer, uint64_t key,
         .file = open_temporary(),
     };
     process->write_error = process->file < 0 ? errno : 0;
-    process->writer = um_log_writer_create(write_block, process, importer->level);
+    process->writer = um_log_writer_create(write_block, process, importer->database.options->level);
     if (!process->writer && !process->write_error)
         process->write_error = ENOMEM;
     VECTOR_PUSH(&importer->processes, process);
@@ -230,7 +230,7 @@ void importer_end_table(struct importer *importer) {
 static void end_log(const struct importer *importer, struct import_process *process) {
     /* No database states its page size, and only Grace systems are known to use large pages. */
     const bool has_large_pages = process->is_grace && process->address_bits % GRACE_PAGE == 0;
-    const char *const file_name = file_name_of(importer->path);
+    const char *const file_name = file_name_of(importer->database.path);
     const bool starts_at_zero =
         importer->origin == UM_ORIGIN_NSYS || process->first_time == UINT64_MAX;
     struct um_event event = {
@@ -240,7 +240,7 @@ static void end_log(const struct importer *importer, struct import_process *proc
                     .rank = process->rank,
                     .page_size = has_large_pages ? GRACE_PAGE : SMALL_PAGE,
                     .origin = (uint8_t)importer->origin,
-                    .command = um_text_of(importer->command ? importer->command : file_name),
+                    .command = um_text_of(file_name),
                     .run = um_text_of(process->rank < 0 ? file_name : "")},
     };
     append(process, &event);
@@ -272,8 +272,8 @@ static void process_destroy(struct import_process *process) {
 bool import_database(struct imported_logs *result, const char *path,
                      const struct import_options *options, struct failure *failure) {
     *result = (struct imported_logs){0};
-    struct importer importer = {.level = options->level, .path = path};
-    database_init(&importer.database, path, options->progress, options->progress_context);
+    struct importer importer = {0};
+    database_init(&importer.database, path, options);
     bool is_fine = true;
     if (nsys_recognise(&importer.database))
         nsys_import(&importer);
@@ -299,7 +299,7 @@ bool import_database(struct imported_logs *result, const char *path,
         process_destroy(process);
     }
     free(importer.processes.items);
-    free(importer.command);
+
     interner_finish(&importer.string_texts);
     map_finish(&importer.string_ids);
     database_finish(&importer.database);

@@ -34,9 +34,7 @@ struct import_process {
 struct importer {
     struct database database;
     enum um_origin origin;
-    int level;
-    const char *path;
-    char *command;
+
     struct interner string_texts;
     struct map string_ids; /* the database's string id -> an id in string_texts */
     VECTOR(struct import_process *) processes;

@@ -2,6 +2,7 @@
 #include "analyze/input/nsys.h"
 
 #include "analyze/base/buffer.h"
+#include "analyze/input/table_scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,62 +28,60 @@ struct import_process *nsys_known_process(const struct importer *importer, uint6
     return NULL;
 }
 
-static void add_operation(struct import_process *process, sqlite3_stmt *rows,
+static void add_operation(struct import_process *process, const struct scanned_row *row,
                           enum um_operation_kind kind, uint32_t name) {
-    const uint64_t start = column_u64(rows, 0);
-    import_event(
-        process,
-        &(struct um_event){.time = start,
-                           .type = UM_EVENT_OPERATION,
-                           .operation = {.duration = duration_between(start, column_u64(rows, 1)),
-                                         .device = column_u32(rows, 3),
-                                         .stream = column_u32(rows, 4),
-                                         .correlation = column_u32(rows, 5),
-                                         .kind = (uint8_t)kind,
-                                         .name = name}});
+    const uint64_t start = row->value[0];
+    import_event(process, &(struct um_event){
+                              .time = start,
+                              .type = UM_EVENT_OPERATION,
+                              .operation = {.duration = duration_between(start, row->value[1]),
+                                            .device = (uint32_t)row->value[3],
+                                            .stream = (uint32_t)row->value[4],
+                                            .correlation = (uint32_t)row->value[5],
+                                            .kind = (uint8_t)kind,
+                                            .name = name}});
 }
 
 #define OPERATION_COLUMNS "start, end, globalPid, deviceId, streamId?, correlationId?"
 
 static void import_operations(struct importer *importer, const char *table,
                               enum um_operation_kind kind) {
-    sqlite3_stmt *const rows =
-        database_select(&importer->database, table, OPERATION_COLUMNS ", demangledName?", "");
-    while (database_next(&importer->database, rows)) {
-        struct import_process *const process = nsys_process(importer, column_u64(rows, 2));
-        const bool is_named = !column_is_null(rows, 6);
-        add_operation(process, rows, kind,
-                      is_named ? import_string_by_id(importer, process, column_u64(rows, 6)) : 0);
+    struct table_scan *const scan =
+        table_scan_begin(&importer->database, table, OPERATION_COLUMNS ", demangledName?");
+    for (const struct scanned_row *row; (row = table_scan_next(scan));) {
+        struct import_process *const process = nsys_process(importer, row->value[2]);
+        const bool is_named = !is_null(row, 6);
+        add_operation(process, row, kind,
+                      is_named ? import_string_by_id(importer, process, row->value[6]) : 0);
     }
     importer_end_table(importer);
 }
 
 static void import_copies(struct importer *importer) {
-    sqlite3_stmt *const rows = database_select(
+    struct table_scan *const scan = table_scan_begin(
         &importer->database, COPIES,
         OPERATION_COLUMNS ", copyKind, bytes, migrationCause?, virtualAddress?, srcDeviceId?, "
-                          "dstDeviceId?",
-        "");
-    while (database_next(&importer->database, rows)) {
-        struct import_process *const process = nsys_process(importer, column_u64(rows, 2));
-        const uint64_t kind = column_u64(rows, 6);
+                          "dstDeviceId?");
+    for (const struct scanned_row *row; (row = table_scan_next(scan));) {
+        struct import_process *const process = nsys_process(importer, row->value[2]);
+        const uint64_t kind = row->value[6];
         if (kind < COPY_UM_HTOD || kind > COPY_UM_DTOD) {
-            add_operation(process, rows, UM_OPERATION_MEMCPY, 0);
+            add_operation(process, row, UM_OPERATION_MEMCPY, 0);
             continue;
         }
-        struct um_event event = {.time = column_u64(rows, 0), .type = UM_EVENT_MIGRATION};
+        struct um_event event = {.time = row->value[0], .type = UM_EVENT_MIGRATION};
         event.migration = (struct um_migration){
             .direction = kind == COPY_UM_HTOD ? UM_COUNTER_HTOD : UM_COUNTER_DTOH,
-            .duration = duration_between(event.time, column_u64(rows, 1)),
-            .device = column_u32(rows, 3),
-            .bytes = column_u64(rows, 7),
-            .cause = column_u32(rows, 8),
-            .address = column_u64(rows, 9),
+            .duration = duration_between(event.time, row->value[1]),
+            .device = (uint32_t)row->value[3],
+            .bytes = row->value[7],
+            .cause = (uint32_t)row->value[8],
+            .address = row->value[9],
         };
         if (kind == COPY_UM_DTOD) {
             event.migration.direction = UM_COUNTER_DTOD;
-            event.migration.peer = column_u32(rows, column_is_null(rows, 10) ? 3 : 10);
-            event.migration.device = column_u32(rows, column_is_null(rows, 11) ? 3 : 11);
+            event.migration.peer = (uint32_t)row->value[is_null(row, 10) ? 3 : 10];
+            event.migration.device = (uint32_t)row->value[is_null(row, 11) ? 3 : 11];
         }
         import_event(process, &event);
     }
@@ -90,53 +89,52 @@ static void import_copies(struct importer *importer) {
 }
 
 static void import_gpu_faults(struct importer *importer) {
-    sqlite3_stmt *const rows = database_select(
+    struct table_scan *const scan = table_scan_begin(
         &importer->database, GPU_FAULTS,
-        "start, end, globalPid, deviceId, address, numberOfPageFaults, faultAccessType?", "");
-    while (database_next(&importer->database, rows)) {
-        struct um_event event = {.time = column_u64(rows, 0), .type = UM_EVENT_GPU_FAULT};
+        "start, end, globalPid, deviceId, address, numberOfPageFaults, faultAccessType?");
+    for (const struct scanned_row *row; (row = table_scan_next(scan));) {
+        struct um_event event = {.time = row->value[0], .type = UM_EVENT_GPU_FAULT};
         event.gpu_fault =
-            (struct um_gpu_fault){.duration = duration_between(event.time, column_u64(rows, 1)),
-                                  .device = column_u32(rows, 3),
-                                  .address = column_u64(rows, 4),
-                                  .faults = column_u64(rows, 5),
-                                  .access = column_u32(rows, 6)};
-        import_event(nsys_process(importer, column_u64(rows, 2)), &event);
+            (struct um_gpu_fault){.duration = duration_between(event.time, row->value[1]),
+                                  .device = (uint32_t)row->value[3],
+                                  .address = row->value[4],
+                                  .faults = row->value[5],
+                                  .access = (uint32_t)row->value[6]};
+        import_event(nsys_process(importer, row->value[2]), &event);
     }
     importer_end_table(importer);
 }
 
 /* nsys uses string id 0, so ids are stored plus one and 0 means NULL. */
-static uint64_t optional_id(sqlite3_stmt *rows, int column) {
-    return column_is_null(rows, column) ? 0 : column_u64(rows, column) + 1;
+static uint64_t optional_id(const struct scanned_row *row, unsigned column) {
+    return is_null(row, column) ? 0 : row->value[column] + 1;
 }
 
 static void import_cpu_faults(struct importer *importer, struct nsys_frames *frames) {
-    sqlite3_stmt *const rows =
-        database_select(&importer->database, CPU_FAULTS,
-                        "start, globalPid, address, originalFaultPc?, CpuInstruction?, module?, "
-                        "sourceFile?, sourceLine?",
-                        "");
+    struct table_scan *const scan =
+        table_scan_begin(&importer->database, CPU_FAULTS,
+                         "start, globalPid, address, originalFaultPc?, CpuInstruction?, module?, "
+                         "sourceFile?, sourceLine?");
     struct import_process *process = NULL;
     uint64_t last_pc = 0;
     uint32_t stack = 0;
-    while (database_next(&importer->database, rows)) {
+    for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         const struct import_process *const last_process = process;
-        process = nsys_process(importer, column_u64(rows, 1));
-        const uint64_t pc = column_u64(rows, 3);
+        process = nsys_process(importer, row->value[1]);
+        const uint64_t pc = row->value[3];
         if (pc != last_pc || pc == 0 || process != last_process)
             stack = nsys_frame_id(importer, process, frames,
-                                  (struct nsys_frame){.function = optional_id(rows, 4),
-                                                      .module = optional_id(rows, 5),
-                                                      .file = optional_id(rows, 6),
-                                                      .line = column_u32(rows, 7),
+                                  (struct nsys_frame){.function = optional_id(row, 4),
+                                                      .module = optional_id(row, 5),
+                                                      .file = optional_id(row, 6),
+                                                      .line = (uint32_t)row->value[7],
                                                       .is_exact = true},
                                   pc);
         last_pc = pc;
-        import_event(process, &(struct um_event){
-                                  .time = column_u64(rows, 0),
-                                  .type = UM_EVENT_CPU_FAULT,
-                                  .cpu_fault = {.address = column_u64(rows, 2), .stack = stack}});
+        import_event(process,
+                     &(struct um_event){.time = row->value[0],
+                                        .type = UM_EVENT_CPU_FAULT,
+                                        .cpu_fault = {.address = row->value[2], .stack = stack}});
     }
     importer_end_table(importer);
 }
