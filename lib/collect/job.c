@@ -42,9 +42,20 @@ static int64_t number_in(const char *variable) {
     return *end || number > UINT32_MAX ? -1 : (int64_t)number;
 }
 
+/* The shell of `srun --pty` is a task, but the commands typed into it are runs of their own. Steps
+ * started from there inherit the variable, but not the terminal. */
+static bool is_typed_command(void) {
+    const bool may_be = getenv("SLURM_PTY_PORT") && getpgrp() != getsid(0);
+    const int terminal = may_be ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
+}
+
 static bool is_slurm_task(int32_t rank) {
     const int64_t step = number_in("SLURM_STEP_ID");
-    return step >= 0 && step < SLURM_SPECIAL_STEPS && number_in("SLURM_PROCID") == rank;
+    return step >= 0 && step < SLURM_SPECIAL_STEPS && number_in("SLURM_PROCID") == rank &&
+           !is_typed_command();
 }
 
 static int64_t size_from(const struct launcher *launcher, int32_t rank) {

@@ -1,9 +1,11 @@
 """um-record's command line, and how a process finds its rank, its run and its folder."""
 
+import os
 import re
 import shutil
 import tempfile
 from pathlib import Path
+from subprocess import DEVNULL
 
 import pytest
 from collector_hosts import (
@@ -133,6 +135,19 @@ def test_each_launch_of_a_preloaded_script_is_one_run_on_every_node(named, count
     runs = [[log.process["run"] for log in logs_in(folder)] for folder in tmp_path.iterdir()]
     assert [len(names) for names in runs] == counts
     assert all(len(set(names)) == 1 for names in runs)
+
+
+@pytest.mark.parametrize(("has_terminal", "ranks"), [(True, [[0], [0]]), (False, [[8, 8]])])
+def test_commands_typed_into_sruns_shell_are_runs_of_their_own(has_terminal, ranks, tmp_path):
+    env = preloading() | SLURM_STEP | {"SLURM_PROCID": 0, "SLURM_PTY_PORT": 1}
+    session = ("setsid", "--wait", *["--ctty"] * has_terminal)
+    script = '"$0" "$1"; "$0" "$1"; true'
+    shell = ("sh", "-c", 'exec bash -m -c "$@" 2<&0', "sh", script, UM_RECORD, annotating())
+    outside, terminal = os.openpty()
+    run(*session, *shell, env=env, cwd=tmp_path, stdin=terminal if has_terminal else DEVNULL)
+    os.close(terminal)
+    os.close(outside)
+    assert [[log.process["ranks"] for log in logs_in(f)] for f in tmp_path.iterdir()] == ranks
 
 
 def test_subset_of_ranks(tmp_path):
