@@ -79,12 +79,28 @@ static void prepare(const struct um_arguments *arguments) {
     free(library);
 }
 
+/* A collector that is preloaded into the check would keep the user's folder and options. */
+static void drop_preloaded_collector(void) {
+    const char *const preloads = getenv("LD_PRELOAD");
+    if (!preloads)
+        return;
+    char *const list = or_exit(strdup(preloads));
+    unsetenv("LD_PRELOAD");
+    for (char *rest = list, *entry; (entry = strsep(&rest, ": "));) {
+        if (!strstr(basename(entry), "libumprof"))
+            join("LD_PRELOAD", getenv("LD_PRELOAD"), entry);
+    }
+    free(list);
+}
+
 int main(int count, char **words) {
     const struct um_arguments arguments = um_arguments_parse(count, words);
     char *check[] = {arguments.should_check ? installed_file("libexec/umprof/um-check") : NULL,
                      NULL};
     char **const program = arguments.should_check ? check : arguments.program;
-    if (!arguments.should_check)
+    if (arguments.should_check)
+        drop_preloaded_collector();
+    else
         prepare(&arguments);
     execvp(program[0], program);
     const int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

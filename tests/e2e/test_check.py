@@ -5,7 +5,8 @@ import sys
 import tarfile
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED, UM_RECORD, run
+from collector_hosts import preloading
+from harness import BUILD, LIBUMPROF, ROOT, SANITIZED, UM_RECORD, run
 from node_hosts import NO_GPU, denying
 from simulated import CUPTI_VERSIONS, Ledger, sim_env
 
@@ -32,6 +33,11 @@ def test_a_healthy_node(tmp_path, cupti):
     for subject in ("driver", "GPU", "CUPTI", *KINDS, *QUIET_KINDS, "report"):
         assert found[subject][0] == "ok", found[subject]
     assert "Simulated" in found["GPU"][1]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_from_a_shell_that_preloads_the_collector(tmp_path):
+    assert check(0, UMPROF_OUTPUT=tmp_path, **preloading(LIBUMPROF))["report"][0] == "ok"
     assert list(tmp_path.iterdir()) == []
 
 
