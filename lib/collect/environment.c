@@ -57,6 +57,9 @@ void um_environment_name_run(void) {
         if (value_of(folders[i]))
             set_and_free(folders[i], um_absolute_path(value_of(folders[i])));
     }
+    const char *const cupti = value_of("UMPROF_CUPTI");
+    if (cupti && strchr(cupti, '/')) /* a bare name is for the loader to find */
+        set_and_free("UMPROF_CUPTI", um_absolute_path(cupti));
 }
 
 static bool is_collector(const char *path, size_t length) {

@@ -22,7 +22,7 @@ enum um_kokkos_age {
     UM_KOKKOS_NEW,
 };
 
-/* Settles the run's name and its folders, as absolute paths. */
+/* Settles the run's name, and makes its paths absolute. */
 void um_environment_name_run(void);
 
 /* Points CUDA and NVTX at `library`, unless another tool has their variables. */

@@ -1,5 +1,7 @@
 """What the collector makes of CUPTI's callbacks and records."""
 
+import shutil
+
 import pytest
 from collector_hosts import (
     ADDRESSES,
@@ -249,3 +251,10 @@ def test_records_that_another_tool_takes_are_missed(scripted):
     recording = record_scripted("taken")
     (note,) = Log(recording.log).notes("truncated")
     assert "Another tool" in note and note in recording.result.stderr
+
+
+def test_relative_cupti_path_outlasts_a_change_of_folder():
+    options = ["--cupti", "bench/libcollector_cupti.so"]
+    command = (shutil.which("env"), "-C", "/", host("scripted"))
+    log = recorded(*command, options=options, cwd=BUILD / "tests", env=preloading())
+    assert log.covered("counters") == ALL_COUNTERS
