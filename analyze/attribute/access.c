@@ -2,7 +2,7 @@
 #include "analyze/attribute/pass.h"
 
 bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
-                  uint32_t access) {
+                  uint32_t access, uint64_t address) {
     if (owner->kind == KIND_UNATTRIBUTED)
         return false;
     struct usage *const usage = usage_of(owner);
@@ -18,10 +18,14 @@ bool count_access(struct pass *pass, struct instance *owner, struct origin origi
         fact = side == SIDE_HOST ? FACT_HOST_WRITE : FACT_GPU_WRITE;
     else if (access == UM_ACCESS_READ)
         fact = side == SIDE_HOST ? FACT_HOST_READ : FACT_GPU_READ;
-    ledger_fact(&pass->ledger, owner, origin, fact)->count++;
-    if (is_write && usage->read_mostly)
-        ledger_fact(&pass->ledger, owner, origin, FACT_ADVISED_WRITE)->count++;
-    return is_write && usage->read_mostly;
+    /* A write outside the time filter still means that the array is not read-only. */
+    (is_write ? ledger_lasting_fact(owner, origin, fact)
+              : ledger_fact(&pass->ledger, owner, origin, fact))
+        ->count++;
+    if (!is_write || !is_read_mostly(usage, address))
+        return false;
+    ledger_fact(&pass->ledger, owner, origin, FACT_ADVISED_WRITE)->count++;
+    return true;
 }
 
 void observe_fault(const struct pass *pass, enum observation_kind kind,

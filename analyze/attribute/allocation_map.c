@@ -141,6 +141,8 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         if (parent->usage && parent->usage->advice) {
             usage_of(named)->advice = parent->usage->advice;
             named->usage->read_mostly = parent->usage->read_mostly;
+            named->usage->read_mostly_base = parent->usage->read_mostly_base;
+            named->usage->read_mostly_end = parent->usage->read_mostly_end;
         }
     }
     named->has_view |= is_view;

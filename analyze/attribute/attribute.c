@@ -1,7 +1,6 @@
 #include "analyze/attribute/attribute.h"
 
 #include "analyze/attribute/pass.h"
-#include "lib/format/number_list.h"
 
 #include <stdlib.h>
 
@@ -56,7 +55,8 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_LAUNCH:
         operations_launch(&pass->operations, &event->launch,
-                          regions_of_caller(&pass->regions, event->launch.thread, event->time));
+                          regions_of_caller(&pass->regions, event->launch.thread, event->time),
+                          event->time);
         break;
     case UM_EVENT_CALL:
         apply_call(pass, event);
@@ -117,24 +117,15 @@ static void run(struct pass *pass, const struct attribute_options *options) {
     }
 }
 
-static bool is_rank_wanted(int file, const char *ranks) {
-    struct failure ignored;
-    struct log_reader *const reader = ranks ? log_reader_create(file, &ignored) : NULL;
-    const bool is_wanted = !reader || um_number_list_holds(ranks, log_rank(reader));
-    log_reader_destroy(reader);
-    return is_wanted;
-}
-
 bool attribute_log(struct profile *profile, int file, const char *path,
                    const struct attribute_options *options, struct failure *failure) {
-    if (!is_rank_wanted(file, options->ranks))
-        return true;
+
     struct log_reader *const reader = log_reader_create(file, failure);
     if (!reader)
         return false;
     struct pass *const pass = allocate(1, sizeof *pass);
     bool is_fine = catalog_init(&pass->catalog, profile, reader, options, failure);
-    if (is_fine) {
+    if (pass->catalog.is_wanted) {
         struct read_ahead *const source = read_ahead_create(reader, options->has_spare_core);
         pass_init(pass, source, options->observer);
         run(pass, options);

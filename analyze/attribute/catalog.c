@@ -4,6 +4,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/model/notes.h"
 #include "analyze/symbols/demangle.h"
+#include "lib/format/number_list.h"
 
 #include <stdlib.h>
 
@@ -25,24 +26,13 @@ struct pending {
     struct map thread_names;
 };
 
-uint32_t log_rank(struct log_reader *reader) {
-    const struct um_event *events;
-    for (size_t count; (count = log_reader_read(reader, UM_STREAM_META, &events));) {
-        for (size_t i = 0; i < count; i++) {
-            if (events[i].type == UM_EVENT_PROCESS)
-                return (uint32_t)MAX(events[i].process.rank, 0);
-        }
-    }
-    return 0;
-}
-
 static uint32_t add_text(const struct catalog *catalog, struct um_text text) {
     return profile_add_text(catalog->profile, text.data, text.length);
 }
 
 static void read_process(struct catalog *catalog, const struct um_event *event) {
     const struct um_process *const process = &event->process;
-    catalog->has_process_record = true;
+
     catalog->start_time = event->time;
     catalog->process_key = (struct process){.rank = (uint32_t)MAX(process->rank, 0),
                                             .is_ranked = process->rank >= 0,
@@ -141,11 +131,14 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
         const struct note key = {.code = add_text(catalog, event->note.code),
                                  .text = add_text(catalog, event->note.text)};
         VECTOR_PUSH(&pending->notes, (struct pending_note){key, 0});
-        catalog->has_refusal_note |= strcmp(or_empty(profile_string(catalog->profile, key.code)),
-                                            UM_NOTE_COUNTERS_UNAVAILABLE) == 0;
+        const char *const code = or_empty(profile_string(catalog->profile, key.code));
+        catalog->has_refusal_note |= strcmp(code, UM_NOTE_COUNTERS_UNAVAILABLE) == 0;
+        catalog->may_lack_records |=
+            strcmp(code, UM_NOTE_DROPPED) == 0 || strcmp(code, UM_NOTE_TRUNCATED) == 0;
         break;
     }
     case UM_EVENT_LOSS:
+        catalog->may_lack_records |= event->loss.kind != UM_LOSS_FAULT_SAMPLES;
         read_loss(catalog, pending, &event->loss);
         break;
     case UM_EVENT_PROPERTY:
@@ -200,6 +193,12 @@ static void add_settings(const struct catalog *catalog, enum table table,
     }
 }
 
+static void add_devices(struct catalog *catalog, const struct pending *pending) {
+    MAP_EACH (slot, &pending->devices) {
+        add_device(catalog, (uint32_t)slot->key, *(struct pending_device *)slot->value.pointer);
+    }
+}
+
 static void add_pending(struct catalog *catalog, struct pending *pending) {
     catalog->process = profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key,
                                    &(struct process_values){.copies = 1});
@@ -208,9 +207,6 @@ static void add_pending(struct catalog *catalog, struct pending *pending) {
         struct pending_note *const note = &pending->notes.items[i];
         note->key.process = catalog->process;
         profile_add(catalog->profile, TABLE_NOTES, &note->key, &note->amount);
-    }
-    MAP_EACH (slot, &pending->devices) {
-        add_device(catalog, (uint32_t)slot->key, *(struct pending_device *)slot->value.pointer);
     }
     add_settings(catalog, TABLE_METADATA, &pending->metadata);
     add_settings(catalog, TABLE_PROPERTIES, &pending->properties);
@@ -236,7 +232,8 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
     const struct log_state state = log_reader_state(reader);
     *catalog = (struct catalog){.profile = profile,
                                 .process_values.page_size = PAGE_SIZE_MIN,
-                                .start_time = state.first_time};
+                                .start_time = state.first_time,
+                                .may_lack_records = !state.has_end || state.damaged_blocks > 0};
     stacks_init(&catalog->stacks, profile, options->symbolizer, &catalog->strings);
     struct pending pending = {0};
     bool is_fine = true;
@@ -247,9 +244,14 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
     }
     /* Events can be stamped before the log was opened. */
     catalog->start_time = MIN(catalog->start_time, state.first_time);
-    if (is_fine)
+    /* The devices of other ranks count too, so that a filter does not renumber the rest. */
+    add_devices(catalog, &pending);
+    catalog->is_wanted =
+        is_fine &&
+        (!options->ranks || um_number_list_holds(options->ranks, catalog->process_key.rank));
+    if (catalog->is_wanted)
         add_pending(catalog, &pending);
-    if (is_fine && options->observer)
+    if (catalog->is_wanted && options->observer)
         announce(catalog, &pending, MAX(state.last_time, catalog->start_time), options->observer);
     free(pending.notes.items);
     map_finish_with(&pending.devices, free);

@@ -27,12 +27,10 @@ struct catalog {
     uint64_t start_time;
     uint64_t first_allocation; /* of an import; 0 where unknown */
     uint32_t counters;
-    bool has_process_record;
+    bool is_wanted; /* by the rank filter */
+    bool may_lack_records;
     bool has_refusal_note;
 };
-
-/* Reads only as far as the process record, and adds nothing to any profile. */
-uint32_t log_rank(struct log_reader *reader);
 
 bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_reader *reader,
                   const struct attribute_options *options, struct failure *failure);

@@ -8,6 +8,7 @@ enum {
 };
 
 struct recent_fault {
+    uint64_t time;
     uint64_t page;
     uint32_t context;
     bool is_served;
@@ -93,10 +94,10 @@ static uint32_t context_of_fault(struct pass *pass, const struct um_event *event
                   : stacks_resolve_instruction(stacks, event->cpu_fault.pc, event->time));
 }
 
-static void remember(struct pass *pass, uint64_t page, uint32_t context) {
+static void remember(struct pass *pass, uint64_t time, uint64_t page, uint32_t context) {
     pass->cpu_faults.head += deque_count(&pass->cpu_faults) == FAULTS_KEPT;
     *(struct recent_fault *)deque_push(&pass->cpu_faults) =
-        (struct recent_fault){page, context, false};
+        (struct recent_fault){time, page, context, false};
 }
 
 static void count_fault(struct pass *pass, struct instance *owner, struct origin origin,
@@ -107,11 +108,12 @@ static void count_fault(struct pass *pass, struct instance *owner, struct origin
 }
 
 static void touch(struct pass *pass, struct instance *owner, struct origin origin,
-                  const struct um_cpu_fault *fault) {
-    count_access(pass, owner, origin, SIDE_HOST, fault->access);
+                  const struct um_event *event) {
+    const struct um_cpu_fault *const fault = &event->cpu_fault;
+    count_access(pass, owner, origin, SIDE_HOST, fault->access, fault->address);
     if (owner->kind != KIND_UNATTRIBUTED)
         pages_touch_on_host(&usage_of(owner)->pages, fault->address);
-    remember(pass, page_of(pass, fault->address), origin.context);
+    remember(pass, event->time, page_of(pass, fault->address), origin.context);
 }
 
 void apply_cpu_fault(struct pass *pass, const struct um_event *event) {
@@ -123,7 +125,7 @@ void apply_cpu_fault(struct pass *pass, const struct um_event *event) {
         count_fault(pass, owner, origin, event);
     if (sample)
         sample->is_matched = true;
-    touch(pass, owner, origin, &event->cpu_fault);
+    touch(pass, owner, origin, event);
 }
 
 static bool is_retry(const struct pass *pass, const struct sample *sample, uint64_t position) {
@@ -154,7 +156,7 @@ void apply_fault_sample(struct pass *pass, const struct um_event *event) {
     const struct um_event fault = {.time = event->time, .cpu_fault.address = sample->page};
     const struct origin origin = {context_of_fault(pass, &fault, sample), 0};
     count_fault(pass, owner, origin, &fault);
-    touch(pass, owner, origin, &fault.cpu_fault);
+    touch(pass, owner, origin, &fault);
 }
 
 static bool holds(const struct um_migration *migration, uint64_t page) {
@@ -175,11 +177,14 @@ static bool is_beside(const struct pass *pass, const struct um_migration *migrat
            page == migration->address + migration->bytes;
 }
 
-static uint32_t context_of_earlier_fault(struct pass *pass, const struct um_migration *migration) {
+static uint32_t context_of_fault_since(struct pass *pass, const struct um_migration *migration,
+                                       uint64_t since) {
     const struct deque *const faults = &pass->cpu_faults;
     const struct recent_fault *latest = NULL;
     for (uint64_t i = faults->tail; i-- > faults->head;) {
         struct recent_fault *const fault = deque_at(faults, i);
+        if (fault->time < since)
+            break;
         if (!could_cause(migration, fault->page))
             continue;
         if (migration->cause != UM_CAUSE_DRIVER_PREFETCH) {
@@ -198,19 +203,23 @@ static uint32_t context_of_earlier_fault(struct pass *pass, const struct um_migr
 }
 
 uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migration) {
-    const uint32_t context = context_of_earlier_fault(pass, &migration->migration);
-    if (context != 0 || !(pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1))
+    const uint64_t lately = migration->time - MIN(migration->time, clock_tolerance_ns);
+    const uint32_t context = context_of_fault_since(pass, &migration->migration, lately);
+    if (context != 0)
         return context;
     const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
-    for (uint64_t i = ahead->head; i < ahead->tail; i++) {
+    const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
+    for (uint64_t i = ahead->head; has_counter && i < ahead->tail; i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time > migration->time + FAULT_TRAILS_NS)
             break;
         const uint64_t page = page_of(pass, event->cpu_fault.address);
         if (event->type == UM_EVENT_CPU_FAULT && could_cause(&migration->migration, page)) {
-            remember(pass, page, context_of_fault(pass, event, sample_for(pass, event)));
-            return context_of_earlier_fault(pass, &migration->migration);
+            remember(pass, migration->time, page,
+                     context_of_fault(pass, event, sample_for(pass, event)));
+            break;
         }
     }
-    return 0;
+    /* A thread that was descheduled can also fault long before its migration. */
+    return context_of_fault_since(pass, &migration->migration, 0);
 }

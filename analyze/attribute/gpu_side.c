@@ -48,7 +48,8 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
     const bool is_unmanaged = owner->kind == KIND_INFERRED &&
                               event->time + clock_tolerance_ns < pass->catalog.first_allocation;
     pass->faults_before_allocation += is_unmanaged && !pass->ledger.is_paused;
-    const bool is_advised_write = count_access(pass, owner, origin, SIDE_GPU, record->access);
+    const bool is_advised_write =
+        count_access(pass, owner, origin, SIDE_GPU, record->access, record->address);
     struct open_fault *const fault = stalls_open(&pass->stalls, owner, origin, event->time, end);
     if (fault) {
         fault->address = record->address;

@@ -15,8 +15,9 @@ struct usage {
     struct pages pages;
     struct map slices;         /* residency: address -> the last sweep's answer */
     uint64_t allocation_calls; /* an inferred range: how many had been made at its last move */
-    uint32_t read_mostly;      /* the context of that advice, while it holds */
-    uint32_t advice;           /* a bit for each advice fact, from FACT_READ_MOSTLY_CALL */
+    uint64_t read_mostly_base, read_mostly_end; /* around all ranges so advised */
+    uint32_t read_mostly;                       /* the context of that advice, while it holds */
+    uint32_t advice; /* a bit for each advice fact, from FACT_READ_MOSTLY_CALL */
     enum side first_side;
     bool has_migrated;
     bool is_initialised; /* it has migrated, or both sides have faulted on it */
@@ -40,6 +41,11 @@ struct instance {
     uint8_t depth;  /* 0 unless it is a piece */
     bool has_view;
 };
+
+static inline bool is_read_mostly(const struct usage *usage, uint64_t address) {
+    return usage->read_mostly && address >= usage->read_mostly_base &&
+           address < usage->read_mostly_end;
+}
 
 static inline struct usage *usage_of(struct instance *instance) {
     if (!instance->usage)

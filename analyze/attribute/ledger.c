@@ -244,7 +244,7 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
         free(parts[i]);
     }
     flush_cell(ledger, &retirement);
-    if (is_tracked && copy.died != UINT64_MAX && retirement.first_use.count > 0)
+    if (is_tracked && copy.depth == 0 && copy.died != UINT64_MAX && retirement.first_use.count > 0)
         count_churn(ledger, &retirement, &copy, has_own_row);
 }
 

@@ -48,13 +48,22 @@ struct context ledger_context_of(const struct ledger *ledger, uint32_t id);
 /* cause is a um_cause plus 1, or 0. */
 struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint32_t cause);
 
+static inline uint64_t tally_key(struct origin origin, uint32_t what, uint32_t cause) {
+    return (uint64_t)origin.context << 32 | origin.device << 16 | what << 4 | cause;
+}
+
 /* It lasts until the instance's next tally is asked for. */
 static inline struct tally *ledger_tally(struct ledger *ledger, struct instance *instance,
                                          struct origin origin, uint32_t what, uint32_t cause) {
-    if (ledger->is_paused)
-        return &ledger->discarded;
-    const uint64_t key = (uint64_t)origin.context << 32 | origin.device << 16 | what << 4 | cause;
-    return tallies_get(&usage_of(instance)->tallies, key);
+    return ledger->is_paused
+               ? &ledger->discarded
+               : tallies_get(&usage_of(instance)->tallies, tally_key(origin, what, cause));
+}
+
+/* A fact that is kept whatever the time filter. */
+static inline struct tally *ledger_lasting_fact(struct instance *instance, struct origin origin,
+                                                enum fact fact) {
+    return tallies_get(&usage_of(instance)->tallies, tally_key(origin, fact, 0));
 }
 
 static inline struct tally *ledger_fact(struct ledger *ledger, struct instance *instance,

@@ -32,11 +32,8 @@ static void find_origin(struct pass *pass, struct transfer *transfer) {
     const uint32_t device = catalog_device_slot(&pass->catalog, event->migration.device);
     const enum um_cause cause = transfer->move.cause;
     transfer->origin = (struct origin){0, device};
-    if (cause == UM_CAUSE_USER_PREFETCH) {
-        const struct hint *const hint = hint_for(pass, &event->migration);
-        transfer->origin.context = hint ? hint->context : 0;
+    if (cause == UM_CAUSE_USER_PREFETCH)
         return;
-    }
     if (transfer->move.direction == TO_HOST && (is_by_fault(cause) || cause == UM_CAUSE_UNKNOWN)) {
         transfer->origin.context = context_of_cause_on_host(pass, event);
         /* A GPU's fault also sends pages to the host, where that is their preferred location. */
@@ -120,7 +117,7 @@ static void add_facts(struct pass *pass, const struct transfer *transfer, size_t
     uint32_t shared_trips = 0;
     if (flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED)
         shared_trips = add_shared_returns(pass, index, flows);
-    if (usage->read_mostly)
+    if (is_read_mostly(usage, part->address))
         flows_add(flows, FACT_ADVISED_COPY,
                   flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
     if (owner->kind == KIND_INFERRED)
@@ -160,9 +157,25 @@ static void observe(const struct pass *pass, const struct transfer *transfer,
             .bytes = part->bytes});
 }
 
-static void add_part(struct pass *pass, const struct transfer *transfer, size_t index,
-                     uint64_t count, uint64_t copy_ns) {
+/* One record can span the ranges of two calls. Padding goes with the part before it. */
+static void find_call(struct pass *pass, struct transfer *transfer, const struct part *part) {
+    struct um_event piece = {.time = transfer->event->time,
+                             .migration = transfer->event->migration};
+    if (part->owner->kind != KIND_UNATTRIBUTED) {
+        piece.migration.address = part->address;
+        piece.migration.bytes = part->bytes;
+    } else if (transfer->origin.context != 0) {
+        return;
+    }
+    const uint32_t context = context_of_hint(pass, &piece, part->bytes);
+    transfer->origin.context = context ? context : transfer->origin.context;
+}
+
+static void add_part(struct pass *pass, struct transfer *transfer, size_t index, uint64_t count,
+                     uint64_t copy_ns) {
     const struct part *const part = &pass->owners.parts.items[index];
+    if (transfer->move.cause == UM_CAUSE_USER_PREFETCH)
+        find_call(pass, transfer, part);
     struct flows flows;
     flows.present = flows.trips = 0;
     if (part->owner->kind != KIND_UNATTRIBUTED)
@@ -212,12 +225,19 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
     map_finish(&pass->rows_counted);
 }
 
+/* Where records may be missing, a launch must be taken for its kernel. */
+static uint64_t kernels_ended_on(const struct pass *pass, uint32_t device) {
+    if (!(pass->catalog.process_values.features & UM_FEATURE_OPERATIONS))
+        return UINT64_MAX;
+    const uint64_t ended = map_get(&pass->operations.kernels_ended_on, device).number;
+    return pass->catalog.may_lack_records ? MAX(ended, pass->operations.last_launch) : ended;
+}
+
 void apply_migration(struct pass *pass, const struct um_event *event) {
     const struct um_migration *const record = &event->migration;
     if (record->direction != UM_COUNTER_HTOD && record->direction != UM_COUNTER_DTOH &&
         record->direction != UM_COUNTER_DTOD)
         return;
-    const bool sees_work = pass->catalog.process_values.features & UM_FEATURE_OPERATIONS;
     struct transfer transfer = {
         .event = event,
         .move = {.direction = record->direction == UM_COUNTER_HTOD   ? TO_GPU
@@ -225,10 +245,13 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
                                                                      : BETWEEN_GPUS,
                  .cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN,
                  .time = event->time,
-                 .work_ended = sees_work ? pass->operations.work_ended : UINT64_MAX,
+
                  .is_counted = !pass->ledger.is_paused},
         .owned_bytes = record->bytes};
     find_origin(pass, &transfer);
+    pass->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
+    if (pass->has_prefetched)
+        transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device);
     owners_split(&pass->owners, record->address, record->bytes, event->time);
     if (pass->owners.parts.count == 1)
         add_part(pass, &transfer, 0, 1, record->duration);

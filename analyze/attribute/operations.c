@@ -22,6 +22,7 @@ void operations_finish(struct operations *operations) {
     deque_finish(&operations->launches);
     map_finish(&operations->correlations);
     map_finish(&operations->queues);
+    map_finish(&operations->kernels_ended_on);
     free(operations->running.items);
 }
 
@@ -39,7 +40,8 @@ static void forget(struct map *map, uint64_t key, uint64_t token) {
 }
 
 void operations_launch(struct operations *operations, const struct um_launch *launch,
-                       struct place place) {
+                       struct place place, uint64_t time) {
+    operations->last_launch = time;
     struct deque *const launches = &operations->launches;
     if (deque_count(launches) == LAUNCHES_KEPT) {
         const struct launch *const oldest = deque_at(launches, launches->head++);
@@ -91,9 +93,11 @@ void operations_start(struct operations *operations, const struct um_event *even
         .device = catalog_device_slot(ledger->catalog, record->device)};
     drop_ended(operations, event->time);
     VECTOR_PUSH(&operations->running, running);
-    operations->work_ended = MAX(operations->work_ended, running.end);
-    if (record->kind == UM_OPERATION_KERNEL)
+    if (record->kind == UM_OPERATION_KERNEL) {
+        const uint64_t ended = map_get(&operations->kernels_ended_on, running.device).number;
+        map_put_number(&operations->kernels_ended_on, running.device, MAX(ended, running.end));
         operations->kernels_ended = MAX(operations->kernels_ended, running.end);
+    }
     struct launch *const launch = find_launch(operations, record->correlation);
     if (launch)
         launch->has_begun = true;

@@ -19,7 +19,8 @@ struct operations {
     struct map correlations;        /* -> position + 1 */
     struct map queues;              /* -> position + 1 of the last launch on it */
     VECTOR(struct running) running; /* in order of start; may hold some that have ended */
-    uint64_t work_ended;
+    struct map kernels_ended_on;    /* by device slot */
+    uint64_t last_launch;
     uint64_t kernels_ended;
 };
 
@@ -27,7 +28,7 @@ void operations_init(struct operations *operations, struct ledger *ledger);
 void operations_finish(struct operations *operations);
 
 void operations_launch(struct operations *operations, const struct um_launch *launch,
-                       struct place place);
+                       struct place place, uint64_t time);
 void operations_start(struct operations *operations, const struct um_event *event);
 
 /* The context of the operation that owns a GPU-side event, or 0 where none is running. */

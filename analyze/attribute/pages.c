@@ -92,7 +92,7 @@ static void arrive(struct block *block, uint64_t grain, uint64_t mask, const str
         if (returned && move->is_counted)
             flows->trips = increment(&block->trips, grain, returned, flows->trips);
     } else if (move->cause == UM_CAUSE_USER_PREFETCH) {
-        for (size_t i = 0; move->work_ended >= block->prefetch_time && i < WORDS; i++)
+        for (size_t i = 0; move->kernels_ended >= block->prefetch_time && i < WORDS; i++)
             block->words[i].prefetched = 0;
         block->prefetch_time = move->time;
         word->prefetched |= mask;
@@ -107,7 +107,7 @@ static void arrive(struct block *block, uint64_t grain, uint64_t mask, const str
 static void leave(struct block *block, uint64_t grain, uint64_t mask, const struct move *move,
                   struct counts *counts) {
     struct word *const word = &block->words[grain % GRAINS / 64];
-    if (move->work_ended < block->prefetch_time)
+    if (move->kernels_ended < block->prefetch_time)
         counts->wasted += count_bits(word->prefetched & mask);
     if (is_by_fault(move->cause))
         counts->repeated += count_bits(word->departed & mask);

@@ -34,7 +34,7 @@ struct move {
     enum direction direction;
     enum um_cause cause;
     uint64_t time;
-    uint64_t work_ended; /* the latest end of any GPU operation begun so far */
+    uint64_t kernels_ended; /* the latest end of a kernel begun so far on its GPU */
     bool is_counted;
 };
 

@@ -24,6 +24,7 @@ struct pass {
     struct map rows_counted;   /* scratch for a migration with several owners */
     uint64_t allocation_calls; /* of an import, made after a free */
     bool has_freed;
+    bool has_prefetched;
     uint64_t sweep_time, previous_sweep_time;
 
     uint32_t counters_seen;
@@ -53,7 +54,7 @@ void apply_remote_map(struct pass *pass, const struct um_event *event);
 
 /* access.c: returns whether this was a write under ReadMostly. */
 bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
-                  uint32_t access);
+                  uint32_t access, uint64_t address);
 void observe_fault(const struct pass *pass, enum observation_kind kind,
                    const struct instance *owner, struct origin origin,
                    const struct um_event *event);
@@ -69,8 +70,8 @@ struct hint {
     int32_t location_id;
 };
 void apply_call(struct pass *pass, const struct um_event *event);
-/* The call that asked for a migration, or NULL. */
-const struct hint *hint_for(struct pass *pass, const struct um_migration *migration);
+/* The context of the call that asked for a migration, or 0. `bytes` count as served. */
+uint32_t context_of_hint(struct pass *pass, const struct um_event *migration, uint64_t bytes);
 /* The prefetch that a GPU is probably serving, or NULL. */
 const struct hint *hint_in_progress(const struct pass *pass);
 

@@ -2,9 +2,12 @@
 
 #include "analyze/base/buffer.h"
 #include "analyze/model/notes.h"
+#include "analyze/symbols/shorten.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { NOTED_NAME_WIDTH = 60 };
 
 static struct thread_regions *activate(struct regions *regions, uint32_t id, uint64_t time) {
     struct thread_regions *thread = regions->latest;
@@ -188,8 +191,10 @@ static void thread_destroy(void *thread) {
 
 static void note_unclosed(const struct regions *regions, const struct open_range *range) {
     struct buffer text = {0};
-    buffer_printf(&text, "Region \"%s\" was never closed, so it lasts to the end of the run.",
-                  profile_string(regions->catalog->profile, range->name));
+    buffer_add(&text, "Region \"");
+    buffer_add_short(&text, profile_string(regions->catalog->profile, range->name),
+                     NOTED_NAME_WIDTH);
+    buffer_add(&text, "\" was never closed, so it lasts to the end of the run.");
     catalog_note(regions->catalog, NOTE_UNBALANCED_REGIONS, text.data, 0, NULL);
     buffer_finish(&text);
 }

@@ -6,8 +6,7 @@
 
 #include <stdlib.h>
 
-/* An allocation named by its site is known by its file and function, and its place among the
- * others there, since lines move. */
+/* An allocation named by its site is known by its file and function, since lines move. */
 static void add_scope(struct buffer *out, const struct fact_index *facts, uint32_t allocation) {
     const char *const label = allocation_label(facts->profile, allocation);
     const struct fact_key *const fact = fact_heaviest(facts, allocation, FACT_ALLOCATED_IN);
@@ -22,40 +21,62 @@ static bool is_named_by_site(const struct profile *profile, uint32_t allocation)
     return key->name == key->site;
 }
 
-/* allocation -> its place in its scope, from 1. Ids sort with their line numbers in order. */
-static struct map places_in_scopes(const struct fact_index *facts) {
+/* Gives each allocation without a match a key: its scope, perhaps its size, and its place among
+ * those that have both in common. Ids sort with their line numbers in order. */
+static struct map keys_of_unmatched(struct interner *keys, const struct fact_index *facts,
+                                    const struct map *matches, bool uses_size) {
     const struct profile *const profile = facts->profile;
     uint32_t *const ids = sorted_ids(profile, TABLE_ALLOCATIONS);
-    struct interner scopes = {0};
     struct map counts = {0};
-    struct map places = {0};
+    struct map found = {0};
     for (uint32_t i = 0; i < profile_count(profile, TABLE_ALLOCATIONS); i++) {
-        if (!is_named_by_site(profile, ids[i]))
+        if (!is_named_by_site(profile, ids[i]) || map_get(matches, ids[i]).number)
             continue;
-        struct buffer scope = {0};
-        add_scope(&scope, facts, ids[i]);
-        const uint32_t id = interner_add(&scopes, scope.data);
-        map_put_number(&counts, id, map_get(&counts, id).number + 1);
-        map_put_number(&places, ids[i], map_get(&counts, id).number);
-        buffer_finish(&scope);
+        struct allocation_values values;
+        profile_values(profile, TABLE_ALLOCATIONS, ids[i], &values);
+        struct buffer key = {0};
+        add_scope(&key, facts, ids[i]);
+        buffer_add(&key, "\xfe");
+        buffer_add_number(&key, uses_size ? values.size_bytes + 1 : 0);
+        const uint32_t group = interner_add(keys, key.data);
+        map_put_number(&counts, group, map_get(&counts, group).number + 1);
+        buffer_add(&key, "\xfe");
+        buffer_add_number(&key, map_get(&counts, group).number);
+        map_put_number(&found, interner_add(keys, key.data), ids[i]);
+        buffer_finish(&key);
     }
-    interner_finish(&scopes);
     map_finish(&counts);
     free(ids);
-    return places;
+    return found;
+}
+
+/* Sizes pair them first, which survives a new allocation among them; order pairs the rest. */
+static void match_sites(struct interner *keys, const struct fact_index *const facts[SIDE_COUNT],
+                        struct map matches[SIDE_COUNT]) {
+    for (int uses_size = 1; uses_size >= 0; uses_size--) {
+        struct map found[SIDE_COUNT];
+        for (enum run_side side = 0; side < SIDE_COUNT; side++)
+            found[side] = keys_of_unmatched(keys, facts[side], &matches[side], uses_size);
+        for (enum run_side side = 0; side < SIDE_COUNT; side++) {
+            MAP_EACH (slot, &found[side]) {
+                if (!uses_size || map_get(&found[!side], slot->key).number)
+                    map_put_number(&matches[side], slot->value.number, slot->key);
+            }
+        }
+        map_finish(&found[SIDE_BASE]);
+        map_finish(&found[SIDE_NEW]);
+    }
 }
 
 /* Parts are separated by a byte that no UTF-8 name holds. */
-static void add_identity(struct buffer *out, const struct view *view,
-                         const struct fact_index *facts, const struct map *places, size_t row) {
+static void add_identity(struct buffer *out, const struct view *view, const struct interner *keys,
+                         const struct map *matches, size_t row) {
     const struct profile *const profile = view->profile;
     const struct cell cell = view_key(view, row).cell;
     const struct allocation *const allocation =
         profile_key(profile, TABLE_ALLOCATIONS, cell.allocation);
     if (allocation && is_named_by_site(profile, cell.allocation)) {
-        add_scope(out, facts, cell.allocation);
-        buffer_add(out, "\xfe");
-        buffer_add_number(out, map_get(places, cell.allocation).number);
+        buffer_add(out, interner_key(keys, (uint32_t)map_get(matches, cell.allocation).number));
     } else if (allocation) {
         const char *const name = profile_string(profile, allocation->name);
         const bool is_ordinal = name[0] == '#' && !allocation->site && has_suffix(name, ")");
@@ -98,11 +119,14 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
                      const struct fact_index *const facts[SIDE_COUNT]) {
     *comparison = (struct comparison){0};
     struct buffer identity = {0};
+    struct interner keys = {0};
+    struct map matches[SIDE_COUNT] = {0};
+    match_sites(&keys, facts, matches);
     for (enum run_side side = 0; side < SIDE_COUNT; side++) {
-        struct map places = places_in_scopes(facts[side]);
+
         for (size_t row = 0; row < views[side]->rows.count; row++) {
             buffer_truncate(&identity, 0);
-            add_identity(&identity, views[side], facts[side], &places, row);
+            add_identity(&identity, views[side], &keys, &matches[side], row);
             const uint32_t id = interner_add(&comparison->identities, identity.data);
             if (id > comparison->rows.count)
                 VECTOR_PUSH(
@@ -114,7 +138,7 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
             compared->is_in[side] = true;
             metrics_add(&compared->metrics[side], &metrics);
         }
-        map_finish(&places);
+        map_finish(&matches[side]);
     }
     for (size_t i = 0; i < comparison->rows.count; i++) {
         for (enum run_side side = 0; side < SIDE_COUNT; side++) {
@@ -124,6 +148,7 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
     }
     VECTOR_SORT(&comparison->rows, compare_changes, &views[SIDE_BASE]->options.sort);
     buffer_finish(&identity);
+    interner_finish(&keys);
 }
 
 void comparison_finish(struct comparison *comparison) {
@@ -137,8 +162,11 @@ enum change change_of(const struct compared_row *row) {
     const struct metrics *const base = &row->metrics[SIDE_BASE];
     const struct metrics *const changed = &row->metrics[SIDE_NEW];
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric_unit(metric) != UNIT_NANOSECONDS && is_measured(base, metric) &&
-            is_measured(changed, metric) && base->value[metric] != changed->value[metric])
+        const uint64_t noise = metric_unit(metric) == UNIT_NANOSECONDS
+                                   ? MIN(base->value[metric], changed->value[metric]) / 2
+                                   : 0;
+        if (is_measured(base, metric) && is_measured(changed, metric) &&
+            distance(base->value[metric], changed->value[metric]) > noise)
             return CHANGE_CHANGED;
     }
     return CHANGE_NONE;

@@ -25,7 +25,7 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
                      const struct fact_index *const facts[SIDE_COUNT]);
 void comparison_finish(struct comparison *comparison);
 
-/* Times differ in every run, so they alone are no change. */
+/* Times differ in every run, so they count only where one is half as long again as the other. */
 enum change change_of(const struct compared_row *row);
 
 #endif

@@ -35,15 +35,8 @@ bool threshold_parse(struct threshold *threshold, enum metric metric, const char
                 metric_name(metric), examples[unit]);
 }
 
-enum verdict threshold_check(const struct threshold *threshold, const struct metrics *base,
-                             const struct metrics *changed) {
-    if (!is_measured(base, threshold->metric) || !is_measured(changed, threshold->metric))
-        return VERDICT_UNKNOWN;
-    const uint64_t before = base->value[threshold->metric];
-    const uint64_t after = changed->value[threshold->metric];
+bool threshold_is_passed(const struct threshold *threshold, uint64_t before, uint64_t after) {
     const unsigned __int128 growth = after > before ? after - before : 0;
-    const bool is_above = threshold->is_relative
-                              ? growth * MILLION > (unsigned __int128)before * threshold->limit
-                              : growth > threshold->limit;
-    return is_above ? VERDICT_ABOVE : VERDICT_WITHIN;
+    return threshold->is_relative ? growth * MILLION > (unsigned __int128)before * threshold->limit
+                                  : growth > threshold->limit;
 }

@@ -12,12 +12,9 @@ struct threshold {
     const char *text;
 };
 
-enum verdict { VERDICT_WITHIN, VERDICT_ABOVE, VERDICT_UNKNOWN };
-
 bool threshold_parse(struct threshold *threshold, enum metric metric, const char *text,
                      struct failure *failure);
-enum verdict threshold_check(const struct threshold *threshold, const struct metrics *base,
-                             const struct metrics *changed);
+bool threshold_is_passed(const struct threshold *threshold, uint64_t before, uint64_t after);
 
 /* A number of ns, us, ms, s or min; seconds without a unit. */
 bool duration_parse(const char *text, uint64_t *nanoseconds);

@@ -15,7 +15,7 @@ struct diagnosis {
     struct findings *findings;
     bool shortens_names;
     struct map selected;  /* allocations with rows in the view */
-    struct map clustered; /* allocations already named in a false-sharing finding */
+    struct map clustered; /* allocations that share a bouncing page */
     const char *id;       /* of the rule being applied */
     uint32_t precedence;
     uint32_t allocation; /* that it is applied to */
@@ -24,7 +24,7 @@ struct diagnosis {
 /* Rules for one allocation. */
 void find_allocation_churn(struct diagnosis *diagnosis);
 void find_demand_migration(struct diagnosis *diagnosis);
-void find_false_sharing(struct diagnosis *diagnosis);
+
 void find_gpu_bounce(struct diagnosis *diagnosis);
 void find_gpu_first_touch(struct diagnosis *diagnosis);
 void find_harmful_advice(struct diagnosis *diagnosis);
@@ -35,7 +35,8 @@ void find_remote_resident(struct diagnosis *diagnosis);
 void find_thrashing(struct diagnosis *diagnosis);
 void find_wasted_prefetch(struct diagnosis *diagnosis);
 
-/* A rule for the whole run. */
+/* Rules for the whole run. */
+void find_false_sharing(struct diagnosis *diagnosis);
 void find_shared_gpu(struct diagnosis *diagnosis);
 
 static inline struct tally sum_of(const struct diagnosis *diagnosis, enum fact fact) {

@@ -10,44 +10,54 @@ struct cluster {
     struct map names;
 };
 
+static uint32_t name_of(const struct profile *profile, uint32_t allocation) {
+    return ((const struct allocation *)profile_key(profile, TABLE_ALLOCATIONS, allocation))->name;
+}
+
 static const struct fact_key *bouncing_link(const struct profile *profile, uint32_t id) {
     const struct fact_key *const key = profile_key(profile, TABLE_FACTS, id);
-    if (key->fact != FACT_SHARES_PAGE_WITH)
+    if (key->fact != FACT_SHARES_PAGE_WITH || key->partner == 0)
         return NULL;
     struct tally tally;
     profile_values(profile, TABLE_FACTS, id, &tally);
     return tally.peak >= TRIPS_MIN ? key : NULL;
 }
 
-static uint32_t name_of(const struct profile *profile, uint32_t allocation) {
-    return ((const struct allocation *)profile_key(profile, TABLE_ALLOCATIONS, allocation))->name;
-}
-
-static void join(struct diagnosis *diagnosis, struct cluster *cluster, uint32_t allocation) {
-    map_put_number(&diagnosis->clustered, allocation, 1);
-    map_put_number(&cluster->names, name_of(diagnosis->profile, allocation), 1);
-    VECTOR_PUSH(&cluster->members, allocation);
-    const struct fact_range links = facts_of(diagnosis->facts, allocation, FACT_SHARES_PAGE_WITH);
-    for (size_t i = 0; i < links.count; i++) {
-        const struct fact_key *const link = bouncing_link(diagnosis->profile, links.ids[i]);
-        if (link)
-            map_put_number(&cluster->names, link->partner, 1);
+/* Union-find over names. */
+static uint32_t root_of(struct map *parents, uint32_t name) {
+    for (uint32_t parent; (parent = (uint32_t)map_get(parents, name).number); name = parent) {
+        const uint64_t grandparent = map_get(parents, parent).number;
+        map_put_number(parents, name, grandparent ? grandparent : parent);
     }
+    return name;
 }
 
-static void gather(struct diagnosis *diagnosis, struct cluster *cluster) {
+static struct map find_clusters(struct diagnosis *diagnosis) {
     const struct profile *const profile = diagnosis->profile;
-    join(diagnosis, cluster, diagnosis->allocation);
-    for (size_t known = 0; known < cluster->members.count;) {
-        known = cluster->members.count;
-        for (uint32_t id = 1; id <= profile_count(profile, TABLE_FACTS); id++) {
-            const struct fact_key *const link = bouncing_link(profile, id);
-            if (link && !map_get(&diagnosis->clustered, link->allocation).number &&
-                (map_get(&cluster->names, name_of(profile, link->allocation)).number ||
-                 map_get(&cluster->names, link->partner).number))
-                join(diagnosis, cluster, link->allocation);
-        }
+    struct map parents = {0};
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_FACTS); id++) {
+        const struct fact_key *const link = bouncing_link(profile, id);
+        const uint32_t own = link ? root_of(&parents, name_of(profile, link->allocation)) : 0;
+        if (link && own != root_of(&parents, link->partner))
+            map_put_number(&parents, own, root_of(&parents, link->partner));
     }
+    struct map clusters = {0};
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_FACTS); id++) {
+        const struct fact_key *const link = bouncing_link(profile, id);
+        if (!link)
+            continue;
+        const uint32_t root = root_of(&parents, link->partner);
+        if (!map_get(&clusters, root).pointer)
+            map_put_pointer(&clusters, root, allocate(1, sizeof(struct cluster)));
+        struct cluster *const cluster = map_get(&clusters, root).pointer;
+        map_put_number(&cluster->names, link->partner, 1);
+        map_put_number(&cluster->names, name_of(profile, link->allocation), 1);
+        if (!map_get(&diagnosis->clustered, link->allocation).number)
+            VECTOR_PUSH(&cluster->members, link->allocation);
+        map_put_number(&diagnosis->clustered, link->allocation, 1);
+    }
+    map_finish(&parents);
+    return clusters;
 }
 
 static int compare_names(const void *a, const void *b, void *profile) {
@@ -78,17 +88,23 @@ static int compare_members(const void *a, const void *b, void *profile) {
     return profile_compare(profile, TABLE_ALLOCATIONS, *(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-void find_false_sharing(struct diagnosis *diagnosis) {
-    if (sum_of(diagnosis, FACT_SHARED_RETURN).peak < TRIPS_MIN ||
-        map_get(&diagnosis->clustered, diagnosis->allocation).number)
-        return;
-    struct cluster cluster = {0};
-    gather(diagnosis, &cluster);
-    VECTOR_SORT(&cluster.members, compare_members, diagnosis->profile);
+static void advise(const struct diagnosis *diagnosis, struct finding *finding) {
+    add_sentence(
+        &finding->advice,
+        "if the two sides use different arrays, give each a block of its own, padded to 2 MiB%s:",
+        kind_of(diagnosis) == KIND_STATIC ? ", in place of a __managed__ variable" : "");
+    buffer_add(&finding->code, kind_of(diagnosis) == KIND_SYSTEM
+                                   ? "posix_memalign((void **)&ptr, 2 << 20, "
+                                   : "cudaMallocManaged(&ptr, ");
+    buffer_add(&finding->code, "(bytes + (2 << 20) - 1) / (2 << 20) * (2 << 20));\n");
+}
+
+static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
+    VECTOR_SORT(&cluster->members, compare_members, diagnosis->profile);
     struct tally involved = {0};
     uint64_t most_bytes = 0;
-    for (size_t i = 0; i < cluster.members.count; i++) {
-        const uint32_t member = cluster.members.items[i];
+    for (size_t i = 0; i < cluster->members.count; i++) {
+        const uint32_t member = cluster->members.items[i];
         const struct tally returns =
             with_way_out(diagnosis, member, fact_sum(diagnosis->facts, member, FACT_SHARED_RETURN));
         tally_add(&involved, &returns);
@@ -98,9 +114,11 @@ void find_false_sharing(struct diagnosis *diagnosis) {
         }
     }
 
+    if (most_bytes == 0)
+        return;
     struct finding *const finding = add_finding(diagnosis, &involved);
     buffer_add(&finding->headline, " shares a bouncing page with ");
-    add_others(diagnosis, &finding->headline, &cluster);
+    add_others(diagnosis, &finding->headline, cluster);
     add_sentence(&finding->evidence, "The %s page made %s round trips, taking all of them along.",
                  bytes_text(diagnosis->run->page_size).text, grouped_text(involved.peak).text);
     add_sentence(&finding->evidence, "The GPU pulls it");
@@ -108,11 +126,16 @@ void find_false_sharing(struct diagnosis *diagnosis) {
     buffer_add(&finding->evidence, "; the host pulls it");
     add_place(diagnosis, &finding->evidence, FACT_DEPARTURE);
     buffer_add(&finding->evidence, ".");
-    add_sentence(&finding->advice,
-                 "if the two sides use different arrays, give each array a block of its own, "
-                 "by padding it to 2 MiB:");
-    buffer_add(&finding->code,
-               "cudaMallocManaged(&ptr, (bytes + (2 << 20) - 1) / (2 << 20) * (2 << 20));\n");
-    free(cluster.members.items);
-    map_finish(&cluster.names);
+    advise(diagnosis, finding);
+}
+
+void find_false_sharing(struct diagnosis *diagnosis) {
+    struct map clusters = find_clusters(diagnosis);
+    MAP_EACH (slot, &clusters) {
+        struct cluster *const cluster = slot->value.pointer;
+        add_cluster(diagnosis, cluster);
+        free(cluster->members.items);
+        map_finish(&cluster->names);
+    }
+    map_finish_with(&clusters, free);
 }

@@ -12,7 +12,7 @@ static const struct {
     bool explains_others; /* its fix changes how the allocation moves altogether */
 } rules[] = {
     {"shared-gpu", find_shared_gpu, true, true},
-    {"false-sharing", find_false_sharing, false, true},
+    {"false-sharing", find_false_sharing, true, true},
     {"harmful-advice", find_harmful_advice, false, true},
     {"thrashing", find_thrashing, false, true},
     {"read-only-sharing", find_read_only_sharing, false, true},
@@ -118,6 +118,10 @@ void findings_init(struct findings *findings, const struct view *view,
     apply_rules(&diagnosis, 0);
     VECTOR_SORT(&findings->all, compare_findings, profile);
     mark_secondary(&diagnosis);
+    const uint32_t beyond_reach = DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(DEVICE);
+    for (size_t i = 0;
+         filters_dimensions(&view->options.filters) & beyond_reach && i < findings->all.count; i++)
+        buffer_add(&findings->all.items[i].headline, ", over the whole run");
     map_finish(&with_facts);
     map_finish(&diagnosis.selected);
     map_finish(&diagnosis.clustered);

@@ -46,9 +46,10 @@ void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
     if (key->kernel) {
         add_name(diagnosis, &code, profile_string(profile, key->kernel));
     } else if (frame) {
-        const char *const innermost = frame_name(profile, stack_frame(profile, key->stack));
         if (site != key->stack) {
-            add_name(diagnosis, &code, innermost);
+            add_name(diagnosis, &code,
+                     frame_name(profile, stack_frame(profile, stack_from_callee(profile, key->stack,
+                                                                                site))));
             buffer_add(&code, " <- ");
         }
         buffer_add(&code, frame->function ? "" : "the code at ");

@@ -110,7 +110,8 @@ static bool add_path(struct input_list *list, const char *path, struct failure *
         const size_t before = list->files.count;
         return add_folder(list, path, 0, failure) &&
                (list->files.count > before ||
-                FAIL(failure, "%s: no log in this folder. %s", path, no_log_help));
+                FAIL(failure, "%s: no log in this folder (name a database or summary itself). %s",
+                     path, no_log_help));
     }
     if (!S_ISREG(status.st_mode))
         return FAIL(failure, "%s: not a regular file; um-report needs to seek in its input", path);

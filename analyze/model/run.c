@@ -61,7 +61,7 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
 struct device_order {
     uint32_t id;
     uint32_t position; /* in profile_compare's order */
-    bool is_used;
+
     uint64_t first_seen;
 };
 
@@ -69,8 +69,7 @@ static int compare_devices(const void *left, const void *right, void *context) {
     (void)context;
     const struct device_order *const a = left;
     const struct device_order *const b = right;
-    if (a->is_used != b->is_used)
-        return COMPARE(b->is_used, a->is_used);
+
     return a->first_seen != b->first_seen ? COMPARE(a->first_seen, b->first_seen)
                                           : COMPARE(a->position, b->position);
 }
@@ -90,7 +89,7 @@ static void number_devices(struct run *run, const struct profile *profile) {
     for (uint32_t i = 0; i < count; i++) {
         struct device_values values;
         profile_values(profile, TABLE_DEVICES, ids[i], &values);
-        order[i] = (struct device_order){ids[i], i, run->device_is_used[ids[i]], values.first_seen};
+        order[i] = (struct device_order){ids[i], i, values.first_seen};
         const struct device *const device = profile_key(profile, TABLE_DEVICES, ids[i]);
         run->is_simulated |=
             strstr(or_empty(profile_string(profile, device->name)), "Simulated") != NULL;

@@ -13,9 +13,20 @@ enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame
 uint32_t stack_from_site(const struct profile *profile, uint32_t stack) {
     for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
         const struct stack *const node = profile_key(profile, TABLE_STACKS, id);
-        if (profile_frame_role(profile, node->frame) == FRAME_USER)
+        if (profile_frame_role(profile, node->frame) != FRAME_USER)
+            continue;
+        const struct stack *const caller = profile_key(profile, TABLE_STACKS, node->caller);
+        if (!caller ||
+            !is_allocate_method(profile_string(profile, stack_frame(profile, id)->function)) ||
+            profile_frame_role(profile, caller->frame) == FRAME_USER)
             return id;
     }
+    return stack;
+}
+
+uint32_t stack_from_callee(const struct profile *profile, uint32_t stack, uint32_t site) {
+    while (stack != site && stack_caller(profile, stack) != site)
+        stack = stack_caller(profile, stack);
     return stack;
 }
 

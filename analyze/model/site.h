@@ -9,6 +9,9 @@ enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame
 /* The stack from its innermost frame of the user's own code; all of it where there is none. */
 uint32_t stack_from_site(const struct profile *profile, uint32_t stack);
 
+/* The stack from the library call that the site made; the stack itself where it is the site. */
+uint32_t stack_from_callee(const struct profile *profile, uint32_t stack, uint32_t site);
+
 /* The innermost frame of a stack; NULL for stack 0. */
 const struct frame *stack_frame(const struct profile *profile, uint32_t stack);
 uint32_t stack_caller(const struct profile *profile, uint32_t stack);

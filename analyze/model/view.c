@@ -38,6 +38,21 @@ struct row_key view_key(const struct view *view, size_t row) {
     return key_of(view, view->cells.items[view->rows.items[row].first]);
 }
 
+static uint32_t measured_in(const struct view *view, const struct cell *cell,
+                            const struct metrics *figures) {
+    const bool knows_rank =
+        view->table == TABLE_RANK_CELLS || view->profile->dimensions & DIMENSION(RANK);
+    uint32_t measured = knows_rank ? run_measured_by(view->run, cell->rank) : view->run->measured;
+    const struct allocation *const allocation =
+        profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
+    for (enum metric metric = 0; allocation->kind == KIND_SYSTEM && metric < METRIC_COUNT;
+         metric++) {
+        if (figures->value[metric] == 0 && !(view->run->measured_system >> metric & 1))
+            measured &= ~(1U << metric);
+    }
+    return measured;
+}
+
 static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
                      struct metrics *sum) {
     struct cell_values values;
@@ -46,6 +61,7 @@ static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
     memcpy(part.value, values.value, sizeof part.value);
     for (enum direction direction = 0; counts_shared && direction < DIRECTION_COUNT; direction++)
         part.value[count_metric(direction)] += values.shared_count[direction];
+    part.measured = measured_in(view, cell_of(view, id), &part);
     metrics_add(sum, &part);
 }
 
@@ -57,30 +73,14 @@ static struct metrics sum_cells(const struct view *view, size_t first, size_t co
     return sum;
 }
 
-static struct metrics as_measured(const struct view *view, struct cell key,
-                                  struct metrics metrics) {
-    metrics.measured = view->dimensions & DIMENSION(RANK) ? run_measured_by(view->run, key.rank)
-                                                          : view->totals.measured;
-    const struct allocation *const allocation =
-        profile_key(view->profile, TABLE_ALLOCATIONS, key.allocation);
-    if (allocation && allocation->kind == KIND_SYSTEM) {
-        for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-            if (metrics.value[metric] == 0 && !(view->run->measured_system >> metric & 1))
-                metrics.measured &= ~(1U << metric);
-        }
-    }
-    return metrics;
-}
-
 struct metrics view_metrics(const struct view *view, size_t row) {
-    return as_measured(view, view_key(view, row).cell,
-                       sum_cells(view, view->rows.items[row].first, view->rows.items[row].count));
+    return sum_cells(view, view->rows.items[row].first, view->rows.items[row].count);
 }
 
 struct metrics view_cell_metrics(const struct view *view, size_t index) {
     struct metrics metrics = {0};
     add_cell(view, view->cells.items[index], view->has_one_allocation, &metrics);
-    return as_measured(view, key_of(view, view->cells.items[index]).cell, metrics);
+    return metrics;
 }
 
 static bool is_rank_selected(const struct view *view, uint32_t rank) {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { ROWS_SHOWN = 20, SETTING_WIDTH = 40 };
+enum verdict { VERDICT_WITHIN, VERDICT_ABOVE, VERDICT_UNKNOWN };
 
 static const char *const side_names[SIDE_COUNT] = {"base", "new"};
 static const char *const change_names[] = {"same", "changed", "new", "vanished"};
@@ -61,13 +62,50 @@ static bool is_partly_measured(const struct report *report, enum metric metric) 
     return false;
 }
 
-static enum verdict verdict_of(const struct diff *diff, const struct threshold *threshold) {
-    for (enum run_side side = 0; side < SIDE_COUNT; side++) {
-        if (!diff->reports[side]->coverage.is_complete ||
-            is_partly_measured(diff->reports[side], threshold->metric))
-            return VERDICT_UNKNOWN;
+static bool records_some_ranks(const struct report *report) {
+    for (size_t i = 0; i < report->run.processes.count; i++) {
+        const struct process *const process =
+            profile_key(report->profile, TABLE_PROCESSES, report->run.processes.items[i]);
+        if (process->recorded_ranks)
+            return true;
     }
-    return threshold_check(threshold, totals_of(diff, SIDE_BASE), totals_of(diff, SIDE_NEW));
+    return false;
+}
+
+static bool have_same_ranks(const struct run *a, const struct run *b) {
+    bool is_same = a->ranks.count == b->ranks.count;
+    for (size_t i = 0; is_same && i < a->ranks.count; i++)
+        is_same = a->ranks.items[i].rank == b->ranks.items[i].rank;
+    return is_same;
+}
+
+/* Why the totals of a metric cannot be compared, or NULL. */
+static const char *doubt_about(const struct diff *diff, enum metric metric) {
+    const struct report *const base = diff->reports[SIDE_BASE];
+    const struct report *const changed = diff->reports[SIDE_NEW];
+    const uint32_t filtered = filters_dimensions(&changed->view.options.filters) & ~DIMENSION(RANK);
+    if (!base->coverage.is_complete || !changed->coverage.is_complete)
+        return "the data is incomplete";
+    if (!is_measured(&base->view.totals, metric) || !is_measured(&changed->view.totals, metric) ||
+        is_partly_measured(base, metric) || is_partly_measured(changed, metric))
+        return "it was not measured throughout both runs";
+    if ((records_some_ranks(base) || records_some_ranks(changed)) &&
+        !have_same_ranks(&base->run, &changed->run))
+        return "the runs recorded different ranks; give --rank";
+    /* A region that lost all its traffic has no rows, but an allocation always has one. */
+    if (filtered && changed->view.cells.count == 0 &&
+        (base->view.cells.count == 0 || filtered == DIMENSION(ALLOCATION)))
+        return "nothing in the new run matches the filters";
+    return NULL;
+}
+
+static enum verdict verdict_of(const struct diff *diff, const struct threshold *threshold) {
+    if (doubt_about(diff, threshold->metric))
+        return VERDICT_UNKNOWN;
+    return threshold_is_passed(threshold, totals_of(diff, SIDE_BASE)->value[threshold->metric],
+                               totals_of(diff, SIDE_NEW)->value[threshold->metric])
+               ? VERDICT_ABOVE
+               : VERDICT_WITHIN;
 }
 
 static void add_change(struct buffer *out, const struct metrics metrics[SIDE_COUNT],
@@ -176,11 +214,7 @@ static void write_text_verdict(FILE *out, const struct diff *diff,
     struct buffer line = {0};
     buffer_add(&line, metric_name(metric));
     if (verdict == VERDICT_UNKNOWN) {
-        const bool is_complete = diff->reports[SIDE_BASE]->coverage.is_complete &&
-                                 diff->reports[SIDE_NEW]->coverage.is_complete;
-        buffer_printf(&line, " cannot be checked: %s.",
-                      is_complete ? "it was not measured throughout both runs"
-                                  : "the data is incomplete");
+        buffer_printf(&line, " cannot be checked: %s.", doubt_about(diff, metric));
     } else {
         buffer_printf(&line, " went from %s to %s (", metric_text(&totals[SIDE_BASE], metric).text,
                       metric_text(&totals[SIDE_NEW], metric).text);

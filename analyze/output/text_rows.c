@@ -114,6 +114,7 @@ static char *frames_text(const struct report *report, uint32_t stack) {
     const struct profile *const profile = report->profile;
     const size_t room = report->presentation.width - 8;
     const uint32_t site = stack_from_site(profile, stack);
+    const uint32_t callee = stack_from_callee(profile, stack, site);
     struct buffer text = {0};
     size_t shown = 0;
     bool is_past_site = false;
@@ -121,7 +122,7 @@ static char *frames_text(const struct report *report, uint32_t stack) {
         const struct frame *const frame = stack_frame(profile, id);
         const bool is_users = stack_from_site(profile, id) == id;
         is_past_site |= id == site;
-        if (id != stack && !(is_past_site && is_users))
+        if (id != stack && id != callee && !(is_past_site && is_users))
             continue;
         struct buffer location = {0};
         if (frame->function)

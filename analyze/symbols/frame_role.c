@@ -3,36 +3,40 @@
 #include "analyze/base/strings.h"
 #include "analyze/symbols/cxx_name.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 
-static const char *const cuda_functions[] = {"cuda[A-Z]*",
-                                             "cu[A-Z]*",
-                                             "__cuda*",
-                                             "libcudart_static_*",
-                                             "cudart::*",
-                                             "__device_stub_*",
-                                             "__wrapper__device_stub_*",
-                                             NULL};
+/* clang-format off */
+static const char *const cuda_functions[] = {
+    "cuda[A-Z]*", "cu[A-Z]*", "__cuda*", "libcudart_static_*", "cudart::*", "*__device_stub_*", NULL};
 static const char *const cuda_modules[] = {"libcuda.so*", "libcudart[.-]*", "libcupti[.-]*", NULL};
 
-static const char *const library_functions[] = {"Kokkos::*",        "kokkosp_*",   "std::*",
-                                                "__gnu_cxx::*",     "thrust::*",   "cub::*",
-                                                "umpire::*",        "camp::*",     "rmm::*",
-                                                "RAJA::*",          "nvtx[A-Z3]*", "operator new*",
-                                                "*::operator new*", "*::allocate", "*::do_allocate",
-                                                "malloc",           "calloc",      "realloc",
-                                                "memcpy",           "memmove",     "memset",
-                                                "_start",           NULL};
+static const char *const library_functions[] = {
+    "Kokkos::*", "kokkosp_*", "std::*", "__gnu_cxx::*", "thrust::*", "cub::*", "RAJA::*",
+    "umpire::*", "camp::*", "rmm::*", "nvtx[A-Z3]*", "MPI_*", "PMPI_*", "MPI[RD]*_*",
+    "operator new*", "*::operator new*", "*::do_allocate", "*[Aa]lloc*::allocate",
+    "*[Pp]ool*::allocate", "*[Rr]esource*::allocate",
+    "malloc", "calloc", "realloc", "memcpy", "memmove", "memset", "_start", NULL};
 static const char *const library_files[] = {
-    "Kokkos_*.[ch]pp", "*/Kokkos_*.[ch]pp",  "*/include/c++/*", "*/bits/string_fortified.h",
-    "*/nvtx3/*",       "*/include/thrust/*", "*/cccl/*",        NULL};
+    "Kokkos_*.[ch]pp", "*/Kokkos_*.[ch]pp", "*/include/c++/*", "*/bits/string_fortified.h",
+    "*/nvtx3/*", "*/include/thrust/*", "*/cccl/*", NULL};
 static const char *const library_modules[] = {
-    "libc.so*",     "libc-[0-9]*",        "ld-linux*",      "libm.so*",       "libpthread*",
-    "libstdc++*",   "libgcc_s*",          "libgfortran*",   "libgomp*",       "libomp*",
-    "*kokkoscore*", "*kokkoscontainers*", "libumprof*",     "libumpire*",     "librmm*",
-    "libjemalloc*", "libtcmalloc*",       "libcublas*",     "libcusparse*",   "libcusolver*",
-    "libcufft*",    "libcurand*",         "libnvc.so*",     "libnvf.so*",     "libnvomp*",
-    "libacc*",      "libcudafor*",        "libnvToolsExt*", "lib[at]san.so*", NULL};
+    /* language runtimes */
+    "libc.so*", "libc-[0-9]*", "ld-linux*", "libm.so*", "libpthread*", "libstdc++*", "libgcc_s*",
+    "libgfortran*", "libgomp[.-]*", "libomp.so*", "libomptarget*", "libnv[cf].so*", "libnvomp*",
+    "libacccuda*", "libaccdev*", "libacchost*",
+    "libcudafor*", "lib[at]san.so*",
+    /* allocators and tools */
+    "*kokkoscore*", "*kokkoscontainers*", "libumpire*", "librmm*", "libjemalloc*", "libtcmalloc*",
+    "libumprof*", "libnvToolsExt*",
+    /* communication */
+    "libmpi[._]*", "libmpich*", "libmpifort*", "libopen-*", "libmca_*", "mca_*", "libuc[cmpst][._]*",
+    "libfabric*", "libnccl*",
+    /* mathematics */
+    "libcublas*", "libcusparse*", "libcusolver*", "libcufft*", "libcurand*", "libblas[._]*",
+    "liblapack[._]*", "libopenblas*", "libmkl_*", "libnvpl_*", NULL};
+/* clang-format on */
 
 static bool matches_any(const char *text, const char *const *patterns) {
     for (; *patterns; patterns++) {
@@ -57,21 +61,45 @@ enum frame_role frame_role_of(const char *function, const char *file, const char
     return role;
 }
 
+bool is_allocate_method(const char *function) {
+    struct buffer bare = {0};
+    buffer_add_bare_name(&bare, or_empty(function));
+    const bool is_method = has_suffix(buffer_string(&bare), "::allocate") ||
+                           strcmp(buffer_string(&bare), "allocate") == 0;
+    buffer_finish(&bare);
+    return is_method;
+}
+
+/* A stub is named for its kernel: "_Z3addiPf" or "_ZN2ns3addEiPf" as if mangled, or "add<...>". */
+static const char *kernel_in_stub(const char *name, size_t *length) {
+    if (!has_prefix(name, "_Z")) {
+        *length = strcspn(name, "<(");
+        return name;
+    }
+    const bool is_nested = name[2] == 'N';
+    const char *next = name + 2 + strspn(name + 2, "NL");
+    for (*length = 0; isdigit((unsigned char)*next) && (is_nested || *length == 0);) {
+        char *word;
+        const size_t size = strtoul(next, &word, 10);
+        *length = strnlen(word, size);
+        name = word;
+        next = word + *length;
+    }
+    return name;
+}
+
 bool is_kernel_wrapper(const char *caller, const char *stub) {
-    if (!caller || !stub || !strstr(stub, "__device_stub_"))
+    static const char mark[] = "__device_stub_";
+    const char *const marked = caller && stub ? strstr(stub, mark) : NULL;
+    if (!marked)
         return false;
+    size_t length;
+    const char *const kernel = kernel_in_stub(marked + strlen(mark), &length);
     struct buffer bare = {0};
     buffer_add_bare_name(&bare, caller);
     const char *const scope_end = strrchr(buffer_string(&bare), ':');
     const char *const name = scope_end ? scope_end + 1 : buffer_string(&bare);
-    /* The stub's name holds the kernel's, mangled; that of a template's stub holds it plainly. */
-    struct buffer mangled = {0};
-    struct buffer plain = {0};
-    buffer_printf(&mangled, "%zu%s", strlen(name), name);
-    buffer_printf(&plain, "__device_stub_%s<", name);
-    const bool is_wrapper = strstr(stub, mangled.data) || strstr(stub, plain.data);
+    const bool is_wrapper = strlen(name) == length && memcmp(name, kernel, length) == 0;
     buffer_finish(&bare);
-    buffer_finish(&mangled);
-    buffer_finish(&plain);
     return is_wrapper;
 }

@@ -9,6 +9,9 @@ enum frame_role { FRAME_USER, FRAME_LIBRARY, FRAME_CUDA };
 /* Any argument may be NULL. */
 enum frame_role frame_role_of(const char *function, const char *file, const char *module);
 
+/* Such a method is an allocator's where a library calls it, and else may be the user's own. */
+bool is_allocate_method(const char *function);
+
 /* Whether `caller` is the host function that nvcc makes for the kernel that `stub` launches. */
 bool is_kernel_wrapper(const char *caller, const char *stub);
 

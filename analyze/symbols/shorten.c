@@ -85,10 +85,22 @@ static void add_template(struct buffer *out, const char *name, size_t width) {
     buffer_finish(&unscoped);
 }
 
+/* "solve(pressure)" is more likely a label than a function, and keeps its parentheses. */
+static bool has_parameter_types(const char *name) {
+    static const char *const signs[] = {"()",   "::",   "*",     "&",      "<",    "(int",
+                                        " int", "long", "float", "double", "bool", "char"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        const char *const found = strstr(i < 2 ? name : strchr(name, '('), signs[i]);
+        if (found && (strlen(signs[i]) <= 2 || !isalnum((unsigned char)found[strlen(signs[i])])))
+            return true;
+    }
+    return false;
+}
+
 void buffer_add_short(struct buffer *out, const char *name, size_t width) {
     struct buffer function = {0};
     struct buffer printable = {0};
-    if (is_function_signature(name))
+    if (is_function_signature(name) && (has_parameter_types(name) || text_width(name) > width))
         buffer_add_function_name(&function, name);
     buffer_add_printable(&printable, function.data ? function.data : name);
     const char *const text = buffer_string(&printable);

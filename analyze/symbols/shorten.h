@@ -10,7 +10,7 @@ size_t text_width(const char *text);
 /* The length in bytes of the longest start of `text` that fits. */
 size_t text_prefix(const char *text, size_t width);
 
-/* Appends a label, function or "file:line", with control characters escaped. A function always
+/* Appends a label, function or "file:line", with control characters escaped. A function
  * loses its return type and parameters. */
 void buffer_add_short(struct buffer *out, const char *name, size_t width);
 

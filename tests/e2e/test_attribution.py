@@ -287,3 +287,28 @@ def test_system_memory_shows_no_zero_that_the_driver_may_not_report(log, figures
     assert figures("htod_bytes") == {"malloc": None, "other": None}
     log.migrate(MS, HTOD, BASE, PAGE)
     assert figures("htod_bytes") == {"malloc": PAGE, "other": 0}
+
+
+def test_a_method_named_allocate_can_be_the_users_own(log, figures):
+    for line in (5, 6):
+        stack = log.stack(("main", "app.cc", 3), ("Mesh::allocate(int)", "mesh.cc", line))
+        log.allocate(0, BASE + line * MIB, PAGE, stack=stack)
+    assert set(figures("site")) == {"mesh.cc:5", "mesh.cc:6"}
+
+
+def test_a_first_touch_long_ago_does_not_get_the_migration_of_a_trailing_fault(log, figures):
+    log.allocate(0, BASE, MIB, "a")
+    log.cpu_fault(MS, BASE, stack=log.stack(("init", "app.c", 1)))
+    log.migrate(1000 * MS, DTOH, BASE, PAGE)
+    log.cpu_fault(1000 * MS + 41 * US, BASE, stack=log.stack(("check", "app.c", 2)))
+    assert figures("dtoh_bytes", "line") == {"app.c:1": 0, "app.c:2": PAGE}
+
+
+@pytest.mark.parametrize("called", [9 * MS, 11 * MS])
+def test_one_record_for_two_prefetches_whatever_the_skew(log, figures, called):
+    for line in (1, 2):
+        address, stack = BASE + (line - 1) * PAGE, log.stack(("main", "app.c", line))
+        log.allocate(0, address, line * PAGE, f"array{line}")
+        log.add(called, "call", address=address, bytes=line * PAGE, location=ON_DEVICE, stack=stack)
+    log.migrate(10 * MS, HTOD, BASE, 3 * PAGE, USER)
+    assert figures("htod_bytes", "line") == {"app.c:1": PAGE, "app.c:2": 2 * PAGE}

@@ -114,3 +114,31 @@ def test_bad_limits(limit, base):
     assert (
         "--fail-above" in run(UM_REPORT, "diff", "--fail-above", limit, base, base, status=2).stderr
     )
+
+
+def test_fewer_recorded_ranks_or_a_mistyped_filter_cannot_pass(base, tmp_path):
+    (tmp_path / "job").mkdir()
+    for rank in range(2):
+        save(tmp_path / f"job/{rank}.umlog", {"halo": 2}, log=Log(rank, 2))
+    subset = Log(0, 2)
+    subset.add(0, "property", key="recorded_ranks", value="0")
+    runs = (tmp_path / "job", save(tmp_path / "subset.umlog", {"halo": 3}, log=subset))
+    diff("--fail-above", "htod_bytes=10%", *runs, status=3)
+    diff("--fail-above", "htod_bytes=10%", "--rank", "0", *runs, status=1)
+    diff("--fail-above", "htod_bytes=10%", "--allocation", "hallo", base, base, status=3)
+
+
+def test_a_new_site_among_old_ones_and_a_large_change_of_time(tmp_path):
+    for name, sizes, stall in (("base", (2, 3), MS), ("new", (1, 2, 3), 9 * MS)):
+        log = Log()
+        for line, size in enumerate(sizes, 1):
+            site = log.stack(("main", "app.cc", line))
+            log.allocate(0, BASE + size * 4 * MIB, size * MIB, stack=site)
+        log.gpu_fault(MS, stall, BASE + 12 * MIB)
+        log.save(tmp_path / name)
+    rows = diff(tmp_path / "base", tmp_path / "new")["rows"]
+    assert {row["size_bytes"] // MIB: row["status"] for row in rows} == {
+        1: "new",
+        2: "same",
+        3: "changed",
+    }

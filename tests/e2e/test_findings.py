@@ -2,7 +2,7 @@
 
 import pytest
 from harness import report, text_report
-from logs import BASE, DTOH, HTOD, KIB, MIB, MS, ON_DEVICE, ON_HOST, READ, US, WRITE, Log
+from logs import BASE, DTOH, HTOD, KIB, MIB, MS, ON_DEVICE, ON_HOST, READ, US, USER, WRITE, Log
 
 ADVISE, READ_MOSTLY, PREFER, ACCESSED_BY = 1, 1, 3, 5
 
@@ -113,3 +113,56 @@ def test_a_large_array_that_returns_once_is_demand_migration_throughout(tmp_path
     log.migrate(end, DTOH, BASE, MIB)
     (finding,) = findings(log, tmp_path).values()
     assert "matrix moves 4 MiB by page faults" in finding["evidence"]
+
+
+def test_the_host_side_is_the_library_call_that_the_user_made(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, 64 * KIB, "halo")
+    frames = (("exchange_halo", "app.c", 9), ("PMPI_Isend", None, 0), ("memcpy", None, 0))
+    log.bounce(MS, BASE, 64 * KIB, 3, stack=log.stack(*frames))
+    assert (
+        "PMPI_Isend <- exchange_halo (app.c:9)" in findings(log, tmp_path)["ping-pong"]["evidence"]
+    )
+
+
+@pytest.mark.parametrize(("advised", "is_harmful"), [(BASE, True), (BASE + MIB, False)])
+def test_advice_is_harmful_only_where_it_applies(advised, is_harmful, tmp_path):
+    log = Log()
+    log.allocate(0, BASE, 2 * MIB, "table")
+    log.add(1, "call", kind=ADVISE, argument=READ_MOSTLY, address=advised, bytes=MIB)
+    log.bounce(MS, BASE, 64 * KIB, 5)
+    assert ("harmful-advice" in findings(log, tmp_path)) == is_harmful
+
+
+def test_filters_do_not_hide_what_a_finding_rests_on(tmp_path):
+    log = bouncing(gpu_access=READ)
+    log.cpu_fault(950 * MS, BASE, WRITE)
+    path = log.save(tmp_path)
+    assert [f["id"] for f in report("--time", ":50ms", path)["findings"]] == ["ping-pong"]
+    assert "over the whole run" in report("--kernel", "step", path)["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("work", "is_wasted"), [({}, False), ({"device": 1}, True), ({"kind": 2}, True), (None, False)]
+)
+def test_only_a_kernel_on_that_gpu_can_have_used_a_prefetch(work, is_wasted, tmp_path):
+    """With no `work`, the log is cut after the launch and before its kernel's record."""
+    log = Log()
+    log.allocate(0, BASE, MIB, "a")
+    log.migrate(MS, HTOD, BASE, MIB, USER)
+    log.kernel(2 * MS, 2 * MS, 3 * MS, "k", **(work or {}))
+    if work is None:
+        log.events.pop()
+    log.migrate(4 * MS, DTOH, BASE, MIB)
+    result = report(log.save(tmp_path, ended=work is not None))
+    assert ("wasted-prefetch" in [finding["id"] for finding in result["findings"]]) == is_wasted
+
+
+def test_pieces_of_a_pool_are_not_told_to_use_a_pool(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, 2 * MIB, "pool")
+    for step in range(1, 20):
+        log.add(step * MS, "piece", address=BASE, bytes=MIB, name=log.string("scratch"), source=1)
+        log.migrate(step * MS + 1, HTOD, BASE, MIB)
+        log.add(step * MS + 2, "piece_end", address=BASE, source=1)
+    assert list(findings(log, tmp_path)) == ["demand-migration"]

@@ -54,7 +54,7 @@ def test_rows_merge_by_name_and_site(job):
     assert result["coverage"] == {"complete": True, "notes": []}
     assert sorted(
         row["device"] for row in report("--by", "device", job)["rows"] if row["htod_bytes"]
-    ) == [0, 1, 2, 3]
+    ) == [0, 2, 4, 6]  # each rank sees two
     assert "4 ranks · 4 × Simulated GPU" in text_report(job)
     assert "WORST RANK" in text_report(job)
 
@@ -184,3 +184,16 @@ class TestMpi:
         logs = sorted(job.iterdir())
         result = run(*MPIRUN, 2, UM_REPORT_MPI, *logs, status=2)
         assert result.stderr == run(UM_REPORT, *logs, status=2).stderr
+
+
+def test_a_row_seen_only_by_a_rank_that_measured_nothing_is_null(job):
+    log = Log(3, 4, counters=0)
+    log.allocate(0, BASE, MIB, "unseen")
+    log.save(job / "3.umlog")
+    assert report("--allocation", "unseen", job)["rows"][0]["htod_bytes"] is None
+
+
+def test_a_rank_filter_keeps_device_numbers(job):
+    rows = report("--by", "rank,device", job)["rows"]
+    (row,) = (row for row in rows if row["rank"] == 2 and row["htod_bytes"])
+    assert row in report("--by", "rank,device", "--rank", 2, "--device", row["device"], job)["rows"]

@@ -31,6 +31,8 @@ TEST(short_names) {
         const char *expected;
     } cases[] = {
         {"copy halo (x)", 20, "copy halo (x)"},
+        {"solve(interior)", 20, "solve(interior)"},
+        {"solve(int)", 20, "solve"},
         {"void ns::run<ns::Outer<ns::Inner<int> > >(int)", 60,
          "ns::run<ns::Outer<ns::Inner<int> > >"},
         {"void ns::run<ns::Outer<ns::Inner<int> > >(int)", 24, "run<Outer<Inner<int> > >"},
@@ -53,6 +55,14 @@ TEST(roles) {
     assert_int_equal(frame_role_of("std::vector<int> build<Kokkos::Cuda>()", "a.cc", "/app"),
                      FRAME_USER);
     assert_int_equal(frame_role_of("execute", "/inc/Kokkos_Serial.hpp", "/app"), FRAME_LIBRARY);
+    assert_int_equal(frame_role_of(NULL, NULL, "/mpi/mca_btl_vader.so"), FRAME_LIBRARY);
+    assert_int_equal(frame_role_of(NULL, NULL, "/app/libaccel_solver.so"), FRAME_USER);
+    assert_int_equal(frame_role_of("void ns::__wrapper__device_stub_each<F>(F&)", NULL, NULL),
+                     FRAME_CUDA);
+    assert_true(
+        is_kernel_wrapper("void ns::each<F>(F)", "void ns::__wrapper__device_stub_each<F>(F&)"));
+    assert_true(is_kernel_wrapper("ns::add(P)", "__device_stub__ZN2ns3addE1P(P&)"));
+    assert_false(is_kernel_wrapper("main", "__device_stub__Z4eachIZ4mainEUliE_EvT_(F&)"));
     assert_true(is_kernel_wrapper("add(int, float*)", "__device_stub__Z3addiPf(int, float*)"));
     assert_false(is_kernel_wrapper("main", "__device_stub__Z3addiPf(int, float*)"));
 }
