@@ -1,5 +1,7 @@
 #include "lib/check/verdict.h"
 
+#include "lib/collect/one_line.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,12 +27,8 @@ void um_verdict(enum um_verdict verdict, const char *subject, const char *format
     char text[2048];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    um_format_line(text, sizeof text, ' ', format, arguments);
     va_end(arguments);
-    for (char *c = text; *c; c++) {
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = ' ';
-    }
     was_given[verdict] = true;
     printf("%-*s%-*s", VERDICT_WIDTH, words[verdict], SUBJECT_WIDTH, subject);
     print_wrapped(text);

@@ -8,7 +8,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct um_table live = {.entry_size = sizeof(struct um_allocation)};
 static atomic_uint last_serial;
 
-uint32_t um_allocation_serial(void) {
+/* Never 0. */
+static uint32_t next_serial(void) {
     const uint32_t serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
     return serial ? serial : ++last_serial;
 }
@@ -31,7 +32,7 @@ void um_allocation_restore(const struct um_allocation *allocation) {
 
 void um_allocation_begin(struct um_thread *thread, const struct um_allocation *allocation,
                          uint64_t time, uint32_t stack) {
-    const uint32_t serial = um_allocation_serial();
+    const uint32_t serial = next_serial();
     track(allocation, serial);
     UM_EMIT_MEMORY(thread, time, ALLOCATE, allocate, .thread = thread->id,
                    .address = allocation->address, .bytes = allocation->bytes, .serial = serial,
@@ -57,12 +58,9 @@ void um_allocation_end(struct um_thread *thread, const struct um_allocation *all
 
 void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time) {
     pthread_mutex_lock(&lock);
-    uint64_t *const addresses = malloc((live.count + 1) * sizeof *addresses);
     size_t count = 0;
-    for (const struct um_allocation *entry = NULL; (entry = um_table_next(&live, entry));) {
-        if (addresses && entry->context == context)
-            addresses[count++] = entry->address;
-    }
+    uint64_t *const addresses =
+        um_table_keys_of(&live, offsetof(struct um_allocation, context), context, &count);
     pthread_mutex_unlock(&lock);
     for (size_t i = 0; i < count; i++) {
         struct um_allocation allocation;

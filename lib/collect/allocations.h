@@ -24,9 +24,6 @@ void um_allocation_end(struct um_thread *thread, const struct um_allocation *all
 
 void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time);
 
-/* A number for an allocate event, never 0. */
-uint32_t um_allocation_serial(void);
-
 /* Emits an event about memory, which the samplers want to hear of. */
 #define UM_EMIT_MEMORY(thread_, time_, TYPE, member, ...) \
     do {                                                  \

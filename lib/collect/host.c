@@ -1,6 +1,7 @@
 #include "lib/collect/host.h"
 
 #include "lib/collect/clock.h"
+#include "lib/collect/one_line.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -173,12 +174,9 @@ void um_warn(const char *format, ...) {
         size_t length = strlen(line);
         va_list arguments;
         va_start(arguments, format);
-        vsnprintf(line + length, sizeof line - length, format, arguments);
+        um_format_line(line + length, sizeof line - length, '?', format, arguments);
         va_end(arguments);
-        for (; line[length]; length++) {
-            if ((unsigned char)line[length] < ' ')
-                line[length] = '?';
-        }
+        length = strlen(line);
         line[length++] = '\n';
         write_without_signals(line, length);
     }

@@ -65,12 +65,9 @@ static void empty_heap(nvtxDomainHandle_t domain, const void *heap) {
     if (!thread)
         return;
     pthread_mutex_lock(&lock);
-    uint64_t *const addresses = malloc((regions.count + 1) * sizeof *addresses);
     size_t count = 0;
-    for (const struct region *region = NULL; (region = um_table_next(&regions, region));) {
-        if (addresses && region->heap == heap)
-            addresses[count++] = region->address;
-    }
+    uint64_t *const addresses =
+        um_table_keys_of(&regions, offsetof(struct region, heap), heap, &count);
     pthread_mutex_unlock(&lock);
     while (count > 0)
         end_region(thread, addresses[--count]);

@@ -66,3 +66,7 @@ bool um_options_read(struct um_options *options, um_option_complaint *complain) 
     UM_OPTIONS(READ)
     return is_valid;
 }
+
+bool um_options_select_rank(const struct um_options *options, int32_t rank) {
+    return !options->ranks || um_number_list_holds(options->ranks, rank < 0 ? 0 : rank);
+}

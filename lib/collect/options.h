@@ -57,4 +57,7 @@ typedef void um_option_complaint(const char *option, const char *variable, const
 /* Reads the environment. A bad value gives the default and false; `complain` may be NULL. */
 bool um_options_read(struct um_options *options, um_option_complaint *complain);
 
+/* A process with no rank, -1, counts as rank 0. */
+bool um_options_select_rank(const struct um_options *options, int32_t rank);
+
 #endif

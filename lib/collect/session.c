@@ -12,7 +12,6 @@
 #include "lib/collect/string_ids.h"
 #include "lib/collect/unwind.h"
 #include "lib/collect/writer.h"
-#include "lib/format/number_list.h"
 #include "lib/node/node.h"
 
 #include <unistd.h>
@@ -108,8 +107,7 @@ static void once_per_program(void) {
 }
 
 static bool begin(void) {
-    const int32_t rank = um_identity()->job.rank;
-    if (um_options.ranks && !um_number_list_holds(um_options.ranks, rank < 0 ? 0 : rank))
+    if (!um_options_select_rank(&um_options, um_identity()->job.rank))
         return false;
     owner = getpid();
     static pthread_once_t once = PTHREAD_ONCE_INIT;

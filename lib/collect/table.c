@@ -79,6 +79,17 @@ void *um_table_next(const struct um_table *table, const void *entry) {
     return NULL;
 }
 
+uint64_t *um_table_keys_of(const struct um_table *table, size_t offset, const void *owner,
+                           size_t *count) {
+    uint64_t *const keys = malloc((table->count + 1) * sizeof *keys);
+    *count = 0;
+    for (const uint64_t *entry = NULL; keys && (entry = um_table_next(table, entry));) {
+        if (*(const void *const *)((const char *)entry + offset) == owner)
+            keys[(*count)++] = *entry;
+    }
+    return keys;
+}
+
 void um_table_finish(struct um_table *table) {
     free(table->entries);
     *table = (struct um_table){.entry_size = table->entry_size};

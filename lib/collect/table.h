@@ -21,6 +21,10 @@ void um_table_remove(struct um_table *table, void *entry);
 /* The entry after `entry`; the first after NULL. */
 void *um_table_next(const struct um_table *table, const void *entry);
 
+/* The keys of the entries that hold `owner` at this offset, for the caller to free. */
+uint64_t *um_table_keys_of(const struct um_table *table, size_t offset, const void *owner,
+                           size_t *count);
+
 /* Leaves it empty and usable. */
 void um_table_finish(struct um_table *table);
 

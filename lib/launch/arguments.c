@@ -1,5 +1,7 @@
 #include "lib/launch/arguments.h"
 
+#include "lib/collect/one_line.h"
+
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,12 +29,8 @@ void um_complain(const char *format, ...) {
     char line[4096];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    um_format_line(line, sizeof line, '?', format, arguments);
     va_end(arguments);
-    for (char *c = line; *c; c++) {
-        if ((unsigned char)*c < ' ')
-            *c = '?';
-    }
     fprintf(stderr, "um-record: %s\n", line);
 }
 

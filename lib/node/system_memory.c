@@ -4,7 +4,6 @@
 #include "lib/collect/facts.h"
 #include "lib/collect/job.h"
 #include "lib/collect/stacks.h"
-#include "lib/format/number_list.h"
 #include "lib/hooks/hooks.h"
 #include "lib/node/block_owner.h"
 #include "lib/node/fault_stacks.h"
@@ -83,8 +82,7 @@ static void set_minimum(void) {
 
 UM_EXPORT size_t umprof_system_attach(const void *hook, const void *allocator, bool sees_heap) {
     um_options_load();
-    const int32_t rank = um_job_read().rank;
-    if (um_options.ranks && !um_number_list_holds(um_options.ranks, rank < 0 ? 0 : rank))
+    if (!um_options_select_rank(&um_options, um_job_read().rank))
         return SIZE_MAX;
     um_block_owner_init(hook, allocator);
     hooks_see_heap = sees_heap;
