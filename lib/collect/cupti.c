@@ -13,6 +13,10 @@
 /* A child that was forked after these were set records nothing. */
 static atomic_bool was_called, is_attached, has_context;
 
+bool um_cupti_has_context(void) {
+    return has_context;
+}
+
 void um_cupti_flush(void) {
     if (is_attached && um_session_is_ours()) {
         um_cupti.ActivityFlushAll(0);

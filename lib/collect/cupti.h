@@ -2,6 +2,10 @@
 #ifndef UM_COLLECT_CUPTI_H
 #define UM_COLLECT_CUPTI_H
 
+#include <stdbool.h>
+
+bool um_cupti_has_context(void);
+
 /* Both do nothing where CUPTI is not attached. Call them outside um_enter. */
 
 /* Has CUPTI hand over its complete records. */

@@ -84,7 +84,8 @@ static void run_timer(struct um_helper *helper) {
         um_cupti_flush();
         um_modules_refresh();
         um_writer_flush();
-        um_node_tick();
+        if (um_cupti_has_context()) /* before that, the driver may be absent or still starting */
+            um_node_tick();
     }
     if (!helper->should_stop) /* the process ends with its last thread, and that is this one */
         um_session_finish();
