@@ -55,9 +55,14 @@ has_cuda() {
 needs_cuda=false
 ((cuda_version == 0)) || has_cuda || has_cuda $PRIVATE_CUDA || needs_cuda=true
 
+# Lmod conflicts with Environment Modules, and serves the tests as well.
+installed_packages() {
+    dpkg-query -W -f '${db:Status-Status} ${Package}\n' |
+        sed -n 's/^installed lmod$/environment-modules/p; s/^installed //p'
+}
+
 missing_packages() {
-    comm -23 <(printf '%s\n' "$@" | sort -u) \
-        <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u)
+    comm -23 <(printf '%s\n' "$@" | sort -u) <(installed_packages | sort -u)
 }
 
 install_packages() {
@@ -77,7 +82,7 @@ install_packages() {
     # One unreachable source must not stop us; the install says whether it mattered.
     "${as_root[@]}" apt-get -qq update || true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null ||
+        apt-get -qq install --no-install-recommends --no-remove "${missing[@]}" >/dev/null ||
         fail "apt-get could not install ${missing[*]}"
 }
 

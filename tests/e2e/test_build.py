@@ -50,7 +50,7 @@ def test_deps_installs_only_what_is_missing_and_only_once(tmp_path):
     assert debian.asked() == []
     debian.make("deps", "clean", env=NO_CUDA)
     asked = debian.asked()
-    assert "libdw-dev" in asked and not {"gcc", "g++", "sudo"} & set(asked)
+    assert {"libdw-dev", "--no-remove"} <= set(asked) and not {"gcc", "g++", "sudo"} & set(asked)
     assert debian.make("-s", "deps", "clean", env=NO_CUDA).stdout == ""
     assert debian.asked() == asked and not (tmp_path / ".deps").exists()
 

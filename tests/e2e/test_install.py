@@ -13,7 +13,8 @@ from harness import ROOT, report, run
 from making import VERSION, make, make_here, make_variables
 from simulated import SIM_BIN, record, sim_env
 
-MODULES_INIT = Path("/usr/share/modules/init/bash")
+MODULE_SYSTEMS = (Path("/usr/share/modules/init/bash"), Path("/usr/share/lmod/lmod/init/bash"))
+MODULES_INIT = next((path for path in MODULE_SYSTEMS if path.exists()), None)
 # The quickest build; the tests of the code itself use the optimised one.
 QUICK = ("-s", "-j2", "CFLAGS=-O0", "WERROR=")
 
@@ -84,7 +85,7 @@ def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):
     assert files_under(tmp_path) == {"my tools/bin/other"}
 
 
-@pytest.mark.skipif(not MODULES_INIT.exists(), reason="Environment Modules is not installed")
+@pytest.mark.skipif(not MODULES_INIT, reason="neither Environment Modules nor Lmod is installed")
 @pytest.mark.parametrize("is_linked", (False, True), ids=("in place", "linked"))
 def test_the_modulefile_loads_and_unloads_a_moved_installation(is_linked, tmp_path):
     make_here("install", f"PREFIX={tmp_path}/first")
