@@ -66,8 +66,10 @@ static void *keep_filled(void *context) {
 struct read_ahead *read_ahead_create(struct log_reader *reader, bool may_use_thread) {
     struct read_ahead *const ahead = allocate(1, sizeof *ahead);
     ahead->reader = reader;
+    /* A record takes at least a byte, and the spare slot lets the last be seen as a whole event. */
+    const size_t slots = MIN(RING_EVENTS, log_reader_state(reader).raw_bytes) + 1;
     for (enum um_stream stream = UM_STREAM_HOST; stream < UM_STREAM_COUNT; stream++)
-        ahead->lanes[stream].events = reallocate(NULL, RING_EVENTS + 1, sizeof(struct timed_event));
+        ahead->lanes[stream].events = reallocate(NULL, slots, sizeof(struct timed_event));
     pthread_mutex_init(&ahead->lock, NULL);
     pthread_cond_init(&ahead->has_room, NULL);
     pthread_cond_init(&ahead->has_events, NULL);

@@ -228,6 +228,13 @@ static void check_measurements(struct builder *builder) {
                                          "measured. If it should have, run um-record --check.");
         end_note(builder, UM_NOTE_COUNTERS_UNAVAILABLE);
     }
+    if (run->features & UM_FEATURE_SYSTEM_MEMORY &&
+        (run->measured & ~run->measured_system) >> METRIC_HTOD_BYTES & 1) {
+        buffer_add(&builder->text,
+                   "No migration of system memory was reported, and drivers before 580 report "
+                   "none. Totals cover managed memory; see the sampled residency for the rest.");
+        end_note(builder, UM_NOTE_NOT_RECORDED);
+    }
     struct spans partial = {0};
     for (size_t i = 0; i < run->ranks.count; i++) {
         if (run->ranks.items[i].measured != run->measured)

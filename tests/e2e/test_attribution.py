@@ -312,3 +312,10 @@ def test_one_record_for_two_prefetches_whatever_the_skew(log, figures, called):
         log.add(called, "call", address=address, bytes=line * PAGE, location=ON_DEVICE, stack=stack)
     log.migrate(10 * MS, HTOD, BASE, 3 * PAGE, USER)
     assert figures("htod_bytes", "line") == {"app.c:1": PAGE, "app.c:2": 2 * PAGE}
+
+
+def test_totals_say_when_they_leave_system_memory_out(tmp_path):
+    log = Log(features=0b1011111)
+    log.allocate(0, BASE, MIB, "malloc", kind=2)
+    (note,) = report(log.save(tmp_path))["coverage"]["notes"]
+    assert "Totals cover managed memory" in note["text"]

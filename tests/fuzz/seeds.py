@@ -22,7 +22,7 @@ def recipe(data):
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
-for path in (*FIXTURES.glob("*.umlog"), *FIXTURES.glob("*.summary")):
+for path in FIXTURES.iterdir():
     (folder / path.name).write_bytes(path.read_bytes())
     for number in range(9):
         mode = number << 4 | number % 3 << 1 | (path.suffix == ".summary")
