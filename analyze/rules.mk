@@ -2,9 +2,12 @@ ANALYZE_MAINS := analyze/cli/main.c analyze/cli/mpi_main.c
 ANALYZE_SOURCES := $(filter-out $(ANALYZE_MAINS),$(wildcard analyze/*/*.c analyze/*/*/*.c))
 ANALYZE_OBJECTS := $(call objects,$(ANALYZE_SOURCES))
 
+# Under -fPIC, only hidden functions are inlined.
+$(ANALYZE_OBJECTS): UM_CFLAGS += -fvisibility=hidden
+
 # libiberty's demangler takes the long names that Kokkos makes; the C++ library's is the fallback.
 HAVE_LIBIBERTY ?= $(filter /%,$(shell $(CC) -print-file-name=libiberty.a))
-ANALYZE_LIBS = -lsqlite3 -ldw -lelf -lz $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
+ANALYZE_LIBS = -lsqlite3 -ldw -lelf -lz -ldl $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
 $(call objects,analyze/symbols/demangle.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
 
 MPICC ?= $(shell command -v mpicc)

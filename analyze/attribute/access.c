@@ -32,7 +32,7 @@ void observe_fault(const struct pass *pass, enum observation_kind kind,
                    const struct instance *owner, struct origin origin,
                    const struct um_event *event) {
     const struct observer *const observer = pass->ledger.observer;
-    if (!observer || pass->ledger.is_paused)
+    if (pass->ledger.is_paused)
         return;
     const bool is_gpu = kind == SEEN_GPU_FAULT;
     observer->see(observer->context,

@@ -104,7 +104,8 @@ static void count_fault(struct pass *pass, struct instance *owner, struct origin
                         const struct um_event *event) {
     ledger_tally(&pass->ledger, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
     count_seen(pass, owner, UM_COUNTER_CPU_FAULT);
-    observe_fault(pass, SEEN_CPU_FAULT, owner, origin, event);
+    if (pass->ledger.observer)
+        observe_fault(pass, SEEN_CPU_FAULT, owner, origin, event);
 }
 
 static void touch(struct pass *pass, struct instance *owner, struct origin origin,

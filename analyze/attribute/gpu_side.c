@@ -16,8 +16,8 @@ static uint32_t context_of_next_operation(struct pass *pass, uint32_t device, ui
     return 0;
 }
 
-uint32_t context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
-                        uint64_t bytes) {
+uint32_t find_context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
+                             uint64_t bytes) {
     bool is_ambiguous;
     uint32_t context = operations_context_at(&pass->operations, device, start, &is_ambiguous);
     if (is_ambiguous && !pass->ledger.is_paused) {
@@ -43,7 +43,8 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
     tally->count++;
     tally->bytes += record->faults;
     count_seen(pass, owner, UM_COUNTER_GPU_FAULT);
-    observe_fault(pass, SEEN_GPU_FAULT, owner, origin, event);
+    if (pass->ledger.observer)
+        observe_fault(pass, SEEN_GPU_FAULT, owner, origin, event);
 
     const bool is_unmanaged = owner->kind == KIND_INFERRED &&
                               event->time + clock_tolerance_ns < pass->catalog.first_allocation;

@@ -91,6 +91,7 @@ void operations_start(struct operations *operations, const struct um_event *even
         .end = record->is_unfinished ? UINT64_MAX : event->time + MIN(record->duration, INT64_MAX),
         .record = *record,
         .device = catalog_device_slot(ledger->catalog, record->device)};
+    operations->sole_until = 0;
     drop_ended(operations, event->time);
     VECTOR_PUSH(&operations->running, running);
     if (record->kind == UM_OPERATION_KERNEL) {
@@ -129,11 +130,16 @@ uint32_t operations_context_at(struct operations *operations, uint32_t device, u
         *is_ambiguous = chosen && is_kernel == has_kernel && (*is_ambiguous || chosen->end > time);
         chosen = running;
     }
-    if (!chosen || chosen->context != 0)
-        return chosen ? chosen->context : 0;
-    const uint32_t context = operations_context_of(operations, &chosen->record);
-    if (find_launch(operations, chosen->record.correlation))
+    if (!chosen)
+        return 0;
+    const uint32_t context =
+        chosen->context ? chosen->context : operations_context_of(operations, &chosen->record);
+    if (chosen->context == 0 && find_launch(operations, chosen->record.correlation))
         chosen->context = context;
+    if (chosen->context != 0 && !*is_ambiguous) {
+        operations->sole = (struct origin){context, device};
+        operations->sole_until = chosen->end;
+    }
     return context;
 }
 

@@ -21,6 +21,9 @@ struct operations {
     VECTOR(struct running) running; /* in order of start; may hold some that have ended */
     struct map kernels_ended_on;    /* by device slot */
     uint64_t last_launch;
+    /* The last answer of operations_context_at, where no other can be right until then. */
+    struct origin sole;
+    uint64_t sole_until;
     uint64_t kernels_ended;
 };
 

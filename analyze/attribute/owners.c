@@ -85,15 +85,11 @@ void owners_split_live(struct owners *owners, uint64_t address, uint64_t bytes) 
     split_tree(owners, &owners->map->live, owners->nobody, address, range_end(address, bytes));
 }
 
-void owners_split(struct owners *owners, uint64_t address, uint64_t bytes, uint64_t time) {
+void owners_split_anew(struct owners *owners, uint64_t address, uint64_t bytes, uint64_t time) {
     const uint64_t end = range_end(address, bytes);
-    struct instance *const last = owners->last;
     owners->parts.count = 0;
-    if (owners->last_version == owners->map->version && last && last->base <= address &&
-        end <= last->end && address < end) {
-        add_part(owners, last, address, end);
-    } else if (address == 0 || bytes == 0 || end - address != bytes ||
-               (owners->is_inferring && bytes > INFERRED_RECORD_MAX)) {
+    if (address == 0 || bytes == 0 || end - address != bytes ||
+        (owners->is_inferring && bytes > INFERRED_RECORD_MAX)) {
         VECTOR_PUSH(&owners->parts, (struct part){owners->nobody, address, bytes});
     } else if (owners->is_inferring) {
         split_inferred(owners, address, end, time);
@@ -104,8 +100,8 @@ void owners_split(struct owners *owners, uint64_t address, uint64_t bytes, uint6
             owners->parts.count = 0;
             split_nearby(owners, address, end, time);
         } else if (first != owners->nobody && !first->pieces) {
-            owners->last = first;
-            owners->last_version = owners->map->version;
+            *owners_recent_at(owners, address) =
+                (struct recent_owner){first, first->base, first->end, owners->map->version};
         }
     }
 }
@@ -116,9 +112,7 @@ static bool is_inside(const struct instance *piece, const struct instance *pool)
     return piece != NULL;
 }
 
-struct instance *owners_main(struct owners *owners, uint64_t address, uint64_t bytes,
-                             uint64_t time) {
-    owners_split(owners, address, bytes, time);
+struct instance *owners_main_part(const struct owners *owners) {
     const struct part *best = &owners->parts.items[0];
     for (size_t i = 1; i < owners->parts.count; i++) {
         const struct part *const part = &owners->parts.items[i];

@@ -150,13 +150,32 @@ static void classify(const struct counts *counts, uint64_t bytes, const struct m
     }
 }
 
-void pages_move(struct pages *pages, uint64_t address, uint64_t bytes, const struct move *move,
-                struct flows *flows) {
-    flows->present = flows->trips = flows->hops = 0;
-    if (bytes == 0 || bytes > TRACKED_RECORD_MAX)
-        return;
-    const uint64_t first = address / GRAIN_SIZE;
-    const uint64_t last = (address + bytes - 1) / GRAIN_SIZE;
+/* The commonest record: pages reach the GPU by fault, in a block that nothing has yet left. */
+static bool arrive_first(struct pages *pages, uint64_t first, uint64_t last) {
+    struct block *const block = block_at(pages, first * GRAIN_SIZE);
+    if (block->has_left_gpu || first / GRAINS != last / GRAINS)
+        return false;
+    struct word *const low = &block->words[first % GRAINS / 64];
+    struct word *const high = &block->words[last % GRAINS / 64];
+    const uint64_t low_mask = word_mask(first, last);
+    const uint64_t high_mask = low == high ? 0 : UINT64_MAX >> (63 - last % 64);
+    uint64_t present = (low->on_gpu & low_mask) | (high->on_gpu & high_mask);
+    for (const struct word *word = low + 1; word < high; word++)
+        present |= word->on_gpu;
+    if (present)
+        return false;
+    low->on_gpu |= low_mask;
+    high->on_gpu |= high_mask;
+    for (struct word *word = low + 1; word < high; word++)
+        word->on_gpu = UINT64_MAX;
+    block->is_first_touched = false;
+    block->was_on_host = true;
+    return true;
+}
+
+static __attribute__((noinline)) void move_grains(struct pages *pages, uint64_t first,
+                                                  uint64_t last, uint64_t bytes,
+                                                  const struct move *move, struct flows *flows) {
     struct counts counts = {.all = last - first + 1};
     struct block *block = NULL;
     for (uint64_t grain = first; grain <= last; grain = (grain | 63) + 1) {
@@ -171,6 +190,19 @@ void pages_move(struct pages *pages, uint64_t address, uint64_t bytes, const str
             hop(block, grain, mask, move, &counts, flows);
     }
     classify(&counts, bytes, move, flows);
+}
+
+void pages_move(struct pages *pages, uint64_t address, uint64_t bytes, const struct move *move,
+                struct flows *flows) {
+    flows->present = flows->trips = flows->hops = 0;
+    if (bytes == 0 || bytes > TRACKED_RECORD_MAX)
+        return;
+    const uint64_t first = address / GRAIN_SIZE;
+    const uint64_t last = (address + bytes - 1) / GRAIN_SIZE;
+    if (move->direction == TO_GPU && is_by_fault(move->cause) && arrive_first(pages, first, last))
+        flows_add(flows, FACT_ARRIVAL, bytes);
+    else
+        move_grains(pages, first, last, bytes, move, flows);
 }
 
 void pages_touch_on_host(struct pages *pages, uint64_t address) {

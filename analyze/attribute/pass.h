@@ -44,9 +44,8 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack);
 
 /* gpu_side.c */
-/* The context of a GPU-side event; `bytes` are what it moved. */
-uint32_t context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
-                        uint64_t bytes);
+uint32_t find_context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
+                             uint64_t bytes);
 void apply_gpu_fault(struct pass *pass, const struct um_event *event);
 void apply_thrashing(struct pass *pass, const struct um_event *event);
 void apply_throttling(struct pass *pass, const struct um_event *event);
@@ -83,6 +82,15 @@ void apply_residency(struct pass *pass, const struct um_event *event);
 
 /* coverage.c: completes the process's record, and notes what was not captured. */
 void record_coverage(struct pass *pass, const struct log_state *state, const char *path);
+
+/* The context of a GPU-side event; `bytes` are what it moved. */
+static inline uint32_t context_on_gpu(struct pass *pass, uint32_t device, uint64_t start,
+                                      uint64_t end, uint64_t bytes) {
+    const struct operations *const operations = &pass->operations;
+    return start < operations->sole_until && device == operations->sole.device
+               ? operations->sole.context
+               : find_context_on_gpu(pass, device, start, end, bytes);
+}
 
 static inline uint64_t page_size_of(const struct pass *pass) {
     return pass->catalog.process_values.page_size;

@@ -10,27 +10,28 @@ void stalls_finish(struct stalls *stalls) {
         free(stalls->faults.items[i].shares.items);
     free(stalls->faults.items);
     free(stalls->owners.items);
-    map_finish(&stalls->covered_until);
+    free(stalls->covered_until.items);
 }
 
 struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, struct origin origin,
                                uint64_t start, uint64_t end) {
-    start = MAX(start, map_get(&stalls->covered_until, origin.device).number);
+    while (stalls->covered_until.count <= origin.device)
+        VECTOR_PUSH(&stalls->covered_until, 0);
+    start = MAX(start, stalls->covered_until.items[origin.device]);
     if (end <= start)
         return NULL;
-    map_put_number(&stalls->covered_until, origin.device, end);
+    stalls->covered_until.items[origin.device] = end;
     if (stalls->open_count == OPEN_FAULTS_MAX)
         stalls_close_ended(stalls, UINT64_MAX);
     if (stalls->open_count == stalls->faults.count)
         VECTOR_PUSH(&stalls->faults, (struct open_fault){0});
     stalls->first_end = stalls->open_count > 0 ? MIN(stalls->first_end, end) : end;
     struct open_fault *const fault = &stalls->faults.items[stalls->open_count++];
-    *fault = (struct open_fault){.start = start,
-                                 .end = end,
-                                 .origin = origin,
-                                 .owner = owner,
-                                 .is_paused = stalls->ledger->is_paused,
-                                 .shares = fault->shares};
+    fault->start = start;
+    fault->end = end;
+    fault->origin = origin;
+    fault->owner = owner;
+    fault->is_paused = stalls->ledger->is_paused;
     fault->shares.count = 0;
     owner->references++;
     return fault;
@@ -76,8 +77,8 @@ const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t dev
     return NULL;
 }
 
-static void charge(const struct stalls *stalls, const struct open_fault *fault,
-                   struct instance *owner, enum um_cause cause, uint64_t time) {
+static inline void charge(const struct stalls *stalls, const struct open_fault *fault,
+                          struct instance *owner, enum um_cause cause, uint64_t time) {
     struct ledger *const ledger = stalls->ledger;
     ledger_tally(ledger, owner, fault->origin, MEASURE_STALL, cause + 1)->stall_ns += time;
     if (ledger->observer && !ledger->is_paused)
@@ -161,9 +162,11 @@ void stalls_close_ended(struct stalls *stalls, uint64_t time) {
     for (size_t i = 0; i < stalls->open_count; i++) {
         if (faults[i].end > time) {
             stalls->first_end = MIN(stalls->first_end, faults[i].end);
-            const struct open_fault moved = faults[i];
-            faults[i] = faults[kept];
-            faults[kept++] = moved;
+            if (kept++ < i) {
+                const struct open_fault moved = faults[i];
+                faults[i] = faults[kept - 1];
+                faults[kept - 1] = moved;
+            }
             continue;
         }
         stalls->ledger->is_paused = faults[i].is_paused;

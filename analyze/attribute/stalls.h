@@ -34,7 +34,7 @@ struct stalls {
     VECTOR(struct open_fault) faults; /* those past open_count only keep their memory */
     size_t open_count;
     uint64_t first_end;
-    struct map covered_until; /* by device slot */
+    VECTOR(uint64_t) covered_until; /* by device slot */
     VECTOR(struct stall_owner) owners;
 };
 

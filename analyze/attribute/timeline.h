@@ -35,6 +35,8 @@ static inline const struct um_event *timeline_next(struct timeline *timeline) {
     if (ring->head + 1 < ring->tail && ring_at(ring, ring->head + 1)->time == event->time &&
         event->type == UM_EVENT_MIGRATION)
         timeline_put_fault_first(ring);
+    /* Another core wrote the ring. */
+    __builtin_prefetch(&ring->events[(ring->head + 16) % RING_EVENTS]);
     ring->head++;
     return event;
 }

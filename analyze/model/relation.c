@@ -61,7 +61,7 @@ static uint64_t merge(enum merge how, uint64_t a, uint64_t b) {
 
 uint32_t relation_add(struct relation *relation, const void *key, const void *values) {
     const uint32_t id = interner_add(&relation->keys, key);
-    const size_t count = relation->schema->values_size / sizeof(uint64_t);
+    const size_t count = MIN(relation->schema->values_size / sizeof(uint64_t), VALUE_COLUMNS_MAX);
     if (count == 0)
         return id;
     uint64_t merged[VALUE_COLUMNS_MAX];
