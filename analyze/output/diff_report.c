@@ -1,6 +1,7 @@
 #include "analyze/output/diff_report.h"
 
 #include "analyze/diff/comparison.h"
+#include "analyze/diff/gate.h"
 #include "analyze/output/json.h"
 #include "analyze/output/text_rows.h"
 #include "analyze/symbols/shorten.h"
@@ -9,7 +10,6 @@
 #include <string.h>
 
 enum { ROWS_SHOWN = 20, SETTING_WIDTH = 40 };
-enum verdict { VERDICT_WITHIN, VERDICT_ABOVE, VERDICT_UNKNOWN };
 
 static const char *const side_names[SIDE_COUNT] = {"base", "new"};
 static const char *const change_names[] = {"same", "changed", "new", "vanished"};
@@ -17,6 +17,7 @@ static const char *const verdict_names[] = {"within", "above", "unknown"};
 
 struct diff {
     const struct report *reports[SIDE_COUNT];
+    struct gate gate;
     struct comparison comparison;
     const struct threshold *thresholds;
     size_t threshold_count;
@@ -49,63 +50,6 @@ static struct changed_settings changed_settings(const struct diff *diff, enum ta
 
 static const struct metrics *totals_of(const struct diff *diff, enum run_side side) {
     return &diff->reports[side]->view.totals;
-}
-
-/* A rank that used CUDA but did not measure the metric makes the total too low. */
-static bool is_partly_measured(const struct report *report, enum metric metric) {
-    for (size_t i = 0; i < report->run.processes.count; i++) {
-        struct process_values values;
-        profile_values(report->profile, TABLE_PROCESSES, report->run.processes.items[i], &values);
-        if (values.features & UM_FEATURE_CONTEXT && !(values.measured >> metric & 1))
-            return true;
-    }
-    return false;
-}
-
-static bool records_some_ranks(const struct report *report) {
-    for (size_t i = 0; i < report->run.processes.count; i++) {
-        const struct process *const process =
-            profile_key(report->profile, TABLE_PROCESSES, report->run.processes.items[i]);
-        if (process->recorded_ranks)
-            return true;
-    }
-    return false;
-}
-
-static bool have_same_ranks(const struct run *a, const struct run *b) {
-    bool is_same = a->ranks.count == b->ranks.count;
-    for (size_t i = 0; is_same && i < a->ranks.count; i++)
-        is_same = a->ranks.items[i].rank == b->ranks.items[i].rank;
-    return is_same;
-}
-
-/* Why the totals of a metric cannot be compared, or NULL. */
-static const char *doubt_about(const struct diff *diff, enum metric metric) {
-    const struct report *const base = diff->reports[SIDE_BASE];
-    const struct report *const changed = diff->reports[SIDE_NEW];
-    const uint32_t filtered = filters_dimensions(&changed->view.options.filters) & ~DIMENSION(RANK);
-    if (!base->coverage.is_complete || !changed->coverage.is_complete)
-        return "the data is incomplete";
-    if (!is_measured(&base->view.totals, metric) || !is_measured(&changed->view.totals, metric) ||
-        is_partly_measured(base, metric) || is_partly_measured(changed, metric))
-        return "it was not measured throughout both runs";
-    if ((records_some_ranks(base) || records_some_ranks(changed)) &&
-        !have_same_ranks(&base->run, &changed->run))
-        return "the runs recorded different ranks; give --rank";
-    /* A region that lost all its traffic has no rows, but an allocation always has one. */
-    if (filtered && changed->view.cells.count == 0 &&
-        (base->view.cells.count == 0 || filtered == DIMENSION(ALLOCATION)))
-        return "nothing in the new run matches the filters";
-    return NULL;
-}
-
-static enum verdict verdict_of(const struct diff *diff, const struct threshold *threshold) {
-    if (doubt_about(diff, threshold->metric))
-        return VERDICT_UNKNOWN;
-    return threshold_is_passed(threshold, totals_of(diff, SIDE_BASE)->value[threshold->metric],
-                               totals_of(diff, SIDE_NEW)->value[threshold->metric])
-               ? VERDICT_ABOVE
-               : VERDICT_WITHIN;
 }
 
 static void add_change(struct buffer *out, const struct metrics metrics[SIDE_COUNT],
@@ -209,12 +153,12 @@ static void write_text_verdict(FILE *out, const struct diff *diff,
                                const struct threshold *threshold) {
     const struct metrics totals[SIDE_COUNT] = {*totals_of(diff, SIDE_BASE),
                                                *totals_of(diff, SIDE_NEW)};
-    const enum verdict verdict = verdict_of(diff, threshold);
+    const enum verdict verdict = gate_verdict(&diff->gate, threshold);
     const enum metric metric = threshold->metric;
     struct buffer line = {0};
     buffer_add(&line, metric_name(metric));
     if (verdict == VERDICT_UNKNOWN) {
-        buffer_printf(&line, " cannot be checked: %s.", doubt_about(diff, metric));
+        buffer_printf(&line, " cannot be checked: %s.", gate_doubt(&diff->gate, metric));
     } else {
         buffer_printf(&line, " went from %s to %s (", metric_text(&totals[SIDE_BASE], metric).text,
                       metric_text(&totals[SIDE_NEW], metric).text);
@@ -304,7 +248,8 @@ static void write_json(FILE *out, const struct diff *diff) {
         buffer_printf(&text, "%s{\"metric\": \"%s\", \"limit\": ", i > 0 ? ", " : "",
                       metric_name(threshold->metric));
         json_add_string(&text, threshold->text);
-        buffer_printf(&text, ", \"verdict\": \"%s\"}", verdict_names[verdict_of(diff, threshold)]);
+        buffer_printf(&text, ", \"verdict\": \"%s\"}",
+                      verdict_names[gate_verdict(&diff->gate, threshold)]);
     }
     fprintf(out, "%s]}\n", text.data);
     buffer_finish(&text);
@@ -312,8 +257,11 @@ static void write_json(FILE *out, const struct diff *diff) {
 
 int diff_write(FILE *out, const struct report *base, const struct report *changed,
                const struct threshold *thresholds, size_t threshold_count, bool as_json) {
-    struct diff diff = {
-        .reports = {base, changed}, .thresholds = thresholds, .threshold_count = threshold_count};
+    struct diff diff = {.reports = {base, changed},
+                        .gate = {&base->view, &changed->view,
+                                 base->coverage.is_complete && changed->coverage.is_complete},
+                        .thresholds = thresholds,
+                        .threshold_count = threshold_count};
     comparison_init(&diff.comparison, (const struct view *const[]){&base->view, &changed->view},
                     (const struct fact_index *const[]){&base->facts, &changed->facts});
     if (as_json)
@@ -325,6 +273,6 @@ int diff_write(FILE *out, const struct report *base, const struct report *change
     static const int statuses[] = {0, EXIT_THRESHOLD_PASSED, EXIT_INCOMPLETE};
     enum verdict worst = VERDICT_WITHIN;
     for (size_t i = 0; i < threshold_count; i++)
-        worst = MAX(worst, verdict_of(&diff, &thresholds[i]));
+        worst = MAX(worst, gate_verdict(&diff.gate, &thresholds[i]));
     return statuses[worst];
 }
