@@ -161,7 +161,7 @@ static size_t run_workers(struct job *job, struct profile *profile, struct failu
     /* The other members of a team use the node's other cores. */
     const size_t cores = job->team->size > 1 ? 1 : usable_cores();
     const size_t wanted = job->options.observer ? 1 : MIN(cores, job->inputs->files.count);
-    job->cores_each = cores / wanted;
+    job->cores_each = cores / MAX(wanted, 1);
     job->options.has_spare_core = job->cores_each > 1;
     size_t count = 1;
     for (; count < wanted; count++) {
