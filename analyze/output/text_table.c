@@ -88,8 +88,8 @@ static void add_aligned(struct buffer *line, const struct text_column *column, c
                         size_t indent) {
     if (column->width == 0)
         return;
-    indent =
-        MIN(indent, column->width - MIN(column->width, MIN(text_width(text), NAME_WIDTH_WANTED)));
+    if (indent + text_width(text) > column->width)
+        indent = MIN(indent, column->width * 2 / 3);
     struct buffer shown = {0};
     buffer_add_short(&shown, text, column->width - indent);
     const size_t used = text_width(buffer_string(&shown)) + indent;

@@ -212,3 +212,13 @@ def test_bad_usage(arguments, cause, path):
     result = run(UM_REPORT, *arguments, path, status=2)
     assert cause in result.stderr
     assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
+
+
+def test_a_long_name_keeps_its_place_in_the_tree(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, MIB, "x" * 80)
+    log.region(MS, 9 * MS, "outer")
+    log.region(2 * MS, 8 * MS, "inner")
+    log.cpu_fault(5 * MS, BASE)
+    text = text_report("--by", "region,allocation", log.save(tmp_path), env={"COLUMNS": 90})
+    assert text.splitlines()[-1].startswith("    · xxx")
