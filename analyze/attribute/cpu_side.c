@@ -1,6 +1,8 @@
 /* CPU faults: their sampled stacks, and the migrations that they cause. */
 #include "analyze/attribute/pass.h"
 
+#include "analyze/base/numbers.h"
+
 enum {
     FAULTS_KEPT = 1024,
     FAULT_TRAILS_NS = 500000, /* a fault has been seen stamped 41 us after its own migration */
@@ -51,10 +53,6 @@ void announce_fault_sample(struct pass *pass, const struct um_event *event) {
                         .pc = stacks_innermost_pc(&pass->catalog.stacks, record->stack),
                         .thread = record->thread,
                         .stack = record->stack};
-}
-
-static uint64_t distance(uint64_t a, uint64_t b) {
-    return a > b ? a - b : b - a;
 }
 
 /* The nearest unmatched sample of the same page, and of the same instruction if there is one. */

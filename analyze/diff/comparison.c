@@ -1,5 +1,6 @@
 #include "analyze/diff/comparison.h"
 
+#include "analyze/base/numbers.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
 #include "analyze/symbols/cxx_name.h"
@@ -86,10 +87,6 @@ static void add_identity(struct buffer *out, const struct view *view, const stru
     buffer_add_region_path(out, profile, cell.region, "\xfe");
     buffer_add(out, "\xff");
     buffer_add(out, or_empty(profile_string(profile, cell.kernel)));
-}
-
-static uint64_t distance(uint64_t a, uint64_t b) {
-    return a > b ? a - b : b - a;
 }
 
 static uint64_t size_of_change(const struct compared_row *row, enum metric sort) {
