@@ -1,21 +1,16 @@
 #include "lib/collect/log_file.h"
 
 #include "lib/collect/paths.h"
+#include "lib/node/descriptor_table.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC,
-    NAME_TRIES = 1000,
-    REOPEN_TRIES = 1000,
-    COPY_BYTES = 1 << 20
-};
+enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC, NAME_TRIES = 1000, COPY_BYTES = 1 << 20 };
 
 /* A process that calls exec keeps its pid, and containers repeat pids. */
 static bool create(struct um_log_file *file, const char *folder, const char *stem) {
@@ -48,38 +43,16 @@ void um_log_file_finish(struct um_log_file *file) {
     file->path = NULL;
 }
 
-static bool names_another_file(const struct um_log_file *file) {
-    struct stat status;
-    return stat(file->path, &status) == 0 &&
-           (status.st_dev != file->descriptor.device || status.st_ino != file->descriptor.inode);
-}
-
-/* The host may be taking over numbers even now, so each is checked before it is used or closed. */
-static bool reopen(struct um_log_file *file) {
-    struct um_descriptor low = file->descriptor;
-    low.number = open(file->path, OPEN_FLAGS);
-    if (low.number < 0)
-        return false;
-    if (um_descriptor_is_intact(&low)) {
-        const int moved = fcntl(low.number, F_DUPFD_CLOEXEC, um_descriptor_floor());
-        file->descriptor.number = moved >= 0 ? moved : low.number;
-        if (moved >= 0)
-            um_descriptor_close(&low);
-    } else if (names_another_file(file)) {
-        close(low.number);
-        errno = ESTALE;
-        return false;
-    }
-    return true;
-}
-
-/* Opens the file again if the host has closed or reused our descriptor. */
+/* Opens the file again if the host has closed or reused our descriptor. It may still be taking
+ * numbers, even one that we have just opened, so this thread first leaves the host's table. */
 static bool ensure_open(struct um_log_file *file) {
-    for (unsigned attempt = 0; !um_descriptor_is_intact(&file->descriptor); attempt++) {
-        if (attempt == REOPEN_TRIES || !reopen(file))
-            return false;
+    static _Thread_local bool has_private_table;
+    if (!um_descriptor_is_intact(&file->descriptor)) {
+        if (!has_private_table)
+            has_private_table = um_descriptors_make_private();
+        file->descriptor = um_descriptor_adopt(open(file->path, OPEN_FLAGS));
     }
-    return true;
+    return file->descriptor.number >= 0;
 }
 
 bool um_log_file_append(void *context, const uint8_t *bytes, size_t size) {
