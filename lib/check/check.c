@@ -1,12 +1,12 @@
 /* um-check, which `um-record --check` runs: does this node yield Unified Memory events? */
+#include "lib/base/system_files.h"
 #include "lib/check/child.h"
 #include "lib/check/driver_probe.h"
 #include "lib/check/recording_check.h"
 #include "lib/check/verdict.h"
-#include "lib/node/fault_rings.h"
-#include "lib/node/fault_unwinder.h"
-#include "lib/node/page_locations.h"
-#include "lib/node/system_files.h"
+#include "lib/sources/faults/rings.h"
+#include "lib/sources/faults/unwinder.h"
+#include "lib/sources/system/page_locations.h"
 
 #include <cuda.h>
 #include <errno.h>

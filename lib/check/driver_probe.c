@@ -1,6 +1,6 @@
 #include "lib/check/driver_probe.h"
 
-#include "lib/collect/options.h"
+#include "lib/config/options.h"
 
 #include <cuda.h>
 #include <dlfcn.h>

@@ -1,8 +1,8 @@
 #include "lib/check/log_facts.h"
 
+#include "lib/base/system_files.h"
 #include "lib/format/block.h"
 #include "lib/format/record.h"
-#include "lib/node/system_files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "lib/check/recording_check.h"
 
+#include "lib/base/system_files.h"
 #include "lib/check/child.h"
 #include "lib/check/driver_probe.h"
 #include "lib/check/log_facts.h"
 #include "lib/check/verdict.h"
-#include "lib/node/system_files.h"
 
 #include <errno.h>
 #include <inttypes.h>

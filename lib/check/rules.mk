@@ -1,6 +1,5 @@
-CHECK_OBJECTS := $(call objects,$(wildcard lib/check/*.c lib/format/*.c) lib/collect/host.c \
-	$(addprefix lib/node/,descriptor_table fault_event fault_rings fault_unwinder page_locations \
-	platform ring_plan system_files))
+CHECK_OBJECTS := $(call objects,$(wildcard lib/check/*.c lib/format/*.c lib/base/*.c) \
+	$(addprefix lib/sources/faults/,event ring_plan rings unwinder) lib/sources/system/page_locations)
 $(BUILD)/obj/lib/check/%.o: UM_CPPFLAGS += $(CUDA_CPPFLAGS)
 
 $(BUILD)/libexec/umprof/um-check: $(CHECK_OBJECTS)

@@ -1,6 +1,6 @@
 #include "lib/check/verdict.h"
 
-#include "lib/collect/one_line.h"
+#include "lib/base/one_line.h"
 
 #include <stdarg.h>
 #include <stdio.h>

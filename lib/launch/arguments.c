@@ -1,6 +1,6 @@
 #include "lib/launch/arguments.h"
 
-#include "lib/collect/one_line.h"
+#include "lib/base/one_line.h"
 
 #include <getopt.h>
 #include <stdarg.h>

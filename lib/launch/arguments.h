@@ -2,7 +2,7 @@
 #ifndef UM_LAUNCH_ARGUMENTS_H
 #define UM_LAUNCH_ARGUMENTS_H
 
-#include "lib/collect/options.h"
+#include "lib/config/options.h"
 
 enum { UM_EXIT_USAGE = 2 };
 

@@ -1,6 +1,6 @@
 /* Sets the environment, then becomes the program. */
-#include "lib/collect/environment.h"
-#include "lib/collect/paths.h"
+#include "lib/base/paths.h"
+#include "lib/config/environment.h"
 #include "lib/launch/arguments.h"
 
 #include <errno.h>

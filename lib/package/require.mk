@@ -12,7 +12,7 @@ $(addprefix $(FOUND)/,all collector analyzer simulator):
 # One list of everything, where everything is to be built.
 FOUND_ALL := $(if $(filter all install,$(or $(MAKECMDGOALS),all)),$(FOUND)/all)
 $(FORMAT_OBJECTS): | $(FOUND_ALL)
-$(filter-out $(FORMAT_OBJECTS),$(call objects,$(wildcard lib/*/*.c))): | $(or $(FOUND_ALL),$(FOUND)/collector)
+$(filter-out $(FORMAT_OBJECTS),$(call objects,$(wildcard lib/*/*.c lib/sources/*/*.c))): | $(or $(FOUND_ALL),$(FOUND)/collector)
 $(ANALYZE_OBJECTS) $(call objects,$(ANALYZE_MAINS)): | $(or $(FOUND_ALL),$(FOUND)/analyzer)
 $(SIM_DRIVER_OBJECTS) $(SIM_CUPTI_OBJECTS) $(SIM_RUNTIME_OBJECTS) \
 	$(call objects,$(wildcard workloads/*.cu)): | $(FOUND)/simulator

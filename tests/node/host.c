@@ -1,6 +1,6 @@
 #include "tests/node/host.h"
 
-#include "lib/node/system_files.h"
+#include "lib/base/system_files.h"
 
 #include <cuda_runtime_api.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 NODE_TESTS := $(BUILD)/tests/node
-NODE_HOST_OBJECTS := $(call objects,tests/node/host.c lib/node/system_files.c)
+NODE_HOST_OBJECTS := $(call objects,tests/node/host.c lib/base/system_files.c)
 NODE_PROGRAMS := $(addprefix $(NODE_TESTS)/,faults blocks pieces restricted libcopier.so)
 TEST_PROGRAMS += $(NODE_PROGRAMS)
 
@@ -25,6 +25,6 @@ $(NODE_TESTS)/libcopier.so: $(BUILD)/obj/tests/node/copier.o
 	@mkdir -p $(@D)
 	$(CC) -shared $^ $(UM_LDFLAGS) -o $@
 
-$(BUILD)/tests/unit/test_platform: $(call objects,$(addprefix lib/node/,platform page_locations system_files))
-$(BUILD)/tests/unit/test_fault_sampling: $(call objects,lib/node/ring_plan lib/node/watched)
-$(BUILD)/tests/unit/test_fault_unwinder: $(call objects,lib/node/fault_unwinder)
+$(BUILD)/tests/unit/test_platform: $(call objects,lib/base/platform lib/base/system_files lib/sources/system/page_locations)
+$(BUILD)/tests/unit/test_fault_sampling: $(call objects,lib/sources/faults/ring_plan lib/record/watched)
+$(BUILD)/tests/unit/test_fault_unwinder: $(call objects,lib/sources/faults/unwinder)

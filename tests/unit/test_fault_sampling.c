@@ -1,6 +1,6 @@
-#include "lib/collect/clock.h"
-#include "lib/node/ring_plan.h"
-#include "lib/node/watched.h"
+#include "lib/base/clock.h"
+#include "lib/record/watched.h"
+#include "lib/sources/faults/ring_plan.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

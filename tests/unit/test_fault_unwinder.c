@@ -1,5 +1,5 @@
 /* Takes samples with a signal handler, so that this also runs under emulators, which lack perf. */
-#include "lib/node/fault_unwinder.h"
+#include "lib/sources/faults/unwinder.h"
 
 #include <setjmp.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
-#include "lib/node/page_locations.h"
-#include "lib/node/platform.h"
+#include "lib/base/platform.h"
+#include "lib/sources/system/page_locations.h"
 
 #include <ftw.h>
 #include <limits.h>

@@ -1,0 +1,18 @@
+/* A descriptor table for one thread. perf takes a descriptor for each thread and CPU: thousands on
+ * a large node, which must not come out of the host's `ulimit -n`. */
+#ifndef UM_BASE_DESCRIPTOR_TABLE_H
+#define UM_BASE_DESCRIPTOR_TABLE_H
+
+#include <stdbool.h>
+
+/* Gives the calling thread an empty table. False with errno set. */
+bool um_descriptors_make_private(void);
+
+/* If `last` fills the table, leaves the files `first` to `last` open with a keeper thread, and
+ * frees their numbers. */
+void um_descriptors_make_room(int first, int last);
+
+/* Ends the keepers, closing their files. */
+void um_descriptors_release(void);
+
+#endif

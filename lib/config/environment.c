@@ -1,0 +1,114 @@
+#include "lib/config/environment.h"
+
+#include "lib/base/paths.h"
+#include "lib/config/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *value_of(const char *variable) {
+    const char *const value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static void set(const char *variable, const char *value) {
+    const char *const old = getenv(variable);
+    if (value && (!old || strcmp(old, value) != 0))
+        setenv(variable, value, true);
+}
+
+static void set_and_free(const char *variable, char *value) {
+    set(variable, value);
+    free(value);
+}
+
+/* Equal to the run's name unless the user chose that. */
+#define DEFAULT_RUN_VARIABLE "UMPROF_DEFAULT_RUN"
+
+static void rename_default_folder(const char *old_run, const char *run) {
+    const char *const folder = value_of("UMPROF_OUTPUT");
+    const char *const end = folder ? strrchr(folder, '/') : NULL;
+    char *const old_end = um_format("/umprof-%s", old_run);
+    if (end && old_end && strcmp(end, old_end) == 0)
+        set_and_free("UMPROF_OUTPUT",
+                     um_format("%.*s/umprof-%s", (int)(end - folder), folder, run));
+    free(old_end);
+}
+
+/* A name inherited from a batch script, mpirun or its daemon gives way to the launcher's: each
+ * launch is a run of its own, and not all its ranks need have inherited the same. */
+static void name_run(void) {
+    const char *const old = value_of(UM_RUN_VARIABLE), *const made = value_of(DEFAULT_RUN_VARIABLE);
+    if (old && (!made || strcmp(old, made) != 0))
+        return;
+    char *const run = old ? um_job_launchers_name() : um_job_make_run_name();
+    if (old && run)
+        rename_default_folder(old, run);
+    set(DEFAULT_RUN_VARIABLE, run);
+    set_and_free(UM_RUN_VARIABLE, run);
+}
+
+void um_environment_name_run(void) {
+    name_run();
+    if (!value_of("UMPROF_OUTPUT") && value_of(UM_RUN_VARIABLE))
+        set_and_free("UMPROF_OUTPUT", um_format("umprof-%s", value_of(UM_RUN_VARIABLE)));
+    static const char *const folders[] = {"UMPROF_OUTPUT", "UMPROF_LOCAL_DIR"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        if (value_of(folders[i]))
+            set_and_free(folders[i], um_absolute_path(value_of(folders[i])));
+    }
+    const char *const cupti = value_of("UMPROF_CUPTI");
+    if (cupti && strchr(cupti, '/')) /* a bare name is for the loader to find */
+        set_and_free("UMPROF_CUPTI", um_absolute_path(cupti));
+}
+
+static bool is_collector(const char *path, size_t length) {
+    const char *const slash = memrchr(path, '/', length);
+    return strncmp(slash ? slash + 1 : path, "libumprof.so", strlen("libumprof.so")) == 0;
+}
+
+const char *um_environment_other_tool(const char *variable) {
+    const char *const value = value_of(variable);
+    return value && !is_collector(value, strlen(value)) ? value : NULL;
+}
+
+void um_environment_inject(const char *library) {
+    if (!um_environment_other_tool(UM_CUDA_VARIABLE))
+        set(UM_CUDA_VARIABLE, library);
+    if (!um_environment_other_tool(UM_NVTX_VARIABLE))
+        set(UM_NVTX_VARIABLE, library);
+}
+
+/* Kokkos loads only the first of a list; tools such as its sampler load the others themselves. */
+static bool keep_users_tool(const char *variable) {
+    const char *list = value_of(variable);
+    if (list && is_collector(list, strcspn(list, ";")))
+        list += strcspn(list, ";") + (strchr(list, ';') != NULL);
+    if (list && *list)
+        set(UM_KOKKOS_TOOL_VARIABLE, list);
+    return list && *list;
+}
+
+/* Old Kokkos aborts if this argument and its variable differ. */
+static bool names_a_tool(char *const *arguments) {
+    for (; arguments && *arguments; arguments++) {
+        if (strncmp(*arguments, "--kokkos-tools-library", strlen("--kokkos-tools-library")) == 0)
+            return true;
+    }
+    return false;
+}
+
+void um_environment_inject_kokkos(const char *library, enum um_kokkos_age age,
+                                  char *const *arguments) {
+    /* Whoever set the old name may have a static, old Kokkos, and has the warning anyway. */
+    if (keep_users_tool(UM_OLD_KOKKOS_VARIABLE) && age == UM_KOKKOS_UNKNOWN) {
+        set("UMPROF_OLD_KOKKOS", "1");
+        age = UM_KOKKOS_OLD;
+    }
+    keep_users_tool(UM_NEW_KOKKOS_VARIABLE);
+    set(UM_NEW_KOKKOS_VARIABLE, library);
+    if (age == UM_KOKKOS_OLD && !names_a_tool(arguments))
+        set(UM_OLD_KOKKOS_VARIABLE, library);
+    else
+        unsetenv(UM_OLD_KOKKOS_VARIABLE);
+}

@@ -1,0 +1,63 @@
+/* The one option table. um-record turns its arguments into variables; the library reads them. */
+#ifndef UM_CONFIG_OPTIONS_H
+#define UM_CONFIG_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* O(kind, field, option, variable, argument, default, help) */
+/* clang-format off */
+#define UM_OPTIONS(O)                                                                            \
+    O(PATH, output, "output", "UMPROF_OUTPUT", "DIR", NULL,                                      \
+      "folder for the logs (default: a new umprof-RUN)")                                         \
+    O(PATH, local_dir, "local-dir", "UMPROF_LOCAL_DIR", "DIR", NULL,                             \
+      "write in this node-local folder; move the log at exit")                                   \
+    O(LIST, ranks, "ranks", "UMPROF_RANKS", "LIST", NULL,                                        \
+      "record only these ranks, such as 0,4-7")                                                  \
+    O(SIZE, max_size, "max-size", "UMPROF_MAX_SIZE", "SIZE", NULL,                               \
+      "stop recording when a log reaches this size")                                             \
+    O(SIZE, max_memory, "max-memory", "UMPROF_MAX_MEMORY", "SIZE", "64MiB",                      \
+      "cap on records that wait for the disk")                                                   \
+    O(FLAG, migrations_only, "migrations-only", "UMPROF_MIGRATIONS_ONLY", NULL, NULL,            \
+      "do not trace page faults, which slows the driver")                                        \
+    O(FLAG, no_launch_stacks, "no-launch-stacks", "UMPROF_NO_LAUNCH_STACKS", NULL, NULL,         \
+      "do not take a call stack at each kernel launch")                                          \
+    O(FLAG, fault_stacks, "fault-stacks", "UMPROF_FAULT_STACKS", NULL, NULL,                     \
+      "take a full call stack at each CPU page fault")                                           \
+    O(FLAG, system_memory, "system-memory", "UMPROF_SYSTEM_MEMORY", NULL, NULL,                  \
+      "also track large malloc, new and mmap allocations")                                       \
+    O(SIZE, system_memory_min, "system-memory-min", "UMPROF_SYSTEM_MEMORY_MIN", "SIZE", "1MiB",  \
+      "the smallest such allocation")                                                            \
+    O(TIME, residency_interval_ns, "residency-interval", "UMPROF_RESIDENCY_INTERVAL", "TIME",    \
+      "100ms", "how often to sample where pages live; 0 is never")                               \
+    O(FLAG, old_kokkos, "old-kokkos", "UMPROF_OLD_KOKKOS", NULL, NULL,                           \
+      "the program links Kokkos 3.6 or older statically")                                        \
+    O(PATH, cupti, "cupti", "UMPROF_CUPTI", "FILE", NULL,                                        \
+      "the libcupti.so to load")                                                                 \
+    O(FLAG, quiet, "quiet", "UMPROF_QUIET", NULL, NULL,                                          \
+      "do not say where the log went")
+/* clang-format on */
+
+/* Unset, they are NULL, 0 and false. */
+#define UM_OPTION_TYPE_PATH const char *
+#define UM_OPTION_TYPE_LIST const char *
+#define UM_OPTION_TYPE_SIZE uint64_t
+#define UM_OPTION_TYPE_TIME uint64_t
+#define UM_OPTION_TYPE_FLAG bool
+
+#define UM_DECLARE_OPTION(kind, field, ...) UM_OPTION_TYPE_##kind field;
+struct um_options {
+    UM_OPTIONS(UM_DECLARE_OPTION)
+};
+
+/* Hears of a value that cannot be used, and of what was expected. */
+typedef void um_option_complaint(const char *option, const char *variable, const char *value,
+                                 const char *expected);
+
+/* Reads the environment. A bad value gives the default and false; `complain` may be NULL. */
+bool um_options_read(struct um_options *options, um_option_complaint *complain);
+
+/* A process with no rank, -1, counts as rank 0. */
+bool um_options_select_rank(const struct um_options *options, int32_t rank);
+
+#endif

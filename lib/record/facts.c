@@ -1,0 +1,123 @@
+#include "lib/record/facts.h"
+
+#include "lib/base/clock.h"
+#include "lib/format/record.h"
+#include "lib/record/queue.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOSS_KINDS = UM_LOSS_FAULT_SAMPLES + 1, TEXTS_MAX = 3, NOTE_BYTES = 1024 };
+
+struct fact {
+    struct fact *next;
+    size_t charge;
+    struct um_event event;
+    char texts[];
+};
+
+static struct fact *_Atomic newest;
+static _Atomic uint64_t losses[LOSS_KINDS];
+
+static size_t find_texts(struct um_event *event, struct um_text *texts[TEXTS_MAX]) {
+    size_t count = 0;
+#define FIND_PLAIN(name)
+#define FIND_SIGNED(name)
+#define FIND_DELTA(name)
+#define FIND_ADDRESS(name)
+#define FIND_SIZE(name)
+#define FIND_TEXT(name) texts[count++] = &fields->name;
+#define FIND_IN_FIELD(type, name, coding) FIND_##coding(name)
+#define FIND_IN_EVENT(number, stream, NAME, name)                              \
+    if (event->type == UM_EVENT_##NAME) {                                      \
+        __attribute__((unused)) struct um_##name *const fields = &event->name; \
+        UM_FIELDS_##name(FIND_IN_FIELD)                                        \
+    }
+    UM_EVENTS(FIND_IN_EVENT)
+    return count;
+}
+
+/* These come without limit; the others are few, and must get through however full the queue is. */
+static bool is_plentiful(enum um_event_type type) {
+    return type == UM_EVENT_STRING || type == UM_EVENT_FRAME || type == UM_EVENT_METADATA ||
+           type == UM_EVENT_THREAD_NAME;
+}
+
+bool um_fact(const struct um_event *event) {
+    struct um_event copy = *event;
+    struct um_text *texts[TEXTS_MAX];
+    const size_t count = find_texts(&copy, texts);
+    size_t size = sizeof(struct fact);
+    for (size_t i = 0; i < count; i++) {
+        texts[i]->length = texts[i]->length < UM_TEXT_MAX ? texts[i]->length : UM_TEXT_MAX;
+        size += texts[i]->length;
+    }
+    const size_t charge = is_plentiful(event->type) ? size : 0;
+    struct fact *const fact = malloc(size);
+    if (!fact || (charge && !um_queue_charge(charge))) {
+        free(fact);
+        um_loss(UM_LOSS_QUEUE_OTHER, 1);
+        return false;
+    }
+    char *room = fact->texts;
+    for (size_t i = 0; i < count; i++) {
+        texts[i]->data = texts[i]->length ? memcpy(room, texts[i]->data, texts[i]->length) : "";
+        room += texts[i]->length;
+    }
+    fact->charge = charge;
+    fact->event = copy;
+    fact->next = newest;
+    while (!atomic_compare_exchange_weak(&newest, &fact->next, fact))
+        continue;
+    return true;
+}
+
+void um_property(const char *key, const char *value) {
+    um_fact(UM_EVENT(um_now(), PROPERTY, property, um_text_of(key), um_text_of(value)));
+}
+
+void um_coverage(uint32_t counters, uint32_t features) {
+    um_fact(UM_EVENT(um_now(), COVERAGE, coverage, .counters = counters, .features = features));
+}
+
+void um_note(const char *code, const char *format, ...) {
+    char text[NOTE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    um_fact(UM_EVENT(um_now(), NOTE, note, .code = um_text_of(code), .text = um_text_of(text)));
+}
+
+void um_loss(enum um_loss_kind kind, uint64_t count) {
+    atomic_fetch_add_explicit(&losses[kind], count, memory_order_relaxed);
+}
+
+void um_facts_drain(void (*take)(const struct um_event *event)) {
+    struct fact *oldest = NULL;
+    for (struct fact *fact = atomic_exchange(&newest, NULL), *next; fact; fact = next) {
+        next = fact->next;
+        fact->next = oldest;
+        oldest = fact;
+    }
+    for (struct fact *fact = oldest, *next; fact; fact = next) {
+        next = fact->next;
+        take(&fact->event);
+        um_queue_refund(fact->charge);
+        free(fact);
+    }
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
+        const uint64_t count = atomic_exchange(&losses[kind], 0);
+        if (count)
+            take(UM_EVENT(um_now(), LOSS, loss, .kind = (uint8_t)kind, .count = count));
+    }
+}
+
+void um_facts_forget(void) {
+    um_abandon((const void *)&newest, sizeof(void *));
+    newest = NULL;
+    for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+        losses[kind] = 0;
+}

@@ -1,0 +1,35 @@
+/* The log's META stream: definitions and facts. Any thread may call these, outside um_enter too. */
+#ifndef UM_RECORD_FACTS_H
+#define UM_RECORD_FACTS_H
+
+#include "lib/base/host.h"
+#include "lib/format/events.h"
+
+#include <stdbool.h>
+
+/* UM_EVENT(um_now(), COVERAGE, coverage, .counters = counters) */
+#define UM_EVENT(time_, TYPE, member, ...) \
+    (&(struct um_event){.time = (time_), .type = UM_EVENT_##TYPE, .member = {__VA_ARGS__}})
+
+/* Queues a META event as it is stamped, with copies of its texts. False if memory is short. */
+bool um_fact(const struct um_event *event);
+
+void um_property(const char *key, const char *value);
+
+/* Sets of um_counter and um_feature that are now on. */
+void um_coverage(uint32_t counters, uint32_t features);
+
+/* `code` is a UM_NOTE_*. The text gives cause and remedy, and no rank or pid. */
+void um_note(const char *code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A note that is also a warning on stderr. */
+#define um_note_and_warn(code, ...) (um_note(code, __VA_ARGS__), um_warn(__VA_ARGS__))
+
+/* Counts lost records; the writer logs the sums. */
+void um_loss(enum um_loss_kind kind, uint64_t count);
+
+/* For the writer: hands over everything queued so far, oldest first, and then the losses. */
+void um_facts_drain(void (*take)(const struct um_event *event));
+void um_facts_forget(void);
+
+#endif

@@ -1,0 +1,22 @@
+#include "lib/record/id_table.h"
+
+#include "lib/record/facts.h"
+
+/* A program that makes up names without end gets second ids for old ones, not endless memory. */
+enum { REMEMBERED_MAX = (1 << 17) - 1 };
+
+uint32_t um_id_table_define(struct um_id_table *table, uint64_t hash, struct um_event *definition,
+                            uint32_t *id_field) {
+    pthread_mutex_lock(&table->lock);
+    if (table->ids.count >= REMEMBERED_MAX)
+        um_table_finish(&table->ids);
+    struct um_id_entry *const entry = um_table_put(&table->ids, hash);
+    if (entry && entry->id == 0) {
+        *id_field = table->last_id + 1;
+        if (um_fact(definition))
+            entry->id = ++table->last_id;
+    }
+    const uint32_t id = entry ? entry->id : 0;
+    pthread_mutex_unlock(&table->lock);
+    return id;
+}

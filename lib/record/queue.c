@@ -1,0 +1,200 @@
+#include "lib/record/queue.h"
+
+#include "lib/record/facts.h"
+#include "lib/record/writer.h"
+#include "lib/session/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CAP_MIN = 256 << 10,
+    WAKE_EVERY = 1 << 20,
+    CHUNKS_PER_TAKE = 256, /* bounds the memory that sorting needs */
+};
+
+_Atomic enum um_priority um_queue_pressure;
+
+/* Held for a few instructions, once a chunk. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    struct um_queue *queues;
+    size_t queue_count;
+    struct um_chunk *spares;
+    size_t spare_bytes;
+    size_t waiting_bytes; /* complete chunks and facts; each thread also has an open chunk */
+    size_t bytes_since_wake;
+} shared;
+
+static struct um_chunk *retired; /* the writer's */
+
+static size_t cap(void) {
+    return um_options.max_memory < CAP_MIN ? CAP_MIN : um_options.max_memory;
+}
+
+/* The last quarter of the cap is kept for allocations, and half for all but counter records. */
+static void set_waiting(size_t bytes) {
+    shared.waiting_bytes = bytes;
+    const enum um_priority pressure = bytes > cap() / 4 * 3 ? UM_PRIORITY_ESSENTIAL
+                                      : bytes > cap() / 2   ? UM_PRIORITY_ACTIVITY
+                                                            : UM_PRIORITY_COUNTERS;
+    if (pressure != um_queue_pressure)
+        um_queue_pressure = pressure;
+}
+
+bool um_queue_charge(size_t bytes) {
+    pthread_mutex_lock(&lock);
+    const bool fits = shared.waiting_bytes + bytes <= cap();
+    if (fits)
+        set_waiting(shared.waiting_bytes + bytes);
+    shared.bytes_since_wake += fits ? bytes : 0;
+    const bool should_wake =
+        shared.bytes_since_wake >= WAKE_EVERY || shared.bytes_since_wake >= cap() / 16;
+    if (should_wake)
+        shared.bytes_since_wake = 0;
+    pthread_mutex_unlock(&lock);
+    if (should_wake)
+        um_writer_wake();
+    return fits;
+}
+
+void um_queue_refund(size_t bytes) {
+    pthread_mutex_lock(&lock);
+    set_waiting(shared.waiting_bytes - bytes);
+    pthread_mutex_unlock(&lock);
+}
+
+bool um_queues_are_backed_up(void) {
+    pthread_mutex_lock(&lock);
+    const bool is_backed_up = shared.waiting_bytes > cap() / 8;
+    pthread_mutex_unlock(&lock);
+    return is_backed_up;
+}
+
+static struct um_chunk *chunk_create(void) {
+    pthread_mutex_lock(&lock);
+    struct um_chunk *chunk = shared.spares;
+    if (chunk) {
+        shared.spares = chunk->next;
+        shared.spare_bytes -= sizeof *chunk;
+    }
+    pthread_mutex_unlock(&lock);
+    chunk = chunk ? chunk : malloc(sizeof *chunk);
+    if (chunk) {
+        atomic_init(&chunk->next, NULL);
+        atomic_init(&chunk->used, 0);
+    }
+    return chunk;
+}
+
+static void chunk_destroy(struct um_chunk *chunk) {
+    pthread_mutex_lock(&lock);
+    const bool is_kept = shared.spare_bytes + shared.waiting_bytes < cap() / 4;
+    if (is_kept) {
+        chunk->next = shared.spares;
+        shared.spares = chunk;
+        shared.spare_bytes += sizeof *chunk;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!is_kept)
+        free(chunk);
+}
+
+bool um_queue_grow(struct um_queue *queue) {
+    if (!um_queue_charge(sizeof(struct um_chunk)))
+        return false;
+    struct um_chunk *const chunk = chunk_create();
+    if (!chunk) {
+        um_queue_refund(sizeof *chunk);
+        return false;
+    }
+    atomic_store_explicit(&queue->tail->next, chunk, memory_order_release);
+    queue->tail = chunk;
+    return true;
+}
+
+void um_queue_drop(enum um_event_type type) {
+    const enum um_loss_kind kind = type == UM_EVENT_FAULT_SAMPLE           ? UM_LOSS_FAULT_SAMPLES
+                                   : um_event_stream(type) == UM_STREAM_UM ? UM_LOSS_QUEUE_UM
+                                                                           : UM_LOSS_QUEUE_OTHER;
+    um_loss(kind, 1);
+}
+
+/* Takes over the queue of a thread that has ended, so that memory follows live threads. */
+struct um_queue *um_queue_create(const void *producer) {
+    pthread_mutex_lock(&lock);
+    struct um_queue *queue = shared.queues;
+    while (queue && queue->producer)
+        queue = queue->next;
+    if (queue)
+        queue->producer = producer;
+    pthread_mutex_unlock(&lock);
+    if (queue)
+        return queue;
+
+    queue = calloc(1, sizeof *queue);
+    struct um_chunk *const chunk = queue ? chunk_create() : NULL;
+    if (!chunk) {
+        free(queue);
+        return NULL;
+    }
+    queue->head = queue->tail = chunk;
+    queue->producer = producer;
+    pthread_mutex_lock(&lock);
+    queue->next = shared.queues;
+    shared.queues = queue;
+    shared.queue_count++;
+    pthread_mutex_unlock(&lock);
+    return queue;
+}
+
+void um_queue_close(struct um_queue *queue) {
+    pthread_mutex_lock(&lock);
+    queue->producer = NULL;
+    pthread_mutex_unlock(&lock);
+}
+
+static bool take_from(struct um_queue *queue, size_t chunks, um_queue_reader *take) {
+    for (; chunks > 0; chunks--) {
+        struct um_chunk *const chunk = queue->head;
+        struct um_chunk *const next = chunk->next; /* first: `used` is final once this is set */
+        const size_t used = chunk->used;
+        take(chunk->bytes + queue->taken, used - queue->taken);
+        queue->taken = next ? 0 : used;
+        if (!next)
+            return false;
+        queue->head = next;
+        chunk->next = retired;
+        retired = chunk;
+    }
+    return true;
+}
+
+bool um_queues_take(um_queue_reader *take) {
+    pthread_mutex_lock(&lock);
+    struct um_queue *const queues = shared.queues;
+    const size_t share = CHUNKS_PER_TAKE / (shared.queue_count + 1) + 1;
+    pthread_mutex_unlock(&lock);
+    bool has_more = false;
+    for (struct um_queue *queue = queues; queue; queue = queue->next)
+        has_more |= take_from(queue, share, take);
+    return has_more;
+}
+
+void um_queues_recycle(void) {
+    while (retired) {
+        struct um_chunk *const chunk = retired;
+        retired = chunk->next;
+        um_queue_refund(sizeof *chunk);
+        chunk_destroy(chunk);
+    }
+}
+
+void um_queues_forget(void) {
+    pthread_mutex_init(&lock, NULL);
+    UM_ABANDON(shared);
+    um_abandon(&retired, sizeof(void *));
+    memset(&shared, 0, sizeof shared);
+    retired = NULL;
+    um_queue_pressure = UM_PRIORITY_COUNTERS;
+}

@@ -1,0 +1,89 @@
+/* Each thread's events on their way to the writer: one producer, one consumer, no lock. */
+#ifndef UM_RECORD_QUEUE_H
+#define UM_RECORD_QUEUE_H
+
+#include "lib/format/events.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum { UM_CHUNK_BYTES = 16 << 10 };
+
+/* Holds events, each cut to um_queued_size. */
+struct um_chunk {
+    struct um_chunk *_Atomic next; /* set once this one is complete */
+    atomic_size_t used;
+    _Alignas(struct um_event) unsigned char bytes[UM_CHUNK_BYTES];
+};
+
+struct um_queue {
+    struct um_chunk *tail; /* the producer's */
+    struct um_chunk *head; /* the writer's */
+    size_t taken;          /* bytes of the head that it has had */
+    struct um_queue *next;
+    const void *producer; /* NULL once it is closed */
+};
+
+/* What goes first as the memory cap comes near. */
+enum um_priority { UM_PRIORITY_COUNTERS, UM_PRIORITY_ACTIVITY, UM_PRIORITY_ESSENTIAL };
+
+static inline size_t um_queued_size(enum um_event_type type) {
+#define UM_QUEUED_SIZE(number, stream, NAME, name) \
+    [number] = (offsetof(struct um_event, name) + sizeof(struct um_##name) + 7) / 8 * 8,
+    static const uint8_t sizes[] = {UM_EVENTS(UM_QUEUED_SIZE)};
+    return sizes[type];
+}
+
+static inline enum um_priority um_priority_of(enum um_event_type type) {
+    if (type >= UM_EVENT_MIGRATION)
+        return UM_PRIORITY_COUNTERS;
+    const bool is_essential =
+        type <= UM_EVENT_NAME || type == UM_EVENT_POP || type == UM_EVENT_RANGE_END;
+    return is_essential ? UM_PRIORITY_ESSENTIAL : UM_PRIORITY_ACTIVITY;
+}
+
+/* Events of a lower priority are being dropped. */
+extern _Atomic enum um_priority um_queue_pressure;
+
+bool um_queue_grow(struct um_queue *queue);
+void um_queue_drop(enum um_event_type type);
+
+/* Room to build an event in, or NULL if it is dropped; it is then counted. */
+static inline struct um_event *um_queue_reserve(struct um_queue *queue, enum um_event_type type) {
+    const size_t used = atomic_load_explicit(&queue->tail->used, memory_order_relaxed);
+    const bool is_full = used + sizeof(struct um_event) > UM_CHUNK_BYTES;
+    if (um_priority_of(type) < atomic_load_explicit(&um_queue_pressure, memory_order_relaxed) ||
+        (is_full && !um_queue_grow(queue))) {
+        um_queue_drop(type);
+        return NULL;
+    }
+    return (struct um_event *)(queue->tail->bytes + (is_full ? 0 : used));
+}
+
+static inline void um_queue_commit(struct um_queue *queue, const struct um_event *event) {
+    const size_t start = (size_t)((const unsigned char *)event - queue->tail->bytes);
+    atomic_store_explicit(&queue->tail->used, start + um_queued_size(event->type),
+                          memory_order_release);
+}
+
+struct um_queue *um_queue_create(const void *producer);
+
+/* The producer is done; another thread may take the queue over. */
+void um_queue_close(struct um_queue *queue);
+
+/* Counts memory outside the chunks against the cap. False, and not counted, past the cap. */
+bool um_queue_charge(size_t bytes);
+void um_queue_refund(size_t bytes);
+
+/* For the writer: hands over a bounded share of every queue, and says whether more is waiting.
+ * The bytes stay valid until um_queues_recycle. */
+typedef void um_queue_reader(const unsigned char *bytes, size_t size);
+bool um_queues_take(um_queue_reader *take);
+void um_queues_recycle(void);
+
+/* The writer is falling behind. */
+bool um_queues_are_backed_up(void);
+
+void um_queues_forget(void);
+
+#endif

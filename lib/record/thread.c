@@ -1,0 +1,62 @@
+#include "lib/record/thread.h"
+
+#include "lib/record/ranges.h"
+#include "lib/stacks/stack_memo.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+_Thread_local struct um_thread *um_this_thread;
+
+static _Thread_local bool is_in_transition; /* keeps out hooks that malloc or free may call */
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static bool has_key;
+
+/* A later destructor of the host's may call a hook, and so make new state; glibc then comes back.
+ */
+static void destroy(void *state) {
+    struct um_thread *const thread = state;
+    if (thread != um_this_thread)
+        return; /* it is from before a fork */
+    is_in_transition = true;
+    um_this_thread = NULL;
+    um_queue_close(thread->queue);
+    um_range_stack_destroy(thread->ranges);
+    um_stack_memo_destroy(thread->stack_memo);
+    free(thread);
+    is_in_transition = false;
+}
+
+static void create_key(void) {
+    has_key = pthread_key_create(&key, destroy) == 0;
+}
+
+struct um_thread *um_thread_create(void) {
+    if (is_in_transition)
+        return NULL;
+    is_in_transition = true;
+    const int host_errno = errno;
+    pthread_once(&key_once, create_key);
+    struct um_thread *const thread = calloc(1, sizeof *thread);
+    struct um_queue *const queue = thread ? um_queue_create(thread) : NULL;
+    if (queue) {
+        thread->id = (uint32_t)syscall(SYS_gettid);
+        thread->errno_location = &errno;
+        thread->queue = queue;
+        if (has_key)
+            pthread_setspecific(key, thread);
+        um_this_thread = thread;
+    } else {
+        um_loss(UM_LOSS_QUEUE_OTHER, 1);
+        free(thread);
+    }
+    errno = host_errno;
+    is_in_transition = false;
+    return um_this_thread;
+}
+
+void um_threads_forget(void) {
+    um_this_thread = NULL;
+}

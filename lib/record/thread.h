@@ -1,0 +1,86 @@
+/* Per-thread state. Every hook, and every helper that emits, works between enter and leave. */
+#ifndef UM_RECORD_THREAD_H
+#define UM_RECORD_THREAD_H
+
+#include "lib/record/facts.h"
+#include "lib/record/queue.h"
+#include "lib/session/session.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { UM_STRING_CACHE_SIZE = 512 };
+
+struct um_thread {
+    uint32_t id; /* the kernel's */
+    bool is_inside;
+    bool is_forwarding; /* to a chained Kokkos tool, whose NVTX ranges repeat ours */
+    int host_errno;
+    int *errno_location;
+    struct um_queue *queue;
+    struct um_range_stack *ranges;
+    struct um_stack_memo *stack_memo;
+    struct um_cached_string {
+        uint64_t hash;
+        uint32_t id;
+    } strings[UM_STRING_CACHE_SIZE];
+};
+
+extern _Thread_local struct um_thread *um_this_thread;
+struct um_thread *um_thread_create(void);
+
+/* NULL when nothing is being recorded, or when this thread is already inside the collector. */
+static inline struct um_thread *um_enter(void) {
+    if (!um_is_recording())
+        return NULL;
+    struct um_thread *const thread = um_this_thread ? um_this_thread : um_thread_create();
+    if (!thread || thread->is_inside)
+        return NULL;
+    thread->is_inside = true;
+    thread->host_errno = *thread->errno_location;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+/* Restores errno. */
+static inline void um_leave(struct um_thread *thread) {
+    atomic_signal_fence(memory_order_seq_cst);
+    *thread->errno_location = thread->host_errno;
+    thread->is_inside = false;
+}
+
+/* For the allocator hooks, which must leave the collector's own memory alone. */
+static inline bool um_is_inside(void) {
+    return um_is_helper_thread() || (um_this_thread && um_this_thread->is_inside);
+}
+
+/* Queues an event of any stream but META, in any order of time. False if it was dropped. */
+static inline bool um_emit(struct um_thread *thread, const struct um_event *event) {
+    struct um_event *const room = um_queue_reserve(thread->queue, event->type);
+    if (room)
+        um_queue_commit(thread->queue, memcpy(room, event, um_queued_size(event->type)));
+    return room;
+}
+
+/* The same, built in place, which takes half the time:
+ * UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = name) */
+#define UM_EMIT(thread_, time_, TYPE, member, ...) \
+    um_put_##member(thread_, time_, (struct um_##member){__VA_ARGS__})
+
+#define UM_DEFINE_PUT(number, stream, NAME, name)                                        \
+    __attribute__((always_inline)) static inline bool um_put_##name(                     \
+        struct um_thread *thread, uint64_t time, struct um_##name fields) {              \
+        struct um_event *const event = um_queue_reserve(thread->queue, UM_EVENT_##NAME); \
+        if (!event)                                                                      \
+            return false;                                                                \
+        event->time = time;                                                              \
+        event->name = fields;                                                            \
+        event->type = UM_EVENT_##NAME;                                                   \
+        um_queue_commit(thread->queue, event);                                           \
+        return true;                                                                     \
+    }
+UM_EVENTS(UM_DEFINE_PUT)
+
+void um_threads_forget(void);
+
+#endif

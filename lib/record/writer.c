@@ -1,0 +1,168 @@
+#include "lib/record/writer.h"
+
+#include "lib/base/clock.h"
+#include "lib/format/log_writer.h"
+#include "lib/record/batch.h"
+#include "lib/record/facts.h"
+#include "lib/record/log_file.h"
+#include "lib/record/queue.h"
+#include "lib/session/session.h"
+
+#include <inttypes.h>
+#include <zlib.h>
+
+enum {
+    USUAL_LEVEL = 3, /* nearly as fast as zlib's level 1, and 4 to 8% smaller on real traces */
+    START_WAIT_MS = 500,
+    FLUSH_EVERY_MS = 1200, /* the timer thread asks sooner, unless CUPTI holds it up */
+    STUCK_AFTER_MS = 30 * 1000,
+    ENDING_BYTES = 1024, /* for the last note, block headers and the end marker */
+};
+
+static struct writer {
+    struct um_helper thread;
+    sem_t has_begun;
+    char *folder, *stem;
+    struct um_log_file file;
+    struct um_log_writer *log;
+    size_t unflushed_bytes;
+    atomic_bool should_flush;
+    bool has_failed, is_over_size, is_whole;
+} writer;
+
+static void append(const struct um_event *event) {
+    const size_t text = event->type == UM_EVENT_STRING ? event->string.text.length : 0;
+    writer.unflushed_bytes += um_queued_size(event->type) + text;
+    if (!um_log_writer_append(writer.log, event))
+        writer.has_failed = true;
+}
+
+static void flush(void) {
+    append(UM_EVENT(um_now(), CLOCKS, clocks, .realtime = um_clock_read(CLOCK_REALTIME),
+                    .monotonic = um_clock_read(CLOCK_MONOTONIC)));
+    if (!um_log_writer_flush(writer.log))
+        writer.has_failed = true;
+    writer.unflushed_bytes = 0;
+}
+
+static bool is_near_cap(size_t margin) {
+    return um_options.max_size && writer.file.size + margin > um_options.max_size;
+}
+
+/* An event takes less room in the file than in the queue, so that gives a bound. */
+static void append_within_cap(const struct um_event *event) {
+    if (!writer.is_over_size && is_near_cap(writer.unflushed_bytes + ENDING_BYTES)) {
+        flush();
+        writer.is_over_size = is_near_cap(2 * ENDING_BYTES);
+    }
+    const bool is_definition = event->type == UM_EVENT_STRING || event->type == UM_EVENT_FRAME;
+    const bool is_key_fact = um_event_stream(event->type) == UM_STREAM_META && !is_definition;
+    if (!writer.is_over_size || is_key_fact)
+        append(event);
+}
+
+static bool is_writing(void) {
+    return !writer.has_failed && !writer.is_over_size;
+}
+
+/* Facts are taken after the events, so they hold every definition that those use. */
+static bool write_pass(void) {
+    um_log_writer_set_level(writer.log, um_queues_are_backed_up() ? Z_NO_COMPRESSION : USUAL_LEVEL);
+    const bool has_more = um_queues_take(um_batch_add);
+    um_facts_drain(append_within_cap);
+    um_batch_drain(append_within_cap);
+    um_queues_recycle();
+    return has_more && is_writing();
+}
+
+static void write_until_stopped(struct um_helper *thread) {
+    uint64_t flushed_at = um_clock_read(CLOCK_MONOTONIC);
+    for (bool has_more = false; is_writing();) {
+        const unsigned waited =
+            (unsigned)((um_clock_read(CLOCK_MONOTONIC) - flushed_at) / UM_NS_PER_MS);
+        const unsigned left = waited < FLUSH_EVERY_MS ? FLUSH_EVERY_MS - waited : 0;
+        if (!um_helper_sleep(thread, has_more ? 0 : left))
+            break;
+        const bool is_due = atomic_exchange(&writer.should_flush, false) || left == 0;
+        has_more = write_pass();
+        if (is_due) {
+            flush();
+            flushed_at = um_clock_read(CLOCK_MONOTONIC);
+        }
+    }
+    while (is_writing() && write_pass())
+        continue;
+}
+
+static void end_log(void) {
+    if (writer.is_over_size) {
+        um_note_and_warn(UM_NOTE_TRUNCATED,
+                         "Recording stopped when the log reached its cap of %" PRIu64
+                         " bytes. Raise --max-size, or record less with --migrations-only.",
+                         um_options.max_size);
+        um_facts_drain(append_within_cap);
+    }
+    flush();
+    writer.is_whole = um_log_writer_end(writer.log, um_now());
+}
+
+static void run(struct um_helper *thread) {
+    const char *const folder = um_options.local_dir ? um_options.local_dir : writer.folder;
+    if (um_log_file_init(&writer.file, folder, writer.stem))
+        writer.log = um_log_writer_create(um_log_file_append, &writer.file, USUAL_LEVEL);
+    if (writer.log) {
+        write_pass();
+        flush();
+    }
+    if (!writer.log || writer.has_failed)
+        um_session_switch_off();
+    sem_post(&writer.has_begun);
+    if (writer.log) {
+        write_until_stopped(thread);
+        um_session_switch_off();
+        end_log();
+        if (um_options.local_dir && !um_log_file_move(&writer.file, writer.folder, writer.stem))
+            writer.is_whole = false;
+    }
+    um_log_writer_destroy(writer.log);
+    um_log_file_finish(&writer.file);
+}
+
+bool um_writer_start(char *folder, char *stem) {
+    writer.folder = folder;
+    writer.stem = stem;
+    sem_init(&writer.has_begun, 0, 0);
+    if (!folder || !stem || !um_helper_start(&writer.thread, "umprof-writer", run))
+        return false;
+    um_semaphore_wait(&writer.has_begun, START_WAIT_MS);
+    return true;
+}
+
+void um_writer_wake(void) {
+    um_helper_wake(&writer.thread);
+}
+
+void um_writer_flush(void) {
+    writer.should_flush = true;
+    um_writer_wake();
+}
+
+const char *um_writer_finish(void) {
+    for (unsigned progress = writer.file.progress; !um_helper_stop(&writer.thread, STUCK_AFTER_MS);
+         progress = writer.file.progress) {
+        if (progress == writer.file.progress) {
+            um_warn("the disk has taken nothing for %d s; the log is left unfinished.",
+                    STUCK_AFTER_MS / 1000);
+            return NULL;
+        }
+    }
+    return writer.is_whole ? writer.folder : NULL;
+}
+
+void um_writer_forget(void) {
+    if (writer.file.path)
+        um_descriptor_close(&writer.file.descriptor);
+    UM_ABANDON(writer);
+    writer = (struct writer){0};
+    um_batch_forget();
+}

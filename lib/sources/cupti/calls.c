@@ -1,0 +1,162 @@
+#include "lib/sources/cupti/calls.h"
+
+#include "lib/base/clock.h"
+#include "lib/sources/cupti/counters.h"
+#include "lib/sources/cupti/cupti.h"
+#include "lib/sources/cupti/driver_call.h"
+#include "lib/sources/cupti/records.h"
+#include "lib/stacks/stacks.h"
+
+struct handling {
+    um_call_handler *at_entry, *at_exit;
+    uint8_t stream_end; /* the offset just past the stream parameter; 0 for none */
+    bool is_per_thread;
+    bool needs_counters;
+    bool destroys_context;
+};
+
+static void stamp(const struct um_driver_call *call) {
+    *call->data->correlationData = um_now();
+}
+
+static void launch_on(const struct um_driver_call *call, CUstream stream) {
+    struct um_thread *const thread = call->thread;
+    um_records_expect_one();
+    const uint32_t stack = um_options.no_launch_stacks ? 0 : um_stack_here(thread);
+    UM_EMIT(thread, um_now(), LAUNCH, launch, .thread = thread->id,
+            .correlation = call->data->correlationId, .stack = stack,
+            .queue = um_queue_of(call, stream));
+}
+
+static void launch(const struct um_driver_call *call) {
+    launch_on(call, call->stream);
+}
+
+static void launch_with_config(const struct um_driver_call *call) {
+    const cuLaunchKernelEx_params *const params = call->params;
+    launch_on(call, params->config ? params->config->hStream : NULL);
+}
+
+/* clang-format off */
+#define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
+#define STREAM_IN(params) .stream_end = (offsetof(params, hStream) + sizeof(CUstream))
+
+/* A call and its twin for per-thread default streams. Names are pasted at once, as cuda.h defines
+ * some of them as their later versions. */
+#define TWINS(id, twin, ...) [id] = {__VA_ARGS__}, [twin] = {__VA_ARGS__, .is_per_thread = true}
+#define STREAMED(name, ...) \
+    TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), __VA_ARGS__)
+#define NEWER(name, ...) TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, __VA_ARGS__)
+
+#define BLOCKING_LAUNCH(name) \
+    TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptds), .at_entry = launch)
+#define LAUNCH(name)                                                                 \
+    TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), \
+          .at_entry = launch)
+#define BATCHED_COPY(name, words) \
+    TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .stream_end = 8 * (words) + 8),
+#define STAMPED(handler) .at_entry = stamp, .at_exit = (handler)
+
+static const struct handling handlings[UM_CBID_END] = {
+    [ID(cuMemAllocManaged)] = {STAMPED(um_on_allocate_exit), .needs_counters = true},
+    [ID(cuMemFree_v2)] = {.at_entry = um_on_free_entry, .at_exit = um_on_free_exit},
+
+    [ID(cuMemPoolCreate)] = {.at_exit = um_on_pool_create},
+    [ID(cuMemPoolDestroy)] = {.at_entry = um_on_pool_destroy},
+    [UM_CBID_cuMemGetDefaultMemPool] = {.at_exit = um_on_pool_get},
+    [UM_CBID_cuMemGetMemPool] = {.at_exit = um_on_pool_get},
+    STREAMED(cuMemAllocFromPoolAsync, .at_entry = um_on_pool_allocate_entry,
+             .at_exit = um_on_pool_allocate_exit, .needs_counters = true),
+    STREAMED(cuMemFreeAsync, .at_entry = um_on_free_entry, .at_exit = um_on_free_async_exit),
+    STREAMED(cuStreamSynchronize, .at_exit = um_on_stream_synchronize),
+    [ID(cuCtxSynchronize)] = {.at_exit = um_on_context_synchronize},
+    [UM_CBID_cuCtxSynchronize_v2] = {.at_exit = um_on_context_synchronize},
+
+    STREAMED(cuMemPrefetchAsync, STAMPED(um_on_prefetch)),
+    STREAMED(cuStreamAttachMemAsync, STAMPED(um_on_attach)),
+    [ID(cuMemAdvise)] = {STAMPED(um_on_advise)},
+    [UM_CBID_cuMemAdvise_v2] = {STAMPED(um_on_advise_v2)},
+    NEWER(cuMemPrefetchAsync_v2, STAMPED(um_on_prefetch_v2),
+          STREAM_IN(struct um_prefetch_v2_params)),
+    NEWER(cuMemPrefetchBatchAsync, STAMPED(um_on_prefetch_batch),
+          STREAM_IN(struct um_prefetch_batch_params)),
+    NEWER(cuMemDiscardBatchAsync, STAMPED(um_on_discard_batch),
+          STREAM_IN(struct um_discard_batch_params)),
+    NEWER(cuMemDiscardAndPrefetchBatchAsync, STAMPED(um_on_discard_and_prefetch_batch),
+          STREAM_IN(struct um_prefetch_batch_params)),
+
+    LAUNCH(cuLaunchKernel), LAUNCH(cuLaunchCooperativeKernel), LAUNCH(cuGraphLaunch),
+    TWINS(ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), .at_entry = launch_with_config),
+    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch},
+
+    BLOCKING_LAUNCH(cuMemsetD8_v2), BLOCKING_LAUNCH(cuMemsetD2D8_v2),
+    BLOCKING_LAUNCH(cuMemsetD16_v2), BLOCKING_LAUNCH(cuMemsetD2D16_v2),
+    BLOCKING_LAUNCH(cuMemsetD32_v2), BLOCKING_LAUNCH(cuMemsetD2D32_v2),
+    LAUNCH(cuMemsetD8Async), LAUNCH(cuMemsetD2D8Async),
+    LAUNCH(cuMemsetD16Async), LAUNCH(cuMemsetD2D16Async),
+    LAUNCH(cuMemsetD32Async), LAUNCH(cuMemsetD2D32Async),
+
+    BLOCKING_LAUNCH(cuMemcpy), LAUNCH(cuMemcpyAsync),
+    BLOCKING_LAUNCH(cuMemcpyHtoD_v2), LAUNCH(cuMemcpyHtoDAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpyDtoH_v2), LAUNCH(cuMemcpyDtoHAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpyDtoD_v2), LAUNCH(cuMemcpyDtoDAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpyHtoA_v2), LAUNCH(cuMemcpyHtoAAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpyAtoH_v2), LAUNCH(cuMemcpyAtoHAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpy2D_v2), LAUNCH(cuMemcpy2DAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpy3D_v2), LAUNCH(cuMemcpy3DAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpyPeer), LAUNCH(cuMemcpyPeerAsync),
+    BLOCKING_LAUNCH(cuMemcpy3DPeer), LAUNCH(cuMemcpy3DPeerAsync),
+    BLOCKING_LAUNCH(cuMemcpyDtoA_v2), BLOCKING_LAUNCH(cuMemcpyAtoD_v2),
+    BLOCKING_LAUNCH(cuMemcpyAtoA_v2), BLOCKING_LAUNCH(cuMemcpy2DUnaligned_v2),
+    UM_BATCHED_COPIES(BATCHED_COPY)
+
+    [ID(cuCtxDestroy_v2)] = {.destroys_context = true},
+    [ID(cuDevicePrimaryCtxRelease)] = {.destroys_context = true},
+    [ID(cuDevicePrimaryCtxRelease_v2)] = {.destroys_context = true},
+    [ID(cuDevicePrimaryCtxReset)] = {.destroys_context = true},
+    [ID(cuDevicePrimaryCtxReset_v2)] = {.destroys_context = true},
+};
+/* clang-format on */
+
+/* An older CUPTI refuses the newer calls, which its driver does not have. */
+bool um_calls_enable(CUpti_SubscriberHandle subscriber) {
+    bool sees_allocations = false;
+    for (CUpti_CallbackId id = 0; id < UM_CBID_END; id++) {
+        if (!handlings[id].at_entry && !handlings[id].at_exit && !handlings[id].destroys_context)
+            continue;
+        const CUptiResult result =
+            um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        sees_allocations |= id == ID(cuMemAllocManaged) && result == CUPTI_SUCCESS;
+    }
+    return sees_allocations;
+}
+
+/* These call CUPTI, which may call back, so they run outside um_enter. */
+static void prepare(const struct handling *handling, const CUpti_CallbackData *data) {
+    if (handling->needs_counters)
+        um_counters_on_allocation(data->context);
+    if (handling->destroys_context) {
+        const struct um_host_state host = um_host_save();
+        um_cupti_flush();
+        um_host_restore(host);
+    }
+}
+
+void um_calls_handle(CUpti_CallbackId id, const CUpti_CallbackData *data) {
+    if (id >= UM_CBID_END)
+        return;
+    const struct handling *const handling = &handlings[id];
+    const bool is_entry = data->callbackSite == CUPTI_API_ENTER;
+    if (is_entry)
+        prepare(handling, data);
+    um_call_handler *const handler = is_entry ? handling->at_entry : handling->at_exit;
+    struct um_thread *const thread = handler ? um_enter() : NULL;
+    if (!thread)
+        return;
+    struct um_driver_call call = {thread, data, data->functionParams, NULL,
+                                  handling->is_per_thread};
+    if (handling->stream_end)
+        call.stream = ((const CUstream *)((const char *)call.params + handling->stream_end))[-1];
+    handler(&call);
+    um_leave(thread);
+}

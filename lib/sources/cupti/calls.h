@@ -1,0 +1,12 @@
+/* The driver calls that we follow. The runtime's calls all pass through them. */
+#ifndef UM_CUPTI_CALLS_H
+#define UM_CUPTI_CALLS_H
+
+#include "lib/sources/cupti/library.h"
+
+/* Says whether managed allocations will be seen. */
+bool um_calls_enable(CUpti_SubscriberHandle subscriber);
+
+void um_calls_handle(CUpti_CallbackId id, const CUpti_CallbackData *data);
+
+#endif

@@ -1,0 +1,140 @@
+/* What newer CUDA releases added, so that a build against 12.1's headers serves them too. */
+#ifndef UM_CUPTI_CUDA_ABI_H
+#define UM_CUPTI_CUDA_ABI_H
+
+#include <cupti.h>
+#include <stddef.h>
+
+#define UM_NEWER_CALLS(C)                          \
+    C(cuMemAdvise_v2, 715)                         \
+    C(cuMemPrefetchAsync_v2, 716)                  \
+    C(cuMemPrefetchAsync_v2_ptsz, 717)             \
+    C(cuMemcpyBatchAsync, 776)                     \
+    C(cuMemcpyBatchAsync_ptsz, 777)                \
+    C(cuMemcpy3DBatchAsync, 778)                   \
+    C(cuMemcpy3DBatchAsync_ptsz, 779)              \
+    C(cuMemPrefetchBatchAsync, 784)                \
+    C(cuMemPrefetchBatchAsync_ptsz, 785)           \
+    C(cuMemDiscardBatchAsync, 789)                 \
+    C(cuMemDiscardBatchAsync_ptsz, 790)            \
+    C(cuMemDiscardAndPrefetchBatchAsync, 791)      \
+    C(cuMemDiscardAndPrefetchBatchAsync_ptsz, 792) \
+    C(cuMemcpyBatchAsync_v2, 796)                  \
+    C(cuMemcpyBatchAsync_v2_ptsz, 797)             \
+    C(cuMemcpy3DBatchAsync_v2, 798)                \
+    C(cuMemcpy3DBatchAsync_v2_ptsz, 799)           \
+    C(cuCtxSynchronize_v2, 800)                    \
+    C(cuMemGetDefaultMemPool, 801)                 \
+    C(cuMemGetMemPool, 802)
+
+#define UM_DECLARE_CALL(name, number) UM_CBID_##name = (number),
+enum { UM_NEWER_CALLS(UM_DECLARE_CALL) UM_CBID_END };
+
+enum {
+    UM_DOMAIN_STATE = 6,
+    UM_STATE_FATAL_ERROR = 1,
+    UM_ATTRIBUTE_PER_THREAD_BUFFERS = 9,
+    UM_ALLOCATION_TYPE_MANAGED = 2,
+    UM_ERROR_MIG = 43,
+    UM_ERROR_SLI = 44,
+    UM_ERROR_WSL = 45,
+    UM_CUPTI_WITH_NUMA = 22,
+    UM_CUPTI_WITH_PROCESSORS = 26,
+};
+
+struct um_state_data {
+    CUptiResult result;
+    const char *message;
+};
+
+struct um_device_record {
+    CUpti_ActivityDevice4 base;
+    uint32_t isNumaNode, numaId; /* from UM_CUPTI_WITH_NUMA on */
+};
+
+struct um_cupti_counter_record {
+    CUpti_ActivityUnifiedMemoryCounter2 base;
+    uint64_t processors[5]; /* from UM_CUPTI_WITH_PROCESSORS on */
+};
+
+/* The parameter structs keep the headers' field names. */
+struct um_advise_v2_params {
+    CUdeviceptr devPtr;
+    size_t count;
+    CUmem_advise advice;
+    CUmemLocation location;
+};
+
+struct um_prefetch_v2_params {
+    CUdeviceptr devPtr;
+    size_t count;
+    CUmemLocation location;
+    unsigned flags;
+    CUstream hStream;
+};
+
+struct um_prefetch_batch_params {
+    const CUdeviceptr *dptrs;
+    const size_t *sizes;
+    size_t count;
+    const CUmemLocation *prefetchLocs;
+    const size_t *prefetchLocIdxs;
+    size_t numPrefetchLocs;
+    unsigned long long flags;
+    CUstream hStream;
+};
+
+struct um_discard_batch_params {
+    const CUdeviceptr *dptrs;
+    const size_t *sizes;
+    size_t count;
+    unsigned long long flags;
+    CUstream hStream;
+};
+
+struct um_get_pool_params {
+    const CUmemoryPool *pool;
+    const CUmemLocation *location;
+    CUmemAllocationType type;
+};
+
+/* Of batched copies we need only the stream, which follows this many 8-byte parameters. */
+#define UM_BATCHED_COPIES(C)    \
+    C(cuMemcpyBatchAsync, 8)    \
+    C(cuMemcpy3DBatchAsync, 4)  \
+    C(cuMemcpyBatchAsync_v2, 7) \
+    C(cuMemcpy3DBatchAsync_v2, 3)
+
+#if CUDA_VERSION >= 13000
+#define UM_CHECK_CALL(name, number) \
+    _Static_assert(CUPTI_DRIVER_TRACE_CBID_##name == (number), #name);
+UM_NEWER_CALLS(UM_CHECK_CALL)
+#define UM_CHECK_COPY(name, words) \
+    _Static_assert(offsetof(name##_params, hStream) == 8 * (words), #name);
+UM_BATCHED_COPIES(UM_CHECK_COPY)
+#define UM_CHECK_FIELD(ours, theirs, field) \
+    _Static_assert(offsetof(struct ours, field) == offsetof(theirs, field), #theirs)
+UM_CHECK_FIELD(um_device_record, CUpti_ActivityDevice5, numaId);
+UM_CHECK_FIELD(um_cupti_counter_record, CUpti_ActivityUnifiedMemoryCounter3, processors);
+UM_CHECK_FIELD(um_advise_v2_params, cuMemAdvise_v2_params, location);
+UM_CHECK_FIELD(um_prefetch_v2_params, cuMemPrefetchAsync_v2_params, location);
+UM_CHECK_FIELD(um_prefetch_v2_params, cuMemPrefetchAsync_v2_params, hStream);
+UM_CHECK_FIELD(um_prefetch_batch_params, cuMemPrefetchBatchAsync_params, prefetchLocIdxs);
+UM_CHECK_FIELD(um_prefetch_batch_params, cuMemPrefetchBatchAsync_params, hStream);
+UM_CHECK_FIELD(um_prefetch_batch_params, cuMemDiscardAndPrefetchBatchAsync_params, hStream);
+UM_CHECK_FIELD(um_discard_batch_params, cuMemDiscardBatchAsync_params, hStream);
+UM_CHECK_FIELD(um_get_pool_params, cuMemGetMemPool_params, type);
+UM_CHECK_FIELD(um_get_pool_params, cuMemGetDefaultMemPool_params, type);
+#define UM_CHECK_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
+UM_CHECK_VALUE(offsetof(struct um_state_data, message),
+               offsetof(CUpti_StateData, notification.message));
+UM_CHECK_VALUE(UM_ERROR_MIG, CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED);
+UM_CHECK_VALUE(UM_ERROR_SLI, CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED);
+UM_CHECK_VALUE(UM_ERROR_WSL, CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED);
+UM_CHECK_VALUE(UM_DOMAIN_STATE, CUPTI_CB_DOMAIN_STATE);
+UM_CHECK_VALUE(UM_STATE_FATAL_ERROR, CUPTI_CBID_STATE_FATAL_ERROR);
+UM_CHECK_VALUE(UM_ATTRIBUTE_PER_THREAD_BUFFERS, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER);
+UM_CHECK_VALUE(UM_ALLOCATION_TYPE_MANAGED, CU_MEM_ALLOCATION_TYPE_MANAGED);
+#endif
+
+#endif

@@ -1,0 +1,91 @@
+/* The driver calls that allocate and free managed memory. */
+#include "lib/base/clock.h"
+#include "lib/sources/cupti/driver_call.h"
+#include "lib/sources/cupti/pools.h"
+#include "lib/stacks/stacks.h"
+
+/* What this thread's free in progress is about. Driver calls do not nest. */
+static _Thread_local struct um_allocation being_freed;
+
+static void begin(const struct um_driver_call *call, const CUdeviceptr *address, size_t bytes,
+                  CUcontext context) {
+    if (!um_call_has_succeeded(call) || !address || !*address)
+        return;
+    const uint64_t time = *call->data->correlationData;
+    um_pools_end_overlapped(call->thread, *address, bytes, time);
+    const struct um_allocation allocation = {
+        .address = *address, .bytes = bytes, .context = context};
+    um_allocation_begin(call->thread, &allocation, time, um_stack_here(call->thread));
+}
+
+void um_on_allocate_exit(const struct um_driver_call *call) {
+    const cuMemAllocManaged_params *const params = call->params;
+    begin(call, params->dptr, params->bytesize, call->data->context);
+}
+
+void um_on_pool_allocate_entry(const struct um_driver_call *call) {
+    const cuMemAllocFromPoolAsync_params *const params = call->params;
+    const bool is_managed = um_pools_is_managed(params->pool);
+    *call->data->correlationData = is_managed ? um_now() : 0;
+    if (is_managed)
+        um_pools_claim(call->data->correlationId);
+}
+
+/* A pool's memory outlives contexts. */
+void um_on_pool_allocate_exit(const struct um_driver_call *call) {
+    const cuMemAllocFromPoolAsync_params *const params = call->params;
+    if (*call->data->correlationData)
+        begin(call, params->dptr, params->bytesize, NULL);
+}
+
+/* Both kinds of free have the address first. */
+void um_on_free_entry(const struct um_driver_call *call) {
+    const cuMemFree_v2_params *const params = call->params;
+    const bool is_tracked = um_allocation_take(params->dptr, &being_freed);
+    *call->data->correlationData = is_tracked;
+    if (is_tracked && !being_freed.context)
+        um_pools_claim(call->data->correlationId);
+}
+
+static bool has_freed(const struct um_driver_call *call) {
+    if (*call->data->correlationData && !um_call_has_succeeded(call))
+        um_allocation_restore(&being_freed);
+    return *call->data->correlationData && um_call_has_succeeded(call);
+}
+
+/* Stamped now, as the call waits for the kernels that use the memory. */
+void um_on_free_exit(const struct um_driver_call *call) {
+    if (has_freed(call))
+        um_allocation_end(call->thread, &being_freed, um_now());
+}
+
+void um_on_free_async_exit(const struct um_driver_call *call) {
+    if (has_freed(call))
+        um_pools_release(call->thread, &being_freed, um_queue_of(call, call->stream), um_now());
+}
+
+void um_on_stream_synchronize(const struct um_driver_call *call) {
+    um_pools_end_released(call->thread, &(uint64_t){um_queue_of(call, call->stream)}, um_now());
+}
+
+void um_on_context_synchronize(const struct um_driver_call *call) {
+    um_pools_end_released(call->thread, NULL, um_now());
+}
+
+void um_on_pool_create(const struct um_driver_call *call) {
+    const cuMemPoolCreate_params *const params = call->params;
+    if (um_call_has_succeeded(call))
+        um_pools_set_managed(*params->pool,
+                             (int)params->poolProps->allocType == UM_ALLOCATION_TYPE_MANAGED);
+}
+
+void um_on_pool_get(const struct um_driver_call *call) {
+    const struct um_get_pool_params *const params = call->params;
+    if (um_call_has_succeeded(call))
+        um_pools_set_managed(*params->pool, (int)params->type == UM_ALLOCATION_TYPE_MANAGED);
+}
+
+void um_on_pool_destroy(const struct um_driver_call *call) {
+    const cuMemPoolDestroy_params *const params = call->params;
+    um_pools_set_managed(params->pool, false);
+}

@@ -1,0 +1,132 @@
+#include "lib/sources/cupti/pools.h"
+
+#include "lib/base/table.h"
+#include "lib/record/string_ids.h"
+
+enum { RELEASED_MAX = 256, CLAIMS_MAX = 1 << 18 };
+
+struct holders {
+    uint64_t address;
+    int64_t count; /* each context reports a __managed__ variable; records come in any order */
+};
+
+struct released {
+    struct um_allocation allocation;
+    uint64_t queue;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct um_table managed_pools = {.entry_size = sizeof(uint64_t)};
+static struct um_table claims = {.entry_size = sizeof(uint64_t)};
+static struct um_table reported = {.entry_size = sizeof(struct holders)};
+static struct released released[RELEASED_MAX];
+static atomic_size_t released_count;
+
+static bool remove_key(struct um_table *table, uint64_t key) {
+    void *const entry = um_table_find(table, key);
+    if (entry)
+        um_table_remove(table, entry);
+    return entry;
+}
+
+void um_pools_set_managed(CUmemoryPool pool, bool is_managed) {
+    pthread_mutex_lock(&lock);
+    if (is_managed)
+        um_table_put(&managed_pools, (uint64_t)pool);
+    else
+        remove_key(&managed_pools, (uint64_t)pool);
+    pthread_mutex_unlock(&lock);
+}
+
+bool um_pools_is_managed(CUmemoryPool pool) {
+    pthread_mutex_lock(&lock);
+    const bool is_managed = um_table_find(&managed_pools, (uint64_t)pool);
+    pthread_mutex_unlock(&lock);
+    return is_managed;
+}
+
+void um_pools_claim(uint32_t correlation) {
+    pthread_mutex_lock(&lock);
+    if (claims.count >= CLAIMS_MAX) /* this CUPTI sends no records for them */
+        um_table_finish(&claims);
+    um_table_put(&claims, correlation);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Whether the record starts or ends a lifetime that no callback has told of. */
+static bool is_news(const CUpti_ActivityMemory3 *record, bool is_static, bool is_allocation) {
+    if (!is_static && (remove_key(&claims, record->correlationId) ||
+                       record->memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED))
+        return false;
+    if (!is_static)
+        return true;
+    struct holders *const holders = um_table_put(&reported, record->address);
+    return holders && (is_allocation ? holders->count++ : --holders->count) <= 0;
+}
+
+void um_pools_take_record(struct um_thread *thread, const CUpti_ActivityMemory3 *record) {
+    const bool is_static = record->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC;
+    const bool is_allocation =
+        record->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
+    if (!is_static && !record->isAsync)
+        return;
+    pthread_mutex_lock(&lock);
+    const bool is_new = is_news(record, is_static, is_allocation);
+    pthread_mutex_unlock(&lock);
+    if (is_new && is_allocation)
+        UM_EMIT_MEMORY(thread, record->timestamp, ALLOCATE, allocate, .address = record->address,
+                       .bytes = record->bytes,
+                       .kind = is_static ? UM_MEMORY_STATIC : UM_MEMORY_MANAGED,
+                       .name = is_static ? um_string_id(thread, record->name) : 0);
+    else if (is_new)
+        UM_EMIT_MEMORY(thread, record->timestamp, FREE, free, .address = record->address);
+}
+
+struct selection {
+    const uint64_t *queue;
+    uint64_t start, end;
+};
+
+static bool take_released(struct selection selection, struct um_allocation *taken) {
+    pthread_mutex_lock(&lock);
+    const size_t count = released_count;
+    size_t i = 0;
+    for (; i < count; i++) {
+        *taken = released[i].allocation;
+        if ((!selection.queue || *selection.queue == released[i].queue) &&
+            taken->address < selection.end && taken->address + taken->bytes > selection.start)
+            break;
+    }
+    if (i < count)
+        memmove(released + i, released + i + 1, (--released_count - i) * sizeof *released);
+    pthread_mutex_unlock(&lock);
+    return i < count;
+}
+
+static void end_selected(struct um_thread *thread, struct selection selection, uint64_t time) {
+    struct um_allocation allocation;
+    while (released_count > 0 && take_released(selection, &allocation))
+        um_allocation_end(thread, &allocation, time);
+}
+
+void um_pools_end_released(struct um_thread *thread, const uint64_t *queue, uint64_t time) {
+    end_selected(thread, (struct selection){queue, 0, UINT64_MAX}, time);
+}
+
+void um_pools_end_overlapped(struct um_thread *thread, uint64_t address, uint64_t bytes,
+                             uint64_t time) {
+    end_selected(thread, (struct selection){NULL, address, address + bytes}, time);
+}
+
+void um_pools_release(struct um_thread *thread, const struct um_allocation *allocation,
+                      uint64_t queue, uint64_t time) {
+    pthread_mutex_lock(&lock);
+    const struct um_allocation oldest = released[0].allocation;
+    const bool is_full = released_count == RELEASED_MAX;
+    if (is_full)
+        memmove(released, released + 1, --released_count * sizeof *released);
+    released[released_count++] = (struct released){*allocation, queue};
+    pthread_mutex_unlock(&lock);
+    if (is_full)
+        um_allocation_end(thread, &oldest, time);
+}

@@ -1,0 +1,195 @@
+#include "lib/sources/cupti/records.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/hex.h"
+#include "lib/format/counter.h"
+#include "lib/record/string_ids.h"
+#include "lib/sources/cupti/pools.h"
+#include "lib/sources/system/system.h"
+
+#include <stdlib.h>
+
+enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 4 };
+
+static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
+static atomic_bool expects_unfinished, expects_kernels;
+static _Atomic uint64_t buffer_count;
+
+atomic_uint um_unanswered_launches;
+
+static void take_counter(struct um_thread *thread, const struct um_cupti_counter_record *record) {
+    const CUpti_ActivityUnifiedMemoryCounter2 *const r = &record->base;
+    const bool has_processors = um_cupti.version >= UM_CUPTI_WITH_PROCESSORS;
+    const struct um_counter_record counter = {.kind = r->counterKind,
+                                              .value = r->value,
+                                              .start = r->start,
+                                              .end = r->end,
+                                              .address = r->address,
+                                              .source_id = r->srcId,
+                                              .destination_id = r->dstId,
+                                              .flags = r->flags,
+                                              .processors =
+                                                  has_processors ? record->processors[0] : 0};
+    struct um_event *const event = um_queue_reserve(thread->queue, UM_EVENT_OTHER_COUNTER);
+    if (event) {
+        um_counter_event(&counter, event);
+        um_queue_commit(thread->queue, event);
+    }
+}
+
+static void take_operation(struct um_thread *thread, uint64_t start, uint64_t end,
+                           struct um_operation operation) {
+    if (start == 0) {
+        um_loss(UM_LOSS_CUPTI, !expects_unfinished);
+        return;
+    }
+    operation.is_unfinished = end == 0;
+    end = end ? end : um_now();
+    operation.duration = end > start ? end - start : 0;
+    um_put_operation(thread, start, operation);
+}
+
+/* Every later version of these structs only adds fields. */
+#define TAKE_OPERATION(type, kind_, name_)                                    \
+    do {                                                                      \
+        const type *const r = (const void *)record;                           \
+        take_operation(thread, r->start, r->end,                              \
+                       (struct um_operation){.correlation = r->correlationId, \
+                                             .name = (name_),                 \
+                                             .stream = r->streamId,           \
+                                             .kind = (kind_),                 \
+                                             .device = r->deviceId});         \
+    } while (0)
+
+static void take_device(const struct um_device_record *record) {
+    const CUpti_ActivityDevice4 *const r = &record->base;
+    if (!r->isCudaVisible)
+        return;
+    char uuid[2 * sizeof r->uuid + 1];
+    um_hex(r->isMigEnabled ? r->migUuid.bytes : r->uuid.bytes, sizeof r->uuid, uuid);
+    const bool has_node = um_cupti.version >= UM_CUPTI_WITH_NUMA && record->isNumaNode;
+    struct um_event *const event =
+        UM_EVENT(um_now(), DEVICE, device, .device = r->id, .memory_bytes = r->globalMemorySize,
+                 .numa_node = has_node ? (int32_t)record->numaId : -1, .name = um_text_of(r->name),
+                 .uuid = um_text_of(uuid));
+    um_node_observe(event);
+    um_fact(event);
+}
+
+static void take_record(struct um_thread *thread, const CUpti_Activity *record) {
+    switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        take_counter(thread, (const void *)record);
+        break;
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, um_string_id(thread, r->name));
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        TAKE_OPERATION(CUpti_ActivityMemset4, UM_OPERATION_MEMSET, 0);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        TAKE_OPERATION(CUpti_ActivityMemcpy5, UM_OPERATION_MEMCPY, 0);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        TAKE_OPERATION(CUpti_ActivityMemcpyPtoP4, UM_OPERATION_MEMCPY, 0);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+        um_pools_take_record(thread, (const void *)record);
+        break;
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+        take_device((const void *)record);
+        break;
+    default:
+        break;
+    }
+}
+
+static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
+    const int host_errno = errno;
+    *buffer = NULL;
+    for (size_t i = 0; i < SPARE_BUFFERS && !*buffer; i++)
+        *buffer = atomic_exchange(&spare_buffers[i], NULL);
+    if (!*buffer) {
+        struct um_thread *const thread = um_enter(); /* so that no malloc hook takes it for data */
+        *buffer = malloc(BUFFER_BYTES);
+        if (thread)
+            um_leave(thread);
+    }
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+    errno = host_errno;
+}
+
+/* Runs on any thread. Names in the records may die when it returns. */
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t valid_size) {
+    (void)context, (void)stream, (void)size;
+    buffer_count++;
+    um_unanswered_launches = 0;
+    const int host_errno = errno;
+    struct um_thread *const thread = buffer && valid_size ? um_enter() : NULL;
+    if (thread) {
+        CUpti_Activity *record = NULL;
+        CUptiResult result;
+        while ((result = um_cupti.ActivityGetNextRecord(buffer, valid_size, &record)) ==
+               CUPTI_SUCCESS)
+            take_record(thread, record);
+        um_loss(UM_LOSS_CUPTI, result != CUPTI_ERROR_MAX_LIMIT_REACHED);
+        um_records_count_dropped();
+        um_leave(thread);
+    } else if (valid_size) {
+        um_loss(UM_LOSS_CUPTI, 1);
+    }
+    for (size_t i = 0; i < SPARE_BUFFERS && buffer; i++)
+        buffer = atomic_exchange(&spare_buffers[i], buffer);
+    free(buffer);
+    errno = host_errno;
+}
+
+void um_records_count_dropped(void) {
+    size_t count = 0;
+    if (um_cupti.ActivityGetNumDroppedRecords(NULL, 0, &count) == CUPTI_SUCCESS)
+        um_loss(UM_LOSS_CUPTI, count);
+}
+
+/* The buffer callbacks are global, and CUPTI lets anyone replace them without telling us. */
+void um_records_finish(void) {
+    expects_unfinished = true;
+    const uint64_t buffers = buffer_count;
+    const bool is_buffer_due =
+        expects_kernels && um_unanswered_launches >= (buffers ? UM_LAUNCHES_WITH_A_RECORD : 1);
+    um_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    um_records_count_dropped();
+    if (is_buffer_due && buffer_count == buffers)
+        um_note_and_warn(UM_NOTE_TRUNCATED,
+                         "CUPTI stopped handing over records while launches went on. Another tool, "
+                         "such as PyTorch's profiler, Caliper or TAU, has probably taken them. Run "
+                         "without it.");
+}
+
+static bool enable(CUpti_ActivityKind kind, const char *what) {
+    const CUptiResult result = um_cupti.ActivityEnable(kind);
+    if (result != CUPTI_SUCCESS)
+        um_note(UM_NOTE_NOT_RECORDED, "CUPTI refused to record %s (%s). See um-record --check.",
+                what, um_cupti_result_name(result));
+    return result == CUPTI_SUCCESS;
+}
+
+CUptiResult um_records_enable(void) {
+    /* So that one thread's long kernel holds back no other's records. Old versions refuse it. */
+    uint8_t is_on = true;
+    um_cupti.ActivitySetAttribute((CUpti_ActivityAttribute)UM_ATTRIBUTE_PER_THREAD_BUFFERS,
+                                  &(size_t){sizeof is_on}, &is_on);
+    const CUptiResult result = um_cupti.ActivityRegisterCallbacks(give_buffer, take_buffer);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    enable(CUPTI_ACTIVITY_KIND_DEVICE, "devices");
+    enable(CUPTI_ACTIVITY_KIND_MEMORY2, "__managed__ variables");
+    enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets");
+    enable(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpys");
+    um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2); /* between GPUs */
+    expects_kernels = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels");
+    if (expects_kernels)
+        um_coverage(0, UM_FEATURE_OPERATIONS);
+    return CUPTI_SUCCESS;
+}

@@ -1,0 +1,38 @@
+/* The kernel's page-fault event: how it is opened, and what a sample holds. */
+#ifndef UM_FAULTS_EVENT_H
+#define UM_FAULTS_EVENT_H
+
+#include "lib/sources/faults/ring_plan.h"
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#if defined(__aarch64__)
+enum { UM_DWARF_REGISTERS = 32, UM_DWARF_SP = 31 };
+#else
+enum { UM_DWARF_REGISTERS = 17, UM_DWARF_SP = 7 };
+#endif
+
+struct um_raw_fault {
+    uint64_t time; /* CLOCK_MONOTONIC */
+    uint64_t address;
+    uint64_t event_id;
+    uint64_t pc;
+    uint32_t process;
+    uint32_t thread;
+    uint64_t registers[UM_DWARF_REGISTERS];
+    size_t stack_bytes;
+    const uint8_t *stack; /* a copy, from the stack pointer up */
+};
+
+/* Samples a thread, and those that it makes later, while they run on one CPU. The event starts
+ * disabled. Returns a descriptor, or -1 with errno set. */
+int um_fault_event_open(pid_t thread, int cpu, const struct um_ring_plan *plan);
+
+/* Decodes the body of a sample record; `fault->stack` points into it. */
+bool um_fault_event_decode(const uint8_t *body, size_t length, struct um_raw_fault *fault);
+
+/* The cause of a refusal with this errno, and its remedy. */
+const char *um_fault_event_refusal(int error);
+
+#endif

@@ -1,0 +1,28 @@
+/* perf's rings of page faults, one for each CPU, fed by every thread of the process. The thread
+ * that creates them must be the one that uses them: it takes a descriptor table of its own, so
+ * that the host neither sees nor loses descriptors. */
+#ifndef UM_FAULTS_RINGS_H
+#define UM_FAULTS_RINGS_H
+
+#include "lib/sources/faults/event.h"
+
+struct um_fault_rings;
+typedef void um_fault_visitor(const struct um_raw_fault *fault);
+
+/* NULL with errno set, which um_fault_event_refusal explains. */
+struct um_fault_rings *um_fault_rings_create(void);
+
+/* Why some threads or CPUs are not sampled, as an errno; 0 if all are. */
+int um_fault_rings_gap(const struct um_fault_rings *rings);
+
+void um_fault_rings_wait(struct um_fault_rings *rings, int milliseconds);
+
+/* Visits the samples taken so far, and returns how many the kernel lost. */
+uint64_t um_fault_rings_drain(struct um_fault_rings *rings, um_fault_visitor *visit);
+
+/* Makes the kernel own up to its last losses, for one more drain. */
+void um_fault_rings_settle(struct um_fault_rings *rings);
+
+void um_fault_rings_destroy(struct um_fault_rings *rings);
+
+#endif

@@ -1,0 +1,80 @@
+#include "lib/sources/kokkos/chain.h"
+
+#include "lib/config/environment.h"
+#include "lib/record/thread.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+struct um_kokkos_tool um_chained;
+
+static void bind(void *library) {
+#define BIND(name, parameters, arguments) um_chained.name = dlsym(library, "kokkosp_" #name);
+    UM_KOKKOS_RECORDED_HOOKS(BIND)
+    UM_KOKKOS_FORWARDED_HOOKS(BIND)
+}
+
+static void load(void) {
+    const char *const list = um_environment_other_tool(UM_KOKKOS_TOOL_VARIABLE);
+    char *const path = list ? strndup(list, strcspn(list, ";")) : NULL;
+    if (!path)
+        return;
+    void *const library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* as Kokkos would */
+    if (library)
+        bind(library);
+    else
+        um_warn("cannot load your Kokkos tool, so it gets no events: %s", dlerror());
+    dlerror();
+    free(path);
+}
+
+void um_kokkos_chain_load(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct um_host_state host = um_host_save();
+    pthread_once(&once, load);
+    um_host_restore(host);
+}
+
+/* A tool such as Kokkos's sampler looks for the next of a list in the variables, so it is shown
+ * the user's own. Replacing a value, unlike adding one, is safe beside other threads. */
+void um_kokkos_chain_init(int order, uint64_t version, uint32_t count, void *devices) {
+    static const char *const variables[] = {UM_NEW_KOKKOS_VARIABLE, UM_OLD_KOKKOS_VARIABLE};
+    enum { COUNT = sizeof variables / sizeof *variables };
+    um_kokkos_chain_load();
+    const char *const list = getenv(UM_KOKKOS_TOOL_VARIABLE);
+    char *ours[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        const char *const value = list && strchr(list, ';') ? getenv(variables[i]) : NULL;
+        ours[i] = value ? strdup(value) : NULL;
+        if (ours[i])
+            setenv(variables[i], list, true);
+    }
+    UM_FORWARD(init_library, (order, version, count, devices));
+    for (size_t i = 0; i < COUNT; i++) {
+        if (ours[i])
+            setenv(variables[i], ours[i], true);
+        free(ours[i]);
+    }
+}
+
+bool um_forwarding_begin(void) {
+    struct um_thread *const thread = um_enter();
+    if (!thread)
+        return false;
+    const bool was_forwarding = thread->is_forwarding;
+    thread->is_forwarding = true;
+    um_leave(thread);
+    return was_forwarding;
+}
+
+void um_forwarding_end(bool was_forwarding) {
+    if (um_this_thread)
+        um_this_thread->is_forwarding = was_forwarding;
+}
+
+#define DEFINE_FORWARDER(name, parameters, arguments) \
+    UM_EXPORT void kokkosp_##name parameters {        \
+        um_kokkos_chain_load();                       \
+        UM_FORWARD(name, arguments);                  \
+    }
+UM_KOKKOS_FORWARDED_HOOKS(DEFINE_FORWARDER)

@@ -1,0 +1,89 @@
+/* NVTX's memory extension, whose header older toolkits lack. Fields keep that header's names. */
+#ifndef UM_NVTX_EXTENSION_ABI_H
+#define UM_NVTX_EXTENSION_ABI_H
+
+#include "lib/sources/nvtx/nvtx.h"
+
+enum {
+    UM_NVTX_MEMORY_MODULE = 1,
+    UM_NVTX_MEMORY_MAJOR_VERSION = 1, /* the high byte of compatId */
+    UM_NVTX_VIRTUAL_ADDRESS = 1,
+};
+
+enum um_nvtx_memory_slot {
+    UM_NVTX_HEAP_REGISTER,
+    UM_NVTX_HEAP_UNREGISTER,
+    UM_NVTX_HEAP_RESET,
+    UM_NVTX_REGIONS_REGISTER,
+    UM_NVTX_REGIONS_RESIZE,
+    UM_NVTX_REGIONS_UNREGISTER,
+    UM_NVTX_REGIONS_NAME,
+    UM_NVTX_MEMORY_SLOTS,
+};
+
+struct um_nvtx_segment {
+    size_t segmentId, slotCount;
+    intptr_t *functionSlots;
+};
+
+struct um_nvtx_module {
+    uint16_t nvtxVer, structSize, moduleId, compatId;
+    size_t segmentsCount;
+    struct um_nvtx_segment *segments;
+};
+
+struct um_nvtx_range {
+    size_t size;
+    const void *ptr;
+};
+
+struct um_nvtx_heap {
+    uint16_t extCompatID, structSize;
+    uint32_t reserved0, usage, type;
+    size_t typeSpecificDescSize;
+    const struct um_nvtx_range *typeSpecificDesc;
+    uint32_t category, messageType;
+    nvtxMessageValue_t message;
+};
+
+struct um_nvtx_register_batch {
+    uint16_t extCompatID, structSize;
+    uint32_t regionType;
+    const void *heap;
+    size_t regionCount, regionDescElementSize;
+    const void *regionDescElements;
+    const void **regionHandleElementsOut;
+};
+
+/* Resizing, unregistering and naming all take this shape. */
+struct um_nvtx_batch {
+    uint16_t extCompatID, structSize;
+    uint32_t type;
+    size_t count, element_size;
+    const void *elements;
+};
+
+struct um_nvtx_region_name {
+    uint32_t regionRefType, nameType;
+    const void *region;
+    nvtxMessageValue_t name;
+};
+
+#if __has_include(<nvtx3/nvToolsExtMem.h>)
+#include <nvtx3/nvToolsExtMem.h>
+#define UM_CHECK_NVTX(ours, our_field, theirs, their_field) \
+    _Static_assert(offsetof(struct ours, our_field) == offsetof(theirs, their_field), #theirs)
+UM_CHECK_NVTX(um_nvtx_segment, functionSlots, nvtxExtModuleSegment_t, functionSlots);
+UM_CHECK_NVTX(um_nvtx_module, segments, nvtxExtModuleInfo_t, segments);
+UM_CHECK_NVTX(um_nvtx_range, ptr, nvtxMemVirtualRangeDesc_t, ptr);
+UM_CHECK_NVTX(um_nvtx_heap, message, nvtxMemHeapDesc_t, message);
+UM_CHECK_NVTX(um_nvtx_register_batch, regionHandleElementsOut, nvtxMemRegionsRegisterBatch_t,
+              regionHandleElementsOut);
+UM_CHECK_NVTX(um_nvtx_batch, elements, nvtxMemRegionsResizeBatch_t, regionDescElements);
+UM_CHECK_NVTX(um_nvtx_batch, elements, nvtxMemRegionsUnregisterBatch_t, refElements);
+UM_CHECK_NVTX(um_nvtx_batch, elements, nvtxMemRegionsNameBatch_t, regionElements);
+UM_CHECK_NVTX(um_nvtx_region_name, name, nvtxMemRegionNameDesc_t, name);
+_Static_assert(UM_NVTX_REGIONS_NAME == NVTX3EXT_CBID_nvtxMemRegionsName, "slots");
+#endif
+
+#endif

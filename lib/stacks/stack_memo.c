@@ -1,0 +1,133 @@
+#include "lib/stacks/stack_memo.h"
+
+#include "lib/base/hash.h"
+#include "lib/base/table.h"
+#include "lib/stacks/modules.h"
+
+#include <stdlib.h>
+
+enum { ENTRIES_MAX = 8191, BYTES_MAX = 1 << 20 };
+
+struct known_stack {
+    uint32_t id, count;
+    bool may_unload;
+    uint64_t unload_count;
+    struct word {
+        const uint64_t *slot;
+        uint64_t value;
+    } words[];
+};
+
+/* Stacks with one base form a tree: the first word that differs from a known stack
+ * leads to the key of the next one to try. */
+struct entry {
+    uint64_t key;
+    struct known_stack *stack; /* NULL until this search has failed twice */
+};
+
+struct um_stack_memo {
+    struct um_table entries;
+    size_t bytes;
+    uint64_t failed_key;
+};
+
+struct um_stack_memo *um_stack_memo_create(void) {
+    struct um_stack_memo *const memo = calloc(1, sizeof *memo);
+    if (memo)
+        memo->entries.entry_size = sizeof(struct entry);
+    return memo;
+}
+
+static void clear(struct um_stack_memo *memo) {
+    for (struct entry *entry = NULL; (entry = um_table_next(&memo->entries, entry));)
+        free(entry->stack);
+    um_table_finish(&memo->entries);
+    memo->bytes = 0;
+}
+
+void um_stack_memo_destroy(struct um_stack_memo *memo) {
+    if (memo)
+        clear(memo);
+    free(memo);
+}
+
+/* Going outwards, each slot is read only once the frames inside it are known to be as they were. */
+__attribute__((no_sanitize("address", "thread"))) uint32_t
+um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
+    size_t same = 0; /* the stacks further down the tree share these frames too */
+    for (uint64_t key = (uint64_t)base;;) {
+        const struct entry *const entry = um_table_find(&memo->entries, key);
+        const struct known_stack *const stack = entry ? entry->stack : NULL;
+        memo->failed_key = key;
+        if (!stack)
+            return 0;
+#pragma GCC unroll 4
+        for (; same < stack->count; same++) {
+            if (um_strip_pc(*stack->words[same].slot) != stack->words[same].value)
+                break;
+        }
+        if (same >= stack->count)
+            return stack->may_unload && stack->unload_count != um_modules_unload_count()
+                       ? 0
+                       : stack->id;
+        key = um_hash_add(um_hash_add(key, same), um_strip_pc(*stack->words[same].slot));
+    }
+}
+
+bool um_stack_memo_is_repeat(struct um_stack_memo *memo) {
+    if (um_table_find(&memo->entries, memo->failed_key))
+        return true;
+    if (memo->entries.count >= ENTRIES_MAX || memo->bytes >= BYTES_MAX)
+        clear(memo);
+    um_table_put(&memo->entries, memo->failed_key);
+    return false;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static bool
+are_slots_right(const struct um_walked_stack *stack, size_t first) {
+    const void *below = stack->base;
+    for (size_t i = first; i < stack->count; i++) {
+        const uint64_t *const slot = stack->slots[i].pc;
+        if ((uintptr_t)slot <= (uintptr_t)below || um_strip_pc(*slot) != stack->pcs[i])
+            return false;
+        below = slot;
+    }
+    return first < stack->count;
+}
+
+/* Counts the words that prove the stack, and stores them unless `words` is NULL. The looking
+ * frame's own size is fixed. */
+__attribute__((no_sanitize("address", "thread"))) static size_t
+list_words(const struct um_walked_stack *stack, size_t first, struct word *words) {
+    size_t count = 0;
+    for (size_t i = first; i < stack->count; i++) {
+        const uint64_t *const anchor = i > first ? stack->slots[i].frame_pointer : NULL;
+        if (anchor && words)
+            words[count] = (struct word){anchor, um_strip_pc(*anchor)};
+        count += anchor != NULL;
+        if (words)
+            words[count] = (struct word){stack->slots[i].pc, stack->pcs[i]};
+        count++;
+    }
+    return count;
+}
+
+void um_stack_memo_learn(struct um_stack_memo *memo, const struct um_walked_stack *stack) {
+    size_t first = 0; /* the first slot above the base is where the looking frame returns to */
+    while (first < stack->count && stack->slots[first].pc != (const uint64_t *)stack->base + 1)
+        first++;
+    struct entry *const entry = um_table_find(&memo->entries, memo->failed_key);
+    if (!entry || stack->id == 0 || !are_slots_right(stack, first))
+        return;
+    const size_t count = list_words(stack, first, NULL);
+    const size_t size = sizeof *entry->stack + count * sizeof *entry->stack->words;
+    struct known_stack *const known = malloc(size);
+    if (!known)
+        return;
+    *known =
+        (struct known_stack){stack->id, (uint32_t)count, stack->may_unload, stack->unload_count};
+    list_words(stack, first, known->words);
+    memo->bytes += entry->stack ? 0 : size;
+    free(entry->stack);
+    entry->stack = known;
+}

@@ -1,0 +1,71 @@
+#include "lib/stacks/stacks.h"
+
+#include "lib/base/hash.h"
+#include "lib/record/id_table.h"
+#include "lib/stacks/modules.h"
+#include "lib/stacks/stack_memo.h"
+#include "lib/stacks/unwind.h"
+
+static struct um_id_table frames = UM_ID_TABLE_INITIALIZER;
+
+static uint32_t frame_id(uint32_t caller, uint64_t pc, uint32_t module, bool is_exact) {
+    const uint64_t hash =
+        um_hash_add(um_hash_add(0, pc), (uint64_t)caller << 32 | (uint64_t)module << 1 | is_exact);
+    struct um_event *const definition = UM_EVENT(0, FRAME, frame, .caller = caller, .pc = pc,
+                                                 .module = module, .is_exact = is_exact);
+    return um_id_table_define(&frames, hash, definition, &definition->frame.id);
+}
+
+static void identify(struct um_walked_stack *stack, bool is_first_exact) {
+    for (size_t i = stack->count; i-- > 0;) {
+        const bool is_exact = is_first_exact && i == 0;
+        const uint64_t pc = um_strip_pc(stack->pcs[i]);
+        const struct um_module_facts module = um_module_at(is_exact ? pc : pc - 1);
+        if (module.is_collector)
+            continue;
+        stack->may_unload |= module.may_unload;
+        stack->id = frame_id(stack->id, pc, module.id, is_exact);
+        if (stack->id == 0)
+            return;
+    }
+}
+
+uint32_t um_stack_id(const uint64_t *pcs, size_t count, bool is_first_exact) {
+    um_modules_refresh();
+    struct um_walked_stack stack = {.pcs = pcs,
+                                    .count = count < UM_STACK_MAX ? count : UM_STACK_MAX};
+    identify(&stack, is_first_exact);
+    return stack.id;
+}
+
+/* A stack seen once is only walked; the second time, the slower walk finds its slots. */
+__attribute__((noinline)) static uint32_t walk(struct um_stack_memo *memo, const void *base) {
+    uint64_t pcs[UM_STACK_MAX];
+    struct um_slots slots[UM_STACK_MAX];
+    struct um_walked_stack stack = {
+        .base = base, .pcs = pcs, .slots = slots, .unload_count = um_modules_unload_count()};
+    um_modules_refresh();
+    const bool should_learn = memo && um_stack_memo_is_repeat(memo);
+    stack.count = should_learn ? um_unwind_with_slots(pcs, slots, UM_STACK_MAX)
+                               : um_unwind(pcs, UM_STACK_MAX);
+    identify(&stack, false);
+    if (should_learn)
+        um_stack_memo_learn(memo, &stack);
+    return stack.id;
+}
+
+__attribute__((noinline)) uint32_t um_stack_here(struct um_thread *thread) {
+    const void *const base = __builtin_frame_address(0);
+    if (!thread->stack_memo)
+        thread->stack_memo = um_stack_memo_create();
+    uint32_t id = thread->stack_memo ? um_stack_memo_find(thread->stack_memo, base) : 0;
+    if (id == 0)
+        id = walk(thread->stack_memo, base);
+    __asm__ volatile("" : "+r"(id)); /* no tail call: the walk must find this frame */
+    return id;
+}
+
+void um_stacks_forget(void) {
+    UM_ABANDON(frames);
+    frames = (struct um_id_table)UM_ID_TABLE_INITIALIZER;
+}

@@ -1,0 +1,36 @@
+/* Walks the calling thread's stack, with libunwind where that is safe and else with libgcc's. */
+#ifndef UM_STACKS_UNWIND_H
+#define UM_STACKS_UNWIND_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Removes aarch64's pointer authentication code. */
+static inline uint64_t um_strip_pc(uint64_t pc) {
+#ifdef __aarch64__
+    register uint64_t link __asm__("x30") = pc;
+    __asm__("hint #7" : "+r"(link)); /* xpaclri; does nothing on older processors */
+    return link;
+#else
+    return pc;
+#endif
+}
+
+/* Stores return addresses, innermost first. Works before the recording starts, too. */
+size_t um_unwind(uint64_t *pcs, size_t capacity);
+
+struct um_slots {
+    const uint64_t *pc; /* NULL where it is not known */
+    /* Where the size of the frame that returns there may vary, as with alloca, `pc` holds only
+     * while its frame pointer, saved here, is the same. NULL for other frames. */
+    const uint64_t *frame_pointer;
+};
+
+/* Also stores where on the stack each one lies. Slower. */
+size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity);
+
+/* Loads libunwind. Until then, and after um_unwind_distrust_libunwind, libgcc's is used. */
+void um_unwind_init(void);
+void um_unwind_distrust_libunwind(void);
+
+#endif
