@@ -1,6 +1,6 @@
 #include "lib/base/descriptor_table.h"
 
-#include "lib/base/host.h"
+#include "lib/base/helper.h"
 #include "lib/base/system_files.h"
 
 #include <limits.h>

@@ -2,6 +2,8 @@
 
 #include "lib/base/host.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { STEP_US = 100, STEPS_MAX = 10 * 1000 };

@@ -1,6 +1,6 @@
 /* libumprof-system.so: passes every allocation on to the allocator that the program would have
  * used, and reports the large ones. Only --system-memory loads it. */
-#include "lib/hooks/hooks.h"
+#include "lib/session/allocator_entry.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 #include "lib/record/facts.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/host.h"
 #include "lib/format/record.h"
 #include "lib/record/queue.h"
 

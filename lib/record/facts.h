@@ -2,7 +2,7 @@
 #ifndef UM_RECORD_FACTS_H
 #define UM_RECORD_FACTS_H
 
-#include "lib/base/host.h"
+#include "lib/base/warn.h"
 #include "lib/format/events.h"
 
 #include <stdbool.h>

@@ -2,6 +2,7 @@
 
 #include "lib/base/descriptor_table.h"
 #include "lib/base/paths.h"
+#include "lib/base/warn.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,11 @@
 #ifndef UM_RECORD_LOG_FILE_H
 #define UM_RECORD_LOG_FILE_H
 
-#include "lib/base/host.h"
+#include "lib/base/descriptor.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
 
 struct um_log_file {
     struct um_descriptor descriptor;

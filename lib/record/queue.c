@@ -1,9 +1,11 @@
 #include "lib/record/queue.h"
 
+#include "lib/base/host.h"
+#include "lib/config/active_options.h"
 #include "lib/record/facts.h"
 #include "lib/record/writer.h"
-#include "lib/session/session.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "lib/record/thread.h"
 
 #include "lib/record/ranges.h"
-#include "lib/stacks/stack_memo.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -24,7 +23,8 @@ static void destroy(void *state) {
     um_this_thread = NULL;
     um_queue_close(thread->queue);
     um_range_stack_destroy(thread->ranges);
-    um_stack_memo_destroy(thread->stack_memo);
+    if (thread->stack_memo)
+        thread->destroy_stack_memo(thread->stack_memo);
     free(thread);
     is_in_transition = false;
 }

@@ -2,9 +2,12 @@
 #ifndef UM_RECORD_THREAD_H
 #define UM_RECORD_THREAD_H
 
+#include "lib/base/helper.h"
+#include "lib/base/host.h"
+#include "lib/config/active_options.h"
 #include "lib/record/facts.h"
 #include "lib/record/queue.h"
-#include "lib/session/session.h"
+#include "lib/record/recording.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +22,8 @@ struct um_thread {
     int *errno_location;
     struct um_queue *queue;
     struct um_range_stack *ranges;
-    struct um_stack_memo *stack_memo;
+    struct um_stack_memo *stack_memo; /* lib/stacks makes it, and says how it ends */
+    void (*destroy_stack_memo)(struct um_stack_memo *memo);
     struct um_cached_string {
         uint64_t hash;
         uint32_t id;
@@ -80,6 +84,18 @@ static inline bool um_emit(struct um_thread *thread, const struct um_event *even
         return true;                                                                     \
     }
 UM_EVENTS(UM_DEFINE_PUT)
+
+/* Emits an event about memory, which other sources may want to hear of. */
+#define UM_EMIT_MEMORY(thread_, time_, TYPE, member, ...) \
+    do {                                                  \
+        const struct um_##member fields_ = {__VA_ARGS__}; \
+        struct um_event event_;                           \
+        event_.time = (time_);                            \
+        event_.type = UM_EVENT_##TYPE;                    \
+        event_.member = fields_;                          \
+        um_observe(&event_);                              \
+        um_put_##member(thread_, event_.time, fields_);   \
+    } while (0)
 
 void um_threads_forget(void);
 

@@ -7,12 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum um_source {
-    UM_SOURCE_CUDA,
-    UM_SOURCE_HEAP,
-    UM_SOURCE_MAPPING,
-    UM_SOURCE_VIEW,
-    UM_SOURCE_REGION
+enum um_watch_kind {
+    UM_WATCH_KIND_CUDA,
+    UM_WATCH_KIND_HEAP,
+    UM_WATCH_KIND_MAPPING,
+    UM_WATCH_KIND_VIEW,
+    UM_WATCH_KIND_REGION
 };
 
 enum { UM_WATCHED_DEPTH = 96 };
@@ -31,7 +31,7 @@ struct um_origin_call {
 struct um_watched {
     uint64_t address, bytes;
     uint32_t serial;
-    enum um_source source;
+    enum um_watch_kind kind;
 };
 
 enum um_watch_result { UM_WATCH_REFUSED, UM_WATCH_UNLOGGED, UM_WATCH_TO_LOG };

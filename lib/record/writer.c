@@ -1,12 +1,15 @@
 #include "lib/record/writer.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/helper.h"
+#include "lib/base/host.h"
+#include "lib/config/active_options.h"
 #include "lib/format/log_writer.h"
 #include "lib/record/batch.h"
 #include "lib/record/facts.h"
 #include "lib/record/log_file.h"
 #include "lib/record/queue.h"
-#include "lib/session/session.h"
+#include "lib/record/recording.h"
 
 #include <inttypes.h>
 #include <zlib.h>
@@ -115,11 +118,11 @@ static void run(struct um_helper *thread) {
         flush();
     }
     if (!writer.log || writer.has_failed)
-        um_session_switch_off();
+        um_recording_switch_off();
     sem_post(&writer.has_begun);
     if (writer.log) {
         write_until_stopped(thread);
-        um_session_switch_off();
+        um_recording_switch_off();
         end_log();
         if (um_options.local_dir && !um_log_file_move(&writer.file, writer.folder, writer.stem))
             writer.is_whole = false;

@@ -2,11 +2,12 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
+#include "lib/config/active_options.h"
 #include "lib/config/environment.h"
 #include "lib/record/facts.h"
-#include "lib/session/session.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>

@@ -1,6 +1,8 @@
 /* All that runs in a process that uses neither CUDA, NVTX nor Kokkos. */
 #include "lib/base/host.h"
 #include "lib/base/paths.h"
+#include "lib/base/warn.h"
+#include "lib/config/active_options.h"
 #include "lib/config/environment.h"
 #include "lib/session/identity.h"
 #include "lib/session/session.h"

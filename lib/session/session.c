@@ -1,19 +1,14 @@
 #include "lib/session/session.h"
 
-#include "lib/base/clock.h"
-#include "lib/base/paths.h"
 #include "lib/config/environment.h"
-#include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
 #include "lib/session/identity.h"
-#include "lib/sources/cupti/cupti.h"
-#include "lib/sources/kokkos/kokkos.h"
-#include "lib/sources/nvtx/nvtx.h"
-#include "lib/sources/system/system.h"
+#include "lib/session/sources.h"
 #include "lib/stacks/modules.h"
 #include "lib/stacks/stacks.h"
 #include "lib/stacks/unwind.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { TICK_MS = 1000, TIMER_STOP_MS = 10 * 1000 };
@@ -26,28 +21,11 @@ enum state {
     OVER,
 };
 
-atomic_bool um_session_is_on;
-struct um_options um_options;
-
 static _Atomic enum state state;
 static _Thread_local bool is_starting;
 static atomic_bool uses_cuda, has_quiesced;
 static _Atomic pid_t owner;
 static struct um_helper timer;
-
-static void load_options(void) {
-    um_host_init();
-    um_options_read(&um_options, NULL);
-    /* The host may overwrite its environment, as setproctitle does. */
-    um_options.local_dir = um_options.local_dir ? um_absolute_path(um_options.local_dir) : NULL;
-    um_options.ranks = um_options.ranks ? strdup(um_options.ranks) : NULL;
-    um_options.cupti = um_options.cupti ? strdup(um_options.cupti) : NULL;
-}
-
-void um_options_load(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_options);
-}
 
 static void complain(const char *option, const char *variable, const char *value,
                      const char *expected) {
@@ -58,22 +36,13 @@ static void complain(const char *option, const char *variable, const char *value
 /* Other threads may have held any lock, so the child drops everything without looking at it. */
 static void forget_parent(void) {
     const int host_errno = errno;
-    um_session_is_on = false;
     state = uses_cuda ? OVER : AWAITING_CUDA; /* CUDA does not survive a fork */
     has_quiesced = false;
     timer = (struct um_helper){0};
-    um_clock_use(NULL);
-    um_host_forget();
-    um_writer_forget();
-    um_queues_forget();
-    um_threads_forget();
-    um_facts_forget();
-    um_strings_forget();
+    um_helpers_forget();
+    um_recording_forget();
     um_stacks_forget();
-    um_modules_forget();
-    um_nvtx_memory_forget();
-    um_kokkos_forget();
-    um_node_forget();
+    um_sources_forget();
     errno = host_errno;
 }
 
@@ -81,11 +50,9 @@ static void run_timer(struct um_helper *helper) {
     while (um_helper_sleep(helper, TICK_MS) && !um_only_helpers_remain()) {
         if (!um_is_recording())
             continue;
-        um_cupti_flush();
+        um_sources_tick();
         um_modules_refresh();
         um_writer_flush();
-        if (um_cupti_has_context()) /* before that, the driver may be absent or still starting */
-            um_node_tick();
     }
     if (!helper->should_stop) /* the process ends with its last thread, and that is this one */
         um_session_finish();
@@ -116,19 +83,19 @@ static bool begin(void) {
     char *const stem = um_identity_log();
     note_other_tools();
     /* What follows may wait for the loader or the disk, while other threads start CUDA. */
-    um_session_is_on = true;
+    um_recording_switch_on(um_sources_observe);
     static pthread_once_t unwinder_once = PTHREAD_ONCE_INIT;
     pthread_once(&unwinder_once, um_unwind_init);
     um_modules_refresh();
     if (!um_writer_start(um_identity()->folder, stem) ||
         !um_helper_start(&timer, "umprof-timer", run_timer)) {
         um_warn("cannot start a thread, so nothing is recorded. Check ulimit -u and ulimit -v.");
-        um_session_switch_off();
+        um_recording_switch_off();
         um_writer_finish();
         return false;
     }
     if (um_is_recording())
-        um_node_start();
+        um_sources_start();
     return true;
 }
 
@@ -152,31 +119,39 @@ bool um_session_start(enum um_client client) {
     return um_is_recording();
 }
 
-void um_session_switch_off(void) {
-    um_session_is_on = false;
-}
-
-bool um_session_is_ours(void) {
+/* False in a child of the process that started the recording, even after a raw clone. */
+static bool is_ours(void) {
     return owner == getpid();
 }
 
-void um_session_quiesce(void) {
+static void quiesce(void) {
     if (atomic_exchange(&has_quiesced, true))
         return;
     um_helper_stop(&timer, TIMER_STOP_MS);
-    um_node_finish();
+    um_sources_finish();
+}
+
+static void at_exit(void) {
+    if (!is_ours())
+        return;
+    const struct um_host_state host = um_host_save();
+    quiesce();
+    um_writer_flush(); /* a later exit handler may crash or call _exit */
+    um_host_restore(host);
+}
+
+void um_session_end_before_cuda(void) {
+    atexit(at_exit);
 }
 
 void um_session_finish(void) {
     enum state before = STARTED;
-    if (state != STARTED || !um_session_is_ours() ||
-        !atomic_compare_exchange_strong(&state, &before, OVER))
+    if (state != STARTED || !is_ours() || !atomic_compare_exchange_strong(&state, &before, OVER))
         return;
     const struct um_host_state host = um_host_save();
-    um_session_quiesce();
-    um_cupti_finish();
+    quiesce();
     um_modules_refresh();
-    um_session_switch_off();
+    um_recording_switch_off();
     const char *const folder = um_writer_finish();
     if (folder && um_identity()->job.rank <= 0 && !um_options.quiet)
         um_warn("recorded; see the report with: um-report %s", folder);

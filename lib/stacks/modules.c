@@ -4,11 +4,14 @@
 #include "lib/base/fork_gate.h"
 #include "lib/base/hash.h"
 #include "lib/base/hex.h"
+#include "lib/base/host.h"
 #include "lib/record/facts.h"
 #include "lib/stacks/unwind.h"
 
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>

@@ -56,8 +56,10 @@ __attribute__((noinline)) static uint32_t walk(struct um_stack_memo *memo, const
 
 __attribute__((noinline)) uint32_t um_stack_here(struct um_thread *thread) {
     const void *const base = __builtin_frame_address(0);
-    if (!thread->stack_memo)
+    if (!thread->stack_memo) {
+        thread->destroy_stack_memo = um_stack_memo_destroy;
         thread->stack_memo = um_stack_memo_create();
+    }
     uint32_t id = thread->stack_memo ? um_stack_memo_find(thread->stack_memo, base) : 0;
     if (id == 0)
         id = walk(thread->stack_memo, base);
@@ -68,4 +70,5 @@ __attribute__((noinline)) uint32_t um_stack_here(struct um_thread *thread) {
 void um_stacks_forget(void) {
     UM_ABANDON(frames);
     frames = (struct um_id_table)UM_ID_TABLE_INITIALIZER;
+    um_modules_forget();
 }

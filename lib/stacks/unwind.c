@@ -1,10 +1,12 @@
 #include "lib/stacks/unwind.h"
 
+#include "lib/base/descriptor.h"
 #include "lib/base/fork_gate.h"
 #include "lib/base/host.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -5,34 +5,36 @@ import re
 from harness import ROOT
 
 ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
-LAYERS = {
-    folder: layer
-    for layer, row in enumerate(re.findall(r"^\| (`(?:lib|analyze)/.*?) \|", ARCHITECTURE, re.M))
-    for folder in re.findall(r"`(.*?)`", row)
-}
+ROWS = re.findall(r"^\| (`(?:lib|analyze)/.*?) \|", ARCHITECTURE, re.M)
+FOLDERS = [row.strip("`") for row in ROWS]
 
 
 def folder_of(path):
-    return "/".join(str(path).split("/")[:2])
+    return max((folder for folder in FOLDERS if str(path).startswith(folder + "/")), key=len)
 
 
-def test_every_folder_is_described():
-    folders = [
-        path for top in ("lib", "analyze") for path in (ROOT / top).iterdir() if path.is_dir()
-    ]
-    assert {str(path.relative_to(ROOT)) for path in folders} == set(LAYERS)
+def includes():
+    """(file, its folder, the header's folder) for each include of one of our headers."""
+    for source in (*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")):
+        for header in re.findall(r'#include "(.*/.*)"', source.read_text()):
+            yield source, folder_of(source.relative_to(ROOT)), folder_of(header)
+
+
+def test_every_folder_has_a_row_of_its_own():
+    folders = [path for top in ("lib", "lib/sources", "analyze") for path in ROOT.glob(f"{top}/*/")]
+    assert sorted(str(path.relative_to(ROOT)) for path in folders) == sorted(FOLDERS)
 
 
 def test_includes_point_one_way():
-    for source in (*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")):
-        own = folder_of(source.relative_to(ROOT))
-        for header in re.findall(r'#include "(.*/.*)"', source.read_text()):
-            other = folder_of(header)
-            assert LAYERS[other] <= LAYERS[own], (source, header)
-            assert other == "lib/format" or other.split("/")[0] == own.split("/")[0], (
-                source,
-                header,
-            )
+    for source, own, other in includes():
+        assert FOLDERS.index(other) <= FOLDERS.index(own), (source, other)
+        assert other == "lib/format" or other.split("/")[0] == own.split("/")[0], (source, other)
+
+
+def test_sources_know_nothing_of_each_other():
+    for source, own, other in includes():
+        if own.startswith("lib/sources/") and other.startswith("lib/sources/"):
+            assert own == other, (source, other)
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -69,7 +69,7 @@ static uint64_t moment(void) {
 }
 
 static bool watch(uint64_t address, uint64_t bytes, uint32_t serial) {
-    return um_watch(&(struct um_watched){address, bytes, serial, UM_SOURCE_CUDA}, NULL) !=
+    return um_watch(&(struct um_watched){address, bytes, serial, UM_WATCH_KIND_CUDA}, NULL) !=
            UM_WATCH_REFUSED;
 }
 

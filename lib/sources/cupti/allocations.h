@@ -3,7 +3,6 @@
 #define UM_CUPTI_ALLOCATIONS_H
 
 #include "lib/record/thread.h"
-#include "lib/sources/system/system.h"
 
 struct um_allocation {
     uint64_t address, bytes;
@@ -23,17 +22,5 @@ void um_allocation_end(struct um_thread *thread, const struct um_allocation *all
                        uint64_t time);
 
 void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time);
-
-/* Emits an event about memory, which the samplers want to hear of. */
-#define UM_EMIT_MEMORY(thread_, time_, TYPE, member, ...) \
-    do {                                                  \
-        const struct um_##member fields_ = {__VA_ARGS__}; \
-        struct um_event event_;                           \
-        event_.time = (time_);                            \
-        event_.type = UM_EVENT_##TYPE;                    \
-        event_.member = fields_;                          \
-        um_node_observe(&event_);                         \
-        um_put_##member(thread_, event_.time, fields_);   \
-    } while (0)
 
 #endif

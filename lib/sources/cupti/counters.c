@@ -1,9 +1,13 @@
 #include "lib/sources/cupti/counters.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/host.h"
+#include "lib/config/active_options.h"
 #include "lib/record/facts.h"
 #include "lib/record/writer.h"
-#include "lib/session/session.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
 
 enum {
     TRANSFERS = 1 << UM_COUNTER_HTOD | 1 << UM_COUNTER_DTOH,

@@ -1,31 +1,35 @@
 #include "lib/sources/cupti/cupti.h"
 
 #include "lib/base/clock.h"
-#include "lib/record/writer.h"
+#include "lib/sources/cupti/addressing.h"
 #include "lib/sources/cupti/allocations.h"
 #include "lib/sources/cupti/calls.h"
 #include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/records.h"
 
-#include <stdlib.h>
+#include <unistd.h>
 
 /* A child that was forked after these were set records nothing. */
-static atomic_bool was_called, is_attached, has_context;
-
-bool um_cupti_has_context(void) {
-    return has_context;
-}
+static atomic_bool is_attached, has_context;
+static _Atomic pid_t owner;
 
 void um_cupti_flush(void) {
-    if (is_attached && um_session_is_ours()) {
+    if (is_attached && owner == getpid()) {
         um_cupti.ActivityFlushAll(0);
         um_records_count_dropped();
     }
 }
 
-void um_cupti_finish(void) {
-    if (!um_session_is_ours() || !atomic_exchange(&is_attached, false))
+static void tick(void) {
+    um_cupti_flush();
+    if (has_context) /* before that, the driver may be absent or still starting */
+        um_addressing_tick();
+}
+
+static void finish(void) {
+    um_addressing_finish();
+    if (!atomic_exchange(&is_attached, false))
         return;
     um_records_finish();
     um_counters_finish();
@@ -35,17 +39,6 @@ void um_cupti_finish(void) {
         um_leave(thread);
     }
     um_clock_detach();
-}
-
-/* Registered during the driver's start, so it runs before the driver's own handlers. */
-static void at_exit(void) {
-    if (!um_session_is_ours())
-        return;
-    const struct um_host_state host = um_host_save();
-    um_session_quiesce();
-    um_cupti_finish();
-    um_writer_flush(); /* a later exit handler may crash or call _exit */
-    um_host_restore(host);
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
@@ -103,15 +96,16 @@ static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
                                    CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
 }
 
-static void attach(void) {
+/* The driver is still starting, so no CUDA call is safe, and it is too early for the counters. */
+bool um_cupti_attach(void) {
     um_coverage(0, UM_FEATURE_CUDA);
     if (!um_cupti_load())
-        return;
+        return false;
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = um_cupti.Subscribe(&subscriber, on_callback, NULL);
     if (result != CUPTI_SUCCESS) {
         um_cupti_note_refusal("take a subscriber", result);
-        return;
+        return false;
     }
     um_clock_use((um_clock_source *)um_cupti.GetTimestamp);
     result = um_records_enable();
@@ -119,17 +113,13 @@ static void attach(void) {
         result = enable_callbacks(subscriber);
     if (result != CUPTI_SUCCESS)
         um_cupti_note_refusal("start tracing", result);
+    owner = getpid();
     is_attached = true;
-    atexit(at_exit);
+    return true;
 }
 
-/* The driver is still starting, so no CUDA call is safe, and it is too early for the counters. */
-UM_EXPORT int InitializeInjection(void) {
-    const struct um_host_state host = um_host_save();
-    if (um_session_start(UM_CLIENT_CUDA) && !atomic_exchange(&was_called, true)) {
-        attach();
-        um_writer_flush();
-    }
-    um_host_restore(host);
-    return 1;
+static void forget(void) {
+    um_clock_use(NULL);
 }
+
+const struct um_source um_cupti_source = {.tick = tick, .finish = finish, .forget = forget};

@@ -1,17 +1,17 @@
-/* The link to CUPTI, which the driver makes by calling InitializeInjection. */
+/* What the CUDA driver does, through CUPTI. */
 #ifndef UM_CUPTI_CUPTI_H
 #define UM_CUPTI_CUPTI_H
 
+#include "lib/sources/source.h"
+
 #include <stdbool.h>
 
-bool um_cupti_has_context(void);
+extern const struct um_source um_cupti_source;
 
-/* Both do nothing where CUPTI is not attached. Call them outside um_enter. */
+/* From InitializeInjection, once. Says whether CUPTI now has records to hand over at exit. */
+bool um_cupti_attach(void);
 
-/* Has CUPTI hand over its complete records. */
+/* Has CUPTI hand over its complete records, if it is attached. Call it outside um_enter. */
 void um_cupti_flush(void);
-
-/* Takes the last records; after that, CUPTI is not called again. */
-void um_cupti_finish(void);
 
 #endif

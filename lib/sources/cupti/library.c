@@ -1,8 +1,8 @@
 #include "lib/sources/cupti/library.h"
 
+#include "lib/config/active_options.h"
 #include "lib/config/cupti_search.h"
 #include "lib/record/facts.h"
-#include "lib/session/session.h"
 
 #include <dlfcn.h>
 #include <link.h>

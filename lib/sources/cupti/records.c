@@ -5,7 +5,6 @@
 #include "lib/format/counter.h"
 #include "lib/record/string_ids.h"
 #include "lib/sources/cupti/pools.h"
-#include "lib/sources/system/system.h"
 
 #include <stdlib.h>
 
@@ -72,7 +71,7 @@ static void take_device(const struct um_device_record *record) {
         UM_EVENT(um_now(), DEVICE, device, .device = r->id, .memory_bytes = r->globalMemorySize,
                  .numa_node = has_node ? (int32_t)record->numaId : -1, .name = um_text_of(r->name),
                  .uuid = um_text_of(uuid));
-    um_node_observe(event);
+    um_observe(event);
     um_fact(event);
 }
 

@@ -3,6 +3,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/descriptor_table.h"
 #include "lib/base/fork_gate.h"
+#include "lib/base/helper.h"
+#include "lib/config/active_options.h"
 #include "lib/record/facts.h"
 #include "lib/record/watched.h"
 #include "lib/sources/faults/rings.h"
@@ -67,9 +69,9 @@ static void keep_if_tracked(const struct um_raw_fault *fault) {
 }
 
 static void drain(struct um_fault_rings *rings) {
-    const uint64_t start = um_clock_read(CLOCK_MONOTONIC);
+    const uint64_t now = um_clock_read(CLOCK_MONOTONIC);
     sampler.lost += um_fault_rings_drain(rings, keep_if_tracked);
-    um_watched_keep_since(start - PUBLISH_SLACK_NS);
+    um_watched_keep_since(now - PUBLISH_SLACK_NS);
 }
 
 /* This thread has its own descriptors, so it must not write to the log or to stderr. */
@@ -152,7 +154,7 @@ static void outlast_the_others(struct um_helper *helper) {
     um_helper_stop(&sampler.unwinder, STOP_MS);
 }
 
-void um_fault_stacks_start(void) {
+void um_faults_start_sampling(void) {
     const pid_t self = getpid();
     const pid_t previous = atomic_exchange(&owner, self);
     if (previous == self)
@@ -168,8 +170,10 @@ void um_fault_stacks_start(void) {
         um_semaphore_wait(&sampler.is_set_up, START_MS);
 }
 
-void um_fault_stacks_begin_log(void) {
-    um_fault_stacks_start();
+static void start(void) {
+    if (!um_options.fault_stacks)
+        return;
+    um_faults_start_sampling();
     if (sampler.refusal) {
         um_note_and_warn(UM_NOTE_NOT_RECORDED, "CPU faults have no call stacks: %s",
                          um_fault_event_refusal(sampler.refusal));
@@ -183,7 +187,10 @@ void um_fault_stacks_begin_log(void) {
     um_helper_wake(&sampler.unwinder);
 }
 
-void um_fault_stacks_finish(void) {
+static void finish(void) {
     if (owner == getpid())
         um_helper_stop(&sampler.anchor, 2 * STOP_MS);
 }
+
+/* A forked child finds the sampler stale by its pid, as it may run before the recording. */
+const struct um_source um_faults_source = {.start = start, .finish = finish};

@@ -3,13 +3,12 @@
 #ifndef UM_FAULTS_FAULTS_H
 #define UM_FAULTS_FAULTS_H
 
+#include "lib/sources/source.h"
+
+extern const struct um_source um_faults_source;
+
 /* Returns once faults are being sampled. It may come before the recording, so that first touches
  * of system memory are seen; later calls do nothing. */
-void um_fault_stacks_start(void);
-
-/* The recording has started: says whether sampling works, and lets the samples into the log. */
-void um_fault_stacks_begin_log(void);
-
-void um_fault_stacks_finish(void);
+void um_faults_start_sampling(void);
 
 #endif

@@ -6,7 +6,6 @@
 #include "lib/record/ranges.h"
 #include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
-#include "lib/sources/cupti/allocations.h"
 #include "lib/sources/kokkos/chain.h"
 #include "lib/stacks/stacks.h"
 
@@ -44,8 +43,7 @@ static void pop(enum um_range_kind kind) {
     um_leave(thread);
 }
 
-UM_EXPORT void kokkosp_init_library(int order, uint64_t version, uint32_t count, void *devices) {
-    um_session_start(UM_CLIENT_ANNOTATIONS);
+void um_kokkos_attach(int order, uint64_t version, uint32_t count, void *devices) {
     um_kokkos_chain_init(order, version, count, devices);
 }
 
@@ -203,10 +201,12 @@ UM_EXPORT void kokkosp_declare_metadata(const char *key, const char *value) {
 }
 
 /* String ids start afresh, so the parent's sections go unrecorded, but still reach the tool. */
-void um_kokkos_forget(void) {
+static void forget(void) {
     if (pthread_mutex_trylock(&lock) != 0)
         sections = (struct um_table){.entry_size = sections.entry_size};
     pthread_mutex_init(&lock, NULL);
     for (struct section *section = NULL; (section = um_table_next(&sections, section));)
         section->name = 0;
 }
+
+const struct um_source um_kokkos_source = {.forget = forget};

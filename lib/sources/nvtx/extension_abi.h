@@ -2,7 +2,7 @@
 #ifndef UM_NVTX_EXTENSION_ABI_H
 #define UM_NVTX_EXTENSION_ABI_H
 
-#include "lib/sources/nvtx/nvtx.h"
+#include "lib/sources/nvtx/core.h"
 
 enum {
     UM_NVTX_MEMORY_MODULE = 1,

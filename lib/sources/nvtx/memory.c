@@ -1,7 +1,7 @@
-/* NVTX's memory extension: the pieces that a pool hands out. A region's handle is its address. */
+#include "lib/sources/nvtx/memory.h"
+
 #include "lib/base/clock.h"
 #include "lib/base/table.h"
-#include "lib/sources/cupti/allocations.h"
 #include "lib/sources/nvtx/extension_abi.h"
 #include "lib/stacks/stacks.h"
 
@@ -139,14 +139,7 @@ static void name_regions(nvtxDomainHandle_t domain, const struct um_nvtx_batch *
     for_each(batch, name_one);
 }
 
-/* Every extension of NVTX enters here; the slots of the others stay empty, and do nothing. */
-UM_EXPORT int InitializeInjectionNvtxExtension(const struct um_nvtx_module *module) {
-    if (!module || module->moduleId != UM_NVTX_MEMORY_MODULE ||
-        module->compatId >> 8 != UM_NVTX_MEMORY_MAJOR_VERSION || module->segmentsCount == 0 ||
-        module->segments->slotCount < UM_NVTX_MEMORY_SLOTS)
-        return 1;
-    um_session_start(UM_CLIENT_ANNOTATIONS);
-    intptr_t *const slots = module->segments->functionSlots;
+void um_nvtx_memory_install(intptr_t *slots) {
     slots[UM_NVTX_HEAP_REGISTER] = (intptr_t)register_heap;
     slots[UM_NVTX_HEAP_UNREGISTER] = (intptr_t)empty_heap;
     slots[UM_NVTX_HEAP_RESET] = (intptr_t)empty_heap;
@@ -154,7 +147,6 @@ UM_EXPORT int InitializeInjectionNvtxExtension(const struct um_nvtx_module *modu
     slots[UM_NVTX_REGIONS_RESIZE] = (intptr_t)resize_regions;
     slots[UM_NVTX_REGIONS_UNREGISTER] = (intptr_t)unregister_regions;
     slots[UM_NVTX_REGIONS_NAME] = (intptr_t)name_regions;
-    return 1;
 }
 
 void um_nvtx_memory_forget(void) {

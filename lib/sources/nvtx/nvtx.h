@@ -1,15 +1,18 @@
-/* What NVTX's core and its memory extension share. */
+/* What the program says through NVTX. */
 #ifndef UM_NVTX_NVTX_H
 #define UM_NVTX_NVTX_H
 
-#include "lib/record/thread.h"
+#include "lib/sources/source.h"
 
-#define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
+#include <stdbool.h>
 
-/* The string id of a message of any nvtxMessageType_t. */
-uint32_t um_nvtx_message_id(struct um_thread *thread, int32_t type, nvtxMessageValue_t message);
+struct um_nvtx_module;
 
-void um_nvtx_memory_forget(void);
+extern const struct um_source um_nvtx_source;
+
+/* These fill the tables of one binary, and say whether it has anything for us to record. The hooks
+ * go in even while nothing is recorded, as handles pass between binaries. */
+bool um_nvtx_attach(const void *(*get_export_table)(uint32_t id));
+bool um_nvtx_attach_extension(const struct um_nvtx_module *module);
 
 #endif

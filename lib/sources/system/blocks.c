@@ -2,9 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/config/job.h"
-#include "lib/hooks/hooks.h"
 #include "lib/record/facts.h"
-#include "lib/sources/faults/faults.h"
 #include "lib/sources/system/block_owner.h"
 #include "lib/sources/system/page_locations.h"
 #include "lib/stacks/stacks.h"
@@ -14,7 +12,6 @@
 
 static atomic_bool has_hooks;
 static bool hooks_see_heap;
-static pid_t first_process; /* forked workers seldom go on to use CUDA */
 static _Atomic uint64_t minimum = UINT64_MAX;
 
 static uint64_t page_size(void) {
@@ -47,21 +44,19 @@ static uint32_t own_thread(void) {
     return (uint32_t)syscall(SYS_gettid);
 }
 
-static bool track(uint64_t address, uint64_t bytes, enum um_source source,
+static bool track(uint64_t address, uint64_t bytes, enum um_watch_kind kind,
                   struct um_origin_call *call) {
-    struct um_watched range = {.address = address, .bytes = bytes, .source = source};
+    struct um_watched range = {.address = address, .bytes = bytes, .kind = kind};
     call->thread = own_thread();
     const enum um_watch_result result = um_watch(&range, call);
     if (result == UM_WATCH_TO_LOG)
         log_allocation(&range, call);
-    else if (result == UM_WATCH_UNLOGGED && um_options.fault_stacks && getpid() == first_process)
-        um_fault_stacks_start();
     return result != UM_WATCH_REFUSED;
 }
 
 static bool untrack(const struct um_watched *range) {
     const enum um_watch_result result = um_unwatch(range->address, range->serial);
-    if (result == UM_WATCH_TO_LOG && range->source != UM_SOURCE_CUDA)
+    if (result == UM_WATCH_TO_LOG && range->kind != UM_WATCH_KIND_CUDA)
         emit(&(struct um_event){
             .time = um_now(),
             .type = UM_EVENT_FREE,
@@ -69,7 +64,7 @@ static bool untrack(const struct um_watched *range) {
     return result != UM_WATCH_REFUSED;
 }
 
-void um_system_memory_evict(uint64_t address, uint64_t bytes) {
+void um_blocks_evict(uint64_t address, uint64_t bytes) {
     struct um_watched range;
     while (um_watched_find(address, bytes, &range, NULL))
         untrack(&range);
@@ -80,13 +75,12 @@ static void set_minimum(void) {
         um_options.system_memory_min > page_size() ? um_options.system_memory_min : page_size();
 }
 
-UM_EXPORT size_t umprof_system_attach(const void *hook, const void *allocator, bool sees_heap) {
+size_t um_blocks_attach(const void *hook, const void *allocator, bool sees_heap) {
     um_options_load();
     if (!um_options_select_rank(&um_options, um_job_read().rank))
         return SIZE_MAX;
     um_block_owner_init(hook, allocator);
     hooks_see_heap = sees_heap;
-    first_process = getpid();
     set_minimum();
     has_hooks = true;
     return minimum;
@@ -97,20 +91,20 @@ static bool track_block(uint64_t address, uint64_t bytes, enum um_block kind, co
     if (!um_take_program_stack(caller, &call) ||
         (kind == UM_BLOCK_REMAPPED && !um_is_plain_memory("", address)))
         return false;
-    um_system_memory_evict(address, bytes);
+    um_blocks_evict(address, bytes);
     call.time = um_now();
-    return track(address, bytes, kind == UM_BLOCK_HEAP ? UM_SOURCE_HEAP : UM_SOURCE_MAPPING, &call);
+    return track(address, bytes, kind == UM_BLOCK_HEAP ? UM_WATCH_KIND_HEAP : UM_WATCH_KIND_MAPPING,
+                 &call);
 }
 
-UM_EXPORT bool umprof_system_allocated(const void *block, size_t bytes, enum um_block kind,
-                                       const void *caller) {
+bool um_blocks_allocated(const void *block, size_t bytes, enum um_block kind, const void *caller) {
     const uint64_t address = (uintptr_t)block;
     if (!has_hooks || (kind != UM_BLOCK_HEAP && um_is_internal_caller(caller)) || um_is_inside())
         return false;
     /* operator new has called malloc, which reported the block. */
     struct um_watched known;
     if (kind == UM_BLOCK_HEAP && um_watched_find(address, 1, &known, NULL) &&
-        known.source == UM_SOURCE_HEAP && known.address == address && known.bytes >= bytes &&
+        known.kind == UM_WATCH_KIND_HEAP && known.address == address && known.bytes >= bytes &&
         known.bytes - bytes < page_size())
         return false;
     const struct um_host_state host = um_host_save(); /* malloc is no cancellation point */
@@ -119,19 +113,19 @@ UM_EXPORT bool umprof_system_allocated(const void *block, size_t bytes, enum um_
     return is_tracked;
 }
 
-static uint64_t release(uint64_t address, enum um_source source) {
+static uint64_t release(uint64_t address, enum um_watch_kind kind) {
     struct um_watched range;
-    const bool is_tracked = um_watched_find(address, 1, &range, NULL) && range.address == address &&
-                            range.source == source;
+    const bool is_tracked =
+        um_watched_find(address, 1, &range, NULL) && range.address == address && range.kind == kind;
     return is_tracked && untrack(&range) ? range.bytes : 0;
 }
 
-UM_EXPORT size_t umprof_system_release(const void *block) {
-    return release((uintptr_t)block, UM_SOURCE_HEAP);
+size_t um_blocks_release(const void *block) {
+    return release((uintptr_t)block, UM_WATCH_KIND_HEAP);
 }
 
 /* What is left on either side of a hole goes on as an allocation from the same line. */
-UM_EXPORT void umprof_system_unmap(const void *address, size_t bytes, const void *caller) {
+void um_blocks_unmap(const void *address, size_t bytes, const void *caller) {
     const uint64_t start = (uintptr_t)address;
     const uint64_t end = start + (bytes + page_size() - 1) / page_size() * page_size();
     if (!has_hooks || um_is_internal_caller(caller) || start % page_size() != 0 || end <= start ||
@@ -139,38 +133,38 @@ UM_EXPORT void umprof_system_unmap(const void *address, size_t bytes, const void
         return;
     struct um_watched range;
     struct um_origin_call call;
-    while (um_watched_find(start, end - start, &range, &call) && range.source != UM_SOURCE_CUDA) {
-        if (!untrack(&range) || range.source != UM_SOURCE_MAPPING)
+    while (um_watched_find(start, end - start, &range, &call) && range.kind != UM_WATCH_KIND_CUDA) {
+        if (!untrack(&range) || range.kind != UM_WATCH_KIND_MAPPING)
             continue;
         const uint64_t range_end = range.address + range.bytes;
         call.time = um_now();
         if (start > range.address && start - range.address >= minimum)
-            track(range.address, start - range.address, UM_SOURCE_MAPPING, &call);
+            track(range.address, start - range.address, UM_WATCH_KIND_MAPPING, &call);
         if (range_end > end && range_end - end >= minimum)
-            track(end, range_end - end, UM_SOURCE_MAPPING, &call);
+            track(end, range_end - end, UM_WATCH_KIND_MAPPING, &call);
     }
 }
 
-static enum um_source source_of(enum um_piece_source source) {
-    return source == UM_PIECE_KOKKOS ? UM_SOURCE_VIEW : UM_SOURCE_REGION;
+static enum um_watch_kind kind_of(enum um_piece_source source) {
+    return source == UM_PIECE_KOKKOS ? UM_WATCH_KIND_VIEW : UM_WATCH_KIND_REGION;
 }
 
-void um_system_piece_begin(const struct um_piece *piece, uint64_t time) {
+void um_blocks_piece_begin(const struct um_piece *piece, uint64_t time) {
     struct um_watched known;
     if (piece->bytes < minimum || um_watched_find(piece->address, piece->bytes, &known, NULL) ||
         !um_is_plain_memory("", piece->address))
         return;
     struct um_origin_call call = {.time = time};
     um_take_program_stack(NULL, &call);
-    track(piece->address, piece->bytes, source_of(piece->source), &call);
+    track(piece->address, piece->bytes, kind_of(piece->source), &call);
 }
 
-void um_system_piece_end(const struct um_piece_end *piece) {
+void um_blocks_piece_end(const struct um_piece_end *piece) {
     if (minimum != UINT64_MAX)
-        release(piece->address, source_of(piece->source));
+        release(piece->address, kind_of(piece->source));
 }
 
-bool um_system_memory_start(void) {
+bool um_blocks_start(void) {
     if (!has_hooks && !um_options.system_memory)
         return false;
     if (!has_hooks) {

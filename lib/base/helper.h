@@ -1,0 +1,39 @@
+/* Threads that the host program does not notice. */
+#ifndef UM_BASE_HELPER_H
+#define UM_BASE_HELPER_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* A thread of ours, with all signals blocked. */
+struct um_helper {
+    void (*run)(struct um_helper *helper);
+    const char *name;
+    pthread_t thread;
+    sem_t bell;
+    atomic_bool is_running, should_stop;
+};
+
+/* `name` has at most 15 characters. */
+bool um_helper_start(struct um_helper *helper, const char *name, void (*run)(struct um_helper *));
+
+/* For the helper: waits for the time to pass or for a wake. False once it should return. */
+bool um_helper_sleep(struct um_helper *helper, unsigned milliseconds);
+void um_helper_wake(struct um_helper *helper);
+
+/* Asks it to return, and says whether it did in time. Accepts one that never started. */
+bool um_helper_stop(struct um_helper *helper, unsigned milliseconds);
+
+bool um_is_helper_thread(void);
+
+/* The main thread has called pthread_exit, and only helpers keep the process alive. */
+bool um_only_helpers_remain(void);
+
+/* False when the time passed first. */
+bool um_semaphore_wait(sem_t *semaphore, unsigned milliseconds);
+
+void um_helpers_forget(void); /* in a forked child, as are all um_*_forget */
+
+#endif

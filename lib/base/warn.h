@@ -1,0 +1,11 @@
+/* The collector's only output besides the log. */
+#ifndef UM_BASE_WARN_H
+#define UM_BASE_WARN_H
+
+/* Notes what stderr is. If the host later puts a file of its own there, we keep out of it. */
+void um_warn_init(void);
+
+/* Prints "umprof: " and a line on stderr, once for each format. Keeps errno. */
+void um_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

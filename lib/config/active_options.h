@@ -1,0 +1,11 @@
+/* The options of the process that is being recorded. */
+#ifndef UM_CONFIG_ACTIVE_OPTIONS_H
+#define UM_CONFIG_ACTIVE_OPTIONS_H
+
+#include "lib/config/options.h"
+
+/* Valid once um_options_load has run, which may be before any constructor. */
+extern struct um_options um_options;
+void um_options_load(void);
+
+#endif

@@ -1,0 +1,25 @@
+#include "lib/record/recording.h"
+
+#include "lib/record/string_ids.h"
+#include "lib/record/writer.h"
+
+atomic_bool um_recording_is_on;
+um_observer *um_observe;
+
+void um_recording_switch_on(um_observer *observe) {
+    um_observe = observe;
+    um_recording_is_on = true;
+}
+
+void um_recording_switch_off(void) {
+    um_recording_is_on = false;
+}
+
+void um_recording_forget(void) {
+    um_recording_switch_off();
+    um_writer_forget();
+    um_queues_forget();
+    um_threads_forget();
+    um_facts_forget();
+    um_strings_forget();
+}

@@ -1,0 +1,29 @@
+/* The switch that every hook looks at, and what else the session sets for them. */
+#ifndef UM_RECORD_RECORDING_H
+#define UM_RECORD_RECORDING_H
+
+#include "lib/format/events.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Sees an event about memory or a device before it is queued, with no lock held. */
+typedef void um_observer(struct um_event *event);
+
+extern atomic_bool um_recording_is_on;
+extern um_observer *um_observe;
+
+static inline bool um_is_recording(void) {
+    return atomic_load_explicit(&um_recording_is_on, memory_order_acquire);
+}
+
+void um_recording_switch_on(um_observer *observe);
+
+/* Turns every hook off for good. What is queued is still written. */
+void um_recording_switch_off(void);
+
+/* Drops the parent's queues, ids and log without looking at them: its threads may have held any
+ * lock. */
+void um_recording_forget(void);
+
+#endif

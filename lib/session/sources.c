@@ -1,0 +1,35 @@
+#include "lib/session/sources.h"
+
+#include "lib/sources/cupti/cupti.h"
+#include "lib/sources/faults/faults.h"
+#include "lib/sources/kokkos/kokkos.h"
+#include "lib/sources/nvtx/nvtx.h"
+#include "lib/sources/system/system.h"
+
+static const struct um_source *const sources[] = {
+    &um_system_source, &um_faults_source, &um_cupti_source, &um_nvtx_source, &um_kokkos_source};
+
+#define CALL_EACH(member, ...)                                      \
+    for (size_t i = 0; i < sizeof sources / sizeof sources[0]; i++) \
+        if (sources[i]->member)                                     \
+    sources[i]->member(__VA_ARGS__)
+
+void um_sources_start(void) {
+    CALL_EACH(start);
+}
+
+void um_sources_tick(void) {
+    CALL_EACH(tick);
+}
+
+void um_sources_observe(struct um_event *event) {
+    CALL_EACH(observe, event);
+}
+
+void um_sources_finish(void) {
+    CALL_EACH(finish);
+}
+
+void um_sources_forget(void) {
+    CALL_EACH(forget);
+}

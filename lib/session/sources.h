@@ -1,0 +1,13 @@
+/* Each of these calls that member of every source. */
+#ifndef UM_SESSION_SOURCES_H
+#define UM_SESSION_SOURCES_H
+
+#include "lib/format/events.h"
+
+void um_sources_start(void);
+void um_sources_tick(void);
+void um_sources_observe(struct um_event *event);
+void um_sources_finish(void);
+void um_sources_forget(void);
+
+#endif

@@ -1,0 +1,24 @@
+/* A source of events, as the session sees it. Any member may be NULL. */
+#ifndef UM_SOURCE_H
+#define UM_SOURCE_H
+
+#include "lib/format/events.h"
+
+struct um_source {
+    /* Events can be queued from now on. */
+    void (*start)(void);
+
+    /* About once a second, on the timer thread. */
+    void (*tick)(void);
+
+    /* Sees any source's event about memory or a device before it is queued, with no lock held. */
+    void (*observe)(struct um_event *event);
+
+    /* The program is ending, but CUDA still works. Hooks may be called after this. */
+    void (*finish)(void);
+
+    /* In the child of a fork, where no thread of ours is left and any lock may be held. */
+    void (*forget)(void);
+};
+
+#endif
