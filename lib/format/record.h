@@ -7,8 +7,23 @@
 
 enum {
     UM_TEXT_MAX = 1 << 16, /* longer text is cut when written, and refused when read */
-    UM_RECORD_MAX = 3 * UM_TEXT_MAX + 256,
+    UM_TEXTS_MAX = 3,      /* in one event */
+    UM_NUMBERS_MAX = 20,   /* in one record: its type, time and length, and one for each field */
+    UM_RECORD_MAX = UM_TEXTS_MAX * UM_TEXT_MAX + UM_NUMBERS_MAX * (1 + UM_VARINT_MAX),
 };
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are terms of a sum */
+#define UM_ONE_IF_TEXT(type, name, coding) +__builtin_types_compatible_p(type, struct um_text)
+#define UM_ONE(type, name, coding) +1
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define UM_CHECK_LIMITS(number, stream, NAME, name)                                        \
+    _Static_assert(0 UM_FIELDS_##name(UM_ONE_IF_TEXT) <= UM_TEXTS_MAX,                     \
+                   #name " has too many text fields");                                     \
+    _Static_assert(0 UM_FIELDS_##name(UM_ONE_IF_TEXT) == 0 ||                              \
+                       UM_STREAM_##stream == UM_STREAM_META,                               \
+                   #name " has a text field, but only META events keep a copy of theirs"); \
+    _Static_assert(3 UM_FIELDS_##name(UM_ONE) <= UM_NUMBERS_MAX, #name " has too many fields");
+UM_EVENTS(UM_CHECK_LIMITS)
 
 /* What deltas refer to. It starts zeroed in each block, apart from the time. */
 #define UM_DECLARE_LAST_FIELD(type, name, coding) uint64_t name;

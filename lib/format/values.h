@@ -93,6 +93,7 @@ enum um_loss_kind {
     UM_LOSS_QUEUE_UM,      /* the collector's memory cap was reached: UM records */
     UM_LOSS_QUEUE_OTHER,   /* likewise: launches, operations, ranges */
     UM_LOSS_FAULT_SAMPLES, /* perf samples */
+    UM_LOSS_KIND_COUNT,
 };
 
 /* Codes of note records; a reader shows other codes as they are. */

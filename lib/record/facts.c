@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LOSS_KINDS = UM_LOSS_FAULT_SAMPLES + 1, TEXTS_MAX = 3, NOTE_BYTES = 1024 };
+enum { NOTE_BYTES = 1024 };
 
 struct fact {
     struct fact *next;
@@ -20,9 +20,9 @@ struct fact {
 };
 
 static struct fact *_Atomic newest;
-static _Atomic uint64_t losses[LOSS_KINDS];
+static _Atomic uint64_t losses[UM_LOSS_KIND_COUNT];
 
-static size_t find_texts(struct um_event *event, struct um_text *texts[TEXTS_MAX]) {
+static size_t find_texts(struct um_event *event, struct um_text *texts[UM_TEXTS_MAX]) {
     size_t count = 0;
 #define FIND_PLAIN(name)
 #define FIND_SIGNED(name)
@@ -48,7 +48,7 @@ static bool is_plentiful(enum um_event_type type) {
 
 bool um_fact(const struct um_event *event) {
     struct um_event copy = *event;
-    struct um_text *texts[TEXTS_MAX];
+    struct um_text *texts[UM_TEXTS_MAX];
     const size_t count = find_texts(&copy, texts);
     size_t size = sizeof(struct fact);
     for (size_t i = 0; i < count; i++) {
@@ -109,7 +109,7 @@ void um_facts_drain(void (*take)(const struct um_event *event)) {
         um_queue_refund(fact->charge);
         free(fact);
     }
-    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
+    for (unsigned kind = 0; kind < UM_LOSS_KIND_COUNT; kind++) {
         const uint64_t count = atomic_exchange(&losses[kind], 0);
         if (count)
             take(UM_EVENT(um_now(), LOSS, loss, .kind = (uint8_t)kind, .count = count));
@@ -119,6 +119,6 @@ void um_facts_drain(void (*take)(const struct um_event *event)) {
 void um_facts_forget(void) {
     um_abandon((const void *)&newest, sizeof(void *));
     newest = NULL;
-    for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+    for (size_t kind = 0; kind < UM_LOSS_KIND_COUNT; kind++)
         losses[kind] = 0;
 }

@@ -27,6 +27,8 @@ struct um_queue {
 /* What goes first as the memory cap comes near. */
 enum um_priority { UM_PRIORITY_COUNTERS, UM_PRIORITY_ACTIVITY, UM_PRIORITY_ESSENTIAL };
 
+_Static_assert(sizeof(struct um_event) <= UINT8_MAX, "an event is too large for the queues");
+
 static inline size_t um_queued_size(enum um_event_type type) {
 #define UM_QUEUED_SIZE(number, stream, NAME, name) \
     [number] = (offsetof(struct um_event, name) + sizeof(struct um_##name) + 7) / 8 * 8,
@@ -34,12 +36,32 @@ static inline size_t um_queued_size(enum um_event_type type) {
     return sizes[type];
 }
 
+/* A host event's priority does not follow from its stream. The end of a range is essential, or the
+ * range would hold the rest of the run. */
+/* clang-format off */
+#define UM_HOST_PRIORITIES(P)                                                                  \
+    P(ALLOCATE, ESSENTIAL) P(FREE, ESSENTIAL) P(PIECE, ESSENTIAL) P(PIECE_RESIZE, ESSENTIAL)   \
+    P(PIECE_END, ESSENTIAL) P(NAME, ESSENTIAL) P(POP, ESSENTIAL) P(RANGE_END, ESSENTIAL)       \
+    P(PUSH, ACTIVITY) P(RANGE_START, ACTIVITY) P(MARK, ACTIVITY) P(LAUNCH, ACTIVITY)           \
+    P(CALL, ACTIVITY)
+/* clang-format on */
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): they are terms of a sum */
+#define UM_ONE_IF_HOST(number, stream, NAME, name) +(UM_STREAM_##stream == UM_STREAM_HOST)
+#define UM_ONE_PRIORITY(NAME, priority) +1
+/* NOLINTEND(bugprone-macro-parentheses) */
+_Static_assert(0 UM_EVENTS(UM_ONE_IF_HOST) == 0 UM_HOST_PRIORITIES(UM_ONE_PRIORITY),
+               "each host event needs a drop priority");
+
 static inline enum um_priority um_priority_of(enum um_event_type type) {
-    if (type >= UM_EVENT_MIGRATION)
-        return UM_PRIORITY_COUNTERS;
-    const bool is_essential =
-        type <= UM_EVENT_NAME || type == UM_EVENT_POP || type == UM_EVENT_RANGE_END;
-    return is_essential ? UM_PRIORITY_ESSENTIAL : UM_PRIORITY_ACTIVITY;
+    switch (type) {
+#define UM_PRIORITY_CASE(NAME, priority) \
+    case UM_EVENT_##NAME:                \
+        return UM_PRIORITY_##priority;
+        UM_HOST_PRIORITIES(UM_PRIORITY_CASE) /* NOLINT(bugprone-branch-clone) */
+    default:
+        return um_event_stream(type) == UM_STREAM_GPU ? UM_PRIORITY_ACTIVITY : UM_PRIORITY_COUNTERS;
+    }
 }
 
 /* Events of a lower priority are being dropped. */
