@@ -92,6 +92,20 @@ static void read_loss(const struct catalog *catalog, struct pending *pending,
     VECTOR_PUSH(&pending->notes, (struct pending_note){key, loss->count});
 }
 
+static void read_exit(const struct catalog *catalog, struct pending *pending,
+                      const struct um_exit *exit) {
+    if (exit->status == 0)
+        return;
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "The program exited with status %u, so it may not have done its usual work.",
+                  exit->status);
+    const struct note key = {.code = profile_add_string(catalog->profile, NOTE_PROGRAM_FAILED),
+                             .text = profile_add_string(catalog->profile, text.data)};
+    VECTOR_PUSH(&pending->notes, (struct pending_note){key, 0});
+    buffer_finish(&text);
+}
+
 static void read_device(const struct catalog *catalog, struct pending *pending,
                         const struct um_device *record) {
     struct pending_device *device = map_get(&pending->devices, record->device).pointer;
@@ -140,6 +154,9 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
     case UM_EVENT_LOSS:
         catalog->may_lack_records |= event->loss.kind != UM_LOSS_FAULT_SAMPLES;
         read_loss(catalog, pending, &event->loss);
+        break;
+    case UM_EVENT_EXIT:
+        read_exit(catalog, pending, &event->exit);
         break;
     case UM_EVENT_PROPERTY:
         read_property(catalog, pending, &event->property);

@@ -3,16 +3,23 @@
 
 #include "analyze/model/notes.h"
 
+#include <string.h>
+
 #define MIGRATION_COUNTERS (1U << UM_COUNTER_HTOD | 1U << UM_COUNTER_DTOH)
+#define NO_END_TEXT                                                                                \
+    "The log has no end marker: the process was terminated, killed or aborted, is still running, " \
+    "or the file was cut. Its last second or so is missing; let the program exit normally."
+#define POOL_TEXT                                                                               \
+    " Python terminates a multiprocessing Pool's workers at the end of its `with` block; call " \
+    "close() and join() before that."
 
 static void note_damage(const struct pass *pass, const struct log_state *state, const char *path) {
     const struct catalog *const catalog = &pass->catalog;
+    const char *const command = profile_string(catalog->profile, catalog->process_key.command);
+    const bool is_python = command && strstr(command, "python");
     if (!state->has_end)
         profile_add_note(catalog->profile, catalog->process, UM_NOTE_TRUNCATED,
-                         "The log has no end marker: the process was killed, aborted or is still "
-                         "running, or the file was cut. Its last events are missing; let the "
-                         "program exit normally.",
-                         0, NULL, path);
+                         is_python ? NO_END_TEXT POOL_TEXT : NO_END_TEXT, 0, NULL, path);
     if (state->damaged_blocks > 0)
         profile_add_note(catalog->profile, catalog->process, NOTE_CORRUPT,
                          "Damaged blocks were skipped, so figures may be too low or have the wrong "

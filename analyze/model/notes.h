@@ -12,6 +12,7 @@
 #define NOTE_INFERRED_THREAD "inferred-thread"
 #define NOTE_LOST_SAMPLES "lost-samples"
 #define NOTE_NO_SYMBOLS "no-symbols"
+#define NOTE_PROGRAM_FAILED "program-failed"
 #define NOTE_REMOTE_ACCESS "remote-access"
 #define NOTE_UNBALANCED_REGIONS "unbalanced-regions"
 #define NOTE_UNMANAGED_FAULTS "unmanaged-faults"

@@ -2,6 +2,7 @@
 
 #include "lib/base/helper.h"
 #include "lib/base/system_files.h"
+#include "lib/base/warn.h"
 
 #include <limits.h>
 #include <sched.h>
@@ -33,15 +34,21 @@ static bool unshare_and_close(unsigned first) {
 
 static void close_entry(const char *path, const char *name, void *context) {
     (void)path, (void)context;
-    close((int)strtol(name, NULL, 10));
+    const int number = (int)strtol(name, NULL, 10);
+    if (number > STDERR_FILENO)
+        close(number);
 }
 
-bool um_descriptors_make_private(void) {
-    if (!unshare_and_close(0)) {
+bool um_descriptors_make_private(enum um_stderr_choice choice) {
+    if (!unshare_and_close(STDERR_FILENO + 1)) {
         if (unshare(CLONE_FILES) != 0)
             return false;
         um_folder_entries("", "/proc/thread-self/fd", close_entry, NULL);
     }
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    if (choice == UM_WITHOUT_STDERR || !um_can_warn())
+        close(STDERR_FILENO);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "lib/base/helper.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/shield.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -8,14 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static _Thread_local bool is_helper;
 static atomic_uint helper_count;
+atomic_uint um_helper_progress;
 
 static void *run_helper(void *argument) {
     struct um_helper *const helper = argument;
-    is_helper = true;
+    um_shield_begin_helper();
     prctl(PR_SET_NAME, helper->name);
     helper->run(helper);
+    um_shield_end_helper();
     helper_count--;
     return NULL;
 }
@@ -76,10 +78,6 @@ bool um_helper_stop(struct um_helper *helper, unsigned milliseconds) {
         return false;
     helper->is_running = false;
     return true;
-}
-
-bool um_is_helper_thread(void) {
-    return is_helper;
 }
 
 /* Opens nothing: even for a moment, that would take a descriptor that the host may count on. */

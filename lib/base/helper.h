@@ -26,7 +26,8 @@ void um_helper_wake(struct um_helper *helper);
 /* Asks it to return, and says whether it did in time. Accepts one that never started. */
 bool um_helper_stop(struct um_helper *helper, unsigned milliseconds);
 
-bool um_is_helper_thread(void);
+/* Long work for the last flush counts this up, so that who waits can tell slow from stuck. */
+extern atomic_uint um_helper_progress;
 
 /* The main thread has called pthread_exit, and only helpers keep the process alive. */
 bool um_only_helpers_remain(void);

@@ -1,5 +1,7 @@
 #include "lib/base/table.h"
 
+#include "lib/base/shield.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,13 +38,16 @@ static void grow(struct um_table *table) {
     larger.capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY;
     if (larger.capacity * larger.entry_size > UINT32_MAX)
         return;
+    struct um_shield shield;
+    um_shield_raise(&shield);
     larger.entries = calloc(larger.capacity, larger.entry_size);
-    if (!larger.entries)
-        return;
-    for (const uint64_t *entry = NULL; (entry = um_table_next(table, entry));)
-        memcpy(probe(&larger, *entry), entry, table->entry_size);
-    free(table->entries);
-    *table = larger;
+    if (larger.entries) {
+        for (const uint64_t *entry = NULL; (entry = um_table_next(table, entry));)
+            memcpy(probe(&larger, *entry), entry, table->entry_size);
+        free(table->entries);
+        *table = larger;
+    }
+    um_shield_lower(&shield);
 }
 
 void *um_table_put(struct um_table *table, uint64_t key) {

@@ -11,13 +11,17 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { WARNINGS_MAX = 16, WARNING_BYTES = 1024 };
+enum { WARNINGS_MAX = 32, WARNING_BYTES = 1024 };
 
 static struct um_descriptor standard_error = {.number = -1};
 static const char *_Atomic warned_formats[WARNINGS_MAX];
 
 void um_warn_init(void) {
     standard_error = um_descriptor_identify(STDERR_FILENO);
+}
+
+bool um_can_warn(void) {
+    return um_descriptor_is_intact(&standard_error);
 }
 
 static bool is_first_use(const char *format) {
@@ -50,7 +54,7 @@ static void write_without_signals(const char *line, size_t length) {
 
 void um_warn(const char *format, ...) {
     const struct um_host_state host = um_host_save();
-    if (is_first_use(format) && um_descriptor_is_intact(&standard_error)) {
+    if (is_first_use(format) && um_can_warn()) {
         char line[WARNING_BYTES] = "umprof: ";
         size_t length = strlen(line);
         va_list arguments;

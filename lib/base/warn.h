@@ -2,8 +2,11 @@
 #ifndef UM_BASE_WARN_H
 #define UM_BASE_WARN_H
 
+#include <stdbool.h>
+
 /* Notes what stderr is. If the host later puts a file of its own there, we keep out of it. */
 void um_warn_init(void);
+bool um_can_warn(void);
 
 /* Prints "umprof: " and a line on stderr, once for each format. Keeps errno. */
 void um_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -40,6 +40,7 @@ struct um_text {
     E(12, META, METADATA, metadata)                \
     E(13, META, THREAD_NAME, thread_name)          \
     E(14, META, CLOCKS, clocks)                    \
+    E(15, META, EXIT, exit)                        \
     E(32, HOST, ALLOCATE, allocate)                \
     E(33, HOST, FREE, free)                        \
     E(34, HOST, PIECE, piece)                      \
@@ -101,6 +102,8 @@ struct um_text {
 #define UM_FIELDS_thread_name(F) F(uint32_t, thread, PLAIN) F(struct um_text, name, TEXT)
 /* The system's clocks at this record's time; also shows that the process was still running. */
 #define UM_FIELDS_clocks(F) F(uint64_t, realtime, DELTA) F(uint64_t, monotonic, DELTA)
+/* The status, from 0 to 255, with which the program exited. */
+#define UM_FIELDS_exit(F) F(uint32_t, status, PLAIN)
 
 /* serial pairs a free with its allocation when threads race for one address; 0 pairs by address. */
 #define UM_FIELDS_allocate(F) F(uint32_t, thread, DELTA) F(uint64_t, address, ADDRESS)          \

@@ -157,16 +157,22 @@ static inline size_t releasing(const void *block) {
     return bytes;
 }
 
+/* A block that is too small is passed on by a jump, so that the allocator sees its real caller. */
+#define PASS_ON(call, bytes)                                        \
+    ((bytes) < atomic_load_explicit(&minimum, memory_order_relaxed) \
+         ? next.call                                                \
+         : allocated(next.call, bytes, UM_BLOCK_HEAP, CALLER))
+
 HOOK void *malloc(size_t bytes) {
     if (!is_ready())
         return bootstrap_allocate(bytes);
-    return allocated(next.malloc(bytes), bytes, UM_BLOCK_HEAP, CALLER);
+    return PASS_ON(malloc(bytes), bytes);
 }
 
 HOOK void *calloc(size_t count, size_t size) {
     if (!is_ready())
         return bootstrap_allocate(count * size);
-    return allocated(next.calloc(count, size), count * size, UM_BLOCK_HEAP, CALLER);
+    return PASS_ON(calloc(count, size), count * size);
 }
 
 HOOK void free(void *block) {
@@ -184,6 +190,8 @@ HOOK void *realloc(void *block, size_t bytes) {
                                             : moved;
     }
     const size_t old_bytes = releasing(block);
+    if (old_bytes == 0)
+        return PASS_ON(realloc(block, bytes), bytes);
     void *moved = next.realloc(block, bytes);
     if (!moved && bytes > 0)
         allocated(block, old_bytes, UM_BLOCK_HEAP, CALLER);
@@ -191,13 +199,17 @@ HOOK void *realloc(void *block, size_t bytes) {
 }
 
 HOOK int posix_memalign(void **block, size_t alignment, size_t bytes) {
-    const int error = is_ready() ? next.posix_memalign(block, alignment, bytes) : ENOMEM;
+    if (!is_ready())
+        return ENOMEM;
+    if (bytes < minimum)
+        return next.posix_memalign(block, alignment, bytes);
+    const int error = next.posix_memalign(block, alignment, bytes);
     if (!error)
         allocated(*block, bytes, UM_BLOCK_HEAP, CALLER);
     return error;
 }
 
-#define FORWARD(call) (is_ready() ? allocated(next.call, bytes, UM_BLOCK_HEAP, CALLER) : NULL)
+#define FORWARD(call) (is_ready() ? PASS_ON(call, bytes) : NULL)
 
 HOOK void *aligned_alloc(size_t alignment, size_t bytes) {
     return FORWARD(aligned_alloc(alignment, bytes));
@@ -232,12 +244,12 @@ static void *new_without_library(const char *name, bool is_aligned, size_t bytes
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function */
-#define DEFINE_NEW(name, is_aligned)                                                      \
-    HOOK void *name(size_t bytes, uintptr_t second, uintptr_t third) {                    \
-        void *block = is_ready() && next.name                                             \
-                          ? next.name(bytes, second, third)                               \
-                          : new_without_library(#name, is_aligned, bytes, second, third); \
-        return allocated(block, bytes, UM_BLOCK_HEAP, CALLER);                            \
+#define DEFINE_NEW(name, is_aligned)                                                \
+    HOOK void *name(size_t bytes, uintptr_t second, uintptr_t third) {              \
+        if (is_ready() && next.name)                                                \
+            return PASS_ON(name(bytes, second, third), bytes);                      \
+        void *block = new_without_library(#name, is_aligned, bytes, second, third); \
+        return allocated(block, bytes, UM_BLOCK_HEAP, CALLER);                      \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 NEW_OPERATORS(DEFINE_NEW)

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/host.h"
+#include "lib/base/shield.h"
 #include "lib/format/record.h"
 #include "lib/record/queue.h"
 
@@ -15,6 +16,7 @@ enum { NOTE_BYTES = 1024 };
 struct fact {
     struct fact *next;
     size_t charge;
+    bool is_from_host;
     struct um_event event;
     char texts[];
 };
@@ -46,7 +48,7 @@ static bool is_plentiful(enum um_event_type type) {
            type == UM_EVENT_THREAD_NAME;
 }
 
-bool um_fact(const struct um_event *event) {
+static bool queue_copy(const struct um_event *event) {
     struct um_event copy = *event;
     struct um_text *texts[UM_TEXTS_MAX];
     const size_t count = find_texts(&copy, texts);
@@ -68,11 +70,20 @@ bool um_fact(const struct um_event *event) {
         room += texts[i]->length;
     }
     fact->charge = charge;
+    fact->is_from_host = !um_is_helper_thread();
     fact->event = copy;
     fact->next = newest;
     while (!atomic_compare_exchange_weak(&newest, &fact->next, fact))
         continue;
     return true;
+}
+
+bool um_fact(const struct um_event *event) {
+    struct um_shield shield;
+    um_shield_raise(&shield);
+    const bool is_queued = queue_copy(event);
+    um_shield_lower(&shield);
+    return is_queued;
 }
 
 void um_property(const char *key, const char *value) {
@@ -107,7 +118,7 @@ void um_facts_drain(void (*take)(const struct um_event *event)) {
         next = fact->next;
         take(&fact->event);
         um_queue_refund(fact->charge);
-        free(fact);
+        (fact->is_from_host ? um_free_for_host : free)(fact);
     }
     for (unsigned kind = 0; kind < UM_LOSS_KIND_COUNT; kind++) {
         const uint64_t count = atomic_exchange(&losses[kind], 0);

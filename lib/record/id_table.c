@@ -1,5 +1,6 @@
 #include "lib/record/id_table.h"
 
+#include "lib/base/shield.h"
 #include "lib/record/facts.h"
 
 /* A program that makes up names without end gets second ids for old ones, not endless memory. */
@@ -7,6 +8,8 @@ enum { REMEMBERED_MAX = (1 << 17) - 1 };
 
 uint32_t um_id_table_define(struct um_id_table *table, uint64_t hash, struct um_event *definition,
                             uint32_t *id_field) {
+    struct um_shield shield;
+    um_shield_raise(&shield);
     pthread_mutex_lock(&table->lock);
     if (table->ids.count >= REMEMBERED_MAX)
         um_table_finish(&table->ids);
@@ -18,5 +21,6 @@ uint32_t um_id_table_define(struct um_id_table *table, uint64_t hash, struct um_
     }
     const uint32_t id = entry ? entry->id : 0;
     pthread_mutex_unlock(&table->lock);
+    um_shield_lower(&shield);
     return id;
 }

@@ -1,6 +1,5 @@
 #include "lib/record/log_file.h"
 
-#include "lib/base/descriptor_table.h"
 #include "lib/base/paths.h"
 #include "lib/base/warn.h"
 
@@ -44,15 +43,10 @@ void um_log_file_finish(struct um_log_file *file) {
     file->path = NULL;
 }
 
-/* Opens the file again if the host has closed or reused our descriptor. It may still be taking
- * numbers, even one that we have just opened, so this thread first leaves the host's table. */
+/* Only where the kernel refused the writer a table of its own can the host take our descriptor. */
 static bool ensure_open(struct um_log_file *file) {
-    static _Thread_local bool has_private_table;
-    if (!um_descriptor_is_intact(&file->descriptor)) {
-        if (!has_private_table)
-            has_private_table = um_descriptors_make_private();
+    if (!um_descriptor_is_intact(&file->descriptor))
         file->descriptor = um_descriptor_adopt(open(file->path, OPEN_FLAGS));
-    }
     return file->descriptor.number >= 0;
 }
 

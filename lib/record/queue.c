@@ -1,8 +1,10 @@
 #include "lib/record/queue.h"
 
 #include "lib/base/host.h"
+#include "lib/base/shield.h"
 #include "lib/config/active_options.h"
 #include "lib/record/facts.h"
+#include "lib/record/recording.h"
 #include "lib/record/writer.h"
 
 #include <pthread.h>
@@ -54,7 +56,10 @@ bool um_queue_charge(size_t bytes) {
         shared.bytes_since_wake >= WAKE_EVERY || shared.bytes_since_wake >= cap() / 16;
     if (should_wake)
         shared.bytes_since_wake = 0;
+    const bool is_backlog = should_wake && shared.waiting_bytes >= cap() / 16;
     pthread_mutex_unlock(&lock);
+    if (is_backlog)
+        um_listener.on_backlog();
     if (should_wake)
         um_writer_wake();
     return fits;
@@ -81,7 +86,8 @@ static struct um_chunk *chunk_create(void) {
         shared.spare_bytes -= sizeof *chunk;
     }
     pthread_mutex_unlock(&lock);
-    chunk = chunk ? chunk : malloc(sizeof *chunk);
+    if (!chunk && (chunk = malloc(sizeof *chunk)))
+        chunk->is_from_host = !um_is_helper_thread();
     if (chunk) {
         atomic_init(&chunk->next, NULL);
         atomic_init(&chunk->used, 0);
@@ -99,10 +105,10 @@ static void chunk_destroy(struct um_chunk *chunk) {
     }
     pthread_mutex_unlock(&lock);
     if (!is_kept)
-        free(chunk);
+        (chunk->is_from_host ? um_free_for_host : free)(chunk);
 }
 
-bool um_queue_grow(struct um_queue *queue) {
+static bool grow(struct um_queue *queue) {
     if (!um_queue_charge(sizeof(struct um_chunk)))
         return false;
     struct um_chunk *const chunk = chunk_create();
@@ -113,6 +119,14 @@ bool um_queue_grow(struct um_queue *queue) {
     atomic_store_explicit(&queue->tail->next, chunk, memory_order_release);
     queue->tail = chunk;
     return true;
+}
+
+bool um_queue_grow(struct um_queue *queue) {
+    struct um_shield shield;
+    um_shield_raise(&shield);
+    const bool has_grown = grow(queue);
+    um_shield_lower(&shield);
+    return has_grown;
 }
 
 void um_queue_drop(enum um_event_type type) {

@@ -13,6 +13,7 @@ enum { UM_CHUNK_BYTES = 16 << 10 };
 struct um_chunk {
     struct um_chunk *_Atomic next; /* set once this one is complete */
     atomic_size_t used;
+    bool is_from_host;
     _Alignas(struct um_event) unsigned char bytes[UM_CHUNK_BYTES];
 };
 
@@ -87,6 +88,8 @@ static inline void um_queue_commit(struct um_queue *queue, const struct um_event
     atomic_store_explicit(&queue->tail->used, start + um_queued_size(event->type),
                           memory_order_release);
 }
+
+/* The rest take a lock, so a host's thread calls them behind a shield. */
 
 struct um_queue *um_queue_create(const void *producer);
 

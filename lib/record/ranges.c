@@ -21,7 +21,10 @@ static struct um_range_stack *stack_of(struct um_thread *thread, enum um_range_k
         if (stack->kind == kind && stack->domain == domain)
             return stack;
     }
+    struct um_shield shield;
+    um_shield_raise(&shield);
     struct um_range_stack *const stack = malloc(sizeof *stack);
+    um_shield_lower(&shield);
     if (stack) {
         *stack = (struct um_range_stack){.next = thread->ranges, .kind = kind, .domain = domain};
         thread->ranges = stack;

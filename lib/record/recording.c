@@ -4,10 +4,10 @@
 #include "lib/record/writer.h"
 
 atomic_bool um_recording_is_on;
-um_observer *um_observe;
+struct um_listener um_listener;
 
-void um_recording_switch_on(um_observer *observe) {
-    um_observe = observe;
+void um_recording_switch_on(struct um_listener listener) {
+    um_listener = listener;
     um_recording_is_on = true;
 }
 

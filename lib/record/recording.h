@@ -7,17 +7,22 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Sees an event about memory or a device before it is queued, with no lock held. */
-typedef void um_observer(struct um_event *event);
+struct um_listener {
+    /* Sees an event about memory or a device before it is queued, with no lock held. */
+    void (*observe)(struct um_event *event);
+
+    /* Too much is queued to go on without a writer. The caller may hold any lock of ours. */
+    void (*on_backlog)(void);
+};
 
 extern atomic_bool um_recording_is_on;
-extern um_observer *um_observe;
+extern struct um_listener um_listener;
 
 static inline bool um_is_recording(void) {
     return atomic_load_explicit(&um_recording_is_on, memory_order_acquire);
 }
 
-void um_recording_switch_on(um_observer *observe);
+void um_recording_switch_on(struct um_listener listener);
 
 /* Turns every hook off for good. What is queued is still written. */
 void um_recording_switch_off(void);

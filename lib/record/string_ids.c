@@ -7,26 +7,36 @@
 
 static struct um_id_table strings = UM_ID_TABLE_INITIALIZER;
 
+/* Spares the table's lock. `check` is the hash XOR the id, so a half-written entry matches nothing.
+ */
+enum { CACHE_SIZE = 1 << 13 };
+static struct cached {
+    _Atomic uint64_t check;
+    _Atomic uint32_t id;
+} cache[CACHE_SIZE];
+
 struct um_string_key um_string_key_of(const char *string) {
     const size_t length = string ? strlen(string) : 0;
     return (struct um_string_key){{string, length}, length ? um_hash_bytes(0, string, length) : 0};
 }
 
-uint32_t um_string_key_id(struct um_thread *thread, const struct um_string_key *key) {
+uint32_t um_string_key_id(const struct um_string_key *key) {
     if (key->text.length == 0)
         return 0;
-    struct um_cached_string *const cached = &thread->strings[key->hash % UM_STRING_CACHE_SIZE];
-    if (cached->hash != key->hash || cached->id == 0) {
+    struct cached *const cached = &cache[key->hash % CACHE_SIZE];
+    uint32_t id = cached->id;
+    if (id == 0 || (cached->check ^ id) != key->hash) {
         struct um_event *const definition = UM_EVENT(0, STRING, string, .text = key->text);
-        cached->hash = key->hash;
-        cached->id = um_id_table_define(&strings, key->hash, definition, &definition->string.id);
+        id = um_id_table_define(&strings, key->hash, definition, &definition->string.id);
+        cached->check = key->hash ^ id;
+        cached->id = id;
     }
-    return cached->id;
+    return id;
 }
 
-uint32_t um_string_id(struct um_thread *thread, const char *string) {
+uint32_t um_string_id(const char *string) {
     const struct um_string_key key = um_string_key_of(string);
-    return um_string_key_id(thread, &key);
+    return um_string_key_id(&key);
 }
 
 static char *put_utf8(char *out, uint32_t code) {
@@ -52,6 +62,8 @@ char *um_string_from_wide(const wchar_t *wide) {
 }
 
 void um_strings_forget(void) {
+    if (strings.last_id)
+        memset(cache, 0, sizeof cache);
     UM_ABANDON(strings);
     strings = (struct um_id_table)UM_ID_TABLE_INITIALIZER;
 }

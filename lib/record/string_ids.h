@@ -14,9 +14,9 @@ struct um_string_key {
 
 struct um_string_key um_string_key_of(const char *string);
 
-/* These give 0 for NULL or empty text, and when memory is short. */
-uint32_t um_string_key_id(struct um_thread *thread, const struct um_string_key *key);
-uint32_t um_string_id(struct um_thread *thread, const char *string);
+/* Call these inside um_enter. They give 0 for NULL or empty text, and when memory is short. */
+uint32_t um_string_key_id(const struct um_string_key *key);
+uint32_t um_string_id(const char *string);
 
 /* UTF-8 whatever the locale, for the caller to free. NULL for NULL. */
 char *um_string_from_wide(const wchar_t *wide);

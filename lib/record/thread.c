@@ -19,6 +19,8 @@ static void destroy(void *state) {
     struct um_thread *const thread = state;
     if (thread != um_this_thread)
         return; /* it is from before a fork */
+    struct um_shield shield;
+    um_shield_raise(&shield);
     is_in_transition = true;
     um_this_thread = NULL;
     um_queue_close(thread->queue);
@@ -26,6 +28,7 @@ static void destroy(void *state) {
     if (thread->stack_memo)
         thread->destroy_stack_memo(thread->stack_memo);
     free(thread);
+    um_shield_lower(&shield);
     is_in_transition = false;
 }
 
@@ -37,6 +40,8 @@ struct um_thread *um_thread_create(void) {
     if (is_in_transition)
         return NULL;
     is_in_transition = true;
+    struct um_shield shield;
+    um_shield_raise(&shield);
     const int host_errno = errno;
     pthread_once(&key_once, create_key);
     struct um_thread *const thread = calloc(1, sizeof *thread);
@@ -53,6 +58,7 @@ struct um_thread *um_thread_create(void) {
         free(thread);
     }
     errno = host_errno;
+    um_shield_lower(&shield);
     is_in_transition = false;
     return um_this_thread;
 }

@@ -4,6 +4,7 @@
 
 #include "lib/base/helper.h"
 #include "lib/base/host.h"
+#include "lib/base/shield.h"
 #include "lib/config/active_options.h"
 #include "lib/record/facts.h"
 #include "lib/record/queue.h"
@@ -11,8 +12,6 @@
 
 #include <errno.h>
 #include <string.h>
-
-enum { UM_STRING_CACHE_SIZE = 512 };
 
 struct um_thread {
     uint32_t id; /* the kernel's */
@@ -24,10 +23,6 @@ struct um_thread {
     struct um_range_stack *ranges;
     struct um_stack_memo *stack_memo; /* lib/stacks makes it, and says how it ends */
     void (*destroy_stack_memo)(struct um_stack_memo *memo);
-    struct um_cached_string {
-        uint64_t hash;
-        uint32_t id;
-    } strings[UM_STRING_CACHE_SIZE];
 };
 
 extern _Thread_local struct um_thread *um_this_thread;
@@ -93,7 +88,7 @@ UM_EVENTS(UM_DEFINE_PUT)
         event_.time = (time_);                            \
         event_.type = UM_EVENT_##TYPE;                    \
         event_.member = fields_;                          \
-        um_observe(&event_);                              \
+        um_listener.observe(&event_);                     \
         um_put_##member(thread_, event_.time, fields_);   \
     } while (0)
 

@@ -1,6 +1,7 @@
 #include "lib/record/writer.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/descriptor_table.h"
 #include "lib/base/helper.h"
 #include "lib/base/host.h"
 #include "lib/config/active_options.h"
@@ -25,7 +26,8 @@ enum {
 static struct writer {
     struct um_helper thread;
     sem_t has_begun;
-    char *folder, *stem;
+    const char *folder, *stem;
+    const struct um_event *_Atomic last_words;
     struct um_log_file file;
     struct um_log_writer *log;
     size_t unflushed_bytes;
@@ -105,11 +107,14 @@ static void end_log(void) {
                          um_options.max_size);
         um_facts_drain(append_within_cap);
     }
+    for (const struct um_event *event = writer.last_words; event && event->type; event++)
+        append(event);
     flush();
     writer.is_whole = um_log_writer_end(writer.log, um_now());
 }
 
 static void run(struct um_helper *thread) {
+    um_descriptors_make_private(UM_WITH_STDERR);
     const char *const folder = um_options.local_dir ? um_options.local_dir : writer.folder;
     if (um_log_file_init(&writer.file, folder, writer.stem))
         writer.log = um_log_writer_create(um_log_file_append, &writer.file, USUAL_LEVEL);
@@ -131,7 +136,7 @@ static void run(struct um_helper *thread) {
     um_log_file_finish(&writer.file);
 }
 
-bool um_writer_start(char *folder, char *stem) {
+bool um_writer_start(const char *folder, const char *stem) {
     writer.folder = folder;
     writer.stem = stem;
     sem_init(&writer.has_begun, 0, 0);
@@ -150,7 +155,8 @@ void um_writer_flush(void) {
     um_writer_wake();
 }
 
-const char *um_writer_finish(void) {
+const char *um_writer_finish(const struct um_event *last_words) {
+    writer.last_words = last_words;
     for (unsigned progress = writer.file.progress; !um_helper_stop(&writer.thread, STUCK_AFTER_MS);
          progress = writer.file.progress) {
         if (progress == writer.file.progress) {

@@ -2,11 +2,13 @@
 #ifndef UM_RECORD_WRITER_H
 #define UM_RECORD_WRITER_H
 
+#include "lib/format/events.h"
+
 #include <stdbool.h>
 
-/* Opens STEM.umlog in `folder`, or in the node-local folder until the end. Takes over both texts.
+/* Opens STEM.umlog in `folder`, or in the node-local folder until the end. Borrows both texts.
  * Waits a moment for the first block, so that even a process killed at once leaves a log. */
-bool um_writer_start(char *folder, char *stem);
+bool um_writer_start(const char *folder, const char *stem);
 
 /* The queues are filling. */
 void um_writer_wake(void);
@@ -14,8 +16,9 @@ void um_writer_wake(void);
 /* Asks for everything queued so far to reach the file soon. */
 void um_writer_flush(void);
 
-/* Writes the rest and the end marker. Returns the log's folder, or NULL if the log is not whole. */
-const char *um_writer_finish(void);
+/* Writes the rest, then `last_words` up to one of type 0, then the end marker; it borrows them for
+ * good. Returns the log's folder, or NULL if the log is not whole. Safe in a signal handler. */
+const char *um_writer_finish(const struct um_event *last_words);
 
 void um_writer_forget(void);
 

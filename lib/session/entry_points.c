@@ -1,6 +1,7 @@
 /* Where CUDA, NVTX and Kokkos first call us, and so start the recording. */
 #include "lib/base/host.h"
 #include "lib/record/writer.h"
+#include "lib/session/ending.h"
 #include "lib/session/session.h"
 #include "lib/sources/cupti/cupti.h"
 #include "lib/sources/kokkos/kokkos.h"
@@ -12,8 +13,8 @@ UM_EXPORT int InitializeInjection(void) {
     static atomic_bool was_called;
     const struct um_host_state host = um_host_save();
     if (um_session_start(UM_CLIENT_CUDA) && !atomic_exchange(&was_called, true)) {
-        if (um_cupti_attach())
-            um_session_end_before_cuda();
+        um_cupti_attach();
+        um_ending_precede_cuda();
         um_writer_flush();
     }
     um_host_restore(host);

@@ -5,7 +5,6 @@
 #include "lib/config/active_options.h"
 #include "lib/config/environment.h"
 #include "lib/session/identity.h"
-#include "lib/session/session.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -46,9 +45,4 @@ __attribute__((constructor)) static void on_load(int count, char **arguments) {
         inject(arguments);
     um_identity();
     um_host_restore(host);
-}
-
-/* Runs after the exit handlers and the program's static destructors, whose frees still count. */
-__attribute__((destructor)) static void on_unload(void) {
-    um_session_finish();
 }

@@ -9,10 +9,4 @@ enum um_client { UM_CLIENT_CUDA, UM_CLIENT_ANNOTATIONS };
 /* Starts the recording if it has not started, and says whether it is on. Keeps errno. */
 bool um_session_start(enum um_client client);
 
-/* During the driver's start: has the sources finish at exit, before the driver's own handlers. */
-void um_session_end_before_cuda(void);
-
-/* Stops the helper threads, writes what is queued and ends the log. */
-void um_session_finish(void);
-
 #endif

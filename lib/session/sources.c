@@ -6,8 +6,9 @@
 #include "lib/sources/nvtx/nvtx.h"
 #include "lib/sources/system/system.h"
 
+/* CUPTI finishes first, so that its records are kept even if another source is stuck. */
 static const struct um_source *const sources[] = {
-    &um_system_source, &um_faults_source, &um_cupti_source, &um_nvtx_source, &um_kokkos_source};
+    &um_cupti_source, &um_system_source, &um_faults_source, &um_nvtx_source, &um_kokkos_source};
 
 #define CALL_EACH(member, ...)                                      \
     for (size_t i = 0; i < sizeof sources / sizeof sources[0]; i++) \
@@ -16,6 +17,10 @@ static const struct um_source *const sources[] = {
 
 void um_sources_start(void) {
     CALL_EACH(start);
+}
+
+void um_sources_start_threads(void) {
+    CALL_EACH(start_threads);
 }
 
 void um_sources_tick(void) {

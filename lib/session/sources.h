@@ -5,6 +5,7 @@
 #include "lib/format/events.h"
 
 void um_sources_start(void);
+void um_sources_start_threads(void);
 void um_sources_tick(void);
 void um_sources_observe(struct um_event *event);
 void um_sources_finish(void);

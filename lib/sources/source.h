@@ -5,8 +5,11 @@
 #include "lib/format/events.h"
 
 struct um_source {
-    /* Events can be queued from now on. */
+    /* Events can be queued from now on. The process may never use CUDA, so start no thread. */
     void (*start)(void);
+
+    /* On the timer thread, once that exists: other threads may be started too. */
+    void (*start_threads)(void);
 
     /* About once a second, on the timer thread. */
     void (*tick)(void);
@@ -14,7 +17,7 @@ struct um_source {
     /* Sees any source's event about memory or a device before it is queued, with no lock held. */
     void (*observe)(struct um_event *event);
 
-    /* The program is ending, but CUDA still works. Hooks may be called after this. */
+    /* On the timer thread. The program is ending, but CUDA still works; hooks may yet be called. */
     void (*finish)(void);
 
     /* In the child of a fork, where no thread of ours is left and any lock may be held. */

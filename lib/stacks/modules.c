@@ -5,6 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/hex.h"
 #include "lib/base/host.h"
+#include "lib/base/shield.h"
 #include "lib/record/facts.h"
 #include "lib/stacks/unwind.h"
 
@@ -106,7 +107,9 @@ static struct module describe(const struct dl_phdr_info *info, bool is_past_load
     }
     const char *const name = info->dlpi_name ? info->dlpi_name : "";
     const uint64_t own_code = (uint64_t)um_modules_refresh;
-    module.name = strdup(name);
+    module.name = calloc(1, strlen(name) + sizeof(void *)); /* as um_free_for_host needs */
+    if (module.name)
+        memcpy(module.name, name, strlen(name) + 1);
     module.identity = um_hash_bytes(um_hash_bytes(module.end, name, strlen(name)), module.build_id,
                                     sizeof module.build_id);
     module.facts.is_collector =
@@ -138,8 +141,8 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *argument) {
 
 static void snapshot_finish(struct snapshot *snapshot) {
     for (size_t i = 0; i < snapshot->count; i++)
-        free(snapshot->modules[i].name);
-    free(snapshot->modules);
+        um_free_for_host(snapshot->modules[i].name);
+    um_free_for_host(snapshot->modules);
 }
 
 static int compare_starts(const void *left, const void *right) {

@@ -4,9 +4,12 @@
 #include "lib/base/table.h"
 #include "lib/stacks/modules.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { ENTRIES_MAX = 8191, BYTES_MAX = 1 << 20 };
+/* Each thread may keep OWN_BYTES. What it needs beyond that comes from a share of all threads. */
+enum { OWN_BYTES = 16 << 10, THREAD_BYTES_MAX = 1 << 20, SHARED_BYTES_MAX = 8 << 20 };
+static atomic_size_t shared_bytes;
 
 struct known_stack {
     uint32_t id, count;
@@ -31,18 +34,27 @@ struct um_stack_memo {
     uint64_t failed_key;
 };
 
-struct um_stack_memo *um_stack_memo_create(void) {
+struct um_stack_memo *um_stack_memo_create(const void *base) {
     struct um_stack_memo *const memo = calloc(1, sizeof *memo);
     if (memo)
-        memo->entries.entry_size = sizeof(struct entry);
+        *memo = (struct um_stack_memo){{.entry_size = sizeof(struct entry)}, 0, (uint64_t)base};
     return memo;
+}
+
+static size_t beyond_own(size_t bytes) {
+    return bytes > OWN_BYTES ? bytes - OWN_BYTES : 0;
+}
+
+static void set_bytes(struct um_stack_memo *memo, size_t bytes) {
+    shared_bytes += beyond_own(bytes) - beyond_own(memo->bytes);
+    memo->bytes = bytes;
 }
 
 static void clear(struct um_stack_memo *memo) {
     for (struct entry *entry = NULL; (entry = um_table_next(&memo->entries, entry));)
         free(entry->stack);
     um_table_finish(&memo->entries);
-    memo->bytes = 0;
+    set_bytes(memo, 0);
 }
 
 void um_stack_memo_destroy(struct um_stack_memo *memo) {
@@ -77,8 +89,10 @@ um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
 bool um_stack_memo_is_repeat(struct um_stack_memo *memo) {
     if (um_table_find(&memo->entries, memo->failed_key))
         return true;
-    if (memo->entries.count >= ENTRIES_MAX || memo->bytes >= BYTES_MAX)
+    if (memo->bytes >= (shared_bytes < SHARED_BYTES_MAX ? THREAD_BYTES_MAX : OWN_BYTES))
         clear(memo);
+    set_bytes(memo,
+              memo->bytes + 4 * sizeof(struct entry)); /* the table is a quarter to half full */
     um_table_put(&memo->entries, memo->failed_key);
     return false;
 }
@@ -127,7 +141,7 @@ void um_stack_memo_learn(struct um_stack_memo *memo, const struct um_walked_stac
     *known =
         (struct known_stack){stack->id, (uint32_t)count, stack->may_unload, stack->unload_count};
     list_words(stack, first, known->words);
-    memo->bytes += entry->stack ? 0 : size;
+    set_bytes(memo, memo->bytes + (entry->stack ? 0 : size));
     free(entry->stack);
     entry->stack = known;
 }

@@ -19,7 +19,8 @@ struct um_walked_stack {
     uint64_t unload_count; /* this */
 };
 
-struct um_stack_memo *um_stack_memo_create(void);
+/* It starts as after a failed find from `base`. */
+struct um_stack_memo *um_stack_memo_create(const void *base);
 void um_stack_memo_destroy(struct um_stack_memo *memo);
 
 /* The current stack's id, or 0. */

@@ -39,7 +39,14 @@ uint32_t um_stack_id(const uint64_t *pcs, size_t count, bool is_first_exact) {
 }
 
 /* A stack seen once is only walked; the second time, the slower walk finds its slots. */
-__attribute__((noinline)) static uint32_t walk(struct um_stack_memo *memo, const void *base) {
+__attribute__((noinline)) static uint32_t walk(struct um_thread *thread, const void *base) {
+    struct um_shield shield;
+    um_shield_raise(&shield);
+    if (!thread->stack_memo) {
+        thread->destroy_stack_memo = um_stack_memo_destroy;
+        thread->stack_memo = um_stack_memo_create(base);
+    }
+    struct um_stack_memo *const memo = thread->stack_memo;
     uint64_t pcs[UM_STACK_MAX];
     struct um_slots slots[UM_STACK_MAX];
     struct um_walked_stack stack = {
@@ -51,18 +58,15 @@ __attribute__((noinline)) static uint32_t walk(struct um_stack_memo *memo, const
     identify(&stack, false);
     if (should_learn)
         um_stack_memo_learn(memo, &stack);
+    um_shield_lower(&shield);
     return stack.id;
 }
 
 __attribute__((noinline)) uint32_t um_stack_here(struct um_thread *thread) {
     const void *const base = __builtin_frame_address(0);
-    if (!thread->stack_memo) {
-        thread->destroy_stack_memo = um_stack_memo_destroy;
-        thread->stack_memo = um_stack_memo_create();
-    }
     uint32_t id = thread->stack_memo ? um_stack_memo_find(thread->stack_memo, base) : 0;
     if (id == 0)
-        id = walk(thread->stack_memo, base);
+        id = walk(thread, base);
     __asm__ volatile("" : "+r"(id)); /* no tail call: the walk must find this frame */
     return id;
 }

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -30,6 +31,12 @@ static atomic_bool is_distrusted;
 /* libunwind tests addresses by writing them to a pipe. If the host closed that and opened files,
  * it would read and write those. */
 static struct um_descriptor libunwind_pipe[2];
+
+/* libunwind takes 256 KiB in each thread that calls it, so only a few that walk often get a seat.
+ */
+enum { SEATS = 4, WALKS_FOR_A_SEAT = 64 };
+static atomic_uint seats_taken;
+static pthread_key_t seat_key;
 
 struct walk {
     uint64_t *pcs;
@@ -107,9 +114,27 @@ size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capaci
     return walk.count;
 }
 
+static void leave_seat(void *unused) {
+    (void)unused;
+    seats_taken--;
+}
+
+static bool has_seat(void) {
+    static _Thread_local unsigned walks;
+    if (pthread_getspecific(seat_key))
+        return true;
+    if (++walks < WALKS_FOR_A_SEAT)
+        return false;
+    walks = 0;
+    if (seats_taken++ < SEATS && pthread_setspecific(seat_key, &seat_key) == 0)
+        return true;
+    seats_taken--;
+    return false;
+}
+
 size_t um_unwind(uint64_t *pcs, size_t capacity) {
     backtrace_function *const backtrace = is_distrusted ? NULL : libunwind_backtrace;
-    if (!backtrace)
+    if (!backtrace || !has_seat())
         return um_unwind_with_slots(pcs, NULL, capacity);
     if (!um_descriptor_is_intact(&libunwind_pipe[0]) ||
         !um_descriptor_is_intact(&libunwind_pipe[1])) {
@@ -180,7 +205,8 @@ void um_unwind_init(void) {
     /* In the global scope, its _Unwind_* functions would break the host's exceptions. */
     void *const library = can_use_libunwind() ? dlopen(LIBUNWIND, RTLD_NOW | RTLD_LOCAL) : NULL;
     backtrace_function *const backtrace = library ? dlsym(library, "unw_backtrace") : NULL;
-    if (backtrace && open_its_pipe_high(backtrace))
+    if (backtrace && pthread_key_create(&seat_key, leave_seat) == 0 &&
+        open_its_pipe_high(backtrace))
         libunwind_backtrace = backtrace;
     dlerror();
 }

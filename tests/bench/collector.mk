@@ -8,6 +8,8 @@ $(BENCH_CUPTI): $(call objects,tests/bench/collector_cupti.c)
 $(BUILD)/tests/bench/collector_loops: $(call objects,tests/bench/collector_loops.c) $(BENCH_CUPTI)
 	$(CC) $^ $(UM_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
+TEST_PROGRAMS += $(BUILD)/tests/bench/collector_loops
+
 .PHONY: bench-collector
 bench-collector: all $(BUILD)/tests/bench/collector_loops
 	@python3 -u tests/bench/collector.py $(BUILD)

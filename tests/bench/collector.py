@@ -65,6 +65,11 @@ def show_record_rates() -> None:
         print(f"UM records at {reached / 1e6:.1f} M a second: {outcome}, {cost:.0f} ns of CPU each")
 
 
+def show_thread_memory() -> None:
+    (bare,), ((taken,), _) = figures([LOOPS, "threads", 200]), recorded("threads", 200)
+    print(f"a live thread that has had 17 stacks: {taken - bare:.0f} KiB added")
+
+
 def start_milliseconds(env: dict[str, str]) -> float:
     start = time.perf_counter()
     os.waitpid(os.posix_spawnp("true", ["true"], env), 0)
@@ -89,6 +94,7 @@ def main() -> None:
     clock, _ = figures([LOOPS, "clock", 1])
     print(f"two readings of the clock, which each pair includes: {clock:.0f} ns")
     show_record_rates()
+    show_thread_memory()
     show_start_cost()
 
 

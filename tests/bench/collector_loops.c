@@ -173,7 +173,42 @@ static void deliver_records(double per_second) {
            (seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu) * 1e9 / count);
 }
 
-/* LOOP THREADS, or "records" and a rate; that prints the rate reached and CPU ns for a record. */
+static double resident_kib(void) {
+    char text[128] = "";
+    FILE *const file = fopen("/proc/self/statm", "re");
+    if (!file || !fgets(text, sizeof text, file) || fclose(file) != 0)
+        abort();
+    return strtod(strchr(text, ' '), NULL) * (double)sysconf(_SC_PAGESIZE) / 1024;
+}
+
+/* Fills its queue's chunk, has many stacks, and stays alive. */
+static void *work_and_stay(void *unused) {
+    for (unsigned i = 0; i < 400; i++) {
+        step_allocate();
+        branch(16 + i % 16);
+        step_nvtx();
+    }
+    pthread_barrier_wait(&together);
+    pause();
+    return unused;
+}
+
+/* The first threads also pay for what the process needs only once. */
+static void measure_threads(unsigned count) {
+    double before = 0;
+    pthread_barrier_init(&together, NULL, 2);
+    for (unsigned i = 0; i < 2 * count; i++) {
+        pthread_t thread;
+        before = i == count ? resident_kib() : before;
+        pthread_create(&thread, NULL, work_and_stay, NULL);
+        pthread_barrier_wait(&together);
+        usleep(PAUSE_US / 10);
+    }
+    printf("%f\n", (resident_kib() - before) / count);
+}
+
+/* LOOP THREADS; or "records" and a rate, which prints the rate reached and CPU ns for a record; or
+ * "threads" and a number, which prints the KiB that each takes. */
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
@@ -194,6 +229,8 @@ int main(int count, char **arguments) {
         step = strcmp(arguments[1], loops[i].name) == 0 ? loops[i].step : step;
     if (step)
         time_steps(strtoul(arguments[2], NULL, 10));
+    else if (strcmp(arguments[1], "threads") == 0)
+        measure_threads(strtoul(arguments[2], NULL, 10));
     else
         deliver_records(strtod(arguments[2], NULL));
 }

@@ -37,6 +37,12 @@ def preloading(*libraries):
     }
 
 
+@functools.cache
+def fixed_addresses():
+    """A launcher. With wide address randomisation, gcc 12's sanitizers cannot map their shadow."""
+    return ("setarch", "-R") if run("setarch", "-R", "true", status=None).returncode == 0 else ()
+
+
 class Log:
     """One log's events, with string ids replaced by their text."""
 

@@ -19,7 +19,6 @@ def test_fork_does_not_leave_the_loaders_lock_held_in_the_child():
     assert record(host("fork_during_walk")).result.stdout == "the child ended\n"
 
 
-@pytest.mark.skipif(SANITIZED, reason="the host and the sanitizer both replace dl_iterate_phdr")
-def test_timer_does_not_search_for_a_driver_that_the_host_has_not_started():
-    loader = record(host("fork_during_walk"), env={"LD_DEBUG": "libs"}).result.stderr
-    assert loader.count("find library=libcuda.so.1") == 1, "only at exit"
+def test_no_driver_is_searched_for_where_the_host_has_started_none():
+    loader = record(host("pending_cancellation"), env={"LD_DEBUG": "libs"}).result.stderr
+    assert "find library=libz" in loader and "find library=libcuda" not in loader

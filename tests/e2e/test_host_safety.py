@@ -10,6 +10,7 @@ from collector_hosts import (
     ALLOCATIONS,
     CUDA,
     Log,
+    fixed_addresses,
     host,
     logs_in,
     preloading,
@@ -80,10 +81,7 @@ def test_no_data_race(program, arguments, tmp_path):
         # The simulated GPU does its work in a signal handler.
         "TSAN_OPTIONS": f"report_signal_unsafe=0:atexit_sleep_ms=0:suppressions={suppressions}",
     }
-    # With wide address randomisation, gcc 12's runtime cannot map its shadow memory.
-    launcher = (
-        ("setarch", "-R") if run("setarch", "-R", "true", status=None).returncode == 0 else ()
-    )
+    launcher = fixed_addresses()
     result = run(*launcher, tsan / "bin/um-record", "-o", tmp_path, *command, env=env, status=None)
     assert "ThreadSanitizer" not in result.stderr
     assert result.returncode == (3 if program == "busy_at_exit" else 0), result.stderr
@@ -285,7 +283,7 @@ def test_sudden_end_leaves_a_log_that_reads(ending, status, tmp_path):
         job.communicate(timeout=100)
     assert job.returncode == status
     result = report(logs)
-    assert "truncated" in note_codes(result)
+    assert ("truncated" if status < 0 else "program-failed") in note_codes(result)
     assert result["totals"]["htod_bytes"] == HOST_BYTES
 
 
@@ -333,4 +331,7 @@ def test_library_needs_and_exports_little():
     }
     assert "NODELETE" in dynamic
     symbols = run("nm", "-D", "--defined-only", "-j", LIBUMPROF).stdout.split()
-    assert all(name.startswith(("InitializeInjection", "kokkosp_", "umprof_")) for name in symbols)
+    others = {
+        s for s in symbols if not s.startswith(("InitializeInjection", "kokkosp_", "umprof_"))
+    }
+    assert others == {"_exit", "_Exit", "quick_exit"}

@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <nvtx3/nvToolsExt.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -30,7 +29,7 @@ int dl_iterate_phdr(visitor *visit, void *argument) {
 }
 
 int main(void) {
-    nvtxMarkA("start");
+    host_calls("start");
     while (!is_walking)
         usleep(1000);
     const pid_t child = fork();

@@ -11,7 +11,7 @@
 
 static bool is_log(int descriptor) {
     char link[64], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", descriptor);
     return readlink(link, path, sizeof path - 1) > 0 && strstr(path, ".umlog");
 }
 

@@ -1,10 +1,10 @@
 # Programs that the collector's tests run. lib*.c and lib*.cpp are shared objects.
 HOSTS := $(BUILD)/tests/hosts
 HOST_SOURCES := $(filter-out %/host.c,$(wildcard tests/hosts/*.c tests/hosts/*.cpp))
-HOST_NAMES := $(filter-out lib% kokkos_host,$(basename $(notdir $(HOST_SOURCES))))
-HOSTS_WITHOUT_CUDA := fork_during_walk main_thread_exit pending_cancellation stacks kokkos_loader scripted
+HOST_NAMES := $(filter-out lib% kokkos_host sanitized,$(basename $(notdir $(HOST_SOURCES))))
+HOSTS_WITHOUT_CUDA := annotations_only main_thread_exit pending_cancellation stacks kokkos_loader scripted
 HOST_FILES := $(HOST_NAMES) plain_static kokkos_loader_shared \
-	libbad_disk.so libconstructor.so libcxx_frames.so libkokkos_tool.so libplugin_a.so libplugin_b.so
+	libbad_disk.so libconstructor.so libcxx_frames.so libearly_cuda.so libkokkos_tool.so libplugin_a.so libplugin_b.so
 HOST_FLAGS = $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) -MMD -MP -MF $(BUILD)/obj/tests/hosts/$(@F).d -MT $@
 HOST_INPUTS = $(filter %.c %.cpp %.o,$^) $(UM_LDFLAGS) $(HOST_LIBS) -ldl -o $@
 HOST_CC = mkdir -p $(@D) $(BUILD)/obj/tests/hosts && $(CC) $(HOST_FLAGS) $(UM_CFLAGS) $(HOST_INPUTS)
@@ -32,9 +32,12 @@ $(HOSTS)/libplugin_%.so: tests/hosts/libplugin.c
 	$(HOST_CC) -shared -DPLUGIN_NAME='"plugin $*"'
 $(HOSTS)/libbad_disk.so: private SANITIZER :=
 
-$(HOSTS)/cuda_in_constructor: private HOST_LIBS = $(SIM_LDLIBS) -rdynamic
-$(HOSTS)/fork_during_walk: private HOST_LIBS = -rdynamic
-$(HOSTS)/fork_during_walk: private SANITIZER :=
+$(HOSTS)/cuda_in_constructor $(HOSTS)/fork_during_walk $(HOSTS)/descriptor_race: private HOST_LIBS = $(SIM_LDLIBS) -rdynamic
+$(HOSTS)/libearly_cuda.so: private HOST_LIBS = $(SIM_LDLIBS)
+$(HOSTS)/libearly_cuda.so: | sim
+$(HOSTS)/sanitized_%: tests/hosts/sanitized.cpp $(BUILD)/obj/tests/hosts/host.o | sim
+	$(HOST_CXX) -fsanitize=$* $(SIM_LDLIBS)
+TEST_PROGRAMS += $(if $(SANITIZE),,$(addprefix $(HOSTS)/sanitized_,address leak thread))
 $(HOSTS)/plain_static: private HOST_LIBS = $(SIM_STATIC_LDLIBS)
 $(HOSTS)/plain_static: tests/hosts/plain.c
 	$(HOST_CC)

@@ -97,15 +97,15 @@ static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
 }
 
 /* The driver is still starting, so no CUDA call is safe, and it is too early for the counters. */
-bool um_cupti_attach(void) {
+void um_cupti_attach(void) {
     um_coverage(0, UM_FEATURE_CUDA);
     if (!um_cupti_load())
-        return false;
+        return;
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = um_cupti.Subscribe(&subscriber, on_callback, NULL);
     if (result != CUPTI_SUCCESS) {
         um_cupti_note_refusal("take a subscriber", result);
-        return false;
+        return;
     }
     um_clock_use((um_clock_source *)um_cupti.GetTimestamp);
     result = um_records_enable();
@@ -115,7 +115,6 @@ bool um_cupti_attach(void) {
         um_cupti_note_refusal("start tracing", result);
     owner = getpid();
     is_attached = true;
-    return true;
 }
 
 static void forget(void) {

@@ -4,12 +4,10 @@
 
 #include "lib/sources/source.h"
 
-#include <stdbool.h>
-
 extern const struct um_source um_cupti_source;
 
-/* From InitializeInjection, once. Says whether CUPTI now has records to hand over at exit. */
-bool um_cupti_attach(void);
+/* From InitializeInjection, once. */
+void um_cupti_attach(void);
 
 /* Has CUPTI hand over its complete records, if it is attached. Call it outside um_enter. */
 void um_cupti_flush(void);

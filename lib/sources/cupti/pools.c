@@ -77,7 +77,7 @@ void um_pools_take_record(struct um_thread *thread, const CUpti_ActivityMemory3 
         UM_EMIT_MEMORY(thread, record->timestamp, ALLOCATE, allocate, .address = record->address,
                        .bytes = record->bytes,
                        .kind = is_static ? UM_MEMORY_STATIC : UM_MEMORY_MANAGED,
-                       .name = is_static ? um_string_id(thread, record->name) : 0);
+                       .name = is_static ? um_string_id(record->name) : 0);
     else if (is_new)
         UM_EMIT_MEMORY(thread, record->timestamp, FREE, free, .address = record->address);
 }

@@ -6,7 +6,7 @@
 #include "lib/record/string_ids.h"
 #include "lib/sources/cupti/pools.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 
 enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 4 };
 
@@ -71,7 +71,7 @@ static void take_device(const struct um_device_record *record) {
         UM_EVENT(um_now(), DEVICE, device, .device = r->id, .memory_bytes = r->globalMemorySize,
                  .numa_node = has_node ? (int32_t)record->numaId : -1, .name = um_text_of(r->name),
                  .uuid = um_text_of(uuid));
-    um_observe(event);
+    um_listener.observe(event);
     um_fact(event);
 }
 
@@ -81,7 +81,7 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
         take_counter(thread, (const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, um_string_id(thread, r->name));
+        TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, um_string_id(r->name));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         TAKE_OPERATION(CUpti_ActivityMemset4, UM_OPERATION_MEMSET, 0);
@@ -108,11 +108,10 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_rec
     *buffer = NULL;
     for (size_t i = 0; i < SPARE_BUFFERS && !*buffer; i++)
         *buffer = atomic_exchange(&spare_buffers[i], NULL);
-    if (!*buffer) {
-        struct um_thread *const thread = um_enter(); /* so that no malloc hook takes it for data */
-        *buffer = malloc(BUFFER_BYTES);
-        if (thread)
-            um_leave(thread);
+    if (!*buffer) { /* not from malloc, which a signal handler may have interrupted */
+        void *const pages =
+            mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *buffer = pages == MAP_FAILED ? NULL : pages;
     }
     *size = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
@@ -122,8 +121,9 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_rec
 /* Runs on any thread. Names in the records may die when it returns. */
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t valid_size) {
-    (void)context, (void)stream, (void)size;
+    (void)context, (void)stream;
     buffer_count++;
+    um_helper_progress++;
     um_unanswered_launches = 0;
     const int host_errno = errno;
     struct um_thread *const thread = buffer && valid_size ? um_enter() : NULL;
@@ -141,7 +141,8 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     }
     for (size_t i = 0; i < SPARE_BUFFERS && buffer; i++)
         buffer = atomic_exchange(&spare_buffers[i], buffer);
-    free(buffer);
+    if (buffer && size == BUFFER_BYTES)
+        munmap(buffer, BUFFER_BYTES);
     errno = host_errno;
 }
 

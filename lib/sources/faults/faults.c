@@ -124,13 +124,15 @@ static void unwind_waiting(struct um_fault_log *log) {
         struct waiting_fault *next = waiting->next;
         free(waiting);
         waiting = next;
+        um_helper_progress++;
     }
     if (log->is_open && sampler.lost)
         um_loss(UM_LOSS_FAULT_SAMPLES, atomic_exchange(&sampler.lost, 0));
 }
 
 static void unwind_faults(struct um_helper *helper) {
-    um_descriptors_make_private(); /* so that libdw takes no number from the host */
+    um_descriptors_make_private(
+        UM_WITHOUT_STDERR); /* so that libdw takes no number from the host */
     struct um_fault_log log = {0};
     bool is_note_due = !um_fault_unwinder_load();
     for (bool is_last = false; !is_last;) {
@@ -170,7 +172,13 @@ void um_faults_start_sampling(void) {
         um_semaphore_wait(&sampler.is_set_up, START_MS);
 }
 
+/* Views can be tracked with no block around them, so their faults count from now on. */
 static void start(void) {
+    if (um_options.fault_stacks && um_options.system_memory)
+        um_faults_start_sampling();
+}
+
+static void start_threads(void) {
     if (!um_options.fault_stacks)
         return;
     um_faults_start_sampling();
@@ -193,4 +201,5 @@ static void finish(void) {
 }
 
 /* A forked child finds the sampler stale by its pid, as it may run before the recording. */
-const struct um_source um_faults_source = {.start = start, .finish = finish};
+const struct um_source um_faults_source = {
+    .start = start, .start_threads = start_threads, .finish = finish};

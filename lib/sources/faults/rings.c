@@ -170,7 +170,7 @@ static void attach_threads(struct um_fault_rings *self) {
 }
 
 struct um_fault_rings *um_fault_rings_create(void) {
-    if (!um_descriptors_make_private())
+    if (!um_descriptors_make_private(UM_WITHOUT_STDERR))
         return NULL;
     struct um_fault_rings *self = calloc(1, sizeof *self);
     if (!self)

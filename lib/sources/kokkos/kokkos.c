@@ -30,7 +30,7 @@ static void push(enum um_range_kind kind, const char *name) {
     if (!thread)
         return;
     if (!thread->is_forwarding)
-        um_range_push(thread, kind, 0, um_string_id(thread, name));
+        um_range_push(thread, kind, 0, um_string_id(name));
     um_leave(thread);
 }
 
@@ -92,9 +92,8 @@ UM_EXPORT void kokkosp_allocate_data(struct um_kokkos_space space, const char *l
     struct um_thread *const thread = data ? um_enter() : NULL;
     if (thread) {
         UM_EMIT_MEMORY(thread, um_now(), PIECE, piece, .thread = thread->id,
-                       .address = (uint64_t)data, .bytes = size,
-                       .name = um_string_id(thread, label), .stack = um_stack_here(thread),
-                       .source = UM_PIECE_KOKKOS);
+                       .address = (uint64_t)data, .bytes = size, .name = um_string_id(label),
+                       .stack = um_stack_here(thread), .source = UM_PIECE_KOKKOS);
         um_leave(thread);
     }
     UM_FORWARD(allocate_data, (space, label, data, size));
@@ -159,7 +158,7 @@ UM_EXPORT void kokkosp_create_profile_section(const char *name, uint32_t *id) {
     UM_FORWARD(create_profile_section, (name, &section.chained_id));
     struct um_thread *const thread = um_enter();
     if (thread) {
-        section.name = um_string_id(thread, name);
+        section.name = um_string_id(name);
         um_leave(thread);
     }
     store_section(section);
@@ -184,8 +183,7 @@ UM_EXPORT void kokkosp_destroy_profile_section(uint32_t id) {
 UM_EXPORT void kokkosp_profile_event(const char *name) {
     struct um_thread *const thread = um_enter();
     if (thread) {
-        UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id,
-                .name = um_string_id(thread, name));
+        UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = um_string_id(name));
         um_leave(thread);
     }
     UM_FORWARD(profile_event, (name));

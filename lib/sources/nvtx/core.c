@@ -29,16 +29,19 @@ static void *handle_of(const char *text) {
         if (handle->key.hash == key.hash)
             return handle;
     }
+    struct um_shield shield;
+    um_shield_raise(&shield);
     const int host_errno = errno;
     struct handle *const handle = malloc(sizeof *handle + key.text.length);
     errno = host_errno;
-    if (!handle)
-        return NULL;
-    handle->key = key;
-    handle->key.text.data = memcpy(handle->text, text ? text : "", key.text.length);
-    handle->next = *bucket;
-    while (!atomic_compare_exchange_weak(bucket, &handle->next, handle))
-        continue;
+    if (handle) {
+        handle->key = key;
+        handle->key.text.data = memcpy(handle->text, text ? text : "", key.text.length);
+        handle->next = *bucket;
+        while (!atomic_compare_exchange_weak(bucket, &handle->next, handle))
+            continue;
+    }
+    um_shield_lower(&shield);
     return handle;
 }
 
@@ -49,18 +52,18 @@ static void *handle_of_wide(const wchar_t *wide) {
     return handle;
 }
 
-static uint32_t handle_id(struct um_thread *thread, const void *handle) {
-    return handle ? um_string_key_id(thread, &((const struct handle *)handle)->key) : 0;
+static uint32_t handle_id(const void *handle) {
+    return handle ? um_string_key_id(&((const struct handle *)handle)->key) : 0;
 }
 
-uint32_t um_nvtx_message_id(struct um_thread *thread, int32_t type, nvtxMessageValue_t message) {
+uint32_t um_nvtx_message_id(int32_t type, nvtxMessageValue_t message) {
     if (type == NVTX_MESSAGE_TYPE_ASCII)
-        return um_string_id(thread, message.ascii);
+        return um_string_id(message.ascii);
     if (type == NVTX_MESSAGE_TYPE_REGISTERED)
-        return handle_id(thread, message.registered);
+        return handle_id(message.registered);
     char *const text =
         type == NVTX_MESSAGE_TYPE_UNICODE ? um_string_from_wide(message.unicode) : NULL;
-    const uint32_t id = um_string_id(thread, text);
+    const uint32_t id = um_string_id(text);
     free(text);
     return id;
 }
@@ -85,8 +88,8 @@ static void mark(nvtxDomainHandle_t domain, struct message message) {
         return;
     if (!thread->is_forwarding)
         UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id,
-                .name = um_nvtx_message_id(thread, message.type, message.value),
-                .domain = handle_id(thread, domain));
+                .name = um_nvtx_message_id(message.type, message.value),
+                .domain = handle_id(domain));
     um_leave(thread);
 }
 
@@ -94,8 +97,8 @@ static nvtxRangeId_t start(nvtxDomainHandle_t domain, struct message message) {
     struct um_thread *const thread = um_enter();
     if (!thread)
         return 0;
-    const uint64_t id = um_range_start(thread, UM_RANGE_NVTX, handle_id(thread, domain),
-                                       um_nvtx_message_id(thread, message.type, message.value));
+    const uint64_t id = um_range_start(thread, UM_RANGE_NVTX, handle_id(domain),
+                                       um_nvtx_message_id(message.type, message.value));
     um_leave(thread);
     return id;
 }
@@ -112,8 +115,8 @@ static int push(nvtxDomainHandle_t domain, struct message message) {
     struct um_thread *const thread = um_enter();
     if (!thread)
         return NVTX_NO_PUSH_POP_TRACKING;
-    const int depth = um_range_push(thread, UM_RANGE_NVTX, handle_id(thread, domain),
-                                    um_nvtx_message_id(thread, message.type, message.value));
+    const int depth = um_range_push(thread, UM_RANGE_NVTX, handle_id(domain),
+                                    um_nvtx_message_id(message.type, message.value));
     um_leave(thread);
     return depth;
 }
@@ -122,7 +125,7 @@ static int domain_pop(nvtxDomainHandle_t domain) {
     struct um_thread *const thread = um_enter();
     if (!thread)
         return NVTX_NO_PUSH_POP_TRACKING;
-    const int depth = um_range_pop(thread, UM_RANGE_NVTX, handle_id(thread, domain));
+    const int depth = um_range_pop(thread, UM_RANGE_NVTX, handle_id(domain));
     um_leave(thread);
     return depth;
 }
@@ -187,8 +190,7 @@ static nvtxResourceHandle_t create_resource(nvtxDomainHandle_t domain,
                            attributes->identifierType == NVTX_RESOURCE_TYPE_GENERIC_POINTER;
     struct um_thread *const thread = is_memory ? um_enter() : NULL;
     if (thread) {
-        const uint32_t name =
-            um_nvtx_message_id(thread, attributes->messageType, attributes->message);
+        const uint32_t name = um_nvtx_message_id(attributes->messageType, attributes->message);
         if (name)
             UM_EMIT(thread, um_now(), NAME, name, .thread = thread->id,
                     .address = (uint64_t)attributes->identifier.pValue, .name = name);

@@ -10,6 +10,6 @@
 void um_nvtx_core_install(const NvtxExportTableCallbacks *callbacks);
 
 /* The string id of a message of any nvtxMessageType_t. */
-uint32_t um_nvtx_message_id(struct um_thread *thread, int32_t type, nvtxMessageValue_t message);
+uint32_t um_nvtx_message_id(int32_t type, nvtxMessageValue_t message);
 
 #endif

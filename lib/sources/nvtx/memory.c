@@ -41,7 +41,7 @@ static void end_region(struct um_thread *thread, uint64_t address) {
 
 static void name_address(struct um_thread *thread, const void *address, uint32_t type,
                          nvtxMessageValue_t message) {
-    const uint32_t name = um_nvtx_message_id(thread, (int32_t)type, message);
+    const uint32_t name = um_nvtx_message_id((int32_t)type, message);
     if (name)
         UM_EMIT(thread, um_now(), NAME, name, .thread = thread->id, .address = (uint64_t)address,
                 .name = name);

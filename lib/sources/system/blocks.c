@@ -7,11 +7,12 @@
 #include "lib/sources/system/page_locations.h"
 #include "lib/stacks/stacks.h"
 
+#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static atomic_bool has_hooks;
-static bool hooks_see_heap;
+static bool hooks_see_heap, has_sanitizer;
 static _Atomic uint64_t minimum = UINT64_MAX;
 
 static uint64_t page_size(void) {
@@ -75,9 +76,17 @@ static void set_minimum(void) {
         um_options.system_memory_min > page_size() ? um_options.system_memory_min : page_size();
 }
 
+/* It judges a block by who called malloc, and by who holds its address. */
+static bool is_sanitized(void) {
+    const bool is_found = dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size");
+    dlerror();
+    return is_found;
+}
+
 size_t um_blocks_attach(const void *hook, const void *allocator, bool sees_heap) {
     um_options_load();
-    if (!um_options_select_rank(&um_options, um_job_read().rank))
+    has_sanitizer = is_sanitized();
+    if (has_sanitizer || !um_options_select_rank(&um_options, um_job_read().rank))
         return SIZE_MAX;
     um_block_owner_init(hook, allocator);
     hooks_see_heap = sees_heap;
@@ -164,11 +173,17 @@ void um_blocks_piece_end(const struct um_piece_end *piece) {
         release(piece->address, kind_of(piece->source));
 }
 
-bool um_blocks_start(void) {
-    if (!has_hooks && !um_options.system_memory)
-        return false;
-    if (!has_hooks) {
-        set_minimum();
+bool um_blocks_are_tracked(void) {
+    return has_hooks || um_options.system_memory;
+}
+
+void um_blocks_start(void) {
+    set_minimum();
+    if (has_sanitizer) {
+        um_note_and_warn(UM_NOTE_NOT_RECORDED,
+                         "malloc, new and mmap were not tracked, as that would change the verdict "
+                         "of the program's sanitizer; build it without -fsanitize");
+    } else if (!has_hooks) {
         um_note_and_warn(UM_NOTE_NOT_RECORDED,
                          "malloc, new and mmap were not tracked: libumprof-system.so is not in "
                          "LD_PRELOAD; start the program with `um-record --system-memory`");
@@ -180,5 +195,4 @@ bool um_blocks_start(void) {
     }
     um_coverage(0, UM_FEATURE_SYSTEM_MEMORY);
     um_watched_begin_log(log_allocation);
-    return true;
 }

@@ -21,8 +21,10 @@ size_t um_blocks_release(const void *block);
 /* Before whole pages are unmapped or replaced. */
 void um_blocks_unmap(const void *address, size_t bytes, const void *caller);
 
-/* Logs those made so far that are still live. False if the option is off. */
-bool um_blocks_start(void);
+bool um_blocks_are_tracked(void);
+
+/* Logs those made so far that are still live. */
+void um_blocks_start(void);
 
 /* Stops tracking whatever overlaps memory that has just been handed out anew. */
 void um_blocks_evict(uint64_t address, uint64_t bytes);

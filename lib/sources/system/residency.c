@@ -186,7 +186,8 @@ static bool can_sample(bool uses_maps, const struct um_node_set *gpu_nodes) {
 
 static void sweep_until_stopped(struct um_helper *helper) {
     struct sweep sweep = {.estimates.entry_size = sizeof(struct estimate)};
-    um_descriptors_make_private(); /* so that reading files takes no number from the host */
+    um_descriptors_make_private(
+        UM_WITHOUT_STDERR); /* so that reading files takes no number from the host */
     const bool uses_maps = um_move_pages_refusal() != 0;
     um_platform_gpu_nodes("", &sweep.gpu_nodes);
     if (!can_sample(uses_maps, &sweep.gpu_nodes))
@@ -201,7 +202,6 @@ static void sweep_until_stopped(struct um_helper *helper) {
 }
 
 void um_residency_start(void) {
-    sweeper = (struct um_helper){0};
     if (um_options.residency_interval_ns > 0 &&
         !um_helper_start(&sweeper, "umprof-pages", sweep_until_stopped))
         um_note(UM_NOTE_NOT_RECORDED, "Residency was not sampled: no thread could be started; "
@@ -210,4 +210,8 @@ void um_residency_start(void) {
 
 void um_residency_finish(void) {
     um_helper_stop(&sweeper, STOP_MS);
+}
+
+void um_residency_forget(void) {
+    sweeper = (struct um_helper){0};
 }

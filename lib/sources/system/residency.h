@@ -11,5 +11,6 @@ void um_residency_add_gpu_node(int32_t node);
 
 /* Takes a last sweep. */
 void um_residency_finish(void);
+void um_residency_forget(void);
 
 #endif

@@ -9,7 +9,6 @@
 
 #include <stdatomic.h>
 
-static bool samples_residency;
 static atomic_bool is_watching;
 
 static void log_property(const char *key, const char *value, void *context) {
@@ -19,20 +18,21 @@ static void log_property(const char *key, const char *value, void *context) {
 
 static void start(void) {
     um_platform_properties("", log_property, NULL);
-    samples_residency = um_blocks_start();
-    is_watching = samples_residency || um_options.fault_stacks;
-    if (samples_residency)
+    /* The fault sampler keeps only faults in watched memory, so managed memory is watched for it.
+     */
+    is_watching = um_blocks_are_tracked() || um_options.fault_stacks;
+    if (um_blocks_are_tracked())
+        um_blocks_start();
+}
+
+static void start_threads(void) {
+    if (um_blocks_are_tracked())
         um_residency_start();
 }
 
-static void finish(void) {
-    if (samples_residency)
-        um_residency_finish();
-}
-
 static void forget(void) {
-    samples_residency = false;
     is_watching = false;
+    um_residency_forget();
 }
 
 static void observe_device(struct um_device *device) {
@@ -70,5 +70,8 @@ static void observe(struct um_event *event) {
     }
 }
 
-const struct um_source um_system_source = {
-    .start = start, .observe = observe, .finish = finish, .forget = forget};
+const struct um_source um_system_source = {.start = start,
+                                           .start_threads = start_threads,
+                                           .observe = observe,
+                                           .finish = um_residency_finish,
+                                           .forget = forget};

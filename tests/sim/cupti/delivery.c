@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     BACKLOG = 8192,         /* records that wake the delivery thread */
@@ -189,6 +190,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     sim_require(!sim_is_destroying_stream(), "a flush while a stream is destroyed");
     if (result != CUPTI_SUCCESS)
         return result;
+    while (sim_number("SIM_FLUSH_HANGS", 0))
+        pause();
     if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
         sim_force_out_unfinished();
     deliver();

@@ -60,7 +60,7 @@ static void read_settings(void) {
     const long page = sim_number("SIM_PAGE_SIZE", host_page);
     const char *ledger = getenv("SIM_LEDGER");
     settings.release = find_release(getenv("SIM_CUPTI"));
-    settings.ledger_folder = ledger ? sim_checked(strdup(ledger)) : NULL;
+    settings.ledger_folder = ledger && *ledger ? sim_checked(strdup(ledger)) : NULL;
     settings.page_size = (size_t)page;
     settings.devices = (int)sim_number("SIM_DEVICES", 1);
     settings.is_coherent = sim_number("SIM_COHERENT", 0);

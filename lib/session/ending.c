@@ -1,0 +1,138 @@
+#include "lib/session/ending.h"
+
+#include "lib/base/clock.h"
+#include "lib/record/thread.h"
+#include "lib/record/writer.h"
+#include "lib/session/identity.h"
+#include "lib/session/timer.h"
+#include "lib/stacks/interruption.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define STUCK_TEXT                                                                                 \
+    "The last records are missing, as CUPTI or a sampler did not hand them over at exit. That "    \
+    "happens when a signal handler exits in the middle of a CUDA call or malloc; let the handler " \
+    "set a flag, and exit from the program's own loop."
+
+enum { STATUS_UNKNOWN = -1, SECOND_CALLER_WAIT_MS = 2000 };
+
+typedef void exit_function(int status);
+
+/* A child of vfork or a raw clone has run no fork handler, so these name the process. */
+static _Atomic pid_t armed_in, ending_in, ended_in;
+
+static atomic_int exit_status = STATUS_UNKNOWN;
+static atomic_bool awaits_status, has_unloaded;
+static exit_function *next_exit, *next_quick_exit;
+
+/* Starting a thread allocates. A process that has none of ours has not used CUDA, so little is
+ * lost. */
+static bool finish_sources(void) {
+    if (!um_timer_has_started() && um_is_interrupting_allocator())
+        return false;
+    um_timer_start();
+    return um_timer_finish_sources();
+}
+
+static void end_log(int status, bool is_stuck) {
+    static struct um_event last_words[3];
+    size_t count = 0;
+    if (is_stuck) {
+        um_warn(STUCK_TEXT);
+        last_words[count++] =
+            *UM_EVENT(um_now(), NOTE, note, um_text_of(UM_NOTE_TRUNCATED), um_text_of(STUCK_TEXT));
+    }
+    if (status != STATUS_UNKNOWN)
+        last_words[count++] = *UM_EVENT(um_now(), EXIT, exit, (uint32_t)status);
+    last_words[count].type = 0;
+    um_recording_switch_off();
+    const char *const folder = um_writer_finish(last_words);
+    if (folder && um_identity()->job.rank <= 0 && !um_options.quiet)
+        um_warn("recorded; see the report with: um-report %s", folder);
+}
+
+static void end(int status) {
+    const pid_t self = getpid();
+    if (armed_in != self)
+        return;
+    const struct um_host_state host = um_host_save();
+    const bool has_finished = finish_sources();
+    if (atomic_exchange(&ending_in, self) != self) {
+        if (um_timer_has_started())
+            end_log(status, !has_finished);
+        ended_in = self;
+    }
+    for (int waited_ms = 0; ended_in != self && waited_ms < SECOND_CALLER_WAIT_MS; waited_ms++)
+        usleep(1000);
+    um_host_restore(host);
+}
+
+static void take_status(int status, void *unused) {
+    (void)unused;
+    exit_status = status & 0xff;
+    if (has_unloaded)
+        end(exit_status);
+}
+
+/* Runs after the program's static destructors, whose frees still count. A handler that a library's
+ * constructor registered runs later still, and then take_status ends the log. */
+__attribute__((destructor)) static void on_unload(void) {
+    has_unloaded = true;
+    if (exit_status != STATUS_UNKNOWN || !awaits_status)
+        end(exit_status);
+}
+
+void um_ending_arm(void) {
+    if (!awaits_status)
+        awaits_status = on_exit(take_status, NULL) == 0;
+    armed_in = getpid();
+}
+
+static void before_cuda_ends(void) {
+    if (armed_in != getpid())
+        return;
+    const struct um_host_state host = um_host_save();
+    finish_sources();
+    um_host_restore(host);
+}
+
+void um_ending_precede_cuda(void) {
+    atexit(before_cuda_ends);
+}
+
+void um_ending_after_last_thread(void) {
+    end(EXIT_SUCCESS);
+}
+
+/* Found now, as dlsym is safe neither in a signal handler nor after vfork. */
+__attribute__((constructor)) static void find_next_exits(void) {
+    next_exit = dlsym(RTLD_NEXT, "_exit");
+    next_quick_exit = dlsym(RTLD_NEXT, "quick_exit");
+    dlerror();
+}
+
+static _Noreturn void end_and_pass_on(exit_function *next, int status) {
+    if (!um_is_helper_thread())
+        end(status & 0xff);
+    if (next)
+        next(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+/* These run no exit handler. Python's multiprocessing ends its workers so, and MPI_Abort its rank.
+ */
+UM_EXPORT void _exit(int status) {
+    end_and_pass_on(next_exit, status);
+}
+
+UM_EXPORT void _Exit(int status) {
+    end_and_pass_on(next_exit, status);
+}
+
+UM_EXPORT void quick_exit(int status) {
+    end_and_pass_on(next_quick_exit, status);
+}
