@@ -102,12 +102,22 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     ledger_finish(&pass->ledger);
 }
 
+/* CUPTI before 13.0 Update 1 hands over the records that it could not complete. */
+static bool is_undated(const struct pass *pass, const struct um_event *event) {
+    return event->time == 0 && pass->catalog.start_time > 0 &&
+           um_event_stream(event->type) == UM_STREAM_UM;
+}
+
 static void run(struct pass *pass, const struct attribute_options *options) {
     const uint64_t from =
         options->from_ns ? range_end(pass->catalog.start_time, options->from_ns) : 0;
     const uint64_t to = range_end(pass->catalog.start_time, options->to_ns);
     uint64_t count = 0;
     for (const struct um_event *event; (event = timeline_next(&pass->timeline));) {
+        if (is_undated(pass, event)) {
+            pass->undated_events++;
+            continue;
+        }
         stalls_advance(&pass->stalls, event->time);
         pass->ledger.is_paused = event->time < from || event->time >= to;
         apply(pass, event);

@@ -77,8 +77,10 @@ static void read_loss(const struct catalog *catalog, struct pending *pending,
             "were dropped and some traffic may have the wrong owner. Write to a "
             "node-local disk or raise um-record's memory cap.",
         [UM_LOSS_FAULT_SAMPLES] =
-            "Page-fault samples were lost, so some CPU faults have only their "
-            "instruction. Raising kernel.perf_event_mlock_kb helps."};
+            "Page-fault samples were lost. Counts of CPU faults that come from samples, as in "
+            "system "
+            "memory, are lower bounds; other CPU faults may have only their instruction. Raising "
+            "kernel.perf_event_mlock_kb helps."};
     if (loss->count == 0)
         return;
     const bool is_sample = loss->kind == UM_LOSS_FAULT_SAMPLES;

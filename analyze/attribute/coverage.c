@@ -20,6 +20,11 @@ static void note_damage(const struct pass *pass, const struct log_state *state, 
     if (!state->has_end)
         profile_add_note(catalog->profile, catalog->process, UM_NOTE_TRUNCATED,
                          is_python ? NO_END_TEXT POOL_TEXT : NO_END_TEXT, 0, NULL, path);
+    if (pass->undated_events > 0)
+        catalog_note(catalog, UM_NOTE_DROPPED,
+                     "CUPTI left records unfinished, with no time, so they were left out and "
+                     "figures may be too low. Record with CUPTI 13.0 Update 1 or later (--cupti).",
+                     pass->undated_events, "records");
     if (state->damaged_blocks > 0)
         profile_add_note(catalog->profile, catalog->process, NOTE_CORRUPT,
                          "Damaged blocks were skipped, so figures may be too low or have the wrong "

@@ -30,6 +30,7 @@ struct pass {
     uint32_t counters_seen;
     uint64_t ambiguous_events, ambiguous_bytes;
     uint64_t guessed_threads;
+    uint64_t undated_events;
     uint64_t faults_before_allocation;
 };
 

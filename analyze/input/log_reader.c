@@ -73,7 +73,8 @@ struct log_reader *log_reader_create(int file, struct failure *failure) {
         }
         VECTOR_PUSH(&reader->streams[entry->header.stream].waiting, entry);
         reader->state.raw_bytes += entry->header.raw_size;
-        if (entry->header.stream != UM_STREAM_META)
+        const bool has_undated = entry->header.stream == UM_STREAM_UM && !entry->header.first_time;
+        if (entry->header.stream != UM_STREAM_META && !has_undated)
             reader->state.first_time = MIN(reader->state.first_time, entry->header.first_time);
         reader->state.last_time = MAX(reader->state.last_time, entry->header.last_time);
     }

@@ -66,6 +66,7 @@ void metrics_add(struct metrics *sum, const struct metrics *part) {
         sum->value[metric] += part->value[metric];
     sum->value[METRIC_ROUND_TRIPS] = trips;
     sum->measured |= part->measured;
+    sum->lower_bounds |= part->lower_bounds;
 }
 
 bool metrics_are_zero(const struct metrics *metrics) {

@@ -41,10 +41,15 @@ enum unit { UNIT_BYTES, UNIT_COUNT, UNIT_NANOSECONDS };
 struct metrics {
     uint64_t value[METRIC_COUNT];
     uint32_t measured;
+    uint32_t lower_bounds; /* the figures that lost samples may have made too low */
 };
 
 static inline bool is_measured(const struct metrics *metrics, enum metric metric) {
     return metrics->measured >> metric & 1;
+}
+
+static inline bool is_lower_bound(const struct metrics *metrics, enum metric metric) {
+    return (metrics->measured & metrics->lower_bounds) >> metric & 1;
 }
 
 static inline enum metric bytes_metric(enum direction direction) {

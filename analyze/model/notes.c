@@ -258,7 +258,12 @@ static void check_platform(struct builder *builder) {
                "On this coherent machine the CPU and GPU can use each other's memory "
                "in place. Such remote accesses leave no record, so little traffic "
                "does not prove good placement.");
-    if (!(run->features & UM_FEATURE_SYSTEM_MEMORY))
+    const char *const mode =
+        profile_setting(builder->profile, TABLE_PROPERTIES, UM_PROPERTY_COHERENT_MODE);
+    if (mode && strcmp(mode, "driver") == 0)
+        buffer_add(&builder->text, " As the driver manages the GPU's memory, only the GPU does so "
+                                   "here, and malloc memory stays on the host.");
+    else if (!(run->features & UM_FEATURE_SYSTEM_MEMORY))
         buffer_add(&builder->text, " um-record --system-memory shows where malloc memory lives.");
     if (balancing && strcmp(balancing, "0") != 0)
         buffer_add(&builder->text, " Automatic NUMA balancing is on and moves pages unseen; NVIDIA "

@@ -1,6 +1,7 @@
 #include "analyze/model/run.h"
 
 #include "analyze/base/strings.h"
+#include "analyze/model/notes.h"
 
 #include <stdlib.h>
 
@@ -120,8 +121,18 @@ static uint32_t cuda_major_of(const struct profile *profile) {
     return version >= FIRST_CUPTI_OF_13 ? (uint32_t)(version / 10000) : version > 0 ? 12 : 0;
 }
 
+static bool has_note(const struct profile *profile, const char *code) {
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_NOTES); id++) {
+        const struct note *const note = profile_key(profile, TABLE_NOTES, id);
+        if (strcmp(or_empty(profile_string(profile, note->code)), code) == 0)
+            return true;
+    }
+    return false;
+}
+
 void run_init(struct run *run, const struct profile *profile) {
-    *run = (struct run){.cuda_major = cuda_major_of(profile)};
+    *run = (struct run){.cuda_major = cuda_major_of(profile),
+                        .has_lost_samples = has_note(profile, NOTE_LOST_SAMPLES)};
     uint32_t *const ids = sorted_ids(profile, TABLE_PROCESSES);
     for (uint32_t i = 0; i < profile_count(profile, TABLE_PROCESSES); i++)
         add_process(run, profile, ids[i]);

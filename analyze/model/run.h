@@ -25,6 +25,7 @@ struct run {
     uint32_t cuda_major; /* 0 where unknown */
     bool is_coherent;    /* the GPU reaches host memory through the host's page tables */
     bool is_simulated;
+    bool has_lost_samples;
     uint32_t *device_numbers; /* by device id */
     bool *device_is_used;
 };

@@ -53,6 +53,21 @@ static uint32_t measured_in(const struct view *view, const struct cell *cell,
     return measured;
 }
 
+/* Samples do the counting in system memory, and wherever CUPTI was not asked for faults. */
+static void mark_lower_bounds(const struct view *view, const struct cell *cell,
+                              struct metrics *figures) {
+    const struct allocation *const allocation =
+        profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
+    if (allocation->kind == KIND_SYSTEM || !is_measured(figures, METRIC_GPU_FAULTS))
+        figures->lower_bounds = 1U << METRIC_CPU_FAULTS;
+}
+
+/* "At least 0" is no measurement. */
+static void forget_empty_bounds(struct metrics *figures) {
+    if (figures->value[METRIC_CPU_FAULTS] == 0)
+        figures->measured &= ~figures->lower_bounds;
+}
+
 static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
                      struct metrics *sum) {
     struct cell_values values;
@@ -62,6 +77,8 @@ static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
     for (enum direction direction = 0; counts_shared && direction < DIRECTION_COUNT; direction++)
         part.value[count_metric(direction)] += values.shared_count[direction];
     part.measured = measured_in(view, cell_of(view, id), &part);
+    if (view->run->has_lost_samples)
+        mark_lower_bounds(view, cell_of(view, id), &part);
     metrics_add(sum, &part);
 }
 
@@ -70,6 +87,7 @@ static struct metrics sum_cells(const struct view *view, size_t first, size_t co
     for (size_t i = first; i < first + count; i++)
         add_cell(view, view->cells.items[i],
                  view->has_one_allocation || view->dimensions & DIMENSION(ALLOCATION), &sum);
+    forget_empty_bounds(&sum);
     return sum;
 }
 
@@ -201,6 +219,7 @@ static void select_cells(struct view *view) {
 
     for (size_t i = 0; i < view->cells.count; i++)
         add_cell(view, view->cells.items[i], view->has_one_allocation, &view->totals);
+    forget_empty_bounds(&view->totals);
 }
 
 static uint64_t weight_of(const struct view *view, const struct metrics *metrics) {

@@ -52,6 +52,14 @@ void json_add_metrics(struct buffer *out, const struct metrics *metrics) {
         add_number(out, member_name(metric), is_measured(metrics, metric), metrics->value[metric]);
     }
     close_with(out, "}");
+    if (!(metrics->lower_bounds & metrics->measured))
+        return;
+    buffer_add(out, ", \"lower_bounds\": [");
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (is_lower_bound(metrics, metric))
+            buffer_printf(out, "\"%s\", ", metric_name(metric));
+    }
+    close_with(out, "]");
 }
 
 static void add_spread(struct buffer *out, const struct view *view, size_t row,

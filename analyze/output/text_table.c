@@ -179,8 +179,12 @@ struct figure value_text(enum metric metric, uint64_t value) {
 }
 
 struct figure metric_text(const struct metrics *metrics, enum metric metric) {
-    return is_measured(metrics, metric) ? value_text(metric, metrics->value[metric])
-                                        : (struct figure){"-"};
+    if (!is_measured(metrics, metric))
+        return (struct figure){"-"};
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%s%.24s", is_lower_bound(metrics, metric) ? "≥" : "",
+             value_text(metric, metrics->value[metric]).text);
+    return figure;
 }
 
 const char *metric_header(enum metric metric) {

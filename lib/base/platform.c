@@ -13,6 +13,8 @@
 #define DRIVER_BANNER "/proc/driver/nvidia/version"
 #define GRACE_SOC_ID "jep106:036b:0241"
 
+enum { FIRST_DRIVER_TO_MANAGE_MEMORY = 610, FIRST_TURING_PCI_ID = 0x1e00 };
+
 void um_node_set_add(struct um_node_set *set, long node) {
     if (node >= 0 && node < UM_NUMA_NODES_MAX)
         set->words[node / 64] |= UINT64_C(1) << (node % 64);
@@ -113,19 +115,49 @@ static bool driver_version(const char *root, struct um_file_text *out) {
     return false;
 }
 
+long um_platform_driver_release(const char *root) {
+    struct um_file_text version;
+    return driver_version(root, &version) ? strtol(version.text, NULL, 10) : 0;
+}
+
+struct old_gpu_search {
+    const char *root;
+    bool has_found;
+};
+
+static void check_age(const char *path, const char *name, void *context) {
+    (void)path;
+    struct old_gpu_search *search = context;
+    char id_file[PATH_MAX];
+    snprintf(id_file, sizeof id_file, "/sys/bus/pci/devices/%s/device", name);
+    struct um_file_text id;
+    search->has_found |=
+        um_file_read(search->root, id_file, &id) && strtol(id.text, NULL, 16) < FIRST_TURING_PCI_ID;
+}
+
+bool um_platform_has_gpu_before_turing(const char *root) {
+    struct old_gpu_search search = {.root = root};
+    um_folder_entries(root, GPUS, check_age, &search);
+    return search.has_found;
+}
+
+static bool is_grace(const char *root) {
+    struct um_file_text soc;
+    return um_file_read(root, "/sys/devices/soc0/soc_id", &soc) && !strcmp(soc.text, GRACE_SOC_ID);
+}
+
+/* For a machine with no GPU node. The setting reads empty where the driver's default applies. */
 static bool is_driver_managed(const char *root) {
-    struct um_file_text mode;
-    return um_file_field(root, "/proc/driver/nvidia/params", "CoherentGPUMemoryMode", &mode) &&
-           strstr(mode.text, "driver");
+    struct um_file_text mode = {""};
+    um_file_field(root, "/proc/driver/nvidia/params", "CoherentGPUMemoryMode", &mode);
+    return strstr(mode.text, "driver") ||
+           (!strstr(mode.text, "numa") && is_grace(root) &&
+            um_platform_driver_release(root) >= FIRST_DRIVER_TO_MANAGE_MEMORY);
 }
 
 static bool has_ats(const char *root) {
-    if (um_file_number(root, TUNABLES "/uvm_ats_mode", 1) == 0)
-        return false;
-    struct um_file_text soc;
-    const bool is_grace =
-        um_file_read(root, "/sys/devices/soc0/soc_id", &soc) && !strcmp(soc.text, GRACE_SOC_ID);
-    return has_gpu_node(root) || (is_grace && is_driver_managed(root));
+    return um_file_number(root, TUNABLES "/uvm_ats_mode", 1) != 0 &&
+           (has_gpu_node(root) || (is_grace(root) && is_driver_managed(root)));
 }
 
 /* HMM takes the open kernel module from 535 on, and Linux 6.1 or later. */

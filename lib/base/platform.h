@@ -25,6 +25,11 @@ void um_platform_properties(const char *root, um_property_visitor *visit, void *
 /* "ats", "hmm" or "none" as far as files tell, or NULL with no driver. The driver knows better. */
 const char *um_platform_addressing(const char *root);
 
+/* The first number of the driver's version, or 0. */
+long um_platform_driver_release(const char *root);
+
+bool um_platform_has_gpu_before_turing(const char *root);
+
 /* The node of the memory of the GPU with this UUID (in hex), or -1. */
 int32_t um_platform_gpu_node(const char *root, struct um_text uuid);
 

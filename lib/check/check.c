@@ -156,12 +156,18 @@ static char *find_prefix(void) {
 int main(void) {
     static char *prefix;
     prefix = find_prefix();
+    const char *options = NULL;
     if (!prefix)
         um_verdict(UM_VERDICT_FAILED, "umprof", "/proc/self/exe: %s; mount /proc", strerror(errno));
     else if (check_driver())
-        um_check_recording(prefix);
+        options = um_check_recording(prefix);
     check_perf();
     check_move_pages();
+    if (options) {
+        printf("\nRecording on this node needs other options. Use:\n  um-record %s -- PROGRAM\n",
+               options);
+        return EXIT_FAILURE;
+    }
     if (um_any_verdict(UM_VERDICT_FAILED)) {
         puts("\nUnified Memory events cannot be recorded correctly on this node.");
         return EXIT_FAILURE;

@@ -83,13 +83,17 @@ static bool move_by_faults(struct um_driver_probe *probe, CUdeviceptr *data) {
            CALL(cuMemsetD8_v2, *data, 2, UM_FAULTED_BYTES) && synchronize(probe);
 }
 
-/* Of the user's options, only the choice of CUPTI applies to the probe. */
+/* Of the user's options, only those about CUPTI apply to the probe. */
 static void set_environment(const struct um_driver_probe *probe) {
-#define CLEAR_OPTION(kind, field, option, variable, ...) \
-    if (strcmp(option, "cupti") != 0)                    \
+#define CLEAR_OPTION(kind, field, option, variable, ...)                      \
+    if (strcmp(option, "cupti") != 0 && strcmp(option, "late-counters") != 0) \
         unsetenv(variable);
     UM_OPTIONS(CLEAR_OPTION)
     setenv("UMPROF_OUTPUT", probe->folder, 1);
+    if (probe->cupti)
+        setenv("UMPROF_CUPTI", probe->cupti, 1);
+    if (probe->is_late)
+        setenv("UMPROF_LATE_COUNTERS", "1", 1);
     setenv("UMPROF_QUIET", "1", 1);
     setenv("CUDA_INJECTION64_PATH", probe->library, 1);
 }

@@ -9,6 +9,8 @@ enum { UM_PREFETCHED_BYTES = 4 << 20, UM_FAULTED_BYTES = 2 << 20 };
 
 struct um_driver_probe {
     const char *library, *folder; /* the collector, and where it is to write */
+    const char *cupti;            /* NULL for the one that the user would get */
+    bool is_late;                 /* adds --late-counters */
     char failure[512];            /* the call that failed, or why the driver did not load */
     int result;                   /* that call's CUresult, or 0 */
     int cuda_version, gpu_count;

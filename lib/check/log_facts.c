@@ -14,7 +14,19 @@ static void copy_text(char out[UM_FACT_TEXT_MAX], struct um_text text) {
 
 static void take_event(struct um_log_facts *facts, const struct um_event *event) {
     char key[UM_FACT_TEXT_MAX];
+    if (event->time == 0 && um_event_stream(event->type) == UM_STREAM_UM) {
+        facts->undated++;
+        return;
+    }
     switch (event->type) {
+    case UM_EVENT_LAUNCH:
+        if (facts->launch_count < UM_FACT_LAUNCHES_MAX)
+            facts->launches[facts->launch_count++] = event->launch.correlation;
+        break;
+    case UM_EVENT_OPERATION:
+        if (facts->operation_count < UM_FACT_LAUNCHES_MAX)
+            facts->operations[facts->operation_count++] = event->operation.correlation;
+        break;
     case UM_EVENT_COVERAGE:
         facts->counters |= event->coverage.counters;
         break;
@@ -32,6 +44,8 @@ static void take_event(struct um_log_facts *facts, const struct um_event *event)
         copy_text(key, event->property.key);
         if (strcmp(key, UM_PROPERTY_CUPTI_VERSION) == 0)
             copy_text(facts->cupti_version, event->property.value);
+        else if (strcmp(key, UM_PROPERTY_CUPTI_PATH) == 0)
+            copy_text(facts->cupti_path, event->property.value);
         break;
     case UM_EVENT_MIGRATION:
         if (event->migration.direction <= UM_COUNTER_DTOD)
@@ -85,4 +99,14 @@ bool um_log_facts_read(const char *folder, struct um_log_facts *facts) {
     }
     fclose(log);
     return true;
+}
+
+bool um_log_facts_match_launch(const struct um_log_facts *facts) {
+    for (size_t operation = 0; operation < facts->operation_count; operation++) {
+        for (size_t launch = 0; launch < facts->launch_count; launch++) {
+            if (facts->launches[launch] && facts->launches[launch] == facts->operations[operation])
+                return true;
+        }
+    }
+    return false;
 }

@@ -1,9 +1,7 @@
 #include "lib/check/recording_check.h"
 
-#include "lib/base/system_files.h"
-#include "lib/check/child.h"
-#include "lib/check/driver_probe.h"
-#include "lib/check/log_facts.h"
+#include "lib/check/other_ways.h"
+#include "lib/check/trial.h"
 #include "lib/check/verdict.h"
 
 #include <errno.h>
@@ -14,9 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ASK_FOR_HELP "try another CUPTI with --cupti; `make check-gpu` gathers a bug report"
+#define ASK_FOR_HELP "try a newer CUPTI with --cupti; `make check-gpu` gathers a bug report"
 
-enum { TRAFFIC_SECONDS = 25, REPORT_SECONDS = 8 };
+enum { REPORT_SECONDS = 8 };
 
 static bool is_migration(enum um_counter kind) {
     return kind == UM_COUNTER_HTOD || kind == UM_COUNTER_DTOH;
@@ -45,10 +43,11 @@ static void check_counter(const struct um_log_facts *facts, enum um_counter kind
 /* The collector's notes hold each cause and its remedy. */
 static void check_counters(const struct um_log_facts *facts) {
     if (facts->cupti_version[0] && facts->counters)
-        um_verdict(UM_VERDICT_OK, "CUPTI", "version %s", facts->cupti_version);
+        um_verdict(UM_VERDICT_OK, "CUPTI", "version %s, %s", facts->cupti_version,
+                   facts->cupti_path);
     for (size_t i = 0; i < facts->note_count; i++)
-        um_verdict(facts->counters ? UM_VERDICT_LIMITED : UM_VERDICT_FAILED, "CUPTI", "%s",
-                   facts->notes[i]);
+        um_verdict(facts->counters ? UM_VERDICT_LIMITED : UM_VERDICT_FAILED,
+                   strstr(facts->notes[i], "CUPTI") ? "CUPTI" : "this node", "%s", facts->notes[i]);
     if (!facts->counters && facts->note_count == 0)
         um_verdict(UM_VERDICT_FAILED, "CUPTI",
                    "no counter was switched on (result %" PRIu32 "); " ASK_FOR_HELP,
@@ -60,6 +59,21 @@ static void check_counters(const struct um_log_facts *facts) {
     if (facts->lost)
         um_verdict(UM_VERDICT_LIMITED, "log", "%" PRIu64 " records were lost; " ASK_FOR_HELP,
                    facts->lost);
+    if (facts->undated)
+        um_verdict(UM_VERDICT_LIMITED, "log",
+                   "%" PRIu64
+                   " records have no time; name CUPTI 13.0 Update 1 or later with --cupti",
+                   facts->undated);
+}
+
+static void check_launches(const struct um_log_facts *facts) {
+    if (um_log_facts_match_launch(facts))
+        um_verdict(UM_VERDICT_OK, "launches", "a GPU record matches its launch");
+    else
+        um_verdict(UM_VERDICT_LIMITED, "launches",
+                   "%s, so the GPU's traffic will have no line or region; " ASK_FOR_HELP,
+                   facts->operation_count ? "no GPU record matches its launch"
+                                          : "the GPU's work left no record");
 }
 
 struct report_command {
@@ -114,46 +128,50 @@ static void check_report(const char *prefix, const char *folder) {
                    UM_PREFETCHED_BYTES, to_gpu, to_host);
 }
 
-static void check_in_folder(const char *prefix, const char *folder) {
-    static struct um_child child;
-    static struct um_log_facts facts;
-    char library[PATH_MAX + 32];
-    snprintf(library, sizeof library, "%s/lib/libumprof.so", prefix);
-    struct um_driver_probe probe = {.library = library, .folder = folder};
-    if (!um_child_run(&child, um_probe_traffic, &probe, sizeof probe, TRAFFIC_SECONDS)) {
+static void judge(const struct um_trial *trial, const char *prefix) {
+    if (trial->child.failure[0]) {
         um_verdict(UM_VERDICT_FAILED, "recording", "the probe %s; " ASK_FOR_HELP ". %.400s",
-                   child.failure, child.output);
-    } else if (probe.failure[0]) {
+                   trial->child.failure, trial->child.output);
+    } else if (trial->probe.failure[0]) {
         um_verdict(UM_VERDICT_FAILED, "recording",
                    "%s; see with nvidia-smi whether the GPU is full or held by another process",
-                   probe.failure);
-    } else if (!um_log_facts_read(folder, &facts)) {
+                   trial->probe.failure);
+    } else if (!trial->has_log) {
         um_verdict(UM_VERDICT_FAILED, "recording",
                    "no log was written; see that %s loads (ldd) and that TMPDIR has room. %.400s",
-                   library, child.output);
+                   trial->probe.library, trial->child.output);
     } else {
-        check_counters(&facts);
-        if (facts.records[UM_COUNTER_HTOD] || facts.records[UM_COUNTER_DTOH])
-            check_report(prefix, folder);
+        check_counters(&trial->facts);
+        if (trial->facts.counters)
+            check_launches(&trial->facts);
+        if (trial->facts.records[UM_COUNTER_HTOD] || trial->facts.records[UM_COUNTER_DTOH])
+            check_report(prefix, trial->probe.folder);
     }
 }
 
-static void remove_entry(const char *path, const char *name, void *context) {
-    (void)name, (void)context;
-    unlink(path);
+static const char *check_in_folder(const char *prefix, const char *folder) {
+    static struct um_trial trial;
+    static char library[PATH_MAX + 32];
+    snprintf(library, sizeof library, "%s/lib/libumprof.so", prefix);
+    trial.probe = (struct um_driver_probe){.library = library, .folder = folder};
+    um_trial_run(&trial);
+    judge(&trial, prefix);
+    const bool may_be_cupti = trial.child.failure[0] || (trial.has_log && !trial.probe.failure[0]);
+    return may_be_cupti && !um_trial_has_worked(&trial) ? um_find_other_way(&trial) : NULL;
 }
 
-void um_check_recording(const char *prefix) {
+const char *um_check_recording(const char *prefix) {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
-    char folder[PATH_MAX];
+    static char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/umprof-check-XXXXXX", parent);
     if (!mkdtemp(folder)) {
         um_verdict(UM_VERDICT_FAILED, "recording", "%s: %s; set TMPDIR to a writable folder",
                    parent, strerror(errno));
-        return;
+        return NULL;
     }
-    check_in_folder(prefix, folder);
-    um_folder_entries("", folder, remove_entry, NULL);
+    const char *const options = check_in_folder(prefix, folder);
+    um_trial_empty_folder(folder);
     rmdir(folder);
+    return options;
 }

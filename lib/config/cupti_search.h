@@ -1,8 +1,20 @@
-/* Looks for libcupti where the loader does not. */
+/* Finds the copies of libcupti on this machine. */
 #ifndef UM_CONFIG_CUPTI_SEARCH_H
 #define UM_CONFIG_CUPTI_SEARCH_H
 
-/* Opens the first copy in any CUDA installation; `runtime` is the loaded libcudart, or NULL. */
-void *um_cupti_open_installed(const char *soname, const char *runtime);
+#include <stdbool.h>
+
+/* Returns whether the search goes on. `name` is for dlopen, and lasts for the call. */
+typedef bool um_cupti_visitor(const char *name, void *context);
+
+/* Goes by place, starting where the user pointed, and within a place by version. One copy may come
+ * under several names. */
+void um_cupti_search(um_cupti_visitor *visit, void *context);
+
+/* The real path of the libcudart in this process, which the caller frees, or NULL. */
+char *um_loaded_runtime(void);
+
+/* What follows ".so." in the name of a library, which may be NULL. */
+const char *um_library_version(const char *path);
 
 #endif

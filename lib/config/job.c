@@ -16,7 +16,7 @@ enum { ANCESTORS_MAX = 8, PROC_TEXT_BYTES = 4096 };
 
 struct launcher {
     const char *rank, *size;
-    const char *identity[4]; /* equal in all ranks, and new for each run */
+    const char *identity[5]; /* equal in all ranks, and new for each run */
 };
 
 /* An MPI launcher inside a Slurm allocation inherits Slurm's variables, so those come last. */
@@ -24,7 +24,7 @@ static const struct launcher launchers[] = {
     {"OMPI_COMM_WORLD_RANK",
      "OMPI_COMM_WORLD_SIZE",
      {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"}},
-    {"PMI_RANK", "PMI_SIZE", {"I_MPI_HYDRA_UUID", "PMI_JOBID", "PMI_KVSNAME"}},
+    {"PMI_RANK", "PMI_SIZE", {"I_MPI_HYDRA_UUID", "PMI_JOBID", "PMI_KVSNAME", "PALS_APID"}},
     {"PALS_RANKID", "PALS_NRANKS", {"PALS_APID"}},
     {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", {"FLUX_JOB_ID", "FLUX_KVS_NAMESPACE"}},
     {"PMIX_RANK", "PMIX_SIZE", {"PMIX_NAMESPACE"}},
@@ -116,6 +116,12 @@ static uint64_t hash_hydra_port(void) {
     return 0;
 }
 
+/* Cray's Slurm gives all steps of a job the same PMI_JOBID. */
+static bool is_blind_to_steps(const struct launcher *launcher, int32_t rank) {
+    return strcmp(launcher->rank, "PMI_RANK") == 0 && is_slurm_task(rank) &&
+           number_in("PMI_JOBID") >= 0 && number_in("PMI_JOBID") == number_in("SLURM_JOB_ID");
+}
+
 /* Only the launcher that numbered the ranks can name the job: under mpirun, Slurm's step differs
  * from node to node. Launchers that agree on the rank, such as PALS and its PMI, are one. */
 static uint64_t hash_launcher(int32_t rank) {
@@ -123,6 +129,8 @@ static uint64_t hash_launcher(int32_t rank) {
     for (size_t i = 0; i < LAUNCHER_COUNT && !hash; i++) {
         if (number_in(launchers[i].rank) != rank)
             continue;
+        if (is_blind_to_steps(&launchers[i], rank))
+            return 0;
         hash = hash_variables(0, launchers[i].identity);
         if (!hash && strcmp(launchers[i].rank, "PMI_RANK") == 0)
             hash = hash_hydra_port();

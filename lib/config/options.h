@@ -34,6 +34,8 @@
       "the program links Kokkos 3.6 or older statically")                                        \
     O(PATH, cupti, "cupti", "UMPROF_CUPTI", "FILE", NULL,                                        \
       "the libcupti.so to load")                                                                 \
+    O(FLAG, late_counters, "late-counters", "UMPROF_LATE_COUNTERS", NULL, NULL,                  \
+      "turn the counters on at the first managed allocation")                                    \
     O(FLAG, quiet, "quiet", "UMPROF_QUIET", NULL, NULL,                                          \
       "do not say where the log went")
 /* clang-format on */

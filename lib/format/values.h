@@ -101,12 +101,14 @@ enum um_loss_kind {
 #define UM_NOTE_DROPPED "dropped-records"
 #define UM_NOTE_COUNTERS_UNAVAILABLE "counters-unavailable"
 #define UM_NOTE_NOT_RECORDED "not-recorded"
+#define UM_NOTE_OLD_CUPTI "old-cupti"
 
 /* Keys of property records. */
 #define UM_PROPERTY_UMPROF_VERSION "umprof.version"
 #define UM_PROPERTY_ARCHITECTURE "architecture"     /* as uname -m */
 #define UM_PROPERTY_DRIVER_VERSION "driver.version" /* "580.65.06" */
 #define UM_PROPERTY_CUPTI_VERSION "cupti.version"   /* as cuptiGetVersion: "26", "130001" */
+#define UM_PROPERTY_CUPTI_PATH "cupti.path"
 #define UM_PROPERTY_CUDA_VERSION "cuda.version"     /* the program's runtime, if known: "12.4" */
 #define UM_PROPERTY_ADDRESSING "addressing"         /* "ats", "hmm" or "none" */
 #define UM_PROPERTY_COHERENT_MODE "coherent_mode"   /* "numa" or "driver" (CDMM) */

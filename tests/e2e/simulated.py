@@ -17,7 +17,7 @@ from harness import BUILD, SANITIZED, UM_RECORD, report, run
 SIM_LIB = BUILD / "sim/lib"
 SIM_BIN = BUILD / "sim/bin"
 BREACH_STATUS = 86
-CUPTI_VERSIONS = ("12.1", "12.6", "12.8", "13.0", "13.1")
+CUPTI_VERSIONS = ("12.1", "12.6", "12.8", "13.0", "13.1", "13.5")
 PAGE_SIZES = tuple(size for size in (4096, 65536) if size >= mmap.PAGESIZE)
 
 # What each workload needs from the simulator to show its problem.

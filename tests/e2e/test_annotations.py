@@ -1,5 +1,6 @@
 """NVTX and Kokkos, through their real headers and libraries."""
 
+import platform
 import sys
 from pathlib import Path
 
@@ -202,6 +203,22 @@ def test_new_kokkos_gets_no_new_warning_and_no_conflict(program, variables):
 def test_first_tool_of_a_list_can_find_the_next():
     env = {"KOKKOS_TOOLS_LIBS": f"{host('libkokkos_tool.so')};second.so"}
     assert "next is second.so" in same_with_collector(host("kokkos_loader"), env=env).result.stdout
+
+
+def test_chained_tool_finds_itself_in_the_variable():
+    env = {"KOKKOS_TOOLS_LIBS": host("libkokkos_tool.so")}
+    assert "tool: init" in same_with_collector(host("kokkos_loader"), env=env).result.stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="elsewhere a struct is a pointer")
+def test_chained_tool_that_takes_the_interface_by_pointer():
+    env = {"KOKKOS_TOOLS_LIBS": host("libkokkos_tool.so"), "TOOL_TAKES_POINTER": 1}
+    assert "0x1234" in same_with_collector(host("kokkos_loader"), env=env).result.stdout
+
+
+def test_tool_that_kokkos_loads_in_our_place_reaches_its_own_hooks():
+    recording = record(host("kokkos_loader"), "new", host("libkokkos_tool.so"))
+    assert "tool: begin scan" in recording.result.stdout
 
 
 def test_static_old_kokkos_needs_its_option():

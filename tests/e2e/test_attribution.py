@@ -319,3 +319,25 @@ def test_totals_say_when_they_leave_system_memory_out(tmp_path):
     log.allocate(0, BASE, MIB, "malloc", kind=2)
     (note,) = report(log.save(tmp_path))["coverage"]["notes"]
     assert "Totals cover managed memory" in note["text"]
+
+
+def test_lost_samples_make_sampled_counts_lower_bounds(tmp_path):
+    log = Log(features=0xFF)
+    for index, name in enumerate(("sampled", "missed", "managed")):
+        log.allocate(0, BASE + index * 2 * MIB, 2 * MIB, name, kind=0 if name == "managed" else 2)
+    log.add(MS, "fault_sample", thread=1, address=BASE)
+    log.cpu_fault(MS, BASE + 4 * MIB)
+
+    def faults():
+        rows = report(log.save(tmp_path))["rows"]
+        return {row["allocation"]: (row["cpu_faults"], row.get("lower_bounds")) for row in rows}
+
+    assert faults() == {"sampled": (1, None), "missed": (0, None), "managed": (1, None)}
+    log.add(0, "loss", kind=3, count=1000)
+    assert faults() == {
+        "sampled": (1, ["cpu_faults"]),
+        "missed": (None, None),
+        "managed": (1, None),
+    }
+    text = text_report(log.save(tmp_path))
+    assert "≥1" in text and "lower bounds" in " ".join(text.split())

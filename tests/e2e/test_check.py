@@ -1,6 +1,8 @@
 """`um-record --check` and `make check-gpu`, on the simulated GPU and with none."""
 
 import re
+import shlex
+import shutil
 import sys
 import tarfile
 
@@ -8,7 +10,7 @@ import pytest
 from collector_hosts import preloading
 from harness import BUILD, LIBUMPROF, ROOT, SANITIZED, UM_RECORD, run
 from node_hosts import NO_GPU, denying
-from simulated import CUPTI_VERSIONS, Ledger, sim_env
+from simulated import CUPTI_VERSIONS, SIM_LIB, Ledger, sim_env
 
 KINDS = ("host to GPU", "GPU to host", "CPU faults", "GPU faults")
 QUIET_KINDS = ("thrashing", "throttling", "remote maps", "GPU to GPU")
@@ -16,7 +18,7 @@ QUIET_KINDS = ("thrashing", "throttling", "remote maps", "GPU to GPU")
 
 def verdicts(output):
     """{subject: (verdict, text)}; the last wins."""
-    assert max(map(len, output.splitlines())) <= 100
+    assert all(len(line) <= 100 or " " not in line[26:] for line in output.splitlines())
     lines = re.sub(r"\n {26}", " ", output).split("\n\n")[0].splitlines()
     return {line[8:26].strip(): (line[:8].strip(), line[26:]) for line in lines}
 
@@ -30,7 +32,7 @@ def check(status, launcher=(), options=(), **env):
 @pytest.mark.parametrize("cupti", [CUPTI_VERSIONS[0], CUPTI_VERSIONS[-1]])
 def test_a_healthy_node(tmp_path, cupti):
     found = check(0, TMPDIR=tmp_path, SIM_CUPTI=cupti, UMPROF_MIGRATIONS_ONLY=1, UMPROF_RANKS=7)
-    for subject in ("driver", "GPU", "CUPTI", *KINDS, *QUIET_KINDS, "report"):
+    for subject in ("driver", "GPU", "CUPTI", *KINDS, *QUIET_KINDS, "launches", "report"):
         assert found[subject][0] == "ok", found[subject]
     assert "Simulated" in found["GPU"][1]
     assert list(tmp_path.iterdir()) == []
@@ -68,6 +70,38 @@ def test_each_refusal_of_the_counters(result):
 def test_each_failure_names_its_cause(env, subject, words):
     verdict, text = check(1, **env)[subject]
     assert verdict == "FAILED" and words in text
+
+
+@pytest.mark.parametrize(
+    "env, subject, words",
+    [
+        ({"SIM_CORRELATION": 0}, "launches", "no GPU record matches"),
+        ({"SIM_CUPTI": "13.0.0"}, "CUPTI", "Update 1"),
+        ({"SIM_COHERENT": 1, "SIM_NUMA_NODE": -1}, "this node", "CDMM"),
+    ],
+)
+def test_each_limit_names_its_cause(env, subject, words):
+    verdict, text = check(0, **env)[subject]
+    assert verdict == "limited" and words in text
+
+
+def advised_options(**env):
+    output = run(UM_RECORD, "--check", env=sim_env(env), status=1).stdout
+    options = shlex.split(output.split("Use:")[1])[1:-2]
+    assert check(0, options=options, **env)["report"][0] == "ok"
+    return options
+
+
+def test_silent_counters_are_tried_later():
+    assert advised_options(SIM_NO_RECORDS=2) == ["--late-counters"]
+
+
+@pytest.mark.parametrize("silence, more", [(0, []), (2, ["--late-counters"])])
+def test_then_every_other_cupti_is_tried(tmp_path, silence, more):
+    (tmp_path / "it's new/lib").mkdir(parents=True)
+    good = shutil.copy(SIM_LIB / "libcupti.so.13", tmp_path / "it's new/lib")
+    env = {"CONDA_PREFIX": tmp_path / "it's new", "SIM_GOOD_CUPTI": good}
+    assert advised_options(**env, SIM_NO_RECORDS=silence) == ["--cupti", good, *more]
 
 
 def test_fewer_kinds_are_a_limit():

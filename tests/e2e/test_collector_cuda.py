@@ -49,7 +49,8 @@ def test_one_build_serves_every_cupti(version):
         ("Simulated GH200", -1 if version == "12.1" else 1)
     ]
     assert {"umprof.version", "architecture", "cupti.version"} <= set(log.values("property", "key"))
-    assert not log.of("note", "loss")
+    assert log.values("note", "code") == (["old-cupti"] if version == "12.1" else [])
+    assert not log.of("loss")
 
 
 @pytest.mark.parametrize("program", ["plain", "plain_static"])
@@ -82,6 +83,7 @@ def test_every_version_of_each_call_has_its_arguments(per_thread_streams):
         (PREFETCH, a, 1003, 0, HOST_NUMA, 0),
         (ADVISE, b, 1004, 3, HOST, 0),
         (ADVISE, b, 1005, 5, DEVICE, 1),
+        (ADVISE, b, 1006, 5, DEVICE, 1),
         (ATTACH, b, 0, 4, NOWHERE, 0),
         (PREFETCH, a, 4096, 0, DEVICE, 1),
         (PREFETCH, a + 8192, 8192, 0, DEVICE, 1),
@@ -92,14 +94,15 @@ def test_every_version_of_each_call_has_its_arguments(per_thread_streams):
     ]
     default = log.of("call")[1]["queue"]
     assert default not in (0, stream)
-    assert log.values("call", "queue") == [stream, default, stream, stream, 0, 0, *[stream] * 7]
-    assert log.values("launch", "queue") == [*[stream] * 5, default, default]
+    assert log.values("call", "queue") == [stream, default, stream, stream, 0, 0, 0, *[stream] * 7]
+    assert log.values("launch", "queue") == [*[stream] * 6, default, default]
     kinds = dict(log.values("operation", "correlation", "kind"))
     assert [kinds[number] for number in log.values("launch", "correlation")] == [
         0,
         0,
         0,
         1,
+        2,
         2,
         1,
         2,
@@ -212,7 +215,7 @@ def scripted():
 
 def test_every_launch_call_is_seen_with_its_stream(scripted):
     log, calls = scripted
-    assert calls == 48 and log.values("launch", "queue") == [0x5000] * calls
+    assert calls == 52 and log.values("launch", "queue") == [0x5000] * calls
 
 
 def test_address_that_is_given_out_again_before_its_free_returns(scripted):

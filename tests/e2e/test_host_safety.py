@@ -283,7 +283,9 @@ def test_sudden_end_leaves_a_log_that_reads(ending, status, tmp_path):
         job.communicate(timeout=100)
     assert job.returncode == status
     result = report(logs)
-    assert ("truncated" if status < 0 else "program-failed") in note_codes(result)
+    # mpirun kills a rank that has aborted, unless the rank is quicker.
+    codes = {"truncated"} if status < 0 else {"program-failed", "truncated"}
+    assert codes & note_codes(result)
     assert result["totals"]["htod_bytes"] == HOST_BYTES
 
 

@@ -150,6 +150,17 @@ def test_commands_typed_into_sruns_shell_are_runs_of_their_own(has_terminal, ran
     assert [[log.process["ranks"] for log in logs_in(f)] for f in tmp_path.iterdir()] == ranks
 
 
+@pytest.mark.parametrize("has_apid", [True, False])
+def test_two_steps_under_crays_slurm_are_two_runs(tmp_path, has_apid):
+    for step in range(2):
+        for rank in range(2):
+            env = {"PMI_RANK": rank, "PMI_SIZE": 2, "PMI_JOBID": 77, "SLURM_JOB_ID": 77}
+            env |= {"SLURM_PROCID": rank, "SLURM_STEP_ID": step, "SLURM_STEP_NUM_TASKS": 2}
+            env |= {"PALS_APID": f"77.{step}"} if has_apid else {}
+            simulate(host("plain"), launcher=[UM_RECORD], env=env, cwd=tmp_path, status=7)
+    assert [len(logs_in(folder)) for folder in tmp_path.glob("umprof-*")] == [2, 2]
+
+
 def test_subset_of_ranks(tmp_path):
     for rank in range(4):
         env = {"PMI_RANK": rank, "PMI_SIZE": 4, "PMI_JOBID": 1}

@@ -26,6 +26,8 @@ static void give_hints(CUdeviceptr a, CUdeviceptr b, CUstream stream) {
                              stream));
     OK(cuMemAdvise(b, 1004, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU));
     OK(cuMemAdvise_v2(b, 1005, CU_MEM_ADVISE_SET_ACCESSED_BY, places[0]));
+    const CUmemLocation part_of_device = {(CUmemLocationType)6, 0x301};
+    OK(cuMemAdvise_v2(b, 1006, CU_MEM_ADVISE_SET_ACCESSED_BY, part_of_device));
     OK(cuStreamAttachMemAsync(stream, b, 0, CU_MEM_ATTACH_SINGLE));
     REQUIRE(cuMemPrefetchAsync(16, 1, 0, stream) != CUDA_SUCCESS);
 
@@ -47,6 +49,10 @@ static void launch(CUdeviceptr a, CUdeviceptr b, CUstream stream) {
     OK(cuLaunchCooperativeKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments));
     OK(cuMemsetD8Async(a, 0, 64, stream));
     OK(cuMemcpyAsync(a, b, 64, stream));
+    CUcontext first, second;
+    OK(cuDevicePrimaryCtxRetain(&first, 0));
+    OK(cuDevicePrimaryCtxRetain(&second, 1));
+    OK(cuMemcpyPeerAsync(a, first, b, second, 64, stream));
     OK(cuMemsetD8(a, 0, 64));
     OK(cuMemcpy(a, b, 64));
 }

@@ -1,5 +1,6 @@
-/* Finds and loads a tool as Kokkos does: from 3.7 on, or before it if the argument is "old". Built
- * twice: as if Kokkos were linked statically, and with a symbol that shows its age. */
+/* Finds and loads a tool as Kokkos does: from 3.7 on, or before it if the argument is "old". A
+ * second argument names the tool, as on Kokkos's command line. Built twice: as if Kokkos were
+ * linked statically, and with a symbol that shows its age. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,7 +25,9 @@ static const char *find_tool_since_3_7(void) {
 
 int main(int count, char **arguments) {
     const int is_old = count > 1 && strcmp(arguments[1], "old") == 0;
-    const char *const list = is_old ? getenv("KOKKOS_PROFILE_LIBRARY") : find_tool_since_3_7();
+    const char *const list = count > 2 ? arguments[2]
+                             : is_old  ? getenv("KOKKOS_PROFILE_LIBRARY")
+                                       : find_tool_since_3_7();
     if (!list)
         return 0;
     char *const path = strndup(list, strcspn(list, ";"));
@@ -33,5 +36,16 @@ int main(int count, char **arguments) {
     void (*const init)(int, uint64_t, uint32_t, void *) = dlsym(tool, "kokkosp_init_library");
     void (*const push)(const char *) = dlsym(tool, "kokkosp_push_profile_region");
     init(0, 20211015, 0, NULL);
+    struct interface {
+        void *functions[32];
+    };
+    void (*const provide)(uint32_t, uintptr_t, struct interface) =
+        dlsym(tool, "kokkosp_provide_tool_programming_interface");
+    void (*const scan)(const char *, uint32_t, uint64_t *) =
+        dlsym(tool, "kokkosp_begin_parallel_scan");
+    if (getenv("TOOL_TAKES_POINTER"))
+        provide(1, 0x1234, (struct interface){0});
+    if (count > 2)
+        scan("scan", 0, &(uint64_t){0});
     push("region");
 }

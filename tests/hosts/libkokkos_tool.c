@@ -18,6 +18,14 @@ void kokkosp_init_library(int order, uint64_t version, uint32_t count, void *dev
     const char *const list = getenv("KOKKOS_TOOLS_LIBS");
     if (list && strchr(list, ';'))
         printf("tool: next is %s\n", strchr(list, ';') + 1);
+    if (list && !strstr(list, "libkokkos_tool.so"))
+        puts("tool: is not in the list");
+}
+
+/* Kokkos passes a struct, but one release of its sampler takes a pointer. */
+void kokkosp_provide_tool_programming_interface(uint32_t count, const void *interface) {
+    if (getenv("TOOL_TAKES_POINTER"))
+        printf("tool: interface %u %p\n", count, interface);
 }
 
 void kokkosp_finalize_library(void) {

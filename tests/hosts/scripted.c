@@ -43,7 +43,11 @@ static void launch_in_every_way(void) {
     LAUNCH(cuMemcpy3DBatchAsync_v2);
     CALL(cuLaunchKernelEx, .config = &(CUlaunchConfig){.hStream = STREAM});
     CALL(cuLaunchKernelEx_ptsz, .config = &(CUlaunchConfig){.hStream = STREAM});
-    launch_calls += 2;
+    /* cuMemcpyWithAttributesAsync and its 3D form, which came after these headers. */
+    const CUstream fifth[] = {[4] = STREAM}, third[5] = {[2] = STREAM};
+    for (CUpti_CallbackId id = 837; id <= 840; id++)
+        stand_in_call(id, id < 839 ? fifth : third);
+    launch_calls += 6;
 }
 
 static void allocate(void) {

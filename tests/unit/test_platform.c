@@ -110,6 +110,28 @@ static void grace_hopper_whose_driver_manages_the_memory(void **state) {
     assert_int_equal(um_platform_gpu_node(root, um_text_of("0011aabb22334456")), -1);
 }
 
+static void from_driver_610_on_that_is_the_default(void **state) {
+    (void)state;
+    put_grace_hopper();
+    put("/proc/driver/nvidia/params", "CoherentGPUMemoryMode: \"\"\n");
+    put("/sys/module/nvidia/version", "615.20\n");
+    assert_non_null(strstr(read_properties(), "coherent_mode=numa"));
+    put(FIRST_GPU "/numa_status", "");
+    put(SECOND_GPU "/numa_status", "");
+    assert_non_null(strstr(read_properties(), "coherent_mode=driver"));
+    assert_string_equal(um_platform_addressing(root), "ats");
+}
+
+static void a_gpu_before_turing_is_known_by_its_pci_id(void **state) {
+    (void)state;
+    put("/proc/driver/nvidia/gpus/0000:3b:00.0/information", "");
+    assert_false(um_platform_has_gpu_before_turing(root));
+    put("/sys/bus/pci/devices/0000:3b:00.0/device", "0x2335\n");
+    assert_false(um_platform_has_gpu_before_turing(root));
+    put("/sys/bus/pci/devices/0000:3b:00.0/device", "0x1db5\n");
+    assert_true(um_platform_has_gpu_before_turing(root));
+}
+
 static void hmm_and_each_thing_that_it_needs(void **state) {
     (void)state;
     put_hmm_machine();
@@ -178,6 +200,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         IN_A_TREE(grace_hopper),
         IN_A_TREE(grace_hopper_whose_driver_manages_the_memory),
+        IN_A_TREE(from_driver_610_on_that_is_the_default),
+        IN_A_TREE(a_gpu_before_turing_is_known_by_its_pci_id),
         IN_A_TREE(hmm_and_each_thing_that_it_needs),
         IN_A_TREE(no_driver_gives_no_guess),
         IN_A_TREE(slices_share_their_mappings),

@@ -53,7 +53,7 @@ static void launch_with_config(const struct um_driver_call *call) {
 #define LAUNCH(name)                                                                 \
     TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), \
           .at_entry = launch)
-#define BATCHED_COPY(name, words) \
+#define NEWER_COPY(name, words) \
     TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .stream_end = 8 * (words) + 8),
 #define STAMPED(handler) .at_entry = stamp, .at_exit = (handler)
 
@@ -108,7 +108,7 @@ static const struct handling handlings[UM_CBID_END] = {
     BLOCKING_LAUNCH(cuMemcpy3DPeer), LAUNCH(cuMemcpy3DPeerAsync),
     BLOCKING_LAUNCH(cuMemcpyDtoA_v2), BLOCKING_LAUNCH(cuMemcpyAtoD_v2),
     BLOCKING_LAUNCH(cuMemcpyAtoA_v2), BLOCKING_LAUNCH(cuMemcpy2DUnaligned_v2),
-    UM_BATCHED_COPIES(BATCHED_COPY)
+    UM_COPIES_OF_13_0(NEWER_COPY) UM_COPIES_OF_13_1(NEWER_COPY)
 
     [ID(cuCtxDestroy_v2)] = {.destroys_context = true},
     [ID(cuDevicePrimaryCtxRelease)] = {.destroys_context = true},
@@ -133,6 +133,11 @@ bool um_calls_enable(CUpti_SubscriberHandle subscriber) {
 
 /* These call CUPTI, which may call back, so they run outside um_enter. */
 static void prepare(const struct handling *handling, const CUpti_CallbackData *data) {
+    if (data->correlationId == 0) {
+        const struct um_host_state host = um_host_save();
+        um_records_enable_correlation();
+        um_host_restore(host);
+    }
     if (handling->needs_counters)
         um_counters_on_allocation(data->context);
     if (handling->destroys_context) {

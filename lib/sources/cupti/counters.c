@@ -5,6 +5,7 @@
 #include "lib/config/active_options.h"
 #include "lib/record/facts.h"
 #include "lib/record/writer.h"
+#include "lib/sources/cupti/refusals.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -27,6 +28,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_configuring;
 static _Atomic enum stage stage;
 static CUptiResult refusal;
+static atomic_bool has_allocation;
 static _Atomic int64_t only_device = -1;
 static _Atomic uint64_t used_devices; /* bit n is device n, and every 64th after it */
 
@@ -94,7 +96,7 @@ static CUptiResult turn_on(CUcontext context) {
 }
 
 static void note_refusal(void) {
-    um_cupti_note_refusal("turn on the Unified Memory counters", refusal);
+    um_refusal_note("turn on the Unified Memory counters", refusal);
 }
 
 static void attempt(CUcontext context, bool is_last) {
@@ -126,20 +128,27 @@ static void note_uncounted_devices(void) {
 
 void um_counters_on_context(CUcontext context) {
     used_devices |= UINT64_C(1) << device_of(context) % 64;
-    if (stage == UNTRIED)
+    if (stage == UNTRIED && !um_options.late_counters)
         attempt(context, false);
     note_uncounted_devices();
 }
 
 void um_counters_on_allocation(CUcontext context) {
+    if (!atomic_load_explicit(&has_allocation, memory_order_relaxed))
+        has_allocation = true;
     if (stage == SETTLED)
         return;
     attempt(context, true);
     note_uncounted_devices();
 }
 
-void um_counters_finish(void) {
+void um_counters_finish(bool were_silent) {
     enum stage before = REFUSED_ONCE;
     if (atomic_compare_exchange_strong(&stage, &before, SETTLED))
         note_refusal();
+    else if (were_silent && has_allocation && refusal == CUPTI_SUCCESS)
+        um_note(UM_NOTE_NOT_RECORDED,
+                "The program had managed memory and ran kernels, but CUPTI sent no Unified Memory "
+                "record. If the kernels used that memory, um-record --check looks for options that "
+                "work.");
 }

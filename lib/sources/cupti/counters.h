@@ -4,11 +4,12 @@
 
 #include "lib/sources/cupti/library.h"
 
-/* Tries at the first context, and if that fails, once more before the first managed allocation. */
+/* Tries at the first context, and if that fails, once more before the first managed allocation.
+ * --late-counters leaves out the first try. */
 void um_counters_on_context(CUcontext context);
 void um_counters_on_allocation(CUcontext context);
 
-/* Notes a refusal whose second try never came. */
-void um_counters_finish(void);
+/* Notes a refusal whose second try never came, or counters that were on but silent. */
+void um_counters_finish(bool were_silent);
 
 #endif

@@ -5,7 +5,7 @@
 #include <cupti.h>
 #include <stddef.h>
 
-#define UM_NEWER_CALLS(C)                          \
+#define UM_CALLS_OF_13_0(C)                        \
     C(cuMemAdvise_v2, 715)                         \
     C(cuMemPrefetchAsync_v2, 716)                  \
     C(cuMemPrefetchAsync_v2_ptsz, 717)             \
@@ -27,12 +27,22 @@
     C(cuMemGetDefaultMemPool, 801)                 \
     C(cuMemGetMemPool, 802)
 
+#define UM_CALLS_OF_13_1(C)                  \
+    C(cuMemcpyWithAttributesAsync, 837)      \
+    C(cuMemcpyWithAttributesAsync_ptsz, 838) \
+    C(cuMemcpy3DWithAttributesAsync, 839)    \
+    C(cuMemcpy3DWithAttributesAsync_ptsz, 840)
+
 #define UM_DECLARE_CALL(name, number) UM_CBID_##name = (number),
-enum { UM_NEWER_CALLS(UM_DECLARE_CALL) UM_CBID_END };
+enum { UM_CALLS_OF_13_0(UM_DECLARE_CALL) UM_CALLS_OF_13_1(UM_DECLARE_CALL) UM_CBID_END };
 
 enum {
     UM_DOMAIN_STATE = 6,
     UM_STATE_FATAL_ERROR = 1,
+    UM_STATE_ERROR = 2,
+    UM_STATE_WARNING = 3,
+    UM_DEVICE_ATTRIBUTE_NUMA_CONFIG = 130,
+    UM_LOCATION_PART_OF_DEVICE = 6,
     UM_ATTRIBUTE_PER_THREAD_BUFFERS = 9,
     UM_ALLOCATION_TYPE_MANAGED = 2,
     UM_ERROR_MIG = 43,
@@ -40,6 +50,7 @@ enum {
     UM_ERROR_WSL = 45,
     UM_CUPTI_WITH_NUMA = 22,
     UM_CUPTI_WITH_PROCESSORS = 26,
+    UM_CUPTI_WITH_SAFE_THREAD_BUFFERS = 26, /* before, flushing them races */
 };
 
 struct um_state_data {
@@ -98,20 +109,21 @@ struct um_get_pool_params {
     CUmemAllocationType type;
 };
 
-/* Of batched copies we need only the stream, which follows this many 8-byte parameters. */
-#define UM_BATCHED_COPIES(C)    \
+/* Of these copies we need only the stream, which follows this many 8-byte parameters. */
+#define UM_COPIES_OF_13_0(C)    \
     C(cuMemcpyBatchAsync, 8)    \
     C(cuMemcpy3DBatchAsync, 4)  \
     C(cuMemcpyBatchAsync_v2, 7) \
     C(cuMemcpy3DBatchAsync_v2, 3)
+#define UM_COPIES_OF_13_1(C) C(cuMemcpyWithAttributesAsync, 4) C(cuMemcpy3DWithAttributesAsync, 2)
 
 #if CUDA_VERSION >= 13000
 #define UM_CHECK_CALL(name, number) \
     _Static_assert(CUPTI_DRIVER_TRACE_CBID_##name == (number), #name);
-UM_NEWER_CALLS(UM_CHECK_CALL)
+UM_CALLS_OF_13_0(UM_CHECK_CALL)
 #define UM_CHECK_COPY(name, words) \
     _Static_assert(offsetof(name##_params, hStream) == 8 * (words), #name);
-UM_BATCHED_COPIES(UM_CHECK_COPY)
+UM_COPIES_OF_13_0(UM_CHECK_COPY)
 #define UM_CHECK_FIELD(ours, theirs, field) \
     _Static_assert(offsetof(struct ours, field) == offsetof(theirs, field), #theirs)
 UM_CHECK_FIELD(um_device_record, CUpti_ActivityDevice5, numaId);
@@ -135,6 +147,19 @@ UM_CHECK_VALUE(UM_DOMAIN_STATE, CUPTI_CB_DOMAIN_STATE);
 UM_CHECK_VALUE(UM_STATE_FATAL_ERROR, CUPTI_CBID_STATE_FATAL_ERROR);
 UM_CHECK_VALUE(UM_ATTRIBUTE_PER_THREAD_BUFFERS, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER);
 UM_CHECK_VALUE(UM_ALLOCATION_TYPE_MANAGED, CU_MEM_ALLOCATION_TYPE_MANAGED);
+UM_CHECK_VALUE(UM_STATE_ERROR, CUPTI_CBID_STATE_ERROR);
+UM_CHECK_VALUE(UM_STATE_WARNING, CUPTI_CBID_STATE_WARNING);
+UM_CHECK_VALUE(UM_DEVICE_ATTRIBUTE_NUMA_CONFIG, CU_DEVICE_ATTRIBUTE_NUMA_CONFIG);
+#endif
+
+#if CUDA_VERSION >= 13010
+UM_CALLS_OF_13_1(UM_CHECK_CALL)
+#endif
+
+#if CUDA_VERSION >= 13050
+UM_COPIES_OF_13_1(UM_CHECK_COPY)
+UM_CHECK_VALUE(UM_LOCATION_PART_OF_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN);
+UM_CHECK_VALUE(offsetof(CUmemLocation, id), offsetof(CUmemLocation, localized.deviceId));
 #endif
 
 #endif

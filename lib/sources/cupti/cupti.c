@@ -1,38 +1,44 @@
 #include "lib/sources/cupti/cupti.h"
 
 #include "lib/base/clock.h"
-#include "lib/sources/cupti/addressing.h"
 #include "lib/sources/cupti/allocations.h"
 #include "lib/sources/cupti/calls.h"
 #include "lib/sources/cupti/counters.h"
+#include "lib/sources/cupti/defects.h"
+#include "lib/sources/cupti/machine.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/records.h"
+#include "lib/sources/cupti/refusals.h"
 
 #include <unistd.h>
 
 /* A child that was forked after these were set records nothing. */
-static atomic_bool is_attached, has_context;
+static atomic_bool is_injected, is_attached, has_context;
 static _Atomic pid_t owner;
 
+/* Some versions crash in a flush that comes before the first context. */
 void um_cupti_flush(void) {
-    if (is_attached && owner == getpid()) {
-        um_cupti.ActivityFlushAll(0);
-        um_records_count_dropped();
-    }
+    if (is_attached && has_context && owner == getpid())
+        um_records_flush();
 }
 
 static void tick(void) {
     um_cupti_flush();
     if (has_context) /* before that, the driver may be absent or still starting */
-        um_addressing_tick();
+        um_machine_describe();
+    else if (um_refusal_is_waiting() && um_machine_has_gpu())
+        um_refusal_settle(true);
 }
 
 static void finish(void) {
-    um_addressing_finish();
+    um_machine_finish();
+    if (is_injected)
+        um_refusal_settle(has_context || um_machine_has_gpu());
     if (!atomic_exchange(&is_attached, false))
         return;
-    um_records_finish();
-    um_counters_finish();
+    if (has_context)
+        um_records_finish();
+    um_counters_finish(um_records_lack_counters());
     struct um_thread *const thread = um_enter();
     if (thread) {
         um_pools_end_released(thread, NULL, um_now());
@@ -66,6 +72,15 @@ static void on_fatal_error(const struct um_state_data *state) {
         state->result, state->message ? state->message : "no message");
 }
 
+static void on_state(CUpti_CallbackId id, const struct um_state_data *state) {
+    if (id == UM_STATE_FATAL_ERROR)
+        on_fatal_error(state);
+    else if (id == UM_STATE_ERROR)
+        um_refusal_note_error(state->result, state->message);
+    else if (id == UM_STATE_WARNING)
+        um_refusal_note_warning(state->result, state->message);
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
     (void)unused;
@@ -79,15 +94,15 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED ||
                                                id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         on_resource(id, data);
-    else if ((int)domain == UM_DOMAIN_STATE && id == UM_STATE_FATAL_ERROR)
-        on_fatal_error(data);
+    else if ((int)domain == UM_DOMAIN_STATE)
+        on_state(id, data);
     um_host_restore(host);
 }
 
 static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
     /* 12.1 has no such domain. */
-    um_cupti.EnableCallback(true, subscriber, (CUpti_CallbackDomain)UM_DOMAIN_STATE,
-                            UM_STATE_FATAL_ERROR);
+    for (CUpti_CallbackId id = UM_STATE_FATAL_ERROR; id <= UM_STATE_WARNING; id++)
+        um_cupti.EnableCallback(true, subscriber, (CUpti_CallbackDomain)UM_DOMAIN_STATE, id);
     um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                             CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     if (um_calls_enable(subscriber))
@@ -99,12 +114,16 @@ static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
 /* The driver is still starting, so no CUDA call is safe, and it is too early for the counters. */
 void um_cupti_attach(void) {
     um_coverage(0, UM_FEATURE_CUDA);
+    um_machine_attach();
+    um_defects_check_host();
     if (!um_cupti_load())
         return;
+    is_injected = true;
+    um_defects_check_version();
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = um_cupti.Subscribe(&subscriber, on_callback, NULL);
     if (result != CUPTI_SUCCESS) {
-        um_cupti_note_refusal("take a subscriber", result);
+        um_refusal_of_subscriber(result);
         return;
     }
     um_clock_use((um_clock_source *)um_cupti.GetTimestamp);
@@ -112,7 +131,7 @@ void um_cupti_attach(void) {
     if (result == CUPTI_SUCCESS)
         result = enable_callbacks(subscriber);
     if (result != CUPTI_SUCCESS)
-        um_cupti_note_refusal("start tracing", result);
+        um_refusal_note("start tracing", result);
     owner = getpid();
     is_attached = true;
 }

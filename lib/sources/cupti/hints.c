@@ -11,6 +11,8 @@ static CUmemLocation location_of(CUdevice device) {
 static void emit(const struct um_driver_call *call, struct um_call fields, CUmemLocation location) {
     if (!um_call_has_succeeded(call))
         return;
+    if ((int)location.type == UM_LOCATION_PART_OF_DEVICE) /* the id's first byte is the device */
+        location = location_of(location.id & UINT8_MAX);
     const enum um_location type = (enum um_location)location.type;
     fields.thread = call->thread->id;
     fields.stack = um_stack_here(call->thread);

@@ -10,47 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
-enum { FIRST_DRIVER_FOR_CUDA_13 = 580 };
-
 struct um_cupti um_cupti;
 
-/* The file behind a loaded soname, whose name often holds the whole version. */
-static char *loaded_file(const char *soname) {
-    void *const library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
-    struct link_map *map = NULL;
-    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-        return NULL;
-    return realpath(map->l_name, NULL);
+static bool open_copy(const char *name, void *library) {
+    return !(*(void **)library = dlopen(name, RTLD_NOW | RTLD_LOCAL));
 }
 
-static const char *version_in(const char *file) {
-    const char *const suffix = file ? strstr(strrchr(file, '/'), ".so.") : NULL;
-    return suffix ? suffix + strlen(".so.") : "";
-}
-
-static void *search(const char *runtime) {
-    char *const driver = loaded_file("libcuda.so.1");
-    const long driver_major = strtol(version_in(driver), NULL, 10);
-    free(driver);
-    const bool prefers_12 = (driver_major > 1 && driver_major < FIRST_DRIVER_FOR_CUDA_13) ||
-                            strtol(version_in(runtime), NULL, 10) == 12;
-    const char *const sonames[] = {prefers_12 ? "libcupti.so.12" : "libcupti.so.13",
-                                   prefers_12 ? "libcupti.so.13" : "libcupti.so.12"};
-    void *library = NULL;
-    for (size_t i = 0; !library && i < COUNT(sonames); i++)
-        library = dlopen(sonames[i], RTLD_NOW | RTLD_NOLOAD);
-    for (size_t i = 0; !library && i < COUNT(sonames); i++) {
-        library = dlopen(sonames[i], RTLD_NOW | RTLD_LOCAL);
-        library = library ? library : um_cupti_open_installed(sonames[i], runtime);
-    }
-    return library;
-}
-
-static void log_runtime_version(const char *runtime) {
+static void log_runtime_version(void) {
+    char *const runtime = um_loaded_runtime();
     char version[32];
-    snprintf(version, sizeof version, "%s", version_in(runtime));
+    snprintf(version, sizeof version, "%s", um_library_version(runtime));
+    free(runtime);
     char *const minor = strchr(version, '.');
     if (minor)
         minor[1 + strcspn(minor + 1, ".")] = '\0';
@@ -65,13 +35,23 @@ static bool bind(void *library) {
     return is_bound;
 }
 
+static void log_copy(void *library) {
+    char version[16];
+    um_cupti.GetVersion(&um_cupti.version);
+    snprintf(version, sizeof version, "%u", um_cupti.version);
+    um_property(UM_PROPERTY_CUPTI_VERSION, version);
+    struct link_map *map = NULL;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0)
+        um_property(UM_PROPERTY_CUPTI_PATH, map->l_name);
+}
+
 bool um_cupti_load(void) {
-    char *runtime = loaded_file("libcudart.so.13");
-    runtime = runtime ? runtime : loaded_file("libcudart.so.12");
-    log_runtime_version(runtime);
-    void *const library =
-        um_options.cupti ? dlopen(um_options.cupti, RTLD_NOW | RTLD_LOCAL) : search(runtime);
-    free(runtime);
+    log_runtime_version();
+    void *library = NULL;
+    if (um_options.cupti)
+        open_copy(um_options.cupti, &library);
+    else
+        um_cupti_search(open_copy, &library);
     const bool is_loaded = library && bind(library);
     const char *const error = dlerror();
     if (!is_loaded) {
@@ -83,57 +63,13 @@ bool um_cupti_load(void) {
                              : "found neither libcupti.so.13 nor libcupti.so.12");
         return false;
     }
-    char version[16];
-    um_cupti.GetVersion(&um_cupti.version);
-    snprintf(version, sizeof version, "%u", um_cupti.version);
-    um_property(UM_PROPERTY_CUPTI_VERSION, version);
+    um_cupti.SetThreadIdType = dlsym(library, "cuptiSetThreadIdType");
+    dlerror();
+    log_copy(library);
     return true;
 }
 
 const char *um_cupti_result_name(CUptiResult result) {
     const char *name = NULL;
     return um_cupti.GetResultString(result, &name) == CUPTI_SUCCESS && name ? name : "unknown";
-}
-
-static const char *explain(CUptiResult result) {
-    switch ((int)result) {
-    case CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED:
-        return "this platform has no Unified Memory counters. Try a newer driver and CUPTI, or "
-               "sample where pages live with --system-memory";
-    case CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_DEVICE:
-        return "this GPU has no Unified Memory counters. Use a Pascal or newer GPU";
-    case CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_NON_P2P_DEVICES:
-        return "the visible GPUs lack peer-to-peer access. Show each process one GPU with "
-               "CUDA_VISIBLE_DEVICES";
-    case CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_WITH_MPS:
-        return "the GPU is shared through MPS. Run without MPS";
-    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
-        return "this is a virtual GPU. Ask its administrator to enable profiling for it";
-    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-        return "profiling is restricted to administrators. Ask for the driver option "
-               "NVreg_RestrictProfilingToAdminUsers=0";
-    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
-        return "another tool, such as Nsight, cuda-gdb or PyTorch's profiler, is using CUPTI. Run "
-               "without it";
-    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
-        return "confidential computing is on. Use a GPU without it";
-    case CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED:
-        return "mining cards cannot be profiled. Use another GPU";
-    case UM_ERROR_MIG:
-        return "this is a MIG instance. Use a whole GPU";
-    case UM_ERROR_SLI:
-        return "SLI is on. Turn it off";
-    case UM_ERROR_WSL:
-        return "this is WSL. Use native Linux";
-    default:
-        return "CUPTI may not match the driver. Name another with --cupti, and see um-record "
-               "--check";
-    }
-}
-
-void um_cupti_note_refusal(const char *action, CUptiResult result) {
-    um_note_and_warn(UM_NOTE_COUNTERS_UNAVAILABLE,
-                     "No migrations are recorded, as CUPTI refused to %s (error %d): %s.", action,
-                     result, explain(result));
 }

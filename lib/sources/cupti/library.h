@@ -25,15 +25,13 @@
 struct um_cupti {
     uint32_t version;
     UM_CUPTI_FUNCTIONS(UM_DECLARE_CUPTI_FUNCTION)
+    UM_DECLARE_CUPTI_FUNCTION(SetThreadIdType) /* deprecated, so it may be NULL */
 };
 
 extern struct um_cupti um_cupti;
 
 /* Fills um_cupti and logs the versions, or notes why it could not. */
 bool um_cupti_load(void);
-
-/* Notes and warns that CUPTI refused to do something without which no migration is recorded. */
-void um_cupti_note_refusal(const char *action, CUptiResult result);
 
 const char *um_cupti_result_name(CUptiResult result);
 

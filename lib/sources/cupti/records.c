@@ -5,13 +5,14 @@
 #include "lib/format/counter.h"
 #include "lib/record/string_ids.h"
 #include "lib/sources/cupti/pools.h"
+#include "lib/sources/cupti/refusals.h"
 
 #include <sys/mman.h>
 
 enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 4 };
 
 static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
-static atomic_bool expects_unfinished, expects_kernels;
+static atomic_bool expects_unfinished, expects_kernels, has_seen_kernel, has_seen_counter;
 static _Atomic uint64_t buffer_count;
 
 atomic_uint um_unanswered_launches;
@@ -60,6 +61,18 @@ static void take_operation(struct um_thread *thread, uint64_t start, uint64_t en
                                              .device = r->deviceId});         \
     } while (0)
 
+/* A launch that a library makes outside any public call, for which no callback comes. */
+static void take_internal_launch(struct um_thread *thread, const CUpti_ActivityAPI *record) {
+    if (record->start != 0)
+        UM_EMIT(thread, record->start, LAUNCH, launch, .thread = record->threadId,
+                .correlation = record->correlationId);
+}
+
+static void set_once(atomic_bool *flag) {
+    if (!atomic_load_explicit(flag, memory_order_relaxed))
+        *flag = true;
+}
+
 static void take_device(const struct um_device_record *record) {
     const CUpti_ActivityDevice4 *const r = &record->base;
     if (!r->isCudaVisible)
@@ -78,9 +91,11 @@ static void take_device(const struct um_device_record *record) {
 static void take_record(struct um_thread *thread, const CUpti_Activity *record) {
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        set_once(&has_seen_counter);
         take_counter(thread, (const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        set_once(&has_seen_kernel);
         TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, um_string_id(r->name));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -91,6 +106,9 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
         TAKE_OPERATION(CUpti_ActivityMemcpyPtoP4, UM_OPERATION_MEMCPY, 0);
+        break;
+    case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API:
+        take_internal_launch(thread, (const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_MEMORY2:
         um_pools_take_record(thread, (const void *)record);
@@ -118,6 +136,12 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_rec
     errno = host_errno;
 }
 
+static void count_dropped(void) {
+    size_t count = 0;
+    if (um_cupti.ActivityGetNumDroppedRecords(NULL, 0, &count) == CUPTI_SUCCESS)
+        um_loss(UM_LOSS_CUPTI, count);
+}
+
 /* Runs on any thread. Names in the records may die when it returns. */
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t valid_size) {
@@ -134,7 +158,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
                CUPTI_SUCCESS)
             take_record(thread, record);
         um_loss(UM_LOSS_CUPTI, result != CUPTI_ERROR_MAX_LIMIT_REACHED);
-        um_records_count_dropped();
+        count_dropped();
         um_leave(thread);
     } else if (valid_size) {
         um_loss(UM_LOSS_CUPTI, 1);
@@ -146,10 +170,25 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     errno = host_errno;
 }
 
-void um_records_count_dropped(void) {
-    size_t count = 0;
-    if (um_cupti.ActivityGetNumDroppedRecords(NULL, 0, &count) == CUPTI_SUCCESS)
-        um_loss(UM_LOSS_CUPTI, count);
+static void flush(uint32_t flags) {
+    const CUptiResult result = um_cupti.ActivityFlushAll(flags);
+    if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_NOT_INITIALIZED) /* after a fatal error */
+        um_refusal_note_error(result, "a flush failed");
+    count_dropped();
+}
+
+void um_records_flush(void) {
+    flush(0);
+}
+
+bool um_records_lack_counters(void) {
+    return has_seen_kernel && !has_seen_counter;
+}
+
+void um_records_enable_correlation(void) {
+    static atomic_bool was_tried;
+    if (!atomic_exchange(&was_tried, true))
+        um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
 }
 
 /* The buffer callbacks are global, and CUPTI lets anyone replace them without telling us. */
@@ -158,8 +197,7 @@ void um_records_finish(void) {
     const uint64_t buffers = buffer_count;
     const bool is_buffer_due =
         expects_kernels && um_unanswered_launches >= (buffers ? UM_LAUNCHES_WITH_A_RECORD : 1);
-    um_cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    um_records_count_dropped();
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     if (is_buffer_due && buffer_count == buffers)
         um_note_and_warn(UM_NOTE_TRUNCATED,
                          "CUPTI stopped handing over records while launches went on. Another tool, "
@@ -176,10 +214,11 @@ static bool enable(CUpti_ActivityKind kind, const char *what) {
 }
 
 CUptiResult um_records_enable(void) {
-    /* So that one thread's long kernel holds back no other's records. Old versions refuse it. */
+    /* So that one thread's long kernel holds back no other's records. */
     uint8_t is_on = true;
-    um_cupti.ActivitySetAttribute((CUpti_ActivityAttribute)UM_ATTRIBUTE_PER_THREAD_BUFFERS,
-                                  &(size_t){sizeof is_on}, &is_on);
+    if (um_cupti.version >= UM_CUPTI_WITH_SAFE_THREAD_BUFFERS)
+        um_cupti.ActivitySetAttribute((CUpti_ActivityAttribute)UM_ATTRIBUTE_PER_THREAD_BUFFERS,
+                                      &(size_t){sizeof is_on}, &is_on);
     const CUptiResult result = um_cupti.ActivityRegisterCallbacks(give_buffer, take_buffer);
     if (result != CUPTI_SUCCESS)
         return result;
@@ -188,6 +227,9 @@ CUptiResult um_records_enable(void) {
     enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets");
     enable(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpys");
     um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2); /* between GPUs */
+    if (um_cupti.SetThreadIdType &&
+        um_cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) == CUPTI_SUCCESS)
+        enable(CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API, "the launches inside libraries");
     expects_kernels = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels");
     if (expects_kernels)
         um_coverage(0, UM_FEATURE_OPERATIONS);

@@ -9,7 +9,14 @@
 /* Enables every kind of record but the counters. */
 CUptiResult um_records_enable(void);
 
-void um_records_count_dropped(void);
+/* CUPTI's guide promises correlation ids only while driver calls leave records. That is dear, and
+ * no version has needed it, so it waits for a call that comes without an id. */
+void um_records_enable_correlation(void);
+
+void um_records_flush(void);
+
+/* Whether kernels have left records, but the Unified Memory counters none. */
+bool um_records_lack_counters(void);
 
 /* Takes the last records. An operation with no start is then one that never ran, and no loss. */
 void um_records_finish(void);

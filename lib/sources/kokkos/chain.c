@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 struct um_kokkos_tool um_chained;
+atomic_bool um_is_chain_loaded;
+static atomic_bool is_kokkos_tool; /* whether Kokkos has loaded us */
 
 static void bind(void *library) {
 #define BIND(name, parameters, arguments) um_chained.name = dlsym(library, "kokkosp_" #name);
@@ -17,8 +19,13 @@ static void bind(void *library) {
 static void load(void) {
     const char *const list = um_environment_other_tool(UM_KOKKOS_TOOL_VARIABLE);
     char *const path = list ? strndup(list, strcspn(list, ";")) : NULL;
-    if (!path)
+    if (!path) {
+        /* Kokkos has loaded another tool, whose calls to its own hooks the loader sends here. */
+        if (!is_kokkos_tool)
+            bind(RTLD_NEXT);
+        dlerror();
         return;
+    }
     void *const library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* as Kokkos would */
     if (library)
         bind(library);
@@ -28,31 +35,34 @@ static void load(void) {
     free(path);
 }
 
-void um_kokkos_chain_load(void) {
+void um_kokkos_chain_load_once(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct um_host_state host = um_host_save();
     pthread_once(&once, load);
+    um_is_chain_loaded = true;
     um_host_restore(host);
 }
 
-/* A tool such as Kokkos's sampler looks for the next of a list in the variables, so it is shown
- * the user's own. Replacing a value, unlike adding one, is safe beside other threads. */
+/* Tools look in the variables for themselves or the next of a list, so they are shown the user's
+ * own. Adding a variable is unsafe beside other threads, so that is done only for a list. */
 void um_kokkos_chain_init(int order, uint64_t version, uint32_t count, void *devices) {
     static const char *const variables[] = {UM_NEW_KOKKOS_VARIABLE, UM_OLD_KOKKOS_VARIABLE};
     enum { COUNT = sizeof variables / sizeof *variables };
-    um_kokkos_chain_load();
-    const char *const list = getenv(UM_KOKKOS_TOOL_VARIABLE);
+    is_kokkos_tool = true;
+    const char *const list = um_environment_other_tool(UM_KOKKOS_TOOL_VARIABLE);
     char *ours[COUNT];
     for (size_t i = 0; i < COUNT; i++) {
-        const char *const value = list && strchr(list, ';') ? getenv(variables[i]) : NULL;
+        const char *const value = list ? getenv(variables[i]) : NULL;
         ours[i] = value ? strdup(value) : NULL;
-        if (ours[i])
+        if (ours[i] || (list && strchr(list, ';')))
             setenv(variables[i], list, true);
     }
     UM_FORWARD(init_library, (order, version, count, devices));
-    for (size_t i = 0; i < COUNT; i++) {
+    for (size_t i = 0; list && i < COUNT; i++) {
         if (ours[i])
             setenv(variables[i], ours[i], true);
+        else
+            unsetenv(variables[i]);
         free(ours[i]);
     }
 }
@@ -74,7 +84,6 @@ void um_forwarding_end(bool was_forwarding) {
 
 #define DEFINE_FORWARDER(name, parameters, arguments) \
     UM_EXPORT void kokkosp_##name parameters {        \
-        um_kokkos_chain_load();                       \
         UM_FORWARD(name, arguments);                  \
     }
 UM_KOKKOS_FORWARDED_HOOKS(DEFINE_FORWARDER)

@@ -2,6 +2,7 @@
 #ifndef UM_KOKKOS_CHAIN_H
 #define UM_KOKKOS_CHAIN_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +26,16 @@ struct um_kokkos_interface {
 #define UM_KOKKOS_DATA(H, name)                                                                 \
     H(name, (struct um_kokkos_space space, const char *label, const void *data, uint64_t size), \
       (space, label, data, size))
+
+/* Some tools take the interface by pointer. On x86-64 they live on what Kokkos happens to leave in
+ * the register of a second parameter, as the struct itself goes on the stack. */
+#ifdef __x86_64__
+#define UM_KOKKOS_INTERFACE(H) H(provide_tool_programming_interface, \
+    (uint32_t count, void *leftover, struct um_kokkos_interface interface), (count, leftover, interface))
+#else
+#define UM_KOKKOS_INTERFACE(H) H(provide_tool_programming_interface, \
+    (uint32_t count, struct um_kokkos_interface interface), (count, interface))
+#endif
 
 #define UM_KOKKOS_RECORDED_HOOKS(H)                                                              \
     H(init_library, (int order, uint64_t version, uint32_t count, void *devices), )              \
@@ -53,8 +64,7 @@ struct um_kokkos_interface {
       (label, data, on_device))                                                                  \
     H(parse_args, (int count, char **arguments), (count, arguments))                             \
     H(print_help, (char *program), (program))                                                    \
-    H(provide_tool_programming_interface, (uint32_t count, struct um_kokkos_interface interface), \
-      (count, interface))
+    UM_KOKKOS_INTERFACE(H)
 /* clang-format on */
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration
@@ -66,7 +76,14 @@ struct um_kokkos_tool {
 
 /* All NULL until um_kokkos_chain_load, and where there is no tool. */
 extern struct um_kokkos_tool um_chained;
-void um_kokkos_chain_load(void);
+extern atomic_bool um_is_chain_loaded;
+void um_kokkos_chain_load_once(void);
+
+static inline void um_kokkos_chain_load(void) {
+    if (!atomic_load_explicit(&um_is_chain_loaded, memory_order_acquire))
+        um_kokkos_chain_load_once();
+}
+
 void um_kokkos_chain_init(int order, uint64_t version, uint32_t count, void *devices);
 
 /* Between these, NVTX ranges of this thread are left out, as they would repeat Kokkos's own. */
@@ -75,6 +92,7 @@ void um_forwarding_end(bool was_forwarding);
 
 #define UM_FORWARD(name, arguments)                            \
     do {                                                       \
+        um_kokkos_chain_load();                                \
         if (um_chained.name) {                                 \
             const bool was_forwarding = um_forwarding_begin(); \
             um_chained.name arguments;                         \

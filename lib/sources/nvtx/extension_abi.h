@@ -1,4 +1,4 @@
-/* NVTX's memory extension, whose header older toolkits lack. Fields keep that header's names. */
+/* NVTX's extensions, whose headers older toolkits lack. Fields keep those headers' names. */
 #ifndef UM_NVTX_EXTENSION_ABI_H
 #define UM_NVTX_EXTENSION_ABI_H
 
@@ -6,7 +6,9 @@
 
 enum {
     UM_NVTX_MEMORY_MODULE = 1,
-    UM_NVTX_MEMORY_MAJOR_VERSION = 1, /* the high byte of compatId */
+    UM_NVTX_PAYLOAD_MODULE = 2,
+    UM_NVTX_DOMAIN_IS_ENABLED = 7, /* a slot of the payload module */
+    UM_NVTX_MAJOR_VERSION = 1,     /* the high byte of compatId */
     UM_NVTX_VIRTUAL_ADDRESS = 1,
 };
 

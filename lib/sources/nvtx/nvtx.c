@@ -13,11 +13,22 @@ bool um_nvtx_attach(NvtxGetExportTableFunc_t get_export_table) {
     return true;
 }
 
-/* The slots of other extensions stay empty, and do nothing. */
+static bool is_module(const struct um_nvtx_module *module, uint16_t id, size_t slots) {
+    return module && module->moduleId == id && module->compatId >> 8 == UM_NVTX_MAJOR_VERSION &&
+           module->segmentsCount > 0 && module->segments->slotCount >= slots;
+}
+
+/* Users of NVTX 3.2 emit nothing unless a tool answers this. */
+static uint8_t is_domain_enabled(nvtxDomainHandle_t domain) {
+    (void)domain;
+    return true;
+}
+
+/* Other slots stay empty, and do nothing. */
 bool um_nvtx_attach_extension(const struct um_nvtx_module *module) {
-    if (!module || module->moduleId != UM_NVTX_MEMORY_MODULE ||
-        module->compatId >> 8 != UM_NVTX_MEMORY_MAJOR_VERSION || module->segmentsCount == 0 ||
-        module->segments->slotCount < UM_NVTX_MEMORY_SLOTS)
+    if (is_module(module, UM_NVTX_PAYLOAD_MODULE, UM_NVTX_DOMAIN_IS_ENABLED + 1))
+        module->segments->functionSlots[UM_NVTX_DOMAIN_IS_ENABLED] = (intptr_t)is_domain_enabled;
+    if (!is_module(module, UM_NVTX_MEMORY_MODULE, UM_NVTX_MEMORY_SLOTS))
         return false;
     um_nvtx_memory_install(module->segments->functionSlots);
     return true;

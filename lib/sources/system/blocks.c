@@ -76,16 +76,14 @@ static void set_minimum(void) {
         um_options.system_memory_min > page_size() ? um_options.system_memory_min : page_size();
 }
 
-/* It judges a block by who called malloc, and by who holds its address. */
-static bool is_sanitized(void) {
-    const bool is_found = dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size");
-    dlerror();
-    return is_found;
-}
+/* A sanitizer judges a block by who called malloc, and by who holds its address. It is known by a
+ * weak symbol, as a dlsym that fails allocates, and we may be inside the allocator. */
+extern size_t sanitizer_function(const void *block) __asm__("__sanitizer_get_allocated_size")
+    __attribute__((weak, visibility("default")));
 
 size_t um_blocks_attach(const void *hook, const void *allocator, bool sees_heap) {
     um_options_load();
-    has_sanitizer = is_sanitized();
+    has_sanitizer = sanitizer_function != NULL;
     if (has_sanitizer || !um_options_select_rank(&um_options, um_job_read().rank))
         return SIZE_MAX;
     um_block_owner_init(hook, allocator);

@@ -1,5 +1,6 @@
 #include "tests/sim/cupti/cupti_state.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,12 +10,33 @@
 static atomic_bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT], is_silent;
 static _Atomic uint32_t configured_counters;
 
+enum { NEVER, ALWAYS, WITH_DRIVER_RECORDS };
+static long correlation;
+
+__attribute__((constructor)) static void read_correlation(void) {
+    correlation = sim_number("SIM_CORRELATION", ALWAYS);
+}
+
 /* A counter kind from the future is always sent, to see that the tool keeps it. */
 bool sim_is_wanted(const struct sim_record *record) {
     if (!is_enabled[record->kind] || record->kind != COUNTERS)
         return is_enabled[record->kind];
     return !is_silent && (record->subkind >= CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_COUNT ||
                           configured_counters & 1u << record->subkind);
+}
+
+bool sim_has_correlation_ids(void) {
+    return correlation == ALWAYS ||
+           (correlation == WITH_DRIVER_RECORDS && is_enabled[CUPTI_ACTIVITY_KIND_DRIVER]);
+}
+
+static bool will_be_silent(void) {
+    const char *const good_copy = getenv("SIM_GOOD_CUPTI");
+    Dl_info self;
+    if (good_copy && dladdr(&is_silent, &self) && strcmp(self.dli_fname, good_copy) != 0)
+        return true;
+    const long setting = sim_number("SIM_NO_RECORDS", 0);
+    return setting == 1 || (setting == 2 && sim_stage() < SIM_STAGE_HAS_MANAGED_MEMORY);
 }
 
 static bool is_supported(uint32_t kind) {
@@ -47,7 +69,7 @@ cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterCon
         result = (CUptiResult)sim_number("SIM_CONFIGURE_RESULT", 0);
     /* Calls do not accumulate, and a refused one leaves nothing set. */
     configured_counters = result == CUPTI_SUCCESS ? counters : 0;
-    is_silent = sim_number("SIM_NO_RECORDS", 0);
+    is_silent = will_be_silent();
     return result;
 }
 
@@ -86,6 +108,7 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
     if (attribute != CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER)
         return result;
     sim_require(!sim_has_buffer_callbacks(), "per-thread buffers set after the buffer callbacks");
+    sim_require(sim_settings()->release->cupti_version != 24, "per-thread buffers on CUPTI 12.6");
     if (!value || *size != sizeof(uint8_t) || sim_number("SIM_NO_THREAD_BUFFERS", 0) ||
         sim_settings()->release->driver_version <= 12010)
         return CUPTI_ERROR_INVALID_PARAMETER;

@@ -47,8 +47,21 @@ static void dispatch(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
         return;
     is_destroying_stream =
         domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING;
+    CUpti_CallbackData without_id;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && !sim_has_correlation_ids()) {
+        without_id = *(const CUpti_CallbackData *)data;
+        without_id.correlationId = 0;
+        data = &without_id;
+    }
     callback(subscriber.userdata, domain, id, data);
     is_destroying_stream = false;
+}
+
+void sim_cupti_complain(void) {
+    const CUpti_StateData data = {
+        .notification = {.result = CUPTI_ERROR_OUT_OF_MEMORY, .message = "simulated complaint"}};
+    for (int i = 0; i < 2; i++)
+        dispatch(CUPTI_CB_DOMAIN_STATE, (CUpti_CallbackId)sim_number("SIM_STATE", 0), &data);
 }
 
 void sim_cupti_fail(void) {
@@ -66,6 +79,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
                            void *userdata) {
     static const struct sim_tools tools = {dispatch, sim_delivery_add, sim_delivery_poll};
     sim_cupti_check();
+    if (sim_settings()->devices == 0)
+        return CUPTI_ERROR_NOT_INITIALIZED;
     const CUptiResult result = subscriber.callback
                                    ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
                                    : (CUptiResult)sim_number("SIM_SUBSCRIBE_RESULT", CUPTI_SUCCESS);

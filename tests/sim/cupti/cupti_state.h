@@ -14,6 +14,10 @@ CUptiResult sim_activity_check(void);
 /* Tells the subscriber of a fatal error and stops. */
 void sim_cupti_fail(void);
 
+/* Tells the subscriber of the error or warning that SIM_STATE asks for. */
+void sim_cupti_complain(void);
+
+bool sim_has_correlation_ids(void);
 bool sim_is_destroying_stream(void);
 
 /* Whether the tool has asked for such a record. */

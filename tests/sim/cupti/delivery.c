@@ -24,7 +24,7 @@ static pthread_mutex_t delivery_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct record_list pending;
 static _Atomic size_t backlog, dropped;
 static atomic_bool has_thread, is_fatal;
-static uint64_t counter_count;
+static uint64_t counter_count, undated_every;
 static _Atomic CUpti_BuffersCallbackRequestFunc request_buffer;
 static _Atomic CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static _Thread_local bool is_delivering;
@@ -45,6 +45,7 @@ static bool survives_injected_faults(void) {
     static uint64_t drop_every, fatal_after;
     if (counter_count++ == 0) {
         drop_every = (uint64_t)sim_number("SIM_DROP_EVERY", 0);
+        undated_every = (uint64_t)sim_number("SIM_UNDATED_EVERY", 0);
         fatal_after = (uint64_t)sim_number("SIM_FATAL_AFTER", 0);
     }
     if (fatal_after && counter_count > fatal_after)
@@ -63,6 +64,8 @@ void sim_delivery_add(const struct sim_record *record) {
     if (!is_counter(record) || survives_injected_faults()) {
         struct sim_record copy = *record;
         copy.name = record->name ? sim_checked(strdup(record->name)) : NULL;
+        if (is_counter(record) && undated_every && counter_count % undated_every == 0)
+            copy.start = 0;
         append(&copy);
         backlog++;
     }
@@ -188,8 +191,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     const CUptiResult result = sim_activity_check();
     sim_require(!is_delivering, "a flush inside a buffer callback");
     sim_require(!sim_is_destroying_stream(), "a flush while a stream is destroyed");
+    sim_require(sim_stage() >= SIM_STAGE_HAS_CONTEXT, "a flush before the first context");
     if (result != CUPTI_SUCCESS)
         return result;
+    sim_cupti_complain();
     while (sim_number("SIM_FLUSH_HANGS", 0))
         pause();
     if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)

@@ -12,6 +12,8 @@ union any_record {
     CUpti_ActivityKernel10 kernel;
     CUpti_ActivityMemory4 memory;
     CUpti_ActivityMemcpy6 copy;
+    CUpti_ActivityMemcpyPtoP4 peer_copy;
+    CUpti_ActivityAPI call;
     CUpti_ActivityMemset4 fill;
     CUpti_ActivityDevice5 device;
     uint8_t largest[256];
@@ -28,6 +30,10 @@ size_t sim_record_bytes(CUpti_ActivityKind kind) {
         return release->memory_bytes;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         return release->memcpy_bytes;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return sizeof(CUpti_ActivityMemcpyPtoP4);
+    case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API:
+        return sizeof(CUpti_ActivityAPI);
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return sizeof(CUpti_ActivityMemset4);
     case CUPTI_ACTIVITY_KIND_DEVICE:
@@ -38,6 +44,12 @@ size_t sim_record_bytes(CUpti_ActivityKind kind) {
 }
 
 static uint32_t cpu_id, process_id;
+static _Atomic bool has_system_thread_ids;
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+    has_system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    return sim_cupti_check();
+}
 
 __attribute__((constructor)) static void read_ids(void) {
     cpu_id = (uint32_t)sim_number("SIM_CPU_ID", -1);
@@ -48,10 +60,16 @@ static uint32_t id_of(uint32_t device) {
     return device == UINT32_MAX ? cpu_id : device;
 }
 
+static uint64_t on_gpu_clock(uint64_t time) {
+    return time ? time + (uint64_t)sim_settings()->clock_skew : 0;
+}
+
 static void encode_counter(const struct sim_record *record,
                            CUpti_ActivityUnifiedMemoryCounter3 *counter) {
     counter->counterKind = record->subkind;
-    counter->start = record->start;
+    counter->start = record->subkind == SIM_COUNTER(CPU_PAGE_FAULT_COUNT)
+                         ? record->start
+                         : on_gpu_clock(record->start);
     counter->address = record->address;
     counter->processId = process_id;
     counter->flags = record->flags;
@@ -59,7 +77,7 @@ static void encode_counter(const struct sim_record *record,
         counter->value = record->value;
     if (record->subkind != SIM_COUNTER(CPU_PAGE_FAULT_COUNT) &&
         record->subkind != SIM_COUNTER(THRASHING) && record->subkind != SIM_COUNTER(REMOTE_MAP))
-        counter->end = record->end;
+        counter->end = on_gpu_clock(record->end);
     switch (record->subkind) {
     case SIM_COUNTER(BYTES_TRANSFER_HTOD):
         counter->srcId = cpu_id;
@@ -86,16 +104,16 @@ static void encode_counter(const struct sim_record *record,
     }
 }
 
-#define ENCODE_OPERATION(target, record)                        \
-    do {                                                        \
-        (target).start = (record)->start;                       \
-        (target).end = (record)->end;                           \
-        (target).deviceId = (record)->device;                   \
-        (target).contextId = (record)->device + 1;              \
-        (target).streamId = (record)->stream;                   \
-        (target).correlationId = (record)->correlation;         \
-        (target).graphId = (record)->graph;                     \
-        (target).graphNodeId = (uint64_t)(record)->graph << 32; \
+#define ENCODE_OPERATION(target, record)                                                \
+    do {                                                                                \
+        (target).start = on_gpu_clock((record)->start);                                 \
+        (target).end = on_gpu_clock((record)->end);                                     \
+        (target).deviceId = (record)->device;                                           \
+        (target).contextId = (record)->device + 1;                                      \
+        (target).streamId = (record)->stream;                                           \
+        (target).correlationId = sim_has_correlation_ids() ? (record)->correlation : 0; \
+        (target).graphId = (record)->graph;                                             \
+        (target).graphNodeId = (uint64_t)(record)->graph << 32;                         \
     } while (0)
 
 static void encode_memory(const struct sim_record *record, CUpti_ActivityMemory4 *memory) {
@@ -109,7 +127,7 @@ static void encode_memory(const struct sim_record *record, CUpti_ActivityMemory4
     memory->processId = process_id;
     memory->deviceId = record->device;
     memory->name = record->name;
-    memory->isAsync = record->stream != 0;
+    memory->isAsync = record->is_async;
 }
 
 static void encode_device(const struct sim_record *record, CUpti_ActivityDevice5 *device) {
@@ -117,8 +135,8 @@ static void encode_device(const struct sim_record *record, CUpti_ActivityDevice5
     device->id = record->device;
     device->name = record->name;
     device->globalMemorySize = settings->gpu_bytes;
-    device->computeCapabilityMajor = 9;
-    device->computeCapabilityMinor = 0;
+    device->computeCapabilityMajor = (uint32_t)settings->capability / 10;
+    device->computeCapabilityMinor = (uint32_t)settings->capability % 10;
     device->isCudaVisible = 1;
     device->isMigEnabled = 0;
     device->isNumaNode = settings->numa_node >= 0;
@@ -142,6 +160,15 @@ void sim_record_encode(const struct sim_record *record, uint8_t *destination) {
         ENCODE_OPERATION(any.copy, record);
         any.copy.copyKind = (uint8_t)record->subkind;
         any.copy.bytes = record->value;
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        ENCODE_OPERATION(any.peer_copy, record);
+        any.peer_copy.bytes = record->value;
+        break;
+    case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API:
+        any.call.start = any.call.end = record->start;
+        any.call.correlationId = record->correlation;
+        any.call.threadId = has_system_thread_ids ? record->peer : ~record->peer;
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         ENCODE_OPERATION(any.fill, record);

@@ -74,7 +74,7 @@ uintptr_t sim_allocate(size_t bytes, CUcontext context) {
 }
 
 /* The pages of a shared block stay where they are until its last allocation goes. */
-static size_t release(struct sim_block *block, struct sim_allocation **link) {
+static void release(struct sim_block *block, struct sim_allocation **link) {
     struct sim_allocation *allocation = *link;
     const size_t bytes = allocation->bytes;
     *link = allocation->next;
@@ -82,21 +82,30 @@ static size_t release(struct sim_block *block, struct sim_allocation **link) {
     if (!block->allocations)
         for (size_t k = 0; k < blocks_for(bytes); k++)
             sim_block_finish(&block[k]);
+}
+
+static struct sim_allocation **link_to(struct sim_block *block, uintptr_t address) {
+    struct sim_allocation **link = block ? &block->allocations : NULL;
+    while (link && *link && (*link)->address != address)
+        link = &(*link)->next;
+    return link && *link ? link : NULL;
+}
+
+size_t sim_size_of(uintptr_t address) {
+    sim_lock_model();
+    struct sim_allocation **const link = link_to(sim_block_at(address), address);
+    const size_t bytes = link ? (*link)->bytes : 0;
+    sim_unlock_model();
     return bytes;
 }
 
-size_t sim_free(uintptr_t address) {
-    size_t bytes = 0;
+void sim_free(uintptr_t address) {
     sim_lock_model();
-    struct sim_block *block = sim_block_at(address);
-    if (block) {
-        struct sim_allocation **link = &block->allocations;
-        while (*link && (*link)->address != address)
-            link = &(*link)->next;
-        bytes = *link ? release(block, link) : 0;
-    }
+    struct sim_block *const block = sim_block_at(address);
+    struct sim_allocation **const link = link_to(block, address);
+    if (link)
+        release(block, link);
     sim_unlock_model();
-    return bytes;
 }
 
 void sim_free_context(CUcontext context) {

@@ -48,6 +48,8 @@ static bool is_device(CUdevice device) {
 }
 
 int sim_processor_at(CUmemLocation location) {
+    if ((int)location.type == 6) /* from 13.5 on: a part of the device in the first byte */
+        location = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, location.id & 0xff};
     if (location.type == CU_MEM_LOCATION_TYPE_DEVICE)
         return is_device(location.id) ? location.id + 1 : SIM_NOWHERE;
     return location.type == CU_MEM_LOCATION_TYPE_INVALID ? SIM_NOWHERE : SIM_CPU;

@@ -37,6 +37,8 @@ static void initialise(void) {
     atexit(on_exit_of_process);
     sim_reach_stage(SIM_STAGE_INJECTING);
     inject(getenv("CUDA_INJECTION64_PATH"));
+    if (sim_settings()->devices == 0) /* the real driver, too, injects first */
+        return;
     sim_reach_stage(SIM_STAGE_INITIALISED);
     sim_notify_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL);
 }
@@ -50,10 +52,8 @@ CUresult cuInit(unsigned int flags) {
     sim_check_call(false);
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
-    if (sim_settings()->devices == 0)
-        return CUDA_ERROR_NO_DEVICE;
     pthread_once(&once, initialise);
-    return sim_check_driver(false);
+    return sim_settings()->devices == 0 ? CUDA_ERROR_NO_DEVICE : sim_check_driver(false);
 }
 
 CUresult cuDriverGetVersion(int *version) {
@@ -107,7 +107,9 @@ CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer) 
 static int attribute_value(CUdevice_attribute attribute) {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        return 9;
+        return sim_settings()->capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        return sim_settings()->capability % 10;
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:

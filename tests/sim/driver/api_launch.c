@@ -72,6 +72,7 @@ struct transfer {
     const void *source; /* NULL for a memset */
     size_t bytes;
     size_t value;
+    bool is_between_gpus;
 };
 
 /* Goes upwards in small steps, whichever order the C library would choose. */
@@ -91,11 +92,16 @@ static void run_transfer(void *argument, size_t threads) {
 
 enum waiting { RETURN_AT_ONCE, WAIT };
 
+static CUpti_ActivityKind kind_of(const struct transfer *transfer) {
+    if (transfer->is_between_gpus)
+        return CUPTI_ACTIVITY_KIND_MEMCPY2;
+    return transfer->source ? CUPTI_ACTIVITY_KIND_MEMCPY : CUPTI_ACTIVITY_KIND_MEMSET;
+}
+
 static CUresult submit_transfer(struct sim_call *call, CUstream stream, enum waiting waiting,
                                 struct transfer transfer) {
     const struct sim_work work = {
-        .record = {.kind =
-                       transfer.source ? CUPTI_ACTIVITY_KIND_MEMCPY : CUPTI_ACTIVITY_KIND_MEMSET,
+        .record = {.kind = kind_of(&transfer),
                    .subkind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
                    .value = transfer.bytes,
                    .name = transfer.source ? "[memcpy]" : "[memset]"},
@@ -111,11 +117,11 @@ static CUresult submit_transfer(struct sim_call *call, CUstream stream, enum wai
 }
 
 static struct transfer fill(CUdeviceptr destination, unsigned char value, size_t bytes) {
-    return (struct transfer){SIM_POINTER(destination), NULL, bytes, value};
+    return (struct transfer){SIM_POINTER(destination), NULL, bytes, value, false};
 }
 
 static struct transfer copy(CUdeviceptr destination, CUdeviceptr source, size_t bytes) {
-    return (struct transfer){SIM_POINTER(destination), SIM_POINTER(source), bytes, 0};
+    return (struct transfer){SIM_POINTER(destination), SIM_POINTER(source), bytes, 0, false};
 }
 
 CUresult cuMemsetD8(CUdeviceptr destination, unsigned char value, size_t bytes) {
@@ -147,4 +153,14 @@ CUresult cuMemcpyHtoD(CUdeviceptr destination, const void *source, size_t bytes)
 CUresult cuMemcpyDtoH(void *destination, CUdeviceptr source, size_t bytes) {
     SIM_ENTER_STREAM(cuMemcpyDtoH_v2, _ptds, destination, source, bytes);
     return submit_transfer(&call, NULL, WAIT, copy((uintptr_t)destination, source, bytes));
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr destination, CUcontext destination_context,
+                           CUdeviceptr source, CUcontext source_context, size_t bytes,
+                           CUstream stream) {
+    SIM_ENTER_STREAM(cuMemcpyPeerAsync, _ptsz, destination, destination_context, source,
+                     source_context, bytes, stream);
+    struct transfer transfer = copy(destination, source, bytes);
+    transfer.is_between_gpus = destination_context != source_context;
+    return submit_transfer(&call, stream, RETURN_AT_ONCE, transfer);
 }

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MEMORY_KIND(name) CUPTI_ACTIVITY_MEMORY_KIND_##name
 
@@ -16,6 +17,10 @@ static struct CUmemPoolHandle_st device_pool, managed_pool = {true}, created_poo
 static _Atomic CUmemoryPool current_managed_pool = &managed_pool;
 static _Atomic int pool_count;
 
+static bool is_async(const struct sim_call *call) {
+    return call->data.functionName && strstr(call->data.functionName, "Async");
+}
+
 static void send_memory_record(const struct sim_call *call, uint32_t kind, uint32_t operation,
                                uint64_t address, uint64_t bytes) {
     sim_send(&(struct sim_record){.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
@@ -26,6 +31,7 @@ static void send_memory_record(const struct sim_call *call, uint32_t kind, uint3
                                   .device = (uint32_t)call->data.context->device,
                                   .flags = operation,
                                   .correlation = call->data.correlationId,
+                                  .is_async = is_async(call),
                                   .name = call->data.symbolName});
 }
 
@@ -47,21 +53,42 @@ static CUresult allocate(const struct sim_call *call, CUdeviceptr *result, size_
     return CUDA_SUCCESS;
 }
 
-static CUresult release(const struct sim_call *call, CUdeviceptr address, uint32_t stream) {
+struct release {
+    uintptr_t address;
+    bool is_managed;
+};
+
+static void run_release(void *argument, size_t threads) {
+    const struct release *release = argument;
+    (void)threads;
+    if (release->is_managed)
+        sim_free(release->address);
+    else
+        free(SIM_POINTER(release->address));
+}
+
+/* An asynchronous free returns at once, and happens when its stream gets there. */
+static CUresult release(const struct sim_call *call, CUdeviceptr address, CUstream stream) {
     if (!call->data.context)
         return CUDA_ERROR_INVALID_CONTEXT;
     if (!address)
         return CUDA_SUCCESS;
-    sim_synchronise(stream);
     uintptr_t unused;
-    const bool is_managed = sim_viewer_of(address, &unused) == SIM_CPU;
-    const size_t bytes = is_managed ? sim_free(address) : malloc_usable_size(SIM_POINTER(address));
+    struct release release = {address, sim_viewer_of(address, &unused) == SIM_CPU};
+    const size_t bytes =
+        release.is_managed ? sim_size_of(address) : malloc_usable_size(SIM_POINTER(address));
+    if (!is_async(call))
+        sim_synchronise(SIM_ALL_STREAMS);
     if (bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    send_memory_record(call, is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE),
+    send_memory_record(call, release.is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE),
                        CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, address, bytes);
-    if (!is_managed)
-        free(SIM_POINTER(address));
+    if (is_async(call))
+        return sim_submit(call, stream,
+                          (struct sim_work){.body = run_release,
+                                            .argument_bytes = sizeof release,
+                                            .argument = (void *)&release});
+    run_release(&release, 0);
     return CUDA_SUCCESS;
 }
 
@@ -98,12 +125,12 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *result, size_t bytes, CUmemoryPool
 
 CUresult cuMemFree(CUdeviceptr address) {
     SIM_ENTER(cuMemFree_v2, address);
-    return sim_call_exit(&call, release(&call, address, SIM_ALL_STREAMS));
+    return sim_call_exit(&call, release(&call, address, NULL));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
     SIM_ENTER_STREAM(cuMemFreeAsync, _ptsz, address, stream);
-    return sim_call_exit(&call, release(&call, address, sim_stream_id(stream)));
+    return sim_call_exit(&call, release(&call, address, stream));
 }
 
 CUresult cuMemGetInfo(size_t *available, size_t *total) {

@@ -7,8 +7,9 @@
 /* Returns 0 when there is no room. */
 uintptr_t sim_allocate(size_t bytes, CUcontext context);
 
-/* Returns the bytes freed: 0 if no allocation starts there. */
-size_t sim_free(uintptr_t address);
+/* 0 if no allocation starts there. */
+size_t sim_size_of(uintptr_t address);
+void sim_free(uintptr_t address);
 void sim_free_context(CUcontext context);
 
 /* Whether one allocation holds the whole range. */

@@ -7,12 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
+/* `make test-real` checks these against each release's headers. */
 static const struct sim_release releases[] = {
-    {"12.1", 18, 12010, 684, 64, 208, 120, 88, 176},
-    {"12.6", 24, 12060, 750, 64, 208, 128, 88, 184},
-    {"12.8", 26, 12080, 783, 104, 208, 128, 96, 184},
+    {"12.1", 18, 12010, 712, 64, 208, 120, 88, 176},
+    {"12.6", 24, 12060, 763, 64, 208, 128, 88, 184},
+    {"12.8", 26, 12080, 782, 104, 208, 128, 96, 184},
+    {"13.0.0", 130000, 13000, 807, 104, 216, 128, 96, 184},
     {"13.0", 130001, 13000, 807, 104, 216, 128, 96, 184},
-    {"13.1", 130101, 13010, 807, 104, 224, 128, 96, 184},
+    {"13.1", 130101, 13010, 846, 104, 224, 128, 96, 184},
+    {"13.5", 130501, 13050, 877, 104, 248, 128, 112, 184},
 };
 
 static struct sim_settings settings;
@@ -68,6 +71,9 @@ static void read_settings(void) {
     settings.numa_node = (int)sim_number("SIM_NUMA_NODE", settings.is_coherent ? 1 : -1);
     settings.overlaps_kernels = sim_number("SIM_OVERLAP", 0);
     settings.uses_per_thread_streams = sim_number("SIM_PTSZ", 0);
+    settings.launches_internally = sim_number("SIM_INTERNAL_LAUNCHES", 0);
+    settings.clock_skew = sim_number("SIM_CLOCK_SKEW_NS", 0);
+    settings.capability = (int)sim_number("SIM_CAPABILITY", 90);
     choose_gpu();
 
     sim_require(settings.release, "SIM_CUPTI is not a known release");

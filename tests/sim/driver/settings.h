@@ -26,7 +26,9 @@ struct sim_settings {
     uint32_t uuid;
     int devices;
     int numa_node;
-    bool is_coherent, overlaps_kernels, uses_per_thread_streams;
+    int capability;     /* 90 is 9.0 */
+    int64_t clock_skew; /* added to every time that the GPU takes */
+    bool is_coherent, overlaps_kernels, uses_per_thread_streams, launches_internally;
 };
 
 const struct sim_settings *sim_settings(void);

@@ -1,8 +1,10 @@
 #include "tests/sim/driver/tools.h"
 
+#include "tests/sim/driver/clock.h"
 #include "tests/sim/driver/settings.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 static const struct sim_tools *_Atomic attached;
 static _Atomic enum sim_stage stage;
@@ -62,6 +64,10 @@ void sim_notify_resource(CUpti_CallbackIdResource id, CUcontext context, CUstrea
     call_tool(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
+static bool is_internal(const struct sim_call *call) {
+    return call->id == SIM_CALLBACK_ID(cuLaunchKernel) && sim_settings()->launches_internally;
+}
+
 void sim_call_enter(struct sim_call *call, CUcontext context) {
     if (call->id == SIM_CALLBACK_ID(cuMemAllocManaged))
         sim_reach_stage(SIM_STAGE_HAS_MANAGED_MEMORY);
@@ -71,14 +77,21 @@ void sim_call_enter(struct sim_call *call, CUcontext context) {
     call->data.contextUid = context ? context->id : 0;
     call->data.correlationData = &call->correlation_data;
     call->data.correlationId = ++last_correlation;
-    call_tool(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
+    if (is_internal(call))
+        sim_send(&(struct sim_record){.kind = CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API,
+                                      .start = sim_now(),
+                                      .peer = (uint32_t)gettid(),
+                                      .correlation = call->data.correlationId});
+    else
+        call_tool(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
 }
 
 CUresult sim_call_exit(struct sim_call *call, CUresult result) {
     call->result = result;
     call->data.callbackSite = CUPTI_API_EXIT;
     call->data.functionReturnValue = &call->result;
-    call_tool(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
+    if (!is_internal(call))
+        call_tool(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
     sim_poll_tools();
     return result;
 }

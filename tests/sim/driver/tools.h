@@ -13,9 +13,10 @@ struct sim_record {
     uint64_t value;   /* the counter's value, or bytes */
     uint64_t start, end, address;
     uint32_t device; /* the GPU; the destination between GPUs */
-    uint32_t peer;   /* the source between GPUs; the owner of remotely mapped memory */
+    uint32_t peer;   /* the source between GPUs; the owner of remotely mapped memory; a thread */
     uint32_t flags;  /* the counter's flags, or the memory operation */
     uint32_t correlation, stream, graph;
+    bool is_async; /* of a memory record */
     const char *name;
 };
 

@@ -1,0 +1,15 @@
+/* Warns of the defects in CUPTI's release notes that we cannot avoid. */
+#ifndef UM_CUPTI_DEFECTS_H
+#define UM_CUPTI_DEFECTS_H
+
+#include <stdbool.h>
+
+/* Before CUPTI is loaded, which may be where it hangs. */
+void um_defects_check_host(void);
+
+void um_defects_check_version(void);
+
+/* `capability` is 75 for compute capability 7.5. */
+void um_defects_check_gpu(bool reaches_system_memory, int capability);
+
+#endif
