@@ -126,9 +126,11 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_rec
     *buffer = NULL;
     for (size_t i = 0; i < SPARE_BUFFERS && !*buffer; i++)
         *buffer = atomic_exchange(&spare_buffers[i], NULL);
-    if (!*buffer) { /* not from malloc, which a signal handler may have interrupted */
-        void *const pages =
-            mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* Not from malloc, which a signal handler may have interrupted. NORESERVE keeps the kernel from
+     * merging it with a neighbour, whose line in numa_maps it would dilute. */
+    if (!*buffer) {
+        void *const pages = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         *buffer = pages == MAP_FAILED ? NULL : pages;
     }
     *size = *buffer ? BUFFER_BYTES : 0;
