@@ -1,43 +1,51 @@
 #include "analyze/model/metrics.h"
 
 #include "analyze/base/memory.h"
+#include "analyze/base/strings.h"
+#include "analyze/model/relation.h"
 
 #include <string.h>
 
 #define CAUSE_PREFIX "bytes_by_cause."
-#define NEEDS(kind) (1U << UM_COUNTER_##kind)
-#define MIGRATIONS (NEEDS(HTOD) | NEEDS(DTOH))
+#define ONLY(kind) kind = 1U << UM_COUNTER_##kind
+enum {
+    ONLY(HTOD),
+    ONLY(DTOH),
+    ONLY(DTOD),
+    ONLY(CPU_FAULT),
+    ONLY(GPU_FAULT),
+    ONLY(THRASHING),
+    ONLY(THROTTLING),
+    ONLY(REMOTE_MAP),
+    HOST_MOVE = HTOD | DTOH,
+    ANY_MOVE = HOST_MOVE | DTOD,
+};
 
+#define COLUMN_BIT(column, ...) | UINT64_C(1) << (column) /* NOLINT(bugprone-macro-parentheses) */
+_Static_assert((0 METRICS(COLUMN_BIT)) == (UINT64_C(1) << METRIC_COUNT) - 1,
+               "each metric needs a column of its own, with no gap");
+_Static_assert(DIRECTION_COUNT + METRIC_COUNT <= VALUE_COLUMNS_MAX && METRIC_COUNT < 32,
+               "there are more metrics than a cell or a mask can hold");
+
+#define DESCRIBE(column, NAME, name, header, unit, counters) \
+    [column] = {name, header, UNIT_##unit, counters},
 static const struct {
-    const char *name;
+    const char *name, *header;
     enum unit unit;
     uint32_t counters; /* any of these */
-} table[METRIC_COUNT] = {
-    {"htod_bytes", UNIT_BYTES, NEEDS(HTOD)},
-    {"htod_count", UNIT_COUNT, NEEDS(HTOD)},
-    {"dtoh_bytes", UNIT_BYTES, NEEDS(DTOH)},
-    {"dtoh_count", UNIT_COUNT, NEEDS(DTOH)},
-    {"dtod_bytes", UNIT_BYTES, NEEDS(DTOD)},
-    {"dtod_count", UNIT_COUNT, NEEDS(DTOD)},
-    {"cpu_faults", UNIT_COUNT, NEEDS(CPU_FAULT)},
-    {"gpu_faults", UNIT_COUNT, NEEDS(GPU_FAULT)},
-    {"gpu_fault_groups", UNIT_COUNT, NEEDS(GPU_FAULT)},
-    {"gpu_stall_ns", UNIT_NANOSECONDS, NEEDS(GPU_FAULT)},
-    {"copy_ns", UNIT_NANOSECONDS, MIGRATIONS | NEEDS(DTOD)},
-    {"thrashing_events", UNIT_COUNT, NEEDS(THRASHING)},
-    {"throttle_ns", UNIT_NANOSECONDS, NEEDS(THROTTLING)},
-    {"remote_map_bytes", UNIT_BYTES, NEEDS(REMOTE_MAP)},
-    {"round_trips", UNIT_COUNT, MIGRATIONS},
-    {CAUSE_PREFIX "fault", UNIT_BYTES, MIGRATIONS | NEEDS(DTOD)},
-    {CAUSE_PREFIX "driver_prefetch", UNIT_BYTES, MIGRATIONS | NEEDS(DTOD)},
-    {CAUSE_PREFIX "user_prefetch", UNIT_BYTES, MIGRATIONS | NEEDS(DTOD)},
-    {CAUSE_PREFIX "eviction", UNIT_BYTES, MIGRATIONS | NEEDS(DTOD)},
-    {CAUSE_PREFIX "access_counter", UNIT_BYTES, MIGRATIONS | NEEDS(DTOD)},
-    {CAUSE_PREFIX "unknown", UNIT_BYTES, MIGRATIONS | NEEDS(DTOD)},
-};
+} table[METRIC_COUNT] = {METRICS(DESCRIBE)};
 
 const char *metric_name(enum metric metric) {
     return table[metric].name;
+}
+
+const char *metric_header(enum metric metric) {
+    return table[metric].header;
+}
+
+const char *metric_cause_name(enum metric metric) {
+    return has_prefix(table[metric].name, CAUSE_PREFIX) ? table[metric].name + strlen(CAUSE_PREFIX)
+                                                        : NULL;
 }
 
 enum unit metric_unit(enum metric metric) {
@@ -57,7 +65,7 @@ enum metric cause_metric(enum um_cause cause) {
 }
 
 const char *cause_name(enum um_cause cause) {
-    return metric_name(cause_metric(cause)) + strlen(CAUSE_PREFIX);
+    return metric_cause_name(cause_metric(cause));
 }
 
 void metrics_add(struct metrics *sum, const struct metrics *part) {

@@ -7,32 +7,36 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Summaries store these by position. */
-enum metric {
-    METRIC_HTOD_BYTES,
-    METRIC_HTOD_COUNT,
-    METRIC_DTOH_BYTES,
-    METRIC_DTOH_COUNT,
-    METRIC_DTOD_BYTES,
-    METRIC_DTOD_COUNT,
-    METRIC_CPU_FAULTS,
-    METRIC_GPU_FAULTS,
-    METRIC_GPU_FAULT_GROUPS,
-    METRIC_GPU_STALL_NS,
-    METRIC_COPY_NS,
-    METRIC_THRASHING_EVENTS,
-    METRIC_THROTTLE_NS,
-    METRIC_REMOTE_MAP_BYTES,
-    METRIC_ROUND_TRIPS,
-    METRIC_FAULT_BYTES, /* the members of bytes_by_cause come last */
-    METRIC_DRIVER_PREFETCH_BYTES,
-    METRIC_USER_PREFETCH_BYTES,
-    METRIC_EVICTION_BYTES,
-    METRIC_ACCESS_COUNTER_BYTES,
-    METRIC_UNKNOWN_CAUSE_BYTES,
-    METRIC_COUNT,
-    METRIC_FIRST_CAUSE = METRIC_FAULT_BYTES,
-};
+/* M(column, NAME, name, heading, unit, the counters that measure it). Summaries store a metric in
+ * its column, so a new one takes the next free number, on any line. */
+/* clang-format off */
+#define METRICS(M) \
+    M(0, HTOD_BYTES, "htod_bytes", "TO GPU", BYTES, HTOD) \
+    M(1, HTOD_COUNT, "htod_count", "TO GPU #", COUNT, HTOD) \
+    M(2, DTOH_BYTES, "dtoh_bytes", "TO HOST", BYTES, DTOH) \
+    M(3, DTOH_COUNT, "dtoh_count", "TO HOST #", COUNT, DTOH) \
+    M(4, DTOD_BYTES, "dtod_bytes", "GPU-GPU", BYTES, DTOD) \
+    M(5, DTOD_COUNT, "dtod_count", "GPU-GPU #", COUNT, DTOD) \
+    M(6, CPU_FAULTS, "cpu_faults", "CPU FLT", COUNT, CPU_FAULT) \
+    M(7, GPU_FAULTS, "gpu_faults", "GPU FLT", COUNT, GPU_FAULT) \
+    M(8, GPU_FAULT_GROUPS, "gpu_fault_groups", "GROUPS", COUNT, GPU_FAULT) \
+    M(9, GPU_STALL_NS, "gpu_stall_ns", "STALL", NANOSECONDS, GPU_FAULT) \
+    M(10, COPY_NS, "copy_ns", "COPY", NANOSECONDS, ANY_MOVE) \
+    M(11, THRASHING_EVENTS, "thrashing_events", "THRASH", COUNT, THRASHING) \
+    M(12, THROTTLE_NS, "throttle_ns", "THROTTLE", NANOSECONDS, THROTTLING) \
+    M(13, REMOTE_MAP_BYTES, "remote_map_bytes", "REMOTE", BYTES, REMOTE_MAP) \
+    M(14, ROUND_TRIPS, "round_trips", "TRIPS", COUNT, HOST_MOVE) \
+    M(15, FAULT_BYTES, "bytes_by_cause.fault", "FAULTED", BYTES, ANY_MOVE) \
+    M(16, DRIVER_PREFETCH_BYTES, "bytes_by_cause.driver_prefetch", "BY DRIVER", BYTES, ANY_MOVE) \
+    M(17, USER_PREFETCH_BYTES, "bytes_by_cause.user_prefetch", "PREFETCHED", BYTES, ANY_MOVE) \
+    M(18, EVICTION_BYTES, "bytes_by_cause.eviction", "EVICTED", BYTES, ANY_MOVE) \
+    M(19, ACCESS_COUNTER_BYTES, "bytes_by_cause.access_counter", "BY COUNTER", BYTES, ANY_MOVE) \
+    M(20, UNKNOWN_CAUSE_BYTES, "bytes_by_cause.unknown", "UNKNOWN", BYTES, ANY_MOVE)
+/* clang-format on */
+
+#define DECLARE_METRIC(column, NAME, ...) METRIC_##NAME = (column),
+#define COUNT_METRIC(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
+enum metric { METRICS(DECLARE_METRIC) METRIC_COUNT = 0 METRICS(COUNT_METRIC) };
 
 enum direction { TO_GPU, TO_HOST, BETWEEN_GPUS, DIRECTION_COUNT };
 enum unit { UNIT_BYTES, UNIT_COUNT, UNIT_NANOSECONDS };
@@ -62,7 +66,11 @@ static inline enum metric count_metric(enum direction direction) {
 
 /* As in JSON and CSV: "htod_bytes", "bytes_by_cause.fault". */
 const char *metric_name(enum metric metric);
+const char *metric_header(enum metric metric);
 enum unit metric_unit(enum metric metric);
+
+/* Its name inside bytes_by_cause, or NULL for any other metric. */
+const char *metric_cause_name(enum metric metric);
 
 enum metric cause_metric(enum um_cause cause);
 const char *cause_name(enum um_cause cause);

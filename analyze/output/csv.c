@@ -152,8 +152,10 @@ static void write_line(FILE *out, struct line *line, size_t row) {
     struct spread spread[METRIC_COUNT] = {0};
     if (view->has_spread && !line->is_header)
         view_spread(view, row, spread);
-    for (enum metric metric = 0; view->has_spread && metric < METRIC_FIRST_CAUSE; metric++)
-        add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
+    for (enum metric metric = 0; view->has_spread && metric < METRIC_COUNT; metric++) {
+        if (!metric_cause_name(metric))
+            add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
+    }
     buffer_truncate(&line->text, line->text.size - 1);
     buffer_add(&line->text, "\n");
     flush_text(out, &line->text);

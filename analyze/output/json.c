@@ -41,15 +41,17 @@ static void close_with(struct buffer *out, const char *closer) {
     buffer_add(out, closer);
 }
 
-static const char *member_name(enum metric metric) {
-    return metric < METRIC_FIRST_CAUSE ? metric_name(metric) : strchr(metric_name(metric), '.') + 1;
-}
-
 void json_add_metrics(struct buffer *out, const struct metrics *metrics) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric == METRIC_FIRST_CAUSE)
-            buffer_add(out, "\"bytes_by_cause\": {");
-        add_number(out, member_name(metric), is_measured(metrics, metric), metrics->value[metric]);
+        if (!metric_cause_name(metric))
+            add_number(out, metric_name(metric), is_measured(metrics, metric),
+                       metrics->value[metric]);
+    }
+    buffer_add(out, "\"bytes_by_cause\": {");
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric_cause_name(metric))
+            add_number(out, metric_cause_name(metric), is_measured(metrics, metric),
+                       metrics->value[metric]);
     }
     close_with(out, "}");
     if (!(metrics->lower_bounds & metrics->measured))
@@ -67,7 +69,9 @@ static void add_spread(struct buffer *out, const struct view *view, size_t row,
     struct spread spread[METRIC_COUNT];
     view_spread(view, row, spread);
     buffer_add(out, ", \"ranks\": {");
-    for (enum metric metric = 0; metric < METRIC_FIRST_CAUSE; metric++) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric_cause_name(metric))
+            continue;
         const struct spread *const of = &spread[metric];
         buffer_printf(out, "\"%s\": ", metric_name(metric));
         if (is_measured(metrics, metric))

@@ -187,14 +187,6 @@ struct figure metric_text(const struct metrics *metrics, enum metric metric) {
     return figure;
 }
 
-const char *metric_header(enum metric metric) {
-    static const char *const headers[METRIC_COUNT] = {
-        "TO GPU",  "TO GPU #", "TO HOST",   "TO HOST #",  "GPU-GPU", "GPU-GPU #",  "CPU FLT",
-        "GPU FLT", "GROUPS",   "STALL",     "COPY",       "THRASH",  "THROTTLE",   "REMOTE",
-        "TRIPS",   "FAULTED",  "BY DRIVER", "PREFETCHED", "EVICTED", "BY COUNTER", "UNKNOWN"};
-    return headers[metric];
-}
-
 void write_notes(FILE *out, const struct presentation *presentation,
                  const struct coverage *coverage, bool shows_code) {
     struct buffer text = {0};

@@ -49,7 +49,6 @@ struct figure value_text(enum metric metric, uint64_t value);
 
 /* A dash where it was not measured. */
 struct figure metric_text(const struct metrics *metrics, enum metric metric);
-const char *metric_header(enum metric metric);
 
 /* Notes about threads are left out unless `shows_code` is set. */
 void write_notes(FILE *out, const struct presentation *presentation,
