@@ -1,16 +1,29 @@
 /* What faults on either side have in common. */
 #include "analyze/attribute/pass.h"
 
+/* A fault gives only its page, so any allocation there may have been read or written. */
+static void count_unknown_access(struct pass *pass, struct origin origin) {
+    for (size_t i = 0; i < pass->owners.parts.count; i++) {
+        struct instance *const owner = pass->owners.parts.items[i].owner;
+        if (owner->kind != KIND_UNATTRIBUTED)
+            ledger_fact(&pass->ledger, owner, origin, FACT_UNKNOWN_ACCESS)->count++;
+    }
+}
+
 bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
                   uint32_t access, uint64_t address) {
     if (owner->kind == KIND_UNATTRIBUTED)
         return false;
-    struct usage *const usage = usage_of(owner);
-    if (usage->first_side == SIDE_NONE)
-        usage->first_side = side;
-    usage->is_initialised |= side != usage->first_side;
-    if (!usage->is_initialised || access == UM_ACCESS_PREFETCH)
+    struct instance *const root = root_of(owner);
+    if (root->first_side == SIDE_NONE)
+        root->first_side = (uint8_t)side;
+    root->is_initialised |= side != root->first_side;
+    if (!root->is_initialised || access == UM_ACCESS_PREFETCH)
         return false;
+    if (pass->owners.parts.count > 1 && owners_have_several_roots(&pass->owners)) {
+        count_unknown_access(pass, origin);
+        return false;
+    }
 
     const bool is_write = access == UM_ACCESS_WRITE || access == UM_ACCESS_ATOMIC;
     enum fact fact = FACT_UNKNOWN_ACCESS;
@@ -19,12 +32,13 @@ bool count_access(struct pass *pass, struct instance *owner, struct origin origi
     else if (access == UM_ACCESS_READ)
         fact = side == SIDE_HOST ? FACT_HOST_READ : FACT_GPU_READ;
     /* A write outside the time filter still means that the array is not read-only. */
-    (is_write ? ledger_lasting_fact(owner, origin, fact)
+    (is_write ? ledger_lasting(&pass->ledger, owner, origin, fact)
               : ledger_fact(&pass->ledger, owner, origin, fact))
         ->count++;
-    if (!is_write || !is_read_mostly(usage, address))
+    if (!is_write || !is_read_mostly(advice_of(&pass->ledger.advice, root), address))
         return false;
-    ledger_fact(&pass->ledger, owner, origin, FACT_ADVISED_WRITE)->count++;
+    tally_add(ledger_fact(&pass->ledger, owner, origin, FACT_ADVISED_WRITE),
+              &(struct tally){.count = 1, .host_wait_ns = side == SIDE_HOST ? HOST_FAULT_NS : 0});
     return true;
 }
 

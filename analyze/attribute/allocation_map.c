@@ -1,5 +1,7 @@
 #include "analyze/attribute/allocation_map.h"
 
+#include "analyze/attribute/history.h"
+
 #include <search.h>
 #include <stdlib.h>
 
@@ -63,9 +65,11 @@ static void close_instance(struct allocation_map *map, struct instance *instance
         close_instance(map, *(struct instance **)instance->pieces, time);
     tdelete(instance, siblings_of(map, instance), compare_ranges);
     map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
-    instance->parent = NULL;
     instance->died = time;
-    *(struct instance **)deque_push(&map->departed) = instance;
+    if (instance->parent)
+        ledger_release(map->ledger, instance);
+    else
+        *(struct instance **)deque_push(&map->departed) = instance;
 }
 
 static void close_overlapping(struct allocation_map *map, void *const *tree, uint64_t base,
@@ -79,7 +83,6 @@ static void open_instance(struct allocation_map *map, struct instance *instance)
     void **const siblings = siblings_of(map, instance);
     close_overlapping(map, siblings, instance->base, instance->end, instance->born);
     if (instance->base == instance->end || !tsearch(instance, siblings, compare_ranges)) {
-        instance->parent = NULL;
         ledger_release(map->ledger, instance);
         return;
     }
@@ -93,6 +96,8 @@ static void retire_departed(struct allocation_map *map, uint64_t time) {
         struct instance *const instance = *(struct instance **)deque_at(departed, departed->head);
         if (time != UINT64_MAX && instance->died + clock_tolerance_ns >= time)
             break;
+        if (instance->has_history)
+            history_end(map, instance);
         ledger_release(map->ledger, instance);
     }
 }
@@ -135,15 +140,10 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
     if (!is_view || !is_filled_by_view(parent, record)) {
         named = instance_create(map, time, record->address, end - record->address, record->stack);
         named->parent = parent;
+        parent->references++;
         named->kind = parent->kind;
         named->depth = parent->depth + 1;
         named->source = record->source;
-        if (parent->usage && parent->usage->advice) {
-            usage_of(named)->advice = parent->usage->advice;
-            named->usage->read_mostly = parent->usage->read_mostly;
-            named->usage->read_mostly_base = parent->usage->read_mostly_base;
-            named->usage->read_mostly_end = parent->usage->read_mostly_end;
-        }
     }
     named->has_view |= is_view;
     give_name(named, catalog_string(map->ledger->catalog, record->name),
@@ -177,7 +177,6 @@ static void resize_piece(struct allocation_map *map, struct instance *piece, uin
 
 void allocation_map_apply(struct allocation_map *map, const struct um_event *event) {
     map->version++;
-    retire_departed(map, event->time);
     struct instance *instance;
     switch (event->type) {
     case UM_EVENT_ALLOCATE:
@@ -211,6 +210,8 @@ void allocation_map_apply(struct allocation_map *map, const struct um_event *eve
             give_name(instance, catalog_string(map->ledger->catalog, event->name.name),
                       NAMED_BY_NVTX);
     }
+    if (event->type == UM_EVENT_ALLOCATE || event->type == UM_EVENT_FREE)
+        retire_departed(map, event->time);
 }
 
 void allocation_map_finish(struct allocation_map *map) {
@@ -224,4 +225,5 @@ void allocation_map_finish(struct allocation_map *map) {
     retire_departed(map, UINT64_MAX);
     deque_finish(&map->upcoming);
     deque_finish(&map->departed);
+    page_table_finish(&map->pages);
 }

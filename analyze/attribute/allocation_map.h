@@ -5,6 +5,7 @@
 
 #include "analyze/attribute/ledger.h"
 #include "analyze/base/deque.h"
+#include "analyze/pages/page_table.h"
 
 /* Host and GPU clocks differ by about 2 ms in real traces. */
 static const uint64_t clock_tolerance_ns = 5000000;
@@ -13,7 +14,8 @@ struct allocation_map {
     struct ledger *ledger;
     void *live;            /* a tsearch tree */
     struct deque upcoming; /* announced, and not yet allocated */
-    struct deque departed; /* freed within the tolerance */
+    struct deque departed; /* freed within the tolerance; no pieces */
+    struct page_table pages;
     uint32_t ordinals;
     uint64_t managed_bytes;
     uint64_t peak_managed_bytes;

@@ -8,10 +8,40 @@ enum { PROGRESS_EVERY = 1 << 16 };
 
 static void announce(void *context, const struct um_event *event) {
     struct pass *const pass = context;
-    if (event->type == UM_EVENT_ALLOCATE)
+    switch (event->type) {
+    case UM_EVENT_ALLOCATE:
         allocation_map_announce(&pass->allocations, event);
-    else if (event->type == UM_EVENT_FAULT_SAMPLE)
+        break;
+    case UM_EVENT_PUSH:
+    case UM_EVENT_POP:
+    case UM_EVENT_RANGE_START:
+    case UM_EVENT_RANGE_END:
+        regions_apply(&pass->regions_ahead, event);
+        break;
+    case UM_EVENT_LAUNCH:
+        operations_launch(
+            &pass->operations, &event->launch,
+            regions_of_caller(&pass->regions_ahead, event->launch.thread, event->time));
+        break;
+    case UM_EVENT_CALL:
+        announce_call(pass, event);
+        break;
+    case UM_EVENT_FAULT_SAMPLE:
         announce_fault_sample(pass, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_operation(struct pass *pass, const struct um_event *event) {
+    operations_start(&pass->operations, event);
+    waits_start_operation(&pass->waits, event,
+                          catalog_device_slot(&pass->catalog, event->operation.device));
+    if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->ledger.is_paused) {
+        pass->catalog.process_values.explicit_bytes += event->operation.bytes;
+        pass->catalog.process_values.explicit_ns += event->operation.duration;
+    }
 }
 
 static void apply(struct pass *pass, const struct um_event *event) {
@@ -54,15 +84,14 @@ static void apply(struct pass *pass, const struct um_event *event) {
         regions_apply(&pass->regions, event);
         break;
     case UM_EVENT_LAUNCH:
-        operations_launch(&pass->operations, &event->launch,
-                          regions_of_caller(&pass->regions, event->launch.thread, event->time),
-                          event->time);
+        regions_of_caller(&pass->regions, event->launch.thread, event->time);
+        pass->operations.last_launch = event->time;
         break;
     case UM_EVENT_CALL:
         apply_call(pass, event);
         break;
     case UM_EVENT_OPERATION:
-        operations_start(&pass->operations, event);
+        apply_operation(pass, event);
         break;
     case UM_EVENT_FAULT_SAMPLE:
         apply_fault_sample(pass, event);
@@ -85,15 +114,21 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
                 catalog->process_key.origin != UM_ORIGIN_COLLECTOR &&
                     !(catalog->process_values.features & UM_FEATURE_ALLOCATIONS));
     pass->regions = (struct regions){.catalog = &pass->catalog, .observer = observer};
+    pass->regions_ahead = (struct regions){.catalog = &pass->catalog};
     operations_init(&pass->operations, &pass->ledger);
-    pass->stalls.ledger = &pass->ledger;
+    pass->waits.ledger = &pass->ledger;
+    pass->stalls = (struct stalls){
+        .ledger = &pass->ledger, .allocations = &pass->allocations, .waits = &pass->waits};
     pass->hints.item_size = sizeof(struct hint);
     cpu_side_init(pass);
 }
 
 static void pass_finish(struct pass *pass, const struct log_state *state) {
-    stalls_finish(&pass->stalls);
-    regions_finish(&pass->regions, state->last_time, state->has_end && state->damaged_blocks == 0);
+    waits_finish(&pass->waits);
+    migrations_finish(pass);
+    regions_close(&pass->regions, state->last_time, state->has_end && state->damaged_blocks == 0);
+    regions_finish(&pass->regions);
+    regions_finish(&pass->regions_ahead);
     allocation_map_finish(&pass->allocations);
     owners_finish(&pass->owners);
     operations_finish(&pass->operations);
@@ -120,6 +155,7 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         }
         stalls_advance(&pass->stalls, event->time);
         pass->ledger.is_paused = event->time < from || event->time >= to;
+        pass->now = event->time;
         apply(pass, event);
         if (++count % PROGRESS_EVERY == 0 && options->progress)
             options->progress(options->progress_context,
@@ -141,6 +177,7 @@ bool attribute_log(struct profile *profile, int file, const char *path,
         run(pass, options);
         read_ahead_destroy(source);
         const struct log_state state = log_reader_state(reader);
+        stalls_finish(&pass->stalls);
         record_coverage(pass, &state, path);
         pass_finish(pass, &state);
         if (state.is_past_limits)

@@ -220,7 +220,7 @@ static void add_devices(struct catalog *catalog, const struct pending *pending) 
 
 static void add_pending(struct catalog *catalog, struct pending *pending) {
     catalog->process = profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key,
-                                   &(struct process_values){.copies = 1});
+                                   &(struct process_values){.copies = 1, .copies_with_waits = 1});
     catalog->stacks.process = catalog->process;
     for (size_t i = 0; i < pending->notes.count; i++) {
         struct pending_note *const note = &pending->notes.items[i];

@@ -5,7 +5,7 @@
 
 enum {
     FAULTS_KEPT = 1024,
-    FAULT_TRAILS_NS = 500000, /* a fault has been seen stamped 41 us after its own migration */
+    EVENTS_SEARCHED = 1024,
     RETRY_NS = 1000000,
 };
 
@@ -37,12 +37,10 @@ void cpu_side_finish(struct pass *pass) {
 }
 
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
-    bool is_guess;
-    const struct place place = regions_of_fault(&pass->regions, thread, &is_guess);
-    pass->guessed_threads += is_guess;
-    return ledger_context(
-        &pass->ledger,
-        (struct context){.region = place.region, .stack = stack, .thread = place.thread});
+    pass->guessed_threads += thread == 0 && pass->regions.threads.count > 1;
+    const uint32_t region = regions_of_fault(&pass->regions, &thread, pass->now);
+    return ledger_context(&pass->ledger,
+                          (struct context){.region = region, .stack = stack, .thread = thread});
 }
 
 void announce_fault_sample(struct pass *pass, const struct um_event *event) {
@@ -110,8 +108,10 @@ static void touch(struct pass *pass, struct instance *owner, struct origin origi
                   const struct um_event *event) {
     const struct um_cpu_fault *const fault = &event->cpu_fault;
     count_access(pass, owner, origin, SIDE_HOST, fault->access, fault->address);
-    if (owner->kind != KIND_UNATTRIBUTED)
-        pages_touch_on_host(&usage_of(owner)->pages, fault->address);
+    if (owner->kind != KIND_UNATTRIBUTED) {
+        const struct instance *const root = history_begin(&pass->allocations, owner);
+        pages_touch_on_host(&pass->allocations.pages, MAX(fault->address, root->base));
+    }
     remember(pass, event->time, page_of(pass, fault->address), origin.context);
 }
 
@@ -208,9 +208,10 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
         return context;
     const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
     const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
-    for (uint64_t i = ahead->head; has_counter && i < ahead->tail; i++) {
+    for (uint64_t i = ahead->head;
+         has_counter && i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
         const struct um_event *const event = ring_at(ahead, i);
-        if (event->time > migration->time + FAULT_TRAILS_NS)
+        if (event->time > migration->time + clock_tolerance_ns)
             break;
         const uint64_t page = page_of(pass, event->cpu_fault.address);
         if (event->type == UM_EVENT_CPU_FAULT && could_cause(&migration->migration, page)) {

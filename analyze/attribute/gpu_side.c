@@ -55,6 +55,7 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
     if (fault) {
         fault->address = record->address;
         fault->may_be_first_touch = owner->kind != KIND_UNATTRIBUTED && !is_unmanaged;
+        fault->is_in_copy = operations_is_copy(&pass->operations, origin.context);
         fault->is_advised_write = is_advised_write;
     }
 }
@@ -80,8 +81,10 @@ void apply_thrashing(struct pass *pass, const struct um_event *event) {
         ledger_fact(&pass->ledger, owner, origin, FACT_THRASHING)->count++;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         const struct part *const part = &pass->owners.parts.items[i];
-        if (part->owner->kind != KIND_UNATTRIBUTED)
-            pages_flag_thrashing(&usage_of(part->owner)->pages, part->address, part->bytes);
+        if (part->owner->kind == KIND_UNATTRIBUTED)
+            continue;
+        history_begin(&pass->allocations, part->owner);
+        pages_flag_thrashing(&pass->allocations.pages, part->address, part->address + part->bytes);
     }
 }
 

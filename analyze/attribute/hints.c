@@ -1,41 +1,34 @@
 /* Prefetch and advice calls: what they moved, and what the program has already tried. */
 #include "analyze/attribute/pass.h"
 
-enum { HINTS_KEPT = 4096 };
+enum { HINTS_KEPT = 4096, EVENTS_SEARCHED = 64 };
 
 static bool is_on_host(uint8_t location) {
     return location != UM_LOCATION_UNKNOWN && location != UM_LOCATION_DEVICE;
 }
 
-static uint32_t advice_bit(enum fact fact) {
-    return 1U << (fact - FACT_READ_MOSTLY_CALL);
-}
-
-static void advise(const struct pass *pass, struct usage *usage, const struct um_call *call,
+static void advise(struct pass *pass, struct instance *root, const struct um_call *call,
                    uint32_t context) {
     const bool names_host = is_on_host(call->location);
+    struct advised_range range = {page_of(pass, call->address),
+                                  range_end(call->address, call->bytes), .context = context};
     switch (call->argument) {
     case UM_ADVICE_READ_MOSTLY:
-        usage->advice |= advice_bit(FACT_READ_MOSTLY_CALL);
-        usage->read_mostly_base = MIN(usage->read_mostly ? usage->read_mostly_base : UINT64_MAX,
-                                      page_of(pass, call->address));
-        usage->read_mostly_end = MAX(usage->read_mostly ? usage->read_mostly_end : 0,
-                                     range_end(call->address, call->bytes));
-        usage->read_mostly = context;
-        break;
-    case UM_ADVICE_UNSET_READ_MOSTLY:
-        usage->read_mostly = 0;
+        range.fact = FACT_READ_MOSTLY_CALL;
         break;
     case UM_ADVICE_PREFERRED_LOCATION:
-        usage->advice |= advice_bit(names_host ? FACT_PREFER_HOST_CALL : FACT_PREFER_GPU_CALL);
+        range.fact = names_host ? FACT_PREFER_HOST_CALL : FACT_PREFER_GPU_CALL;
         break;
     case UM_ADVICE_ACCESSED_BY:
-        usage->advice |=
-            advice_bit(names_host ? FACT_ACCESSED_BY_HOST_CALL : FACT_ACCESSED_BY_GPU_CALL);
+        range.fact = names_host ? FACT_ACCESSED_BY_HOST_CALL : FACT_ACCESSED_BY_GPU_CALL;
         break;
+    case UM_ADVICE_UNSET_READ_MOSTLY:
+        advice_unset_read_mostly(&pass->ledger.advice, root, range.base, range.end);
+        return;
     default:
-        break;
+        return;
     }
+    advice_give(&pass->ledger.advice, root, range);
 }
 
 static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t context) {
@@ -45,27 +38,43 @@ static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t 
         if (part->owner->kind == KIND_UNATTRIBUTED)
             continue;
         if (call->kind == UM_CALL_ADVISE)
-            advise(pass, usage_of(part->owner), call, context);
+            advise(pass, root_of(part->owner), call, context);
         else
-            tally_add(ledger_lasting_fact(part->owner, (struct origin){context, 0},
-                                          is_on_host(call->location) ? FACT_PREFETCH_TO_HOST_CALL
-                                                                     : FACT_PREFETCH_TO_GPU_CALL),
+            tally_add(ledger_lasting(&pass->ledger, part->owner, (struct origin){context, 0},
+                                     is_on_host(call->location) ? FACT_PREFETCH_TO_HOST_CALL
+                                                                : FACT_PREFETCH_TO_GPU_CALL),
                       &(struct tally){.count = 1, .bytes = part->bytes});
     }
 }
 
-static struct hint hint_of(struct pass *pass, const struct um_call *call, struct place place) {
-    const struct context context = {.region = place.region,
-                                    .stack = stacks_resolve(&pass->catalog.stacks, call->stack),
-                                    .thread = place.thread};
-    return (struct hint){.address = call->address,
-                         .bytes = call->bytes,
-                         .queued_behind =
-                             call->address ? operations_queued(&pass->operations, call->queue) : 0,
-                         .context = ledger_context(&pass->ledger, context),
-                         .is_prefetch = call->kind == UM_CALL_PREFETCH,
-                         .location = call->location,
-                         .location_id = call->location_id};
+static bool is_hint(const struct um_call *call) {
+    return call->kind == UM_CALL_PREFETCH || call->kind == UM_CALL_ADVISE;
+}
+
+static uint32_t context_of_call(struct pass *pass, const struct um_call *call, struct place place) {
+    return ledger_context(
+        &pass->ledger, (struct context){.region = place.region,
+                                        .stack = stacks_resolve(&pass->catalog.stacks, call->stack),
+                                        .thread = place.thread});
+}
+
+/* The GPU's clock can run behind the host's, so a call may be stamped after its migrations. */
+void announce_call(struct pass *pass, const struct um_event *event) {
+    const struct um_call *const call = &event->call;
+    const struct place place = regions_of_caller(&pass->regions_ahead, call->thread, event->time);
+    if (!is_hint(call))
+        return;
+    pass->hints.head += deque_count(&pass->hints) == HINTS_KEPT;
+    *(struct hint *)deque_push(&pass->hints) = (struct hint){
+        .time = event->time,
+        .active_at = event->time,
+        .address = call->address,
+        .bytes = call->bytes,
+        .queued_behind = call->address ? operations_queued(&pass->operations, call->queue) : 0,
+        .context = context_of_call(pass, call, place),
+        .is_prefetch = call->kind == UM_CALL_PREFETCH,
+        .location = call->location,
+        .location_id = call->location_id};
 }
 
 void apply_call(struct pass *pass, const struct um_event *event) {
@@ -77,13 +86,10 @@ void apply_call(struct pass *pass, const struct um_event *event) {
         pass->allocation_calls += pass->has_freed;
     if (call->kind == UM_CALL_ALLOCATE || call->kind == UM_CALL_FREE)
         pass->has_freed = call->kind == UM_CALL_FREE;
-    if (call->kind != UM_CALL_PREFETCH && call->kind != UM_CALL_ADVISE)
-        return;
-
-    const struct hint hint = hint_of(pass, call, place);
-    pass->hints.head += deque_count(&pass->hints) == HINTS_KEPT;
-    *(struct hint *)deque_push(&pass->hints) = hint;
-    mark_owners(pass, call, hint.context);
+    if (call->kind == UM_CALL_DISCARD)
+        history_discard(&pass->allocations, call->address, range_end(call->address, call->bytes));
+    if (is_hint(call))
+        mark_owners(pass, call, context_of_call(pass, call, place));
 }
 
 static bool covers(const struct hint *hint, const struct um_migration *migration) {
@@ -99,51 +105,78 @@ static bool covers(const struct hint *hint, const struct um_migration *migration
            migration->address < range_end(hint->address, hint->bytes);
 }
 
+static uint64_t bytes_left(const struct hint *hint) {
+    return hint->bytes - MIN(hint->bytes, hint->bytes_served);
+}
+
 /* Several calls for one range can be queued; one behind a kernel that has not begun must wait. */
 static bool could_be_running(const struct pass *pass, const struct hint *hint) {
     return hint->is_prefetch && (hint->address == 0 || hint->bytes_served < hint->bytes) &&
            operations_have_begun(&pass->operations, hint->queued_behind);
 }
 
-/* The GPU's clock can run behind the host's, so the call may be stamped after its migration. */
-static uint32_t context_of_later_call(struct pass *pass, const struct um_event *migration) {
-    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_HOST];
-    for (uint64_t i = ahead->head;
-         i < ahead->tail && ring_at(ahead, i)->time <= migration->time + clock_tolerance_ns; i++) {
-        const struct um_call *const call = &ring_at(ahead, i)->call;
-        if (ring_at(ahead, i)->type != UM_EVENT_CALL || call->kind != UM_CALL_PREFETCH)
+/* A call that is still ahead wins only over one that is done, or has long moved nothing. */
+static struct hint *hint_for(const struct pass *pass, const struct um_event *event) {
+    struct hint *ahead = NULL;
+    struct hint *chosen = NULL;
+    bool is_running = false;
+    for (uint64_t i = pass->hints.tail; !is_running && i-- > pass->hints.head;) {
+        struct hint *const hint = deque_at(&pass->hints, i);
+        if (!covers(hint, &event->migration))
             continue;
-        const struct hint hint =
-            hint_of(pass, call, regions_of_caller(&pass->regions, call->thread, migration->time));
-        if (covers(&hint, &migration->migration))
-            return hint.context;
+        if (hint->time > event->time) {
+            ahead = could_be_running(pass, hint) ? hint : ahead;
+            continue;
+        }
+        is_running = could_be_running(pass, hint);
+        chosen = !chosen || is_running ? hint : chosen;
+        if (hint->is_prefetch && hint->bytes_served >= hint->bytes)
+            break;
     }
-    return 0;
+    const bool is_active = chosen && (is_running || chosen->address == 0) &&
+                           event->time <= chosen->active_at + clock_tolerance_ns;
+    return ahead && !is_active ? ahead : chosen;
 }
 
 uint32_t context_of_hint(struct pass *pass, const struct um_event *event, uint64_t bytes) {
-    const struct um_migration *const migration = &event->migration;
-    struct hint *chosen = NULL;
-    for (uint64_t i = pass->hints.tail; i-- > pass->hints.head;) {
-        struct hint *const hint = deque_at(&pass->hints, i);
-        if (!covers(hint, migration))
-            continue;
-        const bool is_running = could_be_running(pass, hint);
-        chosen = !chosen || is_running ? hint : chosen;
-        if (is_running || (hint->is_prefetch && hint->bytes_served >= hint->bytes))
-            break;
-    }
-    if (!chosen)
-        return context_of_later_call(pass, event);
-    chosen->bytes_served += bytes;
-    return chosen->context;
+    struct hint *const hint = hint_for(pass, event);
+    if (!hint)
+        return 0;
+    hint->bytes_served += bytes;
+    hint->active_at = event->time;
+    return hint->context;
 }
 
-const struct hint *hint_in_progress(const struct pass *pass) {
-    for (uint64_t i = pass->hints.tail; i-- > pass->hints.head;) {
-        const struct hint *const hint = deque_at(&pass->hints, i);
-        if (!is_on_host(hint->location) && could_be_running(pass, hint))
-            return hint;
+static const struct um_event *next_arrival(const struct pass *pass,
+                                           const struct um_event *eviction) {
+    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
+        const struct um_event *const event = ring_at(ahead, i);
+        if (event->time > eviction->time + clock_tolerance_ns)
+            break;
+        if (event->type == UM_EVENT_MIGRATION && event->migration.direction != UM_COUNTER_DTOH &&
+            event->migration.device == eviction->migration.device)
+            return event;
     }
     return NULL;
+}
+
+/* What arrives next takes the room. Where nothing does, it is the prefetch with most left to do. */
+struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction) {
+    const struct um_event *const arrival =
+        deque_count(&pass->hints) ? next_arrival(pass, eviction) : NULL;
+    if (arrival && arrival->migration.cause != UM_CAUSE_USER_PREFETCH)
+        return (struct room_taker){0};
+    const struct hint *taker = arrival ? hint_for(pass, arrival) : NULL;
+    if (arrival)
+        return (struct room_taker){arrival->migration.address, taker ? taker->context : 0};
+    for (uint64_t i = pass->hints.tail; i-- > pass->hints.head;) {
+        const struct hint *const hint = deque_at(&pass->hints, i);
+        if (taker && hint->time + clock_tolerance_ns < taker->time)
+            break;
+        if (hint->time <= eviction->time && !is_on_host(hint->location) &&
+            could_be_running(pass, hint) && (!taker || bytes_left(hint) > bytes_left(taker)))
+            taker = hint;
+    }
+    return taker ? (struct room_taker){taker->address, taker->context} : (struct room_taker){0};
 }

@@ -1,145 +1,8 @@
-/* Migrations: who moved, who asked for it, and what it says about the pages. */
+/* Migrations: the page table says what each was, and its owners share its bytes and its time. */
 #include "analyze/attribute/pass.h"
 
-struct transfer {
-    const struct um_event *event;
-    struct move move;
-    struct origin origin;
-    uint32_t evictor;     /* a name */
-    uint64_t owned_bytes; /* those that are not padding */
-};
-
-static uint32_t name_at(struct pass *pass, const struct instance *owner) {
-    const bool has_name = owner && owner->kind < KIND_INFERRED;
-    return has_name ? ledger_name(&pass->ledger, owner) : 0;
-}
-
-/* Room is made for the fault being served, or else for a prefetch. */
-static void find_evictor(struct pass *pass, struct transfer *transfer) {
-    const struct open_fault *const fault = stalls_latest(&pass->stalls, transfer->origin.device);
-    const struct hint *const hint = fault ? NULL : hint_in_progress(pass);
-    if (fault)
-        transfer->evictor = name_at(pass, fault->owner);
-    else if (hint && hint->address)
-        transfer->evictor =
-            name_at(pass, owners_main(&pass->owners, hint->address, 1, transfer->move.time));
-    if (hint && transfer->origin.context == 0)
-        transfer->origin.context = hint->context;
-}
-
-static void find_origin(struct pass *pass, struct transfer *transfer) {
-    const struct um_event *const event = transfer->event;
-    const uint32_t device = catalog_device_slot(&pass->catalog, event->migration.device);
-    const enum um_cause cause = transfer->move.cause;
-    transfer->origin = (struct origin){0, device};
-    if (cause == UM_CAUSE_USER_PREFETCH)
-        return;
-    if (transfer->move.direction == TO_HOST && (is_by_fault(cause) || cause == UM_CAUSE_UNKNOWN)) {
-        transfer->origin.context = context_of_cause_on_host(pass, event);
-        /* A GPU's fault also sends pages to the host, where that is their preferred location. */
-        const bool is_for_gpu = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1 &&
-                                stalls_latest(&pass->stalls, device);
-        if (transfer->origin.context == 0 && !is_for_gpu)
-            transfer->origin.context = context_on_host(pass, 0, 0);
-        if (transfer->origin.context != 0)
-            return;
-    }
-    transfer->origin.context =
-        context_on_gpu(pass, device, event->time, event->time, event->migration.bytes);
-    if (cause == UM_CAUSE_EVICTION)
-        find_evictor(pass, transfer);
-}
-
-static void relate(struct pass *pass, struct instance *owner, enum fact fact, uint32_t partner,
-                   const struct tally *tally) {
-    const struct origin origin = {
-        ledger_context(&pass->ledger, (struct context){.partner = partner}), 0};
-    tally_add(ledger_fact(&pass->ledger, owner, origin, fact), tally);
-}
-
-/* The next part in one direction that is a different allocation, not padding or a pool. */
-static const struct part *neighbour_of(const struct pass *pass, size_t index, ptrdiff_t step) {
-    for (size_t i = index + (size_t)step; i < pass->owners.parts.count; i += (size_t)step) {
-        const struct part *const part = &pass->owners.parts.items[i];
-        if (part->owner->kind < KIND_INFERRED && !part->owner->pieces)
-            return part;
-    }
-    return NULL;
-}
-
-/* Returns the most round trips of a page that this part shares. */
-static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows *flows) {
-    const struct part *const part = &pass->owners.parts.items[index];
-    const uint64_t last = part->address + part->bytes - 1;
-    uint64_t shared_bytes = 0;
-    uint32_t most_trips = 0;
-    for (ptrdiff_t step = -1; step <= 1 && !part->owner->pieces; step += 2) {
-        const struct part *const other = neighbour_of(pass, index, step);
-        const uint64_t edge = step < 0 ? part->address : last;
-        if (!other ||
-            page_of(pass, edge) !=
-                page_of(pass, step < 0 ? other->address + other->bytes - 1 : other->address))
-            continue;
-        const uint32_t trips = pages_trips_at(&part->owner->usage->pages, edge);
-        if (trips == 0)
-            continue;
-        const uint64_t page = page_of(pass, edge);
-        shared_bytes += MIN(last, page + page_size_of(pass) - 1) - MAX(part->address, page) + 1;
-        most_trips = MAX(most_trips, trips);
-        relate(pass, part->owner, FACT_SHARES_PAGE_WITH, name_at(pass, other->owner),
-               &(struct tally){.count = 1, .peak = trips});
-    }
-    flows_add(flows, FACT_SHARED_RETURN, MIN(shared_bytes, flows_bytes(flows, FACT_RETURN)));
-    return most_trips;
-}
-
-/* Without lifetimes, a page that arrives twice and never left must have been freed in between. */
-static void infer_reuse(struct pass *pass, struct instance *owner, const struct transfer *transfer,
-                        struct flows *flows) {
-    if (transfer->move.direction != TO_GPU)
-        return;
-    if (owner->usage->allocation_calls != pass->allocation_calls) {
-        flows_add(flows, FACT_CHURN, flows_bytes(flows, FACT_REPEAT));
-        if (flows_bytes(flows, FACT_RETURN) > 0)
-            ledger_fact(&pass->ledger, owner, (struct origin){0}, FACT_MAYBE_REUSED)->count++;
-    }
-    owner->usage->allocation_calls = pass->allocation_calls;
-}
-
-static void add_facts(struct pass *pass, const struct transfer *transfer, size_t index,
-                      struct flows *flows) {
-    const struct part *const part = &pass->owners.parts.items[index];
-    struct instance *const owner = part->owner;
-    struct usage *const usage = usage_of(owner);
-    pages_move(&usage->pages, part->address, part->bytes, &transfer->move, flows);
-    usage->has_migrated = usage->is_initialised = true;
-
-    uint32_t shared_trips = 0;
-    if (flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED)
-        shared_trips = add_shared_returns(pass, index, flows);
-    if (is_read_mostly(usage, part->address))
-        flows_add(flows, FACT_ADVISED_COPY,
-                  flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
-    if (owner->kind == KIND_INFERRED)
-        infer_reuse(pass, owner, transfer, flows);
-    if (transfer->evictor)
-        relate(pass, owner, FACT_EVICTED_BY, transfer->evictor,
-               &(struct tally){.count = 1, .bytes = part->bytes});
-
-    for (uint32_t bits = flows->present; bits; bits &= bits - 1) {
-        const enum fact fact = __builtin_ctz(bits);
-        struct tally *const tally = ledger_fact(&pass->ledger, owner, transfer->origin, fact);
-        const uint64_t peak = fact == FACT_RETURN          ? flows->trips
-                              : fact == FACT_HOP           ? flows->hops
-                              : fact == FACT_SHARED_RETURN ? shared_trips
-                              : fact == FACT_CHURN         ? tally->count + 1
-                                                           : 0;
-        tally_add(tally, &(struct tally){1, flows->bytes[fact], 0,
-                                         prorate(transfer->event->migration.duration,
-                                                 flows->bytes[fact], transfer->owned_bytes),
-                                         peak});
-    }
-}
+/* The records that serve one fault lie this close together. */
+enum { COMPANION_NS = 1000000, COMPANIONS_SEARCHED = 32 };
 
 static void observe(const struct pass *pass, const struct transfer *transfer,
                     const struct part *part) {
@@ -171,23 +34,67 @@ static void find_call(struct pass *pass, struct transfer *transfer, const struct
     transfer->origin.context = context ? context : transfer->origin.context;
 }
 
-static void add_part(struct pass *pass, struct transfer *transfer, size_t index, uint64_t count,
-                     uint64_t copy_ns) {
+/* Of the moves to the host, only an eviction keeps a GPU waiting. */
+static bool shares_stall(const struct transfer *transfer) {
+    return transfer->waiting == SIDE_GPU &&
+           (transfer->move.direction != TO_HOST || transfer->move.cause == UM_CAUSE_EVICTION);
+}
+
+static inline void add_measures(struct pass *pass, const struct transfer *transfer,
+                                struct instance *owner, uint64_t count, uint64_t bytes,
+                                uint64_t copy_ns, uint32_t trips) {
+    struct tally *const tally =
+        ledger_tally(&pass->ledger, owner, transfer->origin,
+                     MEASURE_MIGRATION + transfer->move.direction, transfer->move.cause + 1);
+    tally->count += count;
+    tally->bytes += bytes;
+    tally->copy_ns += copy_ns;
+    tally->peak = MAX(tally->peak, trips);
+}
+
+static inline void add_part(struct pass *pass, struct transfer *transfer, size_t index,
+                            uint64_t count, uint64_t copy_ns, struct flows *flows) {
     const struct part *const part = &pass->owners.parts.items[index];
     if (transfer->move.cause == UM_CAUSE_USER_PREFETCH)
         find_call(pass, transfer, part);
-    struct flows flows;
-    flows.present = flows.trips = 0;
-    if (part->owner->kind != KIND_UNATTRIBUTED)
-        add_facts(pass, transfer, index, &flows);
-    tally_add(ledger_tally(&pass->ledger, part->owner, transfer->origin,
-                           MEASURE_MIGRATION + transfer->move.direction, transfer->move.cause + 1),
-              &(struct tally){count, part->bytes, 0, copy_ns, flows.trips});
-    stalls_add_bytes(&pass->stalls, transfer->origin.device, part->owner, transfer->move.cause,
-                     part->bytes, &flows);
+    if (part->owner->kind != KIND_UNATTRIBUTED) {
+        add_flows(pass, transfer, index, flows);
+        if (shares_stall(transfer))
+            stalls_add_bytes(
+                &pass->stalls, transfer->origin.device, part->owner, transfer->move.cause,
+                prorate(transfer->event->migration.bytes, part->bytes, transfer->owned_bytes),
+                part->bytes, flows);
+    }
+    add_measures(pass, transfer, part->owner, count, part->bytes, copy_ns, flows->trips);
     count_seen(pass, part->owner, transfer->event->migration.direction);
     if (pass->ledger.observer && !pass->ledger.is_paused)
         observe(pass, transfer, part);
+}
+
+static inline void begin_move(struct pass *pass, const struct transfer *transfer,
+                              const struct part *part) {
+    struct instance *const root = history_begin(&pass->allocations, part->owner);
+    if (!root->has_migrated)
+        root->has_migrated = root->is_initialised = true;
+    if (root->has_first_touch && transfer->move.direction == TO_GPU)
+        history_disprove_touch(&pass->allocations, root, part->address);
+}
+
+static inline void keep_companion(struct pass *pass, const struct um_event *event,
+                                  struct instance *owner) {
+    struct instance *const last = pass->companion.owner;
+    pass->companion = (struct companion){owner, event->migration.address / DRIVER_BLOCK_SIZE,
+                                         event->time, event->migration.direction};
+    if (owner == last)
+        return;
+    if (owner)
+        owner->references++;
+    if (last)
+        ledger_release(&pass->ledger, last);
+}
+
+void migrations_finish(struct pass *pass) {
+    keep_companion(pass, &(struct um_event){0}, NULL);
 }
 
 /* Returns whether this is the first part of the migration that goes to its owner's row. */
@@ -201,21 +108,31 @@ static bool claim_row(struct pass *pass, const struct instance *owner) {
     return is_first;
 }
 
+static uint64_t owned_bytes_of(const struct part *part) {
+    return part->owner->kind == KIND_UNATTRIBUTED ? 0 : part->bytes;
+}
+
+/* The time goes to the owners alone, since padding moves only because they do. */
 static void add_parts(struct pass *pass, struct transfer *transfer) {
     const struct um_migration *const record = &transfer->event->migration;
     const struct part *const parts = pass->owners.parts.items;
     size_t largest = 0;
-    uint64_t remainder = record->duration;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
-        transfer->owned_bytes -= parts[i].owner->kind == KIND_UNATTRIBUTED ? parts[i].bytes : 0;
-        remainder -= prorate(record->duration, parts[i].bytes, record->bytes);
+        transfer->owned_bytes -= parts[i].bytes - owned_bytes_of(&parts[i]);
         largest = parts[i].bytes > parts[largest].bytes ? i : largest;
+        if (owned_bytes_of(&parts[i]) > 0)
+            begin_move(pass, transfer, &parts[i]);
     }
     claim_row(pass, parts[largest].owner);
+    struct flows flows;
+    uint64_t time_left = record->duration;
+    uint64_t bytes_left = transfer->owned_bytes;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
-        add_part(pass, transfer, i, i == largest,
-                 prorate(record->duration, parts[i].bytes, record->bytes) +
-                     (i == largest ? remainder : 0));
+        const uint64_t owned = owned_bytes_of(&parts[i]);
+        const uint64_t copy_ns = take_time(&time_left, &bytes_left, owned);
+        pages_classify(&pass->allocations.pages, parts[i].address, parts[i].address + owned,
+                       &transfer->move, &flows);
+        add_part(pass, transfer, i, i == largest, copy_ns, &flows);
         if (claim_row(pass, parts[i].owner))
             ledger_tally(&pass->ledger, parts[i].owner, transfer->origin,
                          MEASURE_SHARED_MIGRATION + transfer->move.direction,
@@ -223,6 +140,51 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
                 ->count++;
     }
     map_finish(&pass->rows_counted);
+    pages_move(&pass->allocations.pages, record->address, record->address + record->bytes,
+               &transfer->move, &flows);
+    keep_companion(pass, transfer->event, owners_main_part(&pass->owners));
+}
+
+/* The allocation that a record of padding moves with, or NULL. Overwrites pass->owners.parts. */
+static struct instance *companion_of(struct pass *pass, const struct um_event *event) {
+    const struct um_migration *const record = &event->migration;
+    const uint64_t block = record->address / DRIVER_BLOCK_SIZE;
+    const struct companion *const last = &pass->companion;
+    if (record->cause == UM_CAUSE_FAULT || record->address == 0)
+        return NULL;
+    if (last->owner && last->block == block && last->direction == record->direction &&
+        event->time - last->time <= COMPANION_NS)
+        return last->owner;
+    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + COMPANIONS_SEARCHED); i++) {
+        const struct um_event *const next = ring_at(ahead, i);
+        if (next->time - event->time > COMPANION_NS)
+            break;
+        if (next->type != UM_EVENT_MIGRATION || next->migration.direction != record->direction ||
+            next->migration.address / DRIVER_BLOCK_SIZE != block)
+            continue;
+        struct instance *const owner =
+            owners_main(&pass->owners, next->migration.address, next->migration.bytes, event->time);
+        if (owner->kind != KIND_UNATTRIBUTED)
+            return owner;
+    }
+    return NULL;
+}
+
+/* Without a companion it is no padding, but memory whose allocation was not seen. */
+static void add_unowned(struct pass *pass, struct transfer *transfer) {
+    const struct um_migration *const record = &transfer->event->migration;
+    struct flows none = {0};
+    transfer->owned_bytes = 0;
+    add_part(pass, transfer, 0, 1, 0, &none);
+    struct instance *const companion = companion_of(pass, transfer->event);
+    struct instance *const payer = companion ? companion : pass->owners.nobody;
+    add_measures(pass, transfer, payer, 0, 0, record->duration, 0);
+    if (shares_stall(transfer))
+        stalls_add_bytes(&pass->stalls, transfer->origin.device, payer, transfer->move.cause,
+                         record->bytes, 0, &none);
+    if (!companion)
+        transfer->owned_bytes = record->bytes;
 }
 
 /* Where records may be missing, a launch must be taken for its kernel. */
@@ -245,7 +207,8 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
                                                                      : BETWEEN_GPUS,
                  .cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN,
                  .time = event->time,
-
+                 .device = record->device,
+                 .peer = record->peer,
                  .is_counted = !pass->ledger.is_paused},
         .owned_bytes = record->bytes};
     find_origin(pass, &transfer);
@@ -253,8 +216,20 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
     if (pass->has_prefetched)
         transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device);
     owners_split(&pass->owners, record->address, record->bytes, event->time);
-    if (pass->owners.parts.count == 1)
-        add_part(pass, &transfer, 0, 1, record->duration);
-    else
+    const struct part *const first = pass->owners.parts.items;
+    if (pass->owners.parts.count > 1) {
         add_parts(pass, &transfer);
+    } else if (first->owner->kind == KIND_UNATTRIBUTED) {
+        add_unowned(pass, &transfer);
+    } else {
+        struct flows flows;
+        begin_move(pass, &transfer, first);
+        pages_move(&pass->allocations.pages, first->address, first->address + first->bytes,
+                   &transfer.move, &flows);
+        add_part(pass, &transfer, 0, 1, record->duration, &flows);
+        keep_companion(pass, event, first->owner);
+    }
+    if (!pass->ledger.is_paused)
+        waits_add_migration(&pass->waits, event, transfer.waiting, transfer.origin.device,
+                            transfer.owned_bytes == 0);
 }

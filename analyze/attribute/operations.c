@@ -40,8 +40,7 @@ static void forget(struct map *map, uint64_t key, uint64_t token) {
 }
 
 void operations_launch(struct operations *operations, const struct um_launch *launch,
-                       struct place place, uint64_t time) {
-    operations->last_launch = time;
+                       struct place place) {
     struct deque *const launches = &operations->launches;
     if (deque_count(launches) == LAUNCHES_KEPT) {
         const struct launch *const oldest = deque_at(launches, launches->head++);
@@ -67,6 +66,8 @@ uint32_t operations_context_of(struct operations *operations, const struct um_op
         context.kernel =
             interner_add(&catalog->profile->strings,
                          record->kind == UM_OPERATION_MEMSET ? "[memset]" : "[memcpy]");
+    if (record->kind == UM_OPERATION_MEMCPY)
+        operations->copy_name = context.kernel;
     if (context.kernel == 0)
         context.kernel = catalog_demangled(catalog, record->name);
     if (context.kernel == 0)

@@ -25,19 +25,26 @@ struct operations {
     struct origin sole;
     uint64_t sole_until;
     uint64_t kernels_ended;
+    uint32_t copy_name; /* the kernel of an explicit copy's context, once there has been one */
 };
 
 void operations_init(struct operations *operations, struct ledger *ledger);
 void operations_finish(struct operations *operations);
 
+/* Launches come here while they are still ahead, since the GPU's clock can run behind. */
 void operations_launch(struct operations *operations, const struct um_launch *launch,
-                       struct place place, uint64_t time);
+                       struct place place);
 void operations_start(struct operations *operations, const struct um_event *event);
 
 /* The context of the operation that owns a GPU-side event, or 0 where none is running. */
 uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
                                bool *is_ambiguous);
 uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
+
+static inline bool operations_is_copy(const struct operations *operations, uint32_t context) {
+    return operations->copy_name &&
+           ledger_context_of(operations->ledger, context).kernel == operations->copy_name;
+}
 
 /* A token for the work queued so far on a stream, and whether all of that has begun. */
 uint64_t operations_queued(const struct operations *operations, uint64_t queue);

@@ -34,7 +34,7 @@ static struct instance *nearest_in_time(const struct allocation_map *map, uint64
         struct instance *const instance = *(struct instance **)deque_at(&map->departed, i);
         if (time - instance->died >= best_gap)
             break;
-        if (instance->depth == 0 && instance->base < end && base < instance->end) {
+        if (instance->base < end && base < instance->end) {
             best = instance;
             best_gap = time - instance->died;
         }
@@ -125,6 +125,17 @@ struct instance *owners_main_part(const struct owners *owners) {
     return best->owner;
 }
 
+bool owners_have_several_roots(const struct owners *owners) {
+    const struct instance *seen = NULL;
+    for (size_t i = 0; i < owners->parts.count; i++) {
+        const struct instance *const root = root_of(owners->parts.items[i].owner);
+        if (root != owners->nobody && seen && root != seen)
+            return true;
+        seen = root == owners->nobody ? seen : root;
+    }
+    return false;
+}
+
 static int compare_bases(const void *a, const void *b, void *context) {
     (void)context;
     return COMPARE((*(struct instance *const *)a)->base, (*(struct instance *const *)b)->base);
@@ -134,8 +145,7 @@ static int compare_bases(const void *a, const void *b, void *context) {
  * that migrated from its start but not to its end, before one used from its start, ends an array.
  */
 static bool continues(const struct instance *before, const struct instance *after) {
-    const bool is_tail = before->usage && before->usage->has_migrated &&
-                         before->base % DRIVER_BLOCK_SIZE == 0 &&
+    const bool is_tail = before->has_migrated && before->base % DRIVER_BLOCK_SIZE == 0 &&
                          before->end - before->base > DENSE_TAIL_MIN && before->end != after->base;
     return before->base / DRIVER_BLOCK_SIZE + 1 == after->base / DRIVER_BLOCK_SIZE &&
            !(is_tail && after->base % DRIVER_BLOCK_SIZE == 0);
@@ -164,7 +174,7 @@ static void retire_inferred(struct owners *owners) {
 
 void owners_finish(struct owners *owners) {
     retire_inferred(owners);
-    if (owners->nobody->usage)
+    if (owners->nobody->tallies)
         ledger_release(owners->map->ledger, owners->nobody);
     else
         free(owners->nobody);

@@ -10,8 +10,7 @@ struct part {
     uint64_t bytes;
 };
 
-/* Not a power of two, since large allocations lie powers of two apart. */
-enum { RECENT_OWNERS = 251 };
+enum { RECENT_OWNERS = 4096 };
 
 /* It owns all of its range for as long as the map has this version. */
 struct recent_owner {
@@ -34,6 +33,9 @@ void owners_finish(struct owners *owners);
 
 void owners_split_anew(struct owners *owners, uint64_t address, uint64_t bytes, uint64_t time);
 struct instance *owners_main_part(const struct owners *owners);
+
+/* Whether the last split found more than one allocation, not counting pieces. */
+bool owners_have_several_roots(const struct owners *owners);
 
 static inline struct recent_owner *owners_recent_at(struct owners *owners, uint64_t address) {
     return &owners->recent[address / DRIVER_BLOCK_SIZE % RECENT_OWNERS];

@@ -2,10 +2,19 @@
 #ifndef UM_ATTRIBUTE_PASS_H
 #define UM_ATTRIBUTE_PASS_H
 
+#include "analyze/attribute/history.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
 #include "analyze/attribute/stalls.h"
 #include "analyze/attribute/timeline.h"
+
+/* The owner of the last migration that was not all padding. It holds a reference. */
+struct companion {
+    struct instance *owner;
+    uint64_t block;
+    uint64_t time;
+    uint8_t direction;
+};
 
 struct pass {
     struct catalog catalog;
@@ -14,14 +23,18 @@ struct pass {
     struct allocation_map allocations;
     struct owners owners;
     struct regions regions;
+    struct regions regions_ahead; /* as of the host events in view, for launches and calls */
     struct operations operations;
     struct stalls stalls;
+    struct waits waits;
+    uint64_t now;
 
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now */
     uint64_t samples_applied;
-    struct deque hints;        /* recent prefetch and advice calls */
-    struct map rows_counted;   /* scratch for a migration with several owners */
+    struct deque hints;      /* recent prefetch and advice calls */
+    struct map rows_counted; /* scratch for a migration with several owners */
+    struct companion companion;
     uint64_t allocation_calls; /* of an import, made after a free */
     bool has_freed;
     bool has_prefetched;
@@ -52,7 +65,8 @@ void apply_thrashing(struct pass *pass, const struct um_event *event);
 void apply_throttling(struct pass *pass, const struct um_event *event);
 void apply_remote_map(struct pass *pass, const struct um_event *event);
 
-/* access.c: returns whether this was a write under ReadMostly. */
+/* access.c: call it while pass->owners holds the page. Returns whether this was a write under
+ * ReadMostly. */
 bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
                   uint32_t access, uint64_t address);
 void observe_fault(const struct pass *pass, enum observation_kind kind,
@@ -61,6 +75,8 @@ void observe_fault(const struct pass *pass, enum observation_kind kind,
 
 /* hints.c */
 struct hint {
+    uint64_t time;
+    uint64_t active_at; /* when it was made, or last moved something */
     uint64_t address, bytes;
     uint64_t bytes_served;
     uint64_t queued_behind;
@@ -69,13 +85,38 @@ struct hint {
     uint8_t location;
     int32_t location_id;
 };
+void announce_call(struct pass *pass, const struct um_event *event);
 void apply_call(struct pass *pass, const struct um_event *event);
 /* The context of the call that asked for a migration, or 0. `bytes` count as served. */
 uint32_t context_of_hint(struct pass *pass, const struct um_event *migration, uint64_t bytes);
-/* The prefetch that a GPU is probably serving, or NULL. */
-const struct hint *hint_in_progress(const struct pass *pass);
+/* The prefetch that an eviction probably makes room for. Either member can be 0. */
+struct room_taker {
+    uint64_t address;
+    uint32_t context;
+};
+struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction);
+
+/* A migration on its way through origin.c, migration.c and flows.c. */
+struct transfer {
+    const struct um_event *event;
+    struct move move;
+    struct origin origin;
+    uint32_t evictor;     /* a name */
+    enum side waiting;    /* the side whose fault it serves, if any */
+    uint64_t owned_bytes; /* those that are not padding */
+};
+
+/* origin.c: sets origin, evictor and waiting. */
+void find_origin(struct pass *pass, struct transfer *transfer);
+/* The name that another allocation's findings would give it, or 0. */
+uint32_t partner_name(struct pass *pass, const struct instance *owner);
+
+/* flows.c: turns the flows of one of pass->owners.parts into facts. */
+void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
+               struct flows *flows);
 
 /* migration.c */
+void migrations_finish(struct pass *pass);
 void apply_migration(struct pass *pass, const struct um_event *event);
 
 /* residency.c */

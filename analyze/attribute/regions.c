@@ -174,14 +174,25 @@ struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_
     return place;
 }
 
-struct place regions_of_fault(const struct regions *regions, uint32_t thread, bool *is_guess) {
-    *is_guess = thread == 0 && regions->threads.count > 1;
-    struct place place = place_of(thread ? map_get(&regions->threads, thread).pointer : NULL);
-    if (place.thread == 0) {
+/* A thread inside a range is the likelier to be at work, unless it has been silent far longer. */
+static bool is_left_behind(const struct thread_regions *busy, const struct thread_regions *latest,
+                           uint64_t time) {
+    const uint64_t margin_ns = 5000000;
+    return latest->last_seen - busy->last_seen > time - latest->last_seen + margin_ns;
+}
+
+uint32_t regions_of_fault(const struct regions *regions, uint32_t *thread, uint64_t time) {
+    const struct thread_regions *found =
+        *thread ? map_get(&regions->threads, *thread).pointer : NULL;
+    if (!found) {
         const struct thread_regions *const busy = latest_busy(regions, false);
-        place = place_of(busy ? busy : regions->latest);
+        const bool takes_busy =
+            busy && (*thread != 0 || !is_left_behind(busy, regions->latest, time));
+        found = takes_busy ? busy : regions->latest;
     }
-    return (struct place){.thread = thread ? thread : place.thread, .region = place.region};
+    if (*thread == 0 && found)
+        *thread = found->thread;
+    return place_of(found).region;
 }
 
 static void thread_destroy(void *thread) {
@@ -199,7 +210,7 @@ static void note_unclosed(const struct regions *regions, const struct open_range
     buffer_finish(&text);
 }
 
-void regions_finish(struct regions *regions, uint64_t time, bool is_whole_log) {
+void regions_close(struct regions *regions, uint64_t time, bool is_whole_log) {
     while (regions->busy.count > 0) {
         struct thread_regions *const thread = regions->busy.items[0];
         if (is_whole_log && thread->open.items[0].kind != UM_RANGE_KOKKOS_KERNEL)
@@ -216,6 +227,9 @@ void regions_finish(struct regions *regions, uint64_t time, bool is_whole_log) {
                      "Regions nested past the limit of 512 count as the one around them; is a pop "
                      "missing?",
                      regions->too_deep, "regions");
+}
+
+void regions_finish(struct regions *regions) {
     map_finish_with(&regions->threads, thread_destroy);
     map_finish(&regions->starters);
     free(regions->busy.items);

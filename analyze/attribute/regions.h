@@ -45,11 +45,13 @@ void regions_apply(struct regions *regions, const struct um_event *event);
  * of the others, which belong to the whole process. */
 struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_t time);
 
-/* Where a CPU fault was; `thread` is 0 where that is unknown. A worker with no regions of its own
- * is in those of the thread that was last active. */
-struct place regions_of_fault(const struct regions *regions, uint32_t thread, bool *is_guess);
+/* The region of a CPU fault. A `thread` of 0, for unknown, is replaced by a guess. A worker with no
+ * regions of its own is in those of the thread that was last active. */
+uint32_t regions_of_fault(const struct regions *regions, uint32_t *thread, uint64_t time);
 
 /* Closes what is still open and notes what was unbalanced. */
-void regions_finish(struct regions *regions, uint64_t time, bool is_whole_log);
+void regions_close(struct regions *regions, uint64_t time, bool is_whole_log);
+
+void regions_finish(struct regions *regions);
 
 #endif

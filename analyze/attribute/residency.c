@@ -30,7 +30,10 @@ void apply_residency(struct pass *pass, const struct um_event *event) {
 
     /* Growth on one side is a move only as far as the other side shrank; the rest is first touch.
      */
-    struct map *const slices = &usage_of(owner)->slices;
+    if (!owner->has_slices)
+        map_put_pointer(&pass->ledger.slices, owner->ordinal, allocate(1, sizeof(struct map)));
+    owner->has_slices = true;
+    struct map *const slices = map_get(&pass->ledger.slices, owner->ordinal).pointer;
     struct um_residency *before = map_get(slices, now->address).pointer;
     if (!before) {
         before = allocate(1, sizeof *before);

@@ -1,5 +1,7 @@
 #include "analyze/attribute/stalls.h"
 
+#include "analyze/attribute/history.h"
+
 #include <stdlib.h>
 
 enum { SHARES_SEARCHED = 8, OPEN_FAULTS_MAX = 1024 };
@@ -9,7 +11,6 @@ void stalls_finish(struct stalls *stalls) {
     for (size_t i = 0; i < stalls->faults.count; i++)
         free(stalls->faults.items[i].shares.items);
     free(stalls->faults.items);
-    free(stalls->owners.items);
     free(stalls->covered_until.items);
 }
 
@@ -32,17 +33,16 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
     fault->origin = origin;
     fault->owner = owner;
     fault->is_paused = stalls->ledger->is_paused;
-    fault->shares.count = 0;
+    fault->bytes = fault->shares.count = 0;
     owner->references++;
     return fault;
 }
 
-static struct stall_share *share_of(struct open_fault *fault, struct instance *owner,
-                                    enum um_cause cause) {
+static struct stall_share *share_of(struct open_fault *fault, struct instance *owner) {
     const size_t count = fault->shares.count;
     for (size_t i = count; i > 0 && count - i < SHARES_SEARCHED; i--) {
         struct stall_share *const share = &fault->shares.items[i - 1];
-        if (share->owner == owner && share->cause == cause)
+        if (share->owner == owner)
             return share;
     }
     if (count == fault->shares.capacity)
@@ -50,20 +50,26 @@ static struct stall_share *share_of(struct open_fault *fault, struct instance *o
             vector_grow(fault->shares.items, &fault->shares.capacity, sizeof *fault->shares.items);
     struct stall_share *const share = &fault->shares.items[fault->shares.count++];
     share->owner = owner;
-    share->cause = cause;
-    share->bytes = 0;
+    share->causes = 0;
+    share->bytes = share->own_bytes = 0;
     share->flows.present = 0;
     owner->references++;
     return share;
 }
 
 void stalls_add_bytes(struct stalls *stalls, uint32_t device, struct instance *owner,
-                      enum um_cause cause, uint64_t bytes, const struct flows *flows) {
+                      enum um_cause cause, uint64_t bytes, uint64_t own_bytes,
+                      const struct flows *flows) {
     for (size_t i = 0; i < stalls->open_count && bytes > 0; i++) {
         if (stalls->faults.items[i].origin.device != device)
             continue;
-        struct stall_share *const share = share_of(&stalls->faults.items[i], owner, cause);
+        struct stall_share *const share = share_of(&stalls->faults.items[i], owner);
+        share->bytes_by_cause[cause] =
+            (share->causes >> cause & 1 ? share->bytes_by_cause[cause] : 0) + bytes;
+        share->causes |= 1U << cause;
+        stalls->faults.items[i].bytes += bytes;
         share->bytes += bytes;
+        share->own_bytes += own_bytes;
         for (uint32_t bits = flows->present; bits; bits &= bits - 1)
             flows_add(&share->flows, __builtin_ctz(bits), flows->bytes[__builtin_ctz(bits)]);
     }
@@ -96,62 +102,54 @@ static void charge_address(const struct stalls *stalls, const struct open_fault 
     const uint64_t time = fault->end - fault->start;
     charge(stalls, fault, fault->owner, UM_CAUSE_FAULT, time);
     if (fault->may_be_first_touch && !fault->is_paused &&
-        pages_touch_on_gpu(&usage_of(fault->owner)->pages, fault->address))
-        tally_add(ledger_fact(stalls->ledger, fault->owner, fault->origin, FACT_FIRST_TOUCH),
-                  &(struct tally){.count = 1, .stall_ns = time});
+        history_touch_on_gpu(stalls->allocations, fault->owner, fault->address)) {
+        struct keyed_tally *const entry = ledger_entry(
+            stalls->ledger, fault->owner, tally_key(fault->origin, FACT_FIRST_TOUCH, 0));
+        entry->tally.count++;
+        entry->tally.stall_ns += time;
+        stretch_add_share(waits_stretch(stalls->waits, SIDE_GPU, fault->origin.device),
+                          fault->owner, entry, (struct pending){.busy_ns = time});
+    }
     if (fault->is_advised_write)
         ledger_fact(stalls->ledger, fault->owner, fault->origin, FACT_ADVISED_WRITE)->stall_ns +=
             time;
 }
 
-/* Whole nanoseconds for each owner, and the remainder to the largest. Returns the bytes that have
- * an owner. */
-static uint64_t divide_time(struct stalls *stalls, const struct open_fault *fault) {
-    uint64_t all_bytes = 0;
-    uint64_t owned_bytes = 0;
-    stalls->owners.count = 0;
-    for (size_t i = 0; i < fault->shares.count; i++) {
-        const struct stall_share *const share = &fault->shares.items[i];
-        struct instance *const owner = share->owner;
-        if (owner->position >= stalls->owners.count ||
-            stalls->owners.items[owner->position].owner != owner) {
-            owner->position = (uint32_t)stalls->owners.count;
-            VECTOR_PUSH(&stalls->owners, (struct stall_owner){.owner = owner});
-        }
-        stalls->owners.items[owner->position].bytes += share->bytes;
-        all_bytes += share->bytes;
-        owned_bytes += owner->kind == KIND_UNATTRIBUTED ? 0 : share->bytes;
+static void charge_share(const struct stalls *stalls, const struct open_fault *fault,
+                         const struct stall_share *share, uint64_t time) {
+    uint64_t time_left = time;
+    uint64_t bytes_left = share->bytes;
+    for (uint32_t bits = share->causes; bits; bits &= bits - 1) {
+        const enum um_cause cause = __builtin_ctz(bits);
+        charge(stalls, fault, share->owner, cause,
+               take_time(&time_left, &bytes_left, share->bytes_by_cause[cause]));
     }
-    uint64_t remainder = fault->end - fault->start;
-    struct stall_owner *largest = stalls->owners.items;
-    for (size_t i = 0; i < stalls->owners.count; i++) {
-        struct stall_owner *const owner = &stalls->owners.items[i];
-        owner->time = prorate(fault->end - fault->start, owner->bytes, all_bytes);
-        remainder -= owner->time;
-        largest = owner->bytes > largest->bytes ? owner : largest;
+    for (uint32_t bits = share->flows.present; bits; bits &= bits - 1) {
+        const enum fact fact = __builtin_ctz(bits);
+        ledger_fact(stalls->ledger, share->owner, fault->origin, fact)->stall_ns +=
+            prorate(time, share->flows.bytes[fact], share->own_bytes);
     }
-    largest->time += remainder;
-    return owned_bytes;
 }
 
-static void charge_shares(struct stalls *stalls, const struct open_fault *fault) {
-    const uint64_t owned_bytes = divide_time(stalls, fault);
+static void charge_shares(const struct stalls *stalls, const struct open_fault *fault) {
+    uint64_t time_left = fault->end - fault->start;
+    uint64_t bytes_left = fault->bytes;
     for (size_t i = 0; i < fault->shares.count; i++) {
         const struct stall_share *const share = &fault->shares.items[i];
-        struct stall_owner *const owner = &stalls->owners.items[share->owner->position];
-        const uint64_t time = prorate(owner->time, share->bytes, owner->bytes);
-        owner->time -= time;
-        owner->bytes -= share->bytes;
-        charge(stalls, fault, share->owner, share->cause, time);
-        /* Padding moves only because its neighbours do, so findings leave it no share. */
-        for (uint32_t bits = share->flows.present; bits; bits &= bits - 1) {
-            const enum fact fact = __builtin_ctz(bits);
-            ledger_fact(stalls->ledger, share->owner, fault->origin, fact)->stall_ns +=
-                prorate(fault->end - fault->start, share->flows.bytes[fact], owned_bytes);
-        }
+        charge_share(stalls, fault, share, take_time(&time_left, &bytes_left, share->bytes));
+        ledger_release(stalls->ledger, share->owner);
     }
-    for (size_t i = 0; i < fault->shares.count; i++)
-        ledger_release(stalls->ledger, fault->shares.items[i].owner);
+}
+
+static void close_fault(struct stalls *stalls, const struct open_fault *fault) {
+    const uint64_t time = fault->is_paused ? 0 : fault->end - fault->start;
+    if (fault->shares.count == 0)
+        charge_address(stalls, fault);
+    else
+        charge_shares(stalls, fault);
+    if (fault->is_in_copy)
+        stalls->ledger->catalog->process_values.explicit_stall_ns += time;
+    waits_add_stall(stalls->waits, fault->origin.device, fault->end, time, fault->shares.count > 0);
 }
 
 void stalls_close_ended(struct stalls *stalls, uint64_t time) {
@@ -170,10 +168,7 @@ void stalls_close_ended(struct stalls *stalls, uint64_t time) {
             continue;
         }
         stalls->ledger->is_paused = faults[i].is_paused;
-        if (faults[i].shares.count == 0)
-            charge_address(stalls, &faults[i]);
-        else
-            charge_shares(stalls, &faults[i]);
+        close_fault(stalls, &faults[i]);
         ledger_release(stalls->ledger, faults[i].owner);
     }
     stalls->open_count = kept;

@@ -1,13 +1,16 @@
-/* Shares out the time that GPUs spent waiting on faults, among the bytes that moved meanwhile. */
+/* Shares out the time that GPUs spent waiting on faults, among the migrations that served them. */
 #ifndef UM_ATTRIBUTE_STALLS_H
 #define UM_ATTRIBUTE_STALLS_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/allocation_map.h"
+#include "analyze/attribute/waits.h"
 
 struct stall_share {
     struct instance *owner;
-    enum um_cause cause;
-    uint64_t bytes;
+    uint64_t own_bytes;
+    uint64_t bytes; /* with the padding that moved along */
+    uint64_t bytes_by_cause[UM_CAUSE_COUNT];
+    uint32_t causes; /* a bit for each of those that is set */
     struct flows flows;
 };
 
@@ -20,22 +23,19 @@ struct open_fault {
     bool is_paused;
     bool may_be_first_touch;
     bool is_advised_write;
+    bool is_in_copy; /* an explicit one */
+    uint64_t bytes;  /* of its shares */
     VECTOR(struct stall_share) shares;
-};
-
-struct stall_owner {
-    struct instance *owner;
-    uint64_t bytes;
-    uint64_t time;
 };
 
 struct stalls {
     struct ledger *ledger;
+    struct allocation_map *allocations;
+    struct waits *waits;
     VECTOR(struct open_fault) faults; /* those past open_count only keep their memory */
     size_t open_count;
     uint64_t first_end;
     VECTOR(uint64_t) covered_until; /* by device slot */
-    VECTOR(struct stall_owner) owners;
 };
 
 void stalls_finish(struct stalls *stalls);
@@ -45,7 +45,8 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
                                uint64_t start, uint64_t end);
 
 void stalls_add_bytes(struct stalls *stalls, uint32_t device, struct instance *owner,
-                      enum um_cause cause, uint64_t bytes, const struct flows *flows);
+                      enum um_cause cause, uint64_t bytes, uint64_t own_bytes,
+                      const struct flows *flows);
 
 const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device);
 

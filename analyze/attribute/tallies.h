@@ -6,8 +6,16 @@
 #include "analyze/base/memory.h"
 #include "analyze/model/facts.h"
 
+/* Traffic of a stretch that has not ended, whose waiting time is therefore not known yet. */
+struct pending {
+    uint64_t bytes;
+    uint64_t busy_ns;
+    uint64_t faults; /* in units of WHOLE_FAULT */
+};
+
 struct keyed_tally {
     uint64_t key;
+    struct pending pending;
     struct tally tally;
 };
 
@@ -15,15 +23,20 @@ struct tallies {
     VECTOR(struct keyed_tally) all;
     struct map positions; /* key -> index + 1, once there are many or they are much used */
     uint32_t searches;
+    uint32_t slot; /* for the ledger */
 };
 
-struct tally *tallies_search(struct tallies *tallies, uint64_t key);
-void tallies_finish(struct tallies *tallies);
+struct keyed_tally *tallies_search(struct tallies *tallies, uint64_t key);
+void tallies_destroy(struct tallies *tallies);
+
+/* Each frees its argument. The packed form is a tenth of the size. */
+uint8_t *tallies_pack(struct tallies *tallies);
+struct tallies *tallies_unpack(uint8_t *packed);
 
 /* Adds a zeroed tally if there is none. It lasts until the next call. */
-static inline struct tally *tallies_get(struct tallies *tallies, uint64_t key) {
+static inline struct keyed_tally *tallies_get(struct tallies *tallies, uint64_t key) {
     const uint64_t position = map_get(&tallies->positions, key).number;
-    return position ? &tallies->all.items[position - 1].tally : tallies_search(tallies, key);
+    return position ? &tallies->all.items[position - 1] : tallies_search(tallies, key);
 }
 
 #endif

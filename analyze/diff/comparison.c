@@ -10,7 +10,8 @@
 /* An allocation named by its site is known by its file and function, since lines move. */
 static void add_scope(struct buffer *out, const struct fact_index *facts, uint32_t allocation) {
     const char *const label = allocation_label(facts->profile, allocation);
-    const struct fact_key *const fact = fact_heaviest(facts, allocation, FACT_ALLOCATED_IN);
+    const struct fact_key *const fact =
+        facts_heaviest(facts_of(facts, allocation), FACT_ALLOCATED_IN);
     buffer_append(out, label, strcspn(label, ":+"));
     buffer_add(out, " ");
     buffer_add_bare_name(out,

@@ -11,6 +11,9 @@ void find_allocation_churn(struct diagnosis *diagnosis) {
     const struct allocation *const allocation =
         profile_key(diagnosis->profile, TABLE_ALLOCATIONS, diagnosis->allocation);
     struct finding *const finding = add_finding(diagnosis, &churn);
+    /* In an import, a row stands for all the allocations of its size. */
+    if (allocation->kind != KIND_INFERRED && size_of(diagnosis).instances == 1)
+        finding->family = 0;
     if (allocation->kind == KIND_INFERRED) {
         buffer_add(&finding->headline, " seems to be allocated and freed over and over");
         add_sentence(&finding->evidence,

@@ -16,12 +16,14 @@ static struct tally readback_of(const struct diagnosis *diagnosis, const struct 
         const bool is_last_leg = bytes <= 2 * returns->bytes / returns->peak;
         bytes = is_last_leg ? 0 : bytes;
     }
-    return (struct tally){.bytes = bytes,
-                          .copy_ns = prorate(departures.copy_ns, bytes, departures.bytes)};
+    struct tally readback = tally_times_of(&departures, bytes);
+    readback.bytes = bytes;
+    return readback;
 }
 
 static void add_direction(const struct diagnosis *diagnosis, struct finding *finding,
-                          uint64_t bytes, bool is_to_gpu) {
+                          const struct tally *moved, bool is_to_gpu) {
+    const uint64_t bytes = moved->bytes;
     const char *const side = is_to_gpu ? "GPU" : "host";
     add_sentence(&finding->evidence, "The %s fetched %s", side, bytes_text(bytes).text);
     const enum fact arrival =
@@ -49,9 +51,8 @@ void find_demand_migration(struct diagnosis *diagnosis) {
     const struct tally returns = sum_of(diagnosis, FACT_RETURN);
     const struct tally arrivals = arrivals_of(diagnosis, &returns);
     const struct tally readback = readback_of(diagnosis, &returns);
-    const uint64_t instances = size_of(diagnosis).instances;
-    const bool arrives = arrivals.bytes / instances >= COLD_BYTES_MIN;
-    const bool is_read_back = readback.bytes / instances >= COLD_BYTES_MIN;
+    const bool arrives = arrivals.bytes >= COLD_BYTES_MIN;
+    const bool is_read_back = readback.bytes >= COLD_BYTES_MIN;
     if (!arrives && !is_read_back)
         return;
     struct tally involved = {0};
@@ -63,10 +64,13 @@ void find_demand_migration(struct diagnosis *diagnosis) {
     struct finding *const finding = add_finding(diagnosis, &involved);
     buffer_printf(&finding->headline, " moves %s by page faults that a prefetch would remove",
                   bytes_text(involved.bytes).text);
+    const bool host_gains_more = involved.host_spared_ns > involved.gpu_spared_ns;
+    if (is_read_back && host_gains_more)
+        add_direction(diagnosis, finding, &readback, false);
     if (arrives)
-        add_direction(diagnosis, finding, arrivals.bytes, true);
-    if (is_read_back)
-        add_direction(diagnosis, finding, readback.bytes, false);
+        add_direction(diagnosis, finding, &arrivals, true);
+    if (is_read_back && !host_gains_more)
+        add_direction(diagnosis, finding, &readback, false);
     add_calls(diagnosis, finding,
               untried(diagnosis, (arrives ? REMEDY_PREFETCH_TO_GPU : 0) |
                                      (is_read_back ? REMEDY_PREFETCH_TO_HOST : 0)));

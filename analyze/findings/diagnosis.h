@@ -11,15 +11,34 @@ enum { TRIPS_MIN = 3 };
 struct diagnosis {
     const struct profile *profile;
     const struct run *run;
-    const struct fact_index *facts;
+    const struct fact_index *index;
     struct findings *findings;
     bool shortens_names;
-    struct map selected;  /* allocations with rows in the view */
-    struct map clustered; /* allocations that share a bouncing page */
-    const char *id;       /* of the rule being applied */
+    struct map selected;     /* allocations with rows in the view */
+    struct map clustered;    /* allocations that share a bouncing page */
+    const struct rule *rule; /* being applied */
     uint32_t precedence;
     uint32_t allocation; /* that it is applied to */
+    uint32_t family;     /* its pool, or itself */
+    struct facts facts;  /* of that allocation; of a pool, also those of its pieces */
 };
+
+struct rule {
+    const char *id;
+    void (*find)(struct diagnosis *diagnosis);
+    enum cure cure; /* of its first remedy */
+    enum traffic traffic;
+    bool is_for_run;
+    bool explains_others; /* its fix changes how the allocation moves altogether */
+};
+
+/* families.c: applies the rules that are not for the run to every allocation. */
+void diagnose_allocations(struct diagnosis *diagnosis, const struct rule *rules, uint32_t count);
+
+/* total.c */
+struct saving total_saving(const struct findings *findings, const struct rule *rules);
+
+void finding_finish(struct finding *finding);
 
 /* Rules for one allocation. */
 void find_allocation_churn(struct diagnosis *diagnosis);
@@ -40,22 +59,22 @@ void find_false_sharing(struct diagnosis *diagnosis);
 void find_shared_gpu(struct diagnosis *diagnosis);
 
 static inline struct tally sum_of(const struct diagnosis *diagnosis, enum fact fact) {
-    return fact_sum(diagnosis->facts, diagnosis->allocation, fact);
+    return facts_sum(diagnosis->facts, fact);
 }
 
 static inline bool has_fact(const struct diagnosis *diagnosis, enum fact fact) {
-    return facts_of(diagnosis->facts, diagnosis->allocation, fact).count > 0;
+    return facts_only(diagnosis->facts, fact).count > 0;
 }
 
 enum memory_kind kind_of(const struct diagnosis *diagnosis);
 struct allocation_values size_of(const struct diagnosis *diagnosis);
 
-/* `returns` (some of an allocation's returning bytes) plus the copy time of their way out. */
-struct tally with_way_out(const struct diagnosis *diagnosis, uint32_t allocation,
-                          struct tally returns);
+/* `returns` (some of an allocation's returning bytes) plus the times of their way out. */
+struct tally with_way_out(struct facts facts, struct tally returns);
 
 /* Adds a finding whose headline begins with the allocation's name. Its cost is the stall, or the
- * copy time where that is larger. It lasts until the next is added. */
+ * copy time where that is larger, and its saving follows from the rule's cure. It lasts until the
+ * next is added. */
 struct finding *add_finding(struct diagnosis *diagnosis, const struct tally *involved);
 
 /* wording.c */
@@ -73,6 +92,11 @@ void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
 /* "GPU writes in ...; host reads in ...." */
 void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_gpu,
                     enum fact on_host);
+
+/* "X (4 MiB), Y (1 MiB)": the partners with the most bytes of a fact. Returns whether there are
+ * any. */
+bool add_partners(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact,
+                  const char *lead, const char *self);
 
 /* Where all that is known of the host's code is an instruction in a library. */
 void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_host);

@@ -105,12 +105,13 @@ static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
     uint64_t most_bytes = 0;
     for (size_t i = 0; i < cluster->members.count; i++) {
         const uint32_t member = cluster->members.items[i];
-        const struct tally returns =
-            with_way_out(diagnosis, member, fact_sum(diagnosis->facts, member, FACT_SHARED_RETURN));
+        const struct facts facts = facts_of(diagnosis->index, member);
+        const struct tally returns = with_way_out(facts, facts_sum(facts, FACT_SHARED_RETURN));
         tally_add(&involved, &returns);
         if (returns.bytes > most_bytes && map_get(&diagnosis->selected, member).number) {
             most_bytes = returns.bytes;
             diagnosis->allocation = member;
+            diagnosis->facts = facts;
         }
     }
 
@@ -121,7 +122,7 @@ static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
     add_others(diagnosis, &finding->headline, cluster);
     add_sentence(&finding->evidence, "The %s page made %s round trips, taking all of them along.",
                  bytes_text(diagnosis->run->page_size).text, grouped_text(involved.peak).text);
-    add_sentence(&finding->evidence, "The GPU pulls it");
+    add_sentence(&finding->evidence, "The GPU pulls that page");
     add_place(diagnosis, &finding->evidence, FACT_SHARED_RETURN);
     buffer_add(&finding->evidence, "; the host pulls it");
     add_place(diagnosis, &finding->evidence, FACT_DEPARTURE);

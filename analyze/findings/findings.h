@@ -1,16 +1,29 @@
-/* What is wrong with a run, what it cost and what to change. */
+/* What is wrong with a run, what to change and what that would gain. */
 #ifndef UM_FINDINGS_FINDINGS_H
 #define UM_FINDINGS_FINDINGS_H
 
 #include "analyze/base/buffer.h"
+#include "analyze/findings/saving.h"
 #include "analyze/model/fact_index.h"
 #include "analyze/model/view.h"
+
+/* Findings about one allocation's traffic of one kind overlap. */
+enum traffic {
+    TRAFFIC_COLD,
+    TRAFFIC_BOUNCING,
+    TRAFFIC_EVICTED,
+    TRAFFIC_BETWEEN_GPUS,
+    TRAFFIC_COUNT
+};
 
 /* Text has had control characters escaped only where names were shortened. */
 struct finding {
     const char *id;
     uint32_t precedence; /* lower is more specific */
     uint32_t allocation; /* may be 0 */
+    uint32_t family;     /* its pool, or itself; 0 where the finding spans allocations */
+    enum traffic traffic;
+    struct saving saving;
     uint64_t cost_ns;
     bool has_cost;
     bool is_secondary;      /* an earlier finding explains it, and that advice comes first */
@@ -21,7 +34,9 @@ struct finding {
 };
 
 struct findings {
-    VECTOR(struct finding) all; /* the costliest first */
+    VECTOR(struct finding) all; /* the largest saving first */
+    struct saving total;        /* of all the fixes, counting overlaps once */
+    bool has_unknown_saving;
 };
 
 /* Only allocations that have rows in the view get findings. */
@@ -29,7 +44,11 @@ void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts, bool shortens_names);
 void findings_finish(struct findings *findings);
 
-/* Whether it cost under 1% of the time that the view lost to Unified Memory. */
-bool finding_is_minor(const struct finding *finding, const struct view *view);
+/* "saves about 12 ms", or what is known in its place. */
+void buffer_add_gain(struct buffer *out, const struct run *run, const struct finding *finding);
+
+/* Whether it has under 1% both of the time lost to Unified Memory and of all the savings. */
+bool finding_is_minor(const struct findings *findings, const struct finding *finding,
+                      const struct view *view);
 
 #endif

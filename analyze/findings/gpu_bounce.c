@@ -9,8 +9,7 @@ void find_gpu_bounce(struct diagnosis *diagnosis) {
     add_sentence(&finding->evidence, "%s moved by fault.", bytes_text(hops.bytes).text);
     const struct fact_key *side = NULL;
     for (size_t i = 0; i < 2; i++) {
-        side = fact_heaviest_elsewhere(diagnosis->facts, diagnosis->allocation, FACT_HOP,
-                                       side ? side->device : 0);
+        side = facts_heaviest_elsewhere(diagnosis->facts, FACT_HOP, side ? side->device : 0);
         if (!side)
             break;
         add_sentence(&finding->evidence, "GPU %u pulls it",

@@ -2,14 +2,14 @@
 
 void find_gpu_first_touch(struct diagnosis *diagnosis) {
     const struct tally touches = sum_of(diagnosis, FACT_FIRST_TOUCH);
-    if (touches.bytes / size_of(diagnosis).instances < COLD_BYTES_MIN)
+    if (touches.bytes < COLD_BYTES_MIN)
         return;
     struct finding *const finding = add_finding(diagnosis, &touches);
     buffer_add(&finding->headline, " gets its pages one GPU fault at a time");
     add_sentence(&finding->evidence,
                  "%s fault groups moved nothing: the GPU was the first to touch up to %s",
                  grouped_text(touches.count).text, bytes_text(touches.bytes).text);
-    add_place(diagnosis, &finding->evidence, FACT_FIRST_TOUCH);
+    add_main_place(diagnosis, &finding->evidence, FACT_FIRST_TOUCH, touches.bytes);
     buffer_add(&finding->evidence, ".");
 
     const uint32_t remedies = untried(diagnosis, REMEDY_PREFETCH_TO_GPU);

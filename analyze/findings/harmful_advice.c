@@ -5,8 +5,10 @@ void find_harmful_advice(struct diagnosis *diagnosis) {
     struct tally involved = sum_of(diagnosis, FACT_ADVISED_COPY);
     if (writes.count < TRIPS_MIN || involved.count < TRIPS_MIN)
         return;
-    involved = with_way_out(diagnosis, diagnosis->allocation, involved);
+    involved = with_way_out(diagnosis->facts, involved);
     involved.stall_ns += writes.stall_ns;
+    involved.gpu_wait_ns += writes.stall_ns;
+    involved.host_wait_ns += writes.host_wait_ns;
     struct finding *const finding = add_finding(diagnosis, &involved);
     buffer_add(&finding->headline, " is advised ReadMostly, but is written");
     add_sentence(&finding->evidence, "%s write faults", grouped_text(writes.count).text);

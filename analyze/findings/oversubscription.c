@@ -1,9 +1,5 @@
 #include "analyze/findings/diagnosis.h"
 
-#include <stdlib.h>
-
-enum { EVICTORS_SHOWN = 3 };
-
 static uint64_t peak_footprint(const struct diagnosis *diagnosis) {
     uint64_t peak = 0;
     for (size_t i = 0; i < diagnosis->run->processes.count; i++) {
@@ -16,8 +12,7 @@ static uint64_t peak_footprint(const struct diagnosis *diagnosis) {
 }
 
 static void add_footprint(const struct diagnosis *diagnosis, struct buffer *out) {
-    const struct fact_key *const where =
-        fact_heaviest(diagnosis->facts, diagnosis->allocation, FACT_REFETCH);
+    const struct fact_key *const where = facts_heaviest(diagnosis->facts, FACT_REFETCH);
     struct device_values device = {0};
     if (where && where->device)
         profile_values(diagnosis->profile, TABLE_DEVICES, where->device, &device);
@@ -30,42 +25,6 @@ static void add_footprint(const struct diagnosis *diagnosis, struct buffer *out)
             peak > 0 && peak <= device.memory_bytes
                 ? ", so cudaMalloc memory, another process or the page cache must take the rest"
                 : "");
-}
-
-static uint64_t bytes_of(const struct profile *profile, const void *id) {
-    struct tally tally;
-    profile_values(profile, TABLE_FACTS, *(const uint32_t *)id, &tally);
-    return tally.bytes;
-}
-
-static int compare_evictors(const void *a, const void *b, void *profile) {
-    const int order = COMPARE(bytes_of(profile, b), bytes_of(profile, a));
-    return order
-               ? order
-               : profile_compare(profile, TABLE_FACTS, *(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-static void add_evictors(const struct diagnosis *diagnosis, struct buffer *out) {
-    const struct fact_range range =
-        facts_of(diagnosis->facts, diagnosis->allocation, FACT_EVICTED_BY);
-    const struct allocation *const self =
-        profile_key(diagnosis->profile, TABLE_ALLOCATIONS, diagnosis->allocation);
-    VECTOR(uint32_t) ids = {0};
-    for (size_t i = 0; i < range.count; i++)
-        VECTOR_PUSH(&ids, range.ids[i]);
-    VECTOR_SORT(&ids, compare_evictors, diagnosis->profile);
-    for (size_t i = 0; i < MIN(ids.count, EVICTORS_SHOWN); i++) {
-        const struct fact_key *const key =
-            profile_key(diagnosis->profile, TABLE_FACTS, ids.items[i]);
-        buffer_add(out, i == 0 ? " It was evicted by " : ", ");
-        add_name(diagnosis, out,
-                 key->partner == self->name || !key->partner
-                     ? "itself"
-                     : profile_string(diagnosis->profile, key->partner));
-        buffer_printf(out, " (%s)", bytes_text(bytes_of(diagnosis->profile, &ids.items[i])).text);
-    }
-    buffer_add(out, ids.count > 0 ? "." : "");
-    free(ids.items);
 }
 
 void find_oversubscription(struct diagnosis *diagnosis) {
@@ -81,7 +40,7 @@ void find_oversubscription(struct diagnosis *diagnosis) {
                  bytes_text(evictions.bytes).text, bytes_text(refetches.bytes).text);
     add_place(diagnosis, &finding->evidence, FACT_REFETCH);
     buffer_add(&finding->evidence, ".");
-    add_evictors(diagnosis, &finding->evidence);
+    add_partners(diagnosis, &finding->evidence, FACT_EVICTED_BY, " It was evicted by ", "itself");
     add_footprint(diagnosis, &finding->evidence);
 
     const uint32_t remedies = untried(diagnosis, REMEDY_PREFER_HOST | REMEDY_ACCESSED_BY_GPU);

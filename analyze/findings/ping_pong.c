@@ -5,7 +5,8 @@
 /* Moving a small part of a large array by prefetch would cost more than its faults do. */
 static bool is_small_part(const struct diagnosis *diagnosis, const struct tally *returns) {
     const struct allocation_values size = size_of(diagnosis);
-    return returns->bytes / returns->peak / size.instances < size.size_bytes / 4;
+    const uint64_t histories = diagnosis->family == diagnosis->allocation ? size.instances : 1;
+    return returns->bytes / returns->peak / histories < size.size_bytes / 4;
 }
 
 static void advise(const struct diagnosis *diagnosis, struct finding *finding,
@@ -39,8 +40,7 @@ static void advise(const struct diagnosis *diagnosis, struct finding *finding,
 }
 
 void find_ping_pong(struct diagnosis *diagnosis) {
-    const struct tally returns =
-        with_way_out(diagnosis, diagnosis->allocation, sum_of(diagnosis, FACT_RETURN));
+    const struct tally returns = with_way_out(diagnosis->facts, sum_of(diagnosis, FACT_RETURN));
     if (returns.peak < TRIPS_MIN)
         return;
     struct finding *const finding = add_finding(diagnosis, &returns);
@@ -50,6 +50,11 @@ void find_ping_pong(struct diagnosis *diagnosis) {
     add_sentence(&finding->evidence, "%s left by fault and came back.",
                  bytes_text(returns.bytes).text);
     add_both_sides(diagnosis, &finding->evidence, FACT_RETURN, FACT_DEPARTURE);
+    if (diagnosis->family != diagnosis->allocation &&
+        add_partners(diagnosis, &finding->evidence, FACT_SHARES_POOL_PAGE_WITH,
+                     " Its pages also hold other pieces of its pool: ", "others of its name"))
+        add_sentence(&finding->evidence,
+                     "If the two sides use different pieces, take those from different pools.");
     if (has_fact(diagnosis, FACT_MAYBE_REUSED))
         add_sentence(&finding->evidence,
                      "The program freed and allocated meanwhile, so some of these may be "

@@ -1,8 +1,7 @@
 #include "analyze/findings/diagnosis.h"
 
 void find_read_only_sharing(struct diagnosis *diagnosis) {
-    const struct tally returns =
-        with_way_out(diagnosis, diagnosis->allocation, sum_of(diagnosis, FACT_RETURN));
+    const struct tally returns = with_way_out(diagnosis->facts, sum_of(diagnosis, FACT_RETURN));
     if (returns.peak < TRIPS_MIN || !has_fact(diagnosis, FACT_HOST_READ) ||
         !has_fact(diagnosis, FACT_GPU_READ) || has_fact(diagnosis, FACT_HOST_WRITE) ||
         has_fact(diagnosis, FACT_GPU_WRITE) || has_fact(diagnosis, FACT_UNKNOWN_ACCESS) ||

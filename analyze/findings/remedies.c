@@ -1,6 +1,8 @@
 /* The CUDA calls that findings advise. */
 #include "analyze/findings/diagnosis.h"
 
+#include "analyze/model/site.h"
+
 enum { FIRST_CUDA_WITH_LOCATIONS = 13 };
 
 #define ADVICE                                                                              \
@@ -60,6 +62,15 @@ static void add_location(struct buffer *code, const char *device, bool takes_loc
         buffer_add(code, device ? device : "cudaCpuDeviceId");
 }
 
+static void add_pool_hint(const struct diagnosis *diagnosis, struct buffer *out) {
+    const uint64_t pieces = size_of(diagnosis).instances;
+    if (diagnosis->family == 0 || diagnosis->family == diagnosis->allocation || pieces == 1)
+        return;
+    add_sentence(out, "(One call for the part of ");
+    add_name(diagnosis, out, allocation_label(diagnosis->profile, diagnosis->family));
+    buffer_printf(out, " that holds these %s pieces does it.)", grouped_text(pieces).text);
+}
+
 void add_calls(const struct diagnosis *diagnosis, struct finding *finding, uint32_t remedies) {
     const bool takes_location = diagnosis->run->cuda_major >= FIRST_CUDA_WITH_LOCATIONS;
     struct buffer *const code = &finding->code;
@@ -77,6 +88,8 @@ void add_calls(const struct diagnosis *diagnosis, struct finding *finding, uint3
         if (calls[i].remedy == REMEDY_PREFETCH_TO_HOST)
             buffer_add(code, "cudaStreamSynchronize(stream);\n");
     }
+    if (remedies & ~(uint32_t)ADVICE)
+        add_pool_hint(diagnosis, &finding->advice);
     if (remedies && diagnosis->run->cuda_major == 0)
         buffer_add(code, "// CUDA 13 takes a cudaMemLocation, and flags for a prefetch.\n");
     if (remedies & ADVICE && diagnosis->run->origins & 1U << UM_ORIGIN_NSYS)

@@ -95,6 +95,7 @@ void find_shared_gpu(struct diagnosis *diagnosis) {
         uint64_t evicted = 0;
         const struct tally involved = evictions_on(diagnosis, &sharing.devices, &evicted);
         struct finding *const finding = add_finding(diagnosis, &involved);
+        finding->saving.is_known &= evicted > 0;
         buffer_add(&finding->headline, diagnosis->allocation
                                            ? " is evicted from a GPU that several ranks share"
                                            : "Several ranks share a GPU");

@@ -5,10 +5,12 @@ void find_thrashing(struct diagnosis *diagnosis) {
     const struct tally throttles = sum_of(diagnosis, FACT_THROTTLING);
     if (thrashes.count == 0 && throttles.count == 0)
         return;
-    struct tally involved =
-        with_way_out(diagnosis, diagnosis->allocation, sum_of(diagnosis, FACT_THRASHED_RETURN));
+    struct tally involved = with_way_out(diagnosis->facts, sum_of(diagnosis, FACT_THRASHED_RETURN));
     involved.stall_ns += throttles.stall_ns;
+    involved.gpu_wait_ns += throttles.stall_ns;
     struct finding *const finding = add_finding(diagnosis, &involved);
+    if (!has_fact(diagnosis, FACT_RETURN))
+        finding->traffic = TRAFFIC_BETWEEN_GPUS;
     buffer_add(&finding->headline, " is used by two processors at once");
     if (thrashes.count > 0)
         add_sentence(&finding->evidence, "The driver flagged thrashing %s.",

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_WIDTH = 48 };
+enum { NAME_WIDTH = 48, PARTNERS_SHOWN = 3 };
 
 void add_name(const struct diagnosis *diagnosis, struct buffer *out, const char *name) {
     if (diagnosis->shortens_names)
@@ -75,30 +75,75 @@ void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
 }
 
 void add_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact) {
-    const struct fact_key *const key = fact_heaviest(diagnosis->facts, diagnosis->allocation, fact);
+    const struct fact_key *const key = facts_heaviest(diagnosis->facts, fact);
     if (key)
         add_place_of(diagnosis, out, key);
 }
 
 void add_main_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact,
                     uint64_t bytes) {
-    const struct fact_key *const key = fact_heaviest(diagnosis->facts, diagnosis->allocation, fact);
+    const struct fact_key *const key = facts_heaviest(diagnosis->facts, fact);
     if (!key || !(key->kernel || key->stack || key->region))
         return;
     uint64_t there = 0;
-    const struct fact_range range = facts_of(diagnosis->facts, diagnosis->allocation, fact);
+    const struct facts range = facts_only(diagnosis->facts, fact);
     for (size_t i = 0; i < range.count; i++) {
-        const struct fact_key *const other =
-            profile_key(diagnosis->profile, TABLE_FACTS, range.ids[i]);
-        struct tally tally;
-        profile_values(diagnosis->profile, TABLE_FACTS, range.ids[i], &tally);
+        const struct fact_key *const other = facts_key(range, i);
         if (other->kernel == key->kernel && other->stack == key->stack &&
             other->region == key->region)
-            there += tally.bytes;
+            there += facts_tally(range, i).bytes;
     }
     if (there < bytes - bytes / 10)
         buffer_printf(out, ", %s of it", bytes_text(there).text);
     add_place_of(diagnosis, out, key);
+}
+
+struct partner {
+    uint32_t name;
+    uint64_t bytes;
+};
+
+static int compare_partners(const void *left, const void *right, void *profile) {
+    const struct partner *const a = left;
+    const struct partner *const b = right;
+    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes)
+                                : profile_compare(profile, TABLE_STRINGS, a->name, b->name);
+}
+
+bool add_partners(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact,
+                  const char *lead, const char *self) {
+    const struct facts facts = facts_only(diagnosis->facts, fact);
+    const struct allocation *const own =
+        profile_key(diagnosis->profile, TABLE_ALLOCATIONS, diagnosis->allocation);
+    struct map sums = {0};
+    for (size_t i = 0; i < facts.count; i++) {
+        const uint32_t name = facts_key(facts, i)->partner;
+        map_put_number(&sums, name, map_get(&sums, name).number + facts_tally(facts, i).bytes);
+    }
+    VECTOR(struct partner) partners = {0};
+    MAP_EACH (slot, &sums) {
+        VECTOR_PUSH(&partners, (struct partner){(uint32_t)slot->key, slot->value.number});
+    }
+    VECTOR_SORT(&partners, compare_partners, diagnosis->profile);
+    for (size_t i = 0; i < MIN(partners.count, PARTNERS_SHOWN); i++) {
+        const uint32_t name = partners.items[i].name;
+        buffer_add(out, i == 0 ? lead : ", ");
+        add_name(diagnosis, out,
+                 name == own->name || !name ? self : profile_string(diagnosis->profile, name));
+        buffer_printf(out, " (%s)", bytes_text(partners.items[i].bytes).text);
+    }
+    buffer_add(out, partners.count > 0 ? "." : "");
+    free(partners.items);
+    map_finish(&sums);
+    return partners.count > 0;
+}
+
+/* A fault gives only its page, so the code may have wanted another allocation there. */
+static bool moves_with_others(const struct diagnosis *diagnosis) {
+    const bool is_piece = diagnosis->family != diagnosis->allocation;
+    const uint64_t shared = sum_of(diagnosis, FACT_SHARED_RETURN).bytes +
+                            (is_piece ? sum_of(diagnosis, FACT_SHARES_POOL_PAGE_WITH).bytes : 0);
+    return shared > 0 && 2 * shared >= sum_of(diagnosis, FACT_RETURN).bytes;
 }
 
 static const char *verb_for(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
@@ -108,8 +153,7 @@ static const char *verb_for(const struct diagnosis *diagnosis, enum fact reads, 
 }
 
 void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_host) {
-    const struct fact_key *const key =
-        fact_heaviest(diagnosis->facts, diagnosis->allocation, on_host);
+    const struct fact_key *const key = facts_heaviest(diagnosis->facts, on_host);
     const struct stack *const stack =
         key ? profile_key(diagnosis->profile, TABLE_STACKS, key->stack) : NULL;
     if (stack && stack->caller == 0 &&
@@ -120,11 +164,18 @@ void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum 
 
 void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_gpu,
                     enum fact on_host) {
-    add_sentence(out, "The GPU %s it", verb_for(diagnosis, FACT_GPU_READ, FACT_GPU_WRITE));
+    const bool is_shared = moves_with_others(diagnosis);
+    if (is_shared)
+        add_sentence(out, "The GPU pulls its page");
+    else
+        add_sentence(out, "The GPU %s it", verb_for(diagnosis, FACT_GPU_READ, FACT_GPU_WRITE));
     add_place(diagnosis, out, on_gpu);
     if (has_fact(diagnosis, on_host)) {
-        buffer_printf(out, "; the host %s it",
-                      verb_for(diagnosis, FACT_HOST_READ, FACT_HOST_WRITE));
+        if (is_shared)
+            buffer_add(out, "; the host pulls that page");
+        else
+            buffer_printf(out, "; the host %s it",
+                          verb_for(diagnosis, FACT_HOST_READ, FACT_HOST_WRITE));
         add_place(diagnosis, out, on_host);
     }
     buffer_add(out, ".");

@@ -29,7 +29,7 @@ struct import_process *nsys_known_process(const struct importer *importer, uint6
 }
 
 static void add_operation(struct import_process *process, const struct scanned_row *row,
-                          enum um_operation_kind kind, uint32_t name) {
+                          enum um_operation_kind kind, uint32_t name, uint64_t bytes) {
     const uint64_t start = row->value[0];
     import_event(process, &(struct um_event){
                               .time = start,
@@ -39,7 +39,8 @@ static void add_operation(struct import_process *process, const struct scanned_r
                                             .stream = (uint32_t)row->value[4],
                                             .correlation = (uint32_t)row->value[5],
                                             .kind = (uint8_t)kind,
-                                            .name = name}});
+                                            .name = name,
+                                            .bytes = bytes}});
 }
 
 #define OPERATION_COLUMNS "start, end, globalPid, deviceId, streamId?, correlationId?"
@@ -52,7 +53,7 @@ static void import_operations(struct importer *importer, const char *table,
         struct import_process *const process = nsys_process(importer, row->value[2]);
         const bool is_named = !is_null(row, 6);
         add_operation(process, row, kind,
-                      is_named ? import_string_by_id(importer, process, row->value[6]) : 0);
+                      is_named ? import_string_by_id(importer, process, row->value[6]) : 0, 0);
     }
     importer_end_table(importer);
 }
@@ -66,7 +67,7 @@ static void import_copies(struct importer *importer) {
         struct import_process *const process = nsys_process(importer, row->value[2]);
         const uint64_t kind = row->value[6];
         if (kind < COPY_UM_HTOD || kind > COPY_UM_DTOD) {
-            add_operation(process, row, UM_OPERATION_MEMCPY, 0);
+            add_operation(process, row, UM_OPERATION_MEMCPY, 0, row->value[7]);
             continue;
         }
         struct um_event event = {.time = row->value[0], .type = UM_EVENT_MIGRATION};

@@ -31,7 +31,7 @@ static void import_operations(struct importer *importer, const char *table,
                               enum um_operation_kind kind) {
     sqlite3_stmt *const rows = database_select(
         &importer->database, table,
-        "start, end, deviceId, streamId, correlationId, runtimeCorrelationId?, name?", "");
+        "start, end, deviceId, streamId, correlationId, runtimeCorrelationId?, name?, bytes?", "");
     while (database_next(&importer->database, rows)) {
         struct um_event event = {.time = column_u64(rows, 0), .type = UM_EVENT_OPERATION};
         event.operation =
@@ -40,6 +40,7 @@ static void import_operations(struct importer *importer, const char *table,
                                   .stream = column_u32(rows, 3),
                                   .correlation = column_u32(rows, column_u32(rows, 5) ? 5 : 4),
                                   .name = name_of(importer, column_u64(rows, 6)),
+                                  .bytes = kind == UM_OPERATION_MEMCPY ? column_u64(rows, 7) : 0,
                                   .kind = (uint8_t)kind};
         if (event.time != 0)
             import_event(the_process(importer, 0), &event);

@@ -25,71 +25,84 @@ void fact_index_finish(struct fact_index *index) {
     *index = (struct fact_index){0};
 }
 
-struct fact_range facts_of(const struct fact_index *index, uint32_t allocation, enum fact fact) {
-    const uint64_t wanted = (uint64_t)allocation << 32 | fact;
+/* How many rows come before the first whose order, under a mask, is at least `wanted`. */
+static size_t rows_before(struct facts facts, uint64_t mask, uint64_t wanted) {
     size_t first = 0;
-    for (size_t end = index->count; first < end;) {
+    for (size_t end = facts.count; first < end;) {
         const size_t middle = first + (end - first) / 2;
-        if (order_of(index->profile, index->ids[middle]) < wanted)
+        if ((order_of(facts.profile, facts.ids[middle]) & mask) < wanted)
             first = middle + 1;
         else
             end = middle;
     }
-    struct fact_range range = {index->ids + first, 0};
-    while (first + range.count < index->count &&
-           order_of(index->profile, range.ids[range.count]) == wanted)
-        range.count++;
-    return range;
+    return first;
 }
 
-struct tally fact_sum(const struct fact_index *index, uint32_t allocation, enum fact fact) {
-    const struct fact_range range = facts_of(index, allocation, fact);
+static struct facts rows_between(struct facts facts, uint64_t mask, uint64_t from, uint64_t to) {
+    const size_t first = rows_before(facts, mask, from);
+    return (struct facts){facts.profile, facts.ids + first, rows_before(facts, mask, to) - first};
+}
+
+struct facts facts_of(const struct fact_index *index, uint32_t allocation) {
+    return rows_between((struct facts){index->profile, index->ids, index->count}, UINT64_MAX,
+                        (uint64_t)allocation << 32, ((uint64_t)allocation + 1) << 32);
+}
+
+struct facts facts_only(struct facts facts, enum fact fact) {
+    return rows_between(facts, UINT32_MAX, fact, (uint64_t)fact + 1);
+}
+
+struct tally facts_sum(struct facts facts, enum fact fact) {
+    facts = facts_only(facts, fact);
     struct tally sum = {0};
-    for (size_t i = 0; i < range.count; i++) {
-        struct tally part;
-        profile_values(index->profile, TABLE_FACTS, range.ids[i], &part);
+    for (size_t i = 0; i < facts.count; i++) {
+        const struct tally part = facts_tally(facts, i);
         tally_add(&sum, &part);
     }
     return sum;
 }
 
-const struct fact_key *fact_heaviest(const struct fact_index *index, uint32_t allocation,
-                                     enum fact fact) {
-    return fact_heaviest_elsewhere(index, allocation, fact, 0);
+static int compare_weights(const struct tally *a, const struct tally *b) {
+    const bool a_shows = a->hidden_ns <= a->gpu_wait_ns;
+    const bool b_shows = b->hidden_ns <= b->gpu_wait_ns;
+    if (a_shows != b_shows)
+        return COMPARE(a_shows, b_shows);
+    return a->bytes != b->bytes ? COMPARE(a->bytes, b->bytes) : COMPARE(a->count, b->count);
 }
 
-const struct fact_key *fact_heaviest_elsewhere(const struct fact_index *index, uint32_t allocation,
-                                               enum fact fact, uint32_t device) {
-    const struct fact_range range = facts_of(index, allocation, fact);
+const struct fact_key *facts_heaviest(struct facts facts, enum fact fact) {
+    return facts_heaviest_elsewhere(facts, fact, 0);
+}
+
+const struct fact_key *facts_heaviest_elsewhere(struct facts facts, enum fact fact,
+                                                uint32_t device) {
+    facts = facts_only(facts, fact);
     uint32_t best = 0;
     struct tally most = {0};
-    for (size_t i = 0; i < range.count; i++) {
-        struct tally tally;
-        profile_values(index->profile, TABLE_FACTS, range.ids[i], &tally);
-        const struct fact_key *const key = profile_key(index->profile, TABLE_FACTS, range.ids[i]);
-        if (tally.count == 0 || (device != 0 && key->device == device))
+    for (size_t i = 0; i < facts.count; i++) {
+        const struct tally tally = facts_tally(facts, i);
+        if (tally.count == 0 || (device != 0 && facts_key(facts, i)->device == device))
             continue;
-        int order = tally.bytes != most.bytes ? COMPARE(tally.bytes, most.bytes)
-                                              : COMPARE(tally.count, most.count);
+        int order = compare_weights(&tally, &most);
         if (order == 0)
-            order = profile_compare(index->profile, TABLE_FACTS, best, range.ids[i]);
+            order = profile_compare(facts.profile, TABLE_FACTS, best, facts.ids[i]);
         if (best == 0 || order > 0) {
-            best = range.ids[i];
+            best = facts.ids[i];
             most = tally;
         }
     }
-    return profile_key(index->profile, TABLE_FACTS, best);
+    return profile_key(facts.profile, TABLE_FACTS, best);
 }
 
 bool residency_of(const struct fact_index *index, uint32_t allocation,
                   struct residency *residency) {
-    const uint64_t sampled = fact_sum(index, allocation, FACT_SAMPLED).bytes;
+    const struct facts facts = facts_of(index, allocation);
+    const uint64_t sampled = facts_sum(facts, FACT_SAMPLED).bytes;
     if (sampled == 0)
         return false;
     *residency = (struct residency){
-        (double)fact_sum(index, allocation, FACT_SAMPLED_ON_HOST).bytes / (double)sampled,
-        (double)fact_sum(index, allocation, FACT_SAMPLED_ON_GPU).bytes / (double)sampled,
-        fact_sum(index, allocation, FACT_SAMPLED_TO_GPU).bytes,
-        fact_sum(index, allocation, FACT_SAMPLED_TO_HOST).bytes};
+        (double)facts_sum(facts, FACT_SAMPLED_ON_HOST).bytes / (double)sampled,
+        (double)facts_sum(facts, FACT_SAMPLED_ON_GPU).bytes / (double)sampled,
+        facts_sum(facts, FACT_SAMPLED_TO_GPU).bytes, facts_sum(facts, FACT_SAMPLED_TO_HOST).bytes};
     return true;
 }

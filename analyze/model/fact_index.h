@@ -10,7 +10,9 @@ struct fact_index {
     size_t count;
 };
 
-struct fact_range {
+/* Some rows of TABLE_FACTS, in order of fact. It does not own the ids. */
+struct facts {
+    const struct profile *profile;
     const uint32_t *ids;
     size_t count;
 };
@@ -18,17 +20,27 @@ struct fact_range {
 void fact_index_init(struct fact_index *index, const struct profile *profile);
 void fact_index_finish(struct fact_index *index);
 
-struct fact_range facts_of(const struct fact_index *index, uint32_t allocation, enum fact fact);
-struct tally fact_sum(const struct fact_index *index, uint32_t allocation, enum fact fact);
+struct facts facts_of(const struct fact_index *index, uint32_t allocation);
+struct facts facts_only(struct facts facts, enum fact fact);
+struct tally facts_sum(struct facts facts, enum fact fact);
+
+static inline const struct fact_key *facts_key(struct facts facts, size_t index) {
+    return profile_key(facts.profile, TABLE_FACTS, facts.ids[index]);
+}
+
+static inline struct tally facts_tally(struct facts facts, size_t index) {
+    struct tally tally;
+    profile_values(facts.profile, TABLE_FACTS, facts.ids[index], &tally);
+    return tally;
+}
 
 /* The row with the most bytes, then the highest count, of those that have a count; NULL where there
- * is none. */
-const struct fact_key *fact_heaviest(const struct fact_index *index, uint32_t allocation,
-                                     enum fact fact);
+ * is none. A row whose wait is probably hidden comes last, since a fix there gains little. */
+const struct fact_key *facts_heaviest(struct facts facts, enum fact fact);
 
 /* Likewise, leaving out one device unless that is 0. */
-const struct fact_key *fact_heaviest_elsewhere(const struct fact_index *index, uint32_t allocation,
-                                               enum fact fact, uint32_t device);
+const struct fact_key *facts_heaviest_elsewhere(struct facts facts, enum fact fact,
+                                                uint32_t device);
 
 /* From samples: shares are averages over sweeps, and movement is net between sweeps. */
 struct residency {

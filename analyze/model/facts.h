@@ -51,6 +51,7 @@ enum fact {
     FACT_EVICTED_BY,
     FACT_ALLOCATED_IN, /* the function of an allocation that is named by its site */
     FACT_MAYBE_REUSED, /* an inferred range returned after the program had allocated again */
+    FACT_SHARES_POOL_PAGE_WITH, /* a piece of the same pool; bytes: those that returned with it */
 
     /* Residency, as bytes summed over sweeps. "Busy" sweeps are those during which kernels ran. */
     FACT_SAMPLED = 80,
@@ -63,12 +64,18 @@ enum fact {
     FACT_LIMIT,
 };
 
+/* Summaries store these by position. */
 struct tally {
     uint64_t count;
     uint64_t bytes;
     uint64_t stall_ns;
     uint64_t copy_ns;
     uint64_t peak; /* merges by maximum */
+    /* Estimates: how long each side waited for these bytes, and how much less it would wait for a
+     * prefetch of them. */
+    uint64_t gpu_wait_ns, gpu_spared_ns;
+    uint64_t host_wait_ns, host_spared_ns;
+    uint64_t hidden_ns; /* waits that other work probably hid; not part of gpu_wait_ns */
 };
 
 static inline void tally_add(struct tally *sum, const struct tally *part) {
@@ -77,6 +84,11 @@ static inline void tally_add(struct tally *sum, const struct tally *part) {
     sum->stall_ns += part->stall_ns;
     sum->copy_ns += part->copy_ns;
     sum->peak = sum->peak > part->peak ? sum->peak : part->peak;
+    sum->gpu_wait_ns += part->gpu_wait_ns;
+    sum->gpu_spared_ns += part->gpu_spared_ns;
+    sum->host_wait_ns += part->host_wait_ns;
+    sum->host_spared_ns += part->host_spared_ns;
+    sum->hidden_ns += part->hidden_ns;
 }
 
 /* value * part / whole, rounded down, without overflow. */
@@ -89,7 +101,26 @@ static inline uint64_t prorate(uint64_t value, uint64_t part, uint64_t whole) {
                : product / whole;
 }
 
-/* Below this, one lifetime's first faults are not worth a finding. */
+/* The part of what is left that `bytes` take, so that the parts add up to the nanosecond. */
+static inline uint64_t take_time(uint64_t *time_left, uint64_t *bytes_left, uint64_t bytes) {
+    const uint64_t time = prorate(*time_left, bytes, *bytes_left);
+    *time_left -= time;
+    *bytes_left -= bytes;
+    return time;
+}
+
+/* The times of `bytes` out of a tally's bytes, and nothing else. */
+static inline struct tally tally_times_of(const struct tally *whole, uint64_t bytes) {
+    return (struct tally){.stall_ns = prorate(whole->stall_ns, bytes, whole->bytes),
+                          .copy_ns = prorate(whole->copy_ns, bytes, whole->bytes),
+                          .gpu_wait_ns = prorate(whole->gpu_wait_ns, bytes, whole->bytes),
+                          .gpu_spared_ns = prorate(whole->gpu_spared_ns, bytes, whole->bytes),
+                          .host_wait_ns = prorate(whole->host_wait_ns, bytes, whole->bytes),
+                          .host_spared_ns = prorate(whole->host_spared_ns, bytes, whole->bytes),
+                          .hidden_ns = prorate(whole->hidden_ns, bytes, whole->bytes)};
+}
+
+/* Below this, a row's first faults are not worth a finding. */
 enum { COLD_BYTES_MIN = 256 << 10 };
 
 #endif

@@ -46,7 +46,7 @@ static const struct schema schemas[TABLE_COUNT] = {
     [TABLE_RANK_CELLS] = CELL_SCHEMA,
     [TABLE_FACTS] = {KEY(fact_key), VALUES(struct tally), .required = 1,
                      .references = {TABLE_ALLOCATIONS, N, TABLE_REGIONS, S, TABLE_STACKS, S,
-                                    TABLE_DEVICES},
+                                    TABLE_DEVICES, TABLE_ALLOCATIONS},
                      .merges = {[offsetof(struct tally, peak) / sizeof(uint64_t)] = MERGE_MAX}},
     [TABLE_NOTES] = {KEY(note), VALUES(uint64_t), .references = {S, S, S, S, TABLE_PROCESSES}},
     [TABLE_METADATA] = SETTING_SCHEMA,

@@ -71,7 +71,10 @@ struct process_values {
     uint64_t features;
     uint64_t page_size;
     uint64_t peak_managed_bytes;
-    uint64_t blind_calls; /* a bit for each um_call_kind seen without its arguments */
+    uint64_t blind_calls;       /* a bit for each um_call_kind seen without its arguments */
+    uint64_t copies_with_waits; /* those whose facts hold the estimates of struct tally */
+    /* cudaMemcpy and its kin, and the GPU's stalls inside them. */
+    uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
 };
 
 /* identity is the UUID, or the host and ordinal where there is none. */
@@ -127,9 +130,9 @@ static inline struct cell cell_keeping(struct cell cell, uint32_t dimensions) {
                          dimensions & DIMENSION(RANK) ? cell.rank : 0};
 }
 
-/* Its values are a struct tally. partner is a name. */
+/* Its values are a struct tally. partner is a name. pool is the allocation that a piece lay in. */
 struct fact_key {
-    uint32_t allocation, fact, region, kernel, stack, partner, device;
+    uint32_t allocation, fact, region, kernel, stack, partner, device, pool;
 };
 
 /* Its value is an amount of `unit`. file names the input where that matters. */

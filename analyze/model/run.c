@@ -56,6 +56,14 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
     run->measured_system |= (uint32_t)values.measured_system;
     run->features |= (uint32_t)values.features;
     run->blind_calls |= (uint32_t)values.blind_calls;
+    if (values.measured) {
+        run->active_processes += (uint32_t)MAX(values.copies, 1);
+        run->active_ns += MAX(values.copies, 1) * values.duration_ns;
+        run->lacks_waits |= values.copies_with_waits < values.copies;
+    }
+    run->explicit_bytes += values.explicit_bytes;
+    run->explicit_ns += values.explicit_ns;
+    run->explicit_stall_ns += values.explicit_stall_ns;
     run->origins |= 1U << key->origin % 32;
 }
 

@@ -17,6 +17,11 @@ struct run {
     uint64_t start_time;  /* of the earliest process; nanoseconds since 1970 unless from nsys */
     uint64_t duration_ns; /* of the longest process */
     uint64_t page_size;
+    /* Over the processes that measured anything. */
+    uint32_t active_processes;
+    uint64_t active_ns;
+    uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
+    bool lacks_waits; /* one of them comes from a summary without estimates */
     uint32_t measured;
     uint32_t measured_system;
     uint32_t features;

@@ -3,9 +3,11 @@
 #include "analyze/diff/comparison.h"
 #include "analyze/diff/gate.h"
 #include "analyze/output/json.h"
+#include "analyze/output/outlook.h"
 #include "analyze/output/text_rows.h"
 #include "analyze/symbols/shorten.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +19,7 @@ static const char *const verdict_names[] = {"within", "above", "unknown"};
 
 struct diff {
     const struct report *reports[SIDE_COUNT];
+    struct findings findings[SIDE_COUNT];
     struct gate gate;
     struct comparison comparison;
     const struct threshold *thresholds;
@@ -179,6 +182,9 @@ static void write_text(FILE *out, const struct diff *diff) {
         struct buffer line = {0};
         buffer_add_run_line(&line, diff->reports[side], presentation->width - strlen(prefix));
         write_wrapped(out, presentation, STYLE_BOLD, prefix, line.data);
+        buffer_truncate(&line, 0);
+        buffer_add_outlook(&line, diff->reports[side], &diff->findings[side]);
+        write_wrapped(out, presentation, STYLE_PLAIN, "      ", buffer_string(&line));
         write_notes(out, presentation, &diff->reports[side]->coverage, false);
         buffer_finish(&line);
     }
@@ -228,6 +234,13 @@ static void write_json(FILE *out, const struct diff *diff) {
     add_json_settings(&text, diff, TABLE_METADATA);
     buffer_add(&text, "},\n \"platform\": {");
     add_json_settings(&text, diff, TABLE_PROPERTIES);
+    buffer_printf(&text, "},\n \"duration_ns\": {\"base\": %" PRIu64 ", \"new\": %" PRIu64,
+                  diff->reports[SIDE_BASE]->run.duration_ns,
+                  diff->reports[SIDE_NEW]->run.duration_ns);
+    buffer_add(&text, "},\n \"saving\": {\"base\": ");
+    json_add_saving(&text, &diff->findings[SIDE_BASE].total);
+    buffer_add(&text, ", \"new\": ");
+    json_add_saving(&text, &diff->findings[SIDE_NEW].total);
     buffer_add(&text, "},\n \"totals\": {");
     add_json_sides(
         &text, (const struct metrics[]){*totals_of(diff, SIDE_BASE), *totals_of(diff, SIDE_NEW)},
@@ -264,11 +277,16 @@ int diff_write(FILE *out, const struct report *base, const struct report *change
                         .threshold_count = threshold_count};
     comparison_init(&diff.comparison, (const struct view *const[]){&base->view, &changed->view},
                     (const struct fact_index *const[]){&base->facts, &changed->facts});
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        findings_init(&diff.findings[side], &diff.reports[side]->view, &diff.reports[side]->facts,
+                      true);
     if (as_json)
         write_json(out, &diff);
     else
         write_text(out, &diff);
     comparison_finish(&diff.comparison);
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        findings_finish(&diff.findings[side]);
 
     static const int statuses[] = {0, EXIT_THRESHOLD_PASSED, EXIT_INCOMPLETE};
     enum verdict worst = VERDICT_WITHIN;

@@ -211,6 +211,30 @@ void json_add_settings(struct buffer *out, const struct profile *profile, enum t
     free(settings.keys.items);
 }
 
+void json_add_saving(struct buffer *out, const struct saving *saving) {
+    if (!saving->is_known) {
+        buffer_add(out, "null");
+        return;
+    }
+    buffer_add(out, "{");
+    add_number(out, "gpu_ns", saving_gpu_ns(saving) > 0 || saving->hidden_ns == 0,
+               saving_gpu_ns(saving));
+    add_number(out, "host_ns", true, saving->host_ns);
+    add_member(out, "kind", saving_is_at_most(saving) ? "at-most" : "estimate");
+    close_with(out, "}");
+}
+
+static void add_explicit_copies(struct buffer *out, const struct run *run) {
+    const bool is_known = !run->lacks_waits && run->features & UM_FEATURE_OPERATIONS;
+    buffer_add(out, "{");
+    add_number(out, "bytes", is_known && (run->explicit_bytes > 0 || run->explicit_ns == 0),
+               run->explicit_bytes);
+    add_number(out, "duration_ns", is_known, run->explicit_ns);
+    add_number(out, "gpu_stall_ns", is_known && run->measured >> METRIC_GPU_STALL_NS & 1,
+               run->explicit_stall_ns);
+    close_with(out, "}");
+}
+
 static void add_finding(struct buffer *out, const struct profile *profile,
                         const struct finding *finding) {
     const struct allocation *const allocation =
@@ -220,6 +244,10 @@ static void add_finding(struct buffer *out, const struct profile *profile,
     add_member(out, "id", finding->id);
     add_member(out, "allocation", allocation ? profile_string(profile, allocation->name) : NULL);
     add_number(out, "cost_ns", finding->has_cost, finding->cost_ns);
+    buffer_add(out, "\"saving\": ");
+    json_add_saving(out, &finding->saving);
+    buffer_add(out, ", ");
+    add_number(out, "hidden_ns", finding->saving.is_known, finding->saving.hidden_ns);
     buffer_printf(&text, "%s.%s%s", buffer_string(&finding->headline),
                   finding->evidence.size ? " " : "", buffer_string(&finding->evidence));
     add_member(out, "evidence", text.data);
@@ -240,6 +268,13 @@ static void write_json(FILE *out, const struct report *report, void *context) {
     json_add_settings(&text, report->profile, TABLE_METADATA);
     buffer_add(&text, ",\n \"platform\": ");
     json_add_settings(&text, report->profile, TABLE_PROPERTIES);
+    struct findings findings;
+    findings_init(&findings, &report->view, &report->facts, false);
+    buffer_printf(&text,
+                  ",\n \"duration_ns\": %" PRIu64 ",\n \"saving\": ", report->run.duration_ns);
+    json_add_saving(&text, &findings.total);
+    buffer_add(&text, ",\n \"explicit_copies\": ");
+    add_explicit_copies(&text, &report->run);
     buffer_add(&text, ",\n \"totals\": {");
     json_add_metrics(&text, &report->view.totals);
     buffer_add(&text, "},\n \"rows\": [");
@@ -250,8 +285,6 @@ static void write_json(FILE *out, const struct report *report, void *context) {
         flush_text(out, &text);
     }
     buffer_add(&text, "],\n \"findings\": [");
-    struct findings findings;
-    findings_init(&findings, &report->view, &report->facts, false);
     for (size_t i = 0; i < findings.all.count; i++) {
         buffer_add(&text, i > 0 ? ",\n  " : "\n  ");
         add_finding(&text, report->profile, &findings.all.items[i]);

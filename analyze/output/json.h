@@ -17,6 +17,7 @@ void json_add_row_key(struct buffer *out, const struct report *report, const str
                       size_t row);
 
 /* Whole values. */
+void json_add_saving(struct buffer *out, const struct saving *saving);
 void json_add_coverage(struct buffer *out, const struct coverage *coverage);
 void json_add_settings(struct buffer *out, const struct profile *profile, enum table table);
 void json_add_region(struct buffer *out, const struct profile *profile, uint32_t region);

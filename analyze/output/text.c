@@ -1,6 +1,7 @@
 /* The default report. */
 #include "analyze/base/strings.h"
 #include "analyze/output/format.h"
+#include "analyze/output/outlook.h"
 #include "analyze/output/text_rows.h"
 #include "analyze/symbols/shorten.h"
 
@@ -70,13 +71,15 @@ static void write_code(FILE *out, const struct presentation *presentation, const
     }
 }
 
-static void write_finding(FILE *out, const struct presentation *presentation,
-                          const struct finding *finding, size_t number, bool is_in_full) {
+static void write_finding(FILE *out, const struct report *report, const struct finding *finding,
+                          size_t number, bool is_in_full) {
+    const struct presentation *const presentation = &report->presentation;
     struct buffer text = {0};
     char prefix[32];
     snprintf(prefix, sizeof prefix, "%zu. ", number);
-    buffer_printf(&text, "%s (%s, %s).", buffer_string(&finding->headline), finding->id,
-                  finding->has_cost ? duration_text(finding->cost_ns).text : "cost unknown");
+    buffer_printf(&text, "%s (%s, ", buffer_string(&finding->headline), finding->id);
+    buffer_add_gain(&text, &report->run, finding);
+    buffer_add(&text, ").");
     write_wrapped(out, presentation, is_in_full ? STYLE_BOLD : STYLE_PLAIN, prefix, text.data);
     if (is_in_full) {
         write_wrapped(out, presentation, STYLE_PLAIN, "   ", buffer_string(&finding->evidence));
@@ -88,18 +91,18 @@ static void write_finding(FILE *out, const struct presentation *presentation,
     buffer_finish(&text);
 }
 
-static void write_findings(FILE *out, const struct report *report) {
+static void write_findings(FILE *out, const struct report *report,
+                           const struct findings *findings) {
     const struct presentation *const presentation = &report->presentation;
     const size_t in_full = presentation->top ? presentation->top : FINDINGS_IN_FULL;
-    struct findings findings;
-    findings_init(&findings, &report->view, &report->facts, true);
     size_t count = 0;
     size_t written_in_full = 0;
     struct map kinds = {0};
     bool follows_full = true;
-    for (size_t i = 0; i < findings.all.count; i++) {
-        const struct finding *const finding = &findings.all.items[i];
-        if (finding_is_minor(finding, &report->view) || ++count > MAX(in_full, FINDINGS_SHOWN))
+    for (size_t i = 0; i < findings->all.count; i++) {
+        const struct finding *const finding = &findings->all.items[i];
+        if (finding_is_minor(findings, finding, &report->view) ||
+            ++count > MAX(in_full, FINDINGS_SHOWN))
             continue;
         /* A third finding of one kind says less than the first of another. */
         const bool adds_much =
@@ -109,7 +112,7 @@ static void write_findings(FILE *out, const struct report *report) {
                        map_get(&kinds, finding->precedence).number + is_in_full);
         if (is_in_full || follows_full)
             fputc('\n', out);
-        write_finding(out, presentation, finding, count, is_in_full);
+        write_finding(out, report, finding, count, is_in_full);
         written_in_full += is_in_full;
         follows_full = is_in_full;
     }
@@ -119,7 +122,6 @@ static void write_findings(FILE *out, const struct report *report) {
         write_wrapped(out, presentation, STYLE_DIM, "", hint);
     }
     map_finish(&kinds);
-    findings_finish(&findings);
 }
 
 static void write_text(FILE *out, const struct report *report, void *context) {
@@ -128,8 +130,13 @@ static void write_text(FILE *out, const struct report *report, void *context) {
     struct buffer line = {0};
     buffer_add_run_line(&line, report, report->presentation.width);
     write_wrapped(out, &report->presentation, STYLE_BOLD, "", line.data);
-    buffer_finish(&line);
     write_totals(out, report);
+    struct findings findings;
+    findings_init(&findings, view, &report->facts, true);
+    buffer_truncate(&line, 0);
+    buffer_add_outlook(&line, report, &findings);
+    write_wrapped(out, &report->presentation, STYLE_PLAIN, "", buffer_string(&line));
+    buffer_finish(&line);
     write_metadata(out, report);
     write_notes(out, &report->presentation, &report->coverage,
                 view_dimensions(&view->options) & (DIMENSION(REGION) | DIMENSION(THREAD)));
@@ -146,7 +153,8 @@ static void write_text(FILE *out, const struct report *report, void *context) {
         write_rows(out, report);
     write_rank_spread(out, report);
     write_residency(out, report);
-    write_findings(out, report);
+    write_findings(out, report, &findings);
+    findings_finish(&findings);
 }
 
 const struct format text_format = {.name = "text", .write = write_text};

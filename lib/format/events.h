@@ -143,10 +143,11 @@ struct um_text {
     F(uint32_t, argument, PLAIN) F(uint8_t, location, PLAIN) F(int32_t, location_id, SIGNED)    \
     F(uint64_t, queue, DELTA)
 
-/* name may be mangled. is_unfinished: it still ran when its record was forced out. */
+/* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
+ * a memcpy copied, where that is known. */
 #define UM_FIELDS_operation(F) F(uint64_t, duration, PLAIN) F(uint32_t, correlation, DELTA)     \
     F(uint32_t, name, PLAIN) F(uint32_t, stream, DELTA) F(uint8_t, kind, PLAIN)                 \
-    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN)
+    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)
 
 /* direction is a um_counter. device is the GPU; between GPUs it is the destination, and peer the
  * source. */

@@ -15,6 +15,7 @@ bench:
 	@$(MAKE) --no-print-directory bench-analyzer
 
 bench-analyzer: analyzer $(BUILD)/tests/bench/make_log
+	@python3 tests/bench/pairs.py $(BUILD) $(TRACES)
 	@python3 tests/bench/analyzer.py $(BUILD) $(TRACES) $(NSYS)
 
 # 1.4 GB under NVIDIA's licence, so it is installed only when asked for.

@@ -7,6 +7,7 @@ from logs import (
     DRIVER,
     DTOH,
     EVICTION,
+    FAULT,
     HTOD,
     KIB,
     MIB,
@@ -49,7 +50,7 @@ def test_a_migration_is_split_by_overlap_and_counts_once_in_each_row(log, figure
     log.allocate(0, BASE + 1024, 2048, "b")
     log.migrate(MS, HTOD, BASE, PAGE, duration=4096)
     assert figures("htod_bytes") == {"a": 1000, "b": 2048, "(unattributed)": 1048}
-    assert figures("copy_ns") == {"a": 1000, "b": 2048, "(unattributed)": 1048}
+    assert figures("copy_ns") == {"a": 1343, "b": 2753, "(unattributed)": 0}
     assert set(figures("htod_count").values()) == {1}
     assert report(log.save(tmp_path))["totals"]["htod_count"] == 1
     assert report("--allocation", "a", log.save(tmp_path))["totals"]["htod_count"] == 1
@@ -341,3 +342,66 @@ def test_lost_samples_make_sampled_counts_lower_bounds(tmp_path):
     }
     text = text_report(log.save(tmp_path))
     assert "≥1" in text and "lower bounds" in " ".join(text.split())
+
+
+@pytest.mark.parametrize("direction, cause", [(HTOD, USER), (DTOH, FAULT)])
+def test_a_stall_goes_only_to_what_its_faults_moved(direction, cause, log, figures):
+    log.allocate(0, BASE, 2 * MIB, "faulted")
+    log.allocate(0, BASE + 2 * MIB, 2 * MIB, "other")
+    log.gpu_fault(MS, 200 * US, BASE)
+    log.migrate(MS + US, HTOD, BASE, 64 * KIB)
+    log.migrate(MS + 2 * US, direction, BASE + 2 * MIB, 2 * MIB, cause)
+    assert figures("gpu_stall_ns") == {"faulted": 200 * US, "other": 0}
+
+
+@pytest.mark.parametrize("padding_comes_after", [-2 * US, 2 * US])
+def test_padding_in_a_record_of_its_own_has_no_time(padding_comes_after, log, figures):
+    log.allocate(0, BASE, 8, "scalar")
+    log.gpu_fault(MS, 100 * US, BASE)
+    log.migrate(MS + 10 * US, HTOD, BASE, PAGE)
+    log.migrate(MS + 10 * US + padding_comes_after, HTOD, BASE + PAGE, 15 * PAGE, DRIVER)
+    assert figures("htod_bytes") == {"scalar": 8, "(unattributed)": 64 * KIB - 8}
+    assert figures("gpu_stall_ns") == {"scalar": 100 * US, "(unattributed)": 0}
+    assert figures("copy_ns") == {"scalar": 2 * US, "(unattributed)": 0}
+
+
+@pytest.mark.parametrize("order", [("large", "small"), ("small", "large")])
+def test_the_prefetch_that_takes_the_room_is_the_evictor(order, log, tmp_path):
+    arrays = {
+        "old": (BASE, 2 * MIB),
+        "large": (BASE + 2 * MIB, 2 * MIB),
+        "small": (BASE + 4 * MIB, PAGE),
+    }
+    for name, (address, size) in arrays.items():
+        log.allocate(0, address, size, name)
+    for offset, name in enumerate(order):
+        address, size = arrays[name]
+        log.add(MS + offset, "call", thread=1, address=address, bytes=size, location=ON_DEVICE)
+    log.migrate(2 * MS, DTOH, *arrays["old"], EVICTION)
+    log.migrate(3 * MS, HTOD, *arrays["large"], USER)
+    log.migrate(4 * MS, HTOD, *arrays["small"], USER)
+    log.migrate(20 * MS, HTOD, *arrays["old"])
+    (finding,) = report(log.save(tmp_path))["findings"]
+    assert "evicted by large (2 MiB)." in finding["evidence"]
+
+
+def test_a_thread_that_has_long_been_idle_in_a_range_gets_no_faults(log, figures):
+    log.allocate(0, BASE, MIB, "a")
+    log.region(MS, 900 * MS, "waiting", thread=2)
+    log.kernel(499 * MS, 499 * MS, 500 * MS, "k")
+    log.cpu_fault(501 * MS, BASE)
+    assert figures("cpu_faults", "thread") == {1: 1}
+    assert figures("cpu_faults", "region") == {None: 1}
+
+
+def test_gpu_times_that_are_early_keep_their_region_and_line(log, figures):
+    log.allocate(0, BASE, 2 * MIB, "a")
+    log.region(10 * MS, 11 * MS, "launch")
+    log.kernel(10 * MS + US, 9 * MS, 9 * MS + 50 * US, "k", stack=log.stack(("f", "app.cc", 7)))
+    log.migrate(9 * MS + US, HTOD, BASE, PAGE)
+    log.region(20 * MS, 21 * MS, "prefetch")
+    call = {"location": ON_DEVICE, "stack": log.stack(("g", "app.cc", 9))}
+    log.add(20 * MS + US, "call", thread=1, address=BASE + MIB, bytes=MIB, **call)
+    log.migrate(19 * MS, HTOD, BASE + MIB, MIB, USER)
+    assert figures("htod_bytes", "region") == {"launch": PAGE, "prefetch": MIB}
+    assert figures("htod_bytes", "line") == {"app.cc:7": PAGE, "app.cc:9": MIB}

@@ -28,6 +28,7 @@ class Run:
         # Distinct times, so that no rule depends on how ties are broken.
         self.times = iter(self.random.sample(range(1, SPAN), 2000))
         self.lives, self.kernels, self.regions, self.migrations, self.faults = [], [], [], [], []
+        self.causes, self.idle_faults = {}, []
         self.add_allocations()
         self.add_work()
         self.add_traffic()
@@ -72,7 +73,7 @@ class Run:
             else:
                 size, direction = PAGE * self.random.randint(1, 4), self.random.choice((HTOD, DTOH))
                 self.migrations.append((time, device, direction, address, size))
-                cause = self.random.choice((FAULT, DRIVER))
+                cause = self.causes[time] = self.random.choice((FAULT, DRIVER))
                 self.log.migrate(time, direction, address, size, cause, device=device)
 
     def owners(self, time, address, size):
@@ -93,33 +94,77 @@ class Run:
         shares = self.owners(time, address, PAGE)
         return max((name for name in shares if name != NOBODY), key=shares.get, default=NOBODY)
 
+    def companion(self, time, direction):
+        """The allocation that padding moves with: the last to move, or else the next."""
+        moves = [(t, way, self.owners(t, at, size)) for t, _, way, at, size in self.migrations]
+        owned = sorted((t, way, shares) for t, way, shares in moves if set(shares) != {NOBODY})
+        near = [m for m in owned if m[0] < time][-1:] + [m for m in owned if m[0] > time]
+        for when, way, shares in near:
+            if way == direction and abs(when - time) <= MS:
+                return max((name for name in shares if name != NOBODY), key=shares.get)
+        return NOBODY
+
+    def payers(self, time, address, size):
+        """Who bears the time of a move to the GPU, as bytes."""
+        shares = self.owners(time, address, size)
+        del shares[NOBODY]
+        if shares:
+            return {name: size * part / shares.total() for name, part in shares.items()}
+        is_padding = self.causes[time] == DRIVER
+        return {self.companion(time, HTOD) if is_padding else NOBODY: size}
+
     def stalls(self):
+        """Also notes the faults that moved nothing, which count as a use of their page's owner."""
         stalls, covered = Counter(), Counter()
         for start, end, device, address in sorted(self.faults):
             time = max(0, end - max(start, covered[device]))
             covered[device] = max(covered[device], end)
             moved = Counter()
-            for when, where, _, first, size in sorted(self.migrations):
-                if where == device and start <= when < end:
-                    moved.update(self.owners(when, first, size))
+            for when, where, direction, first, size in sorted(self.migrations):
+                if where == device and direction == HTOD and start <= when < end:
+                    moved.update(self.payers(when, first, size))
+            if time and not moved:
+                self.idle_faults.append((end, self.page_owner(start, address)))
             moved = moved or Counter({self.page_owner(start, address): 1})
-            shares = Counter({name: time * size // moved.total() for name, size in moved.items()})
-            shares[max(moved, key=moved.get)] += time - shares.total()
-            stalls.update(shares)
-        return stalls
+            stalls.update({name: time * size / moved.total() for name, size in moved.items()})
+        return +stalls
 
     def round_trips(self):
-        trips, away = Counter(), set()
-        for time, _, direction, address, size in sorted(self.migrations):
-            for life in self.lives:
-                if life.name not in self.owners(time, address, size):
-                    continue
-                first, last = max(address, life.base), min(address + size, life.end) - 1
-                for page in ((life.name, p) for p in range(first // PAGE, last // PAGE + 1)):
-                    trips[page] += direction == HTOD and page in away
-                    (away.add if direction == DTOH else away.discard)(page)
-        names = {name for name, _ in trips}
-        return Counter({n: max(c for (name, _), c in trips.items() if name == n) for n in names})
+        """A page's history ends when a new allocation first uses it, unless another still does."""
+        trips, away, used, most = Counter(), set(), [], Counter()
+        lives = {life.name: life for life in self.lives}
+
+        def use(time, life):
+            if life in used:
+                return
+            kept = {p for a in used if a.born <= time < a.died for p in pages_of(a.base, a.end)}
+            whole = range(-(-life.base // PAGE), life.end // PAGE)
+            for page in pages_of(life.base, life.end):
+                if page in whole or page not in kept:
+                    trips[page] = 0
+                    away.discard(page)
+            used.append(life)
+
+        for time, *event in sorted(self.migrations + self.idle_faults):
+            names = event if len(event) == 1 else self.owners(time, *event[2:])
+            owners = [lives[name] for name in names if name != NOBODY]
+            for life in owners:
+                use(time, life)
+            if len(event) == 1 or not owners:
+                continue
+            _, direction, address, size = event
+            for page in pages_of(address, address + size):
+                if direction == HTOD and page in away:
+                    trips[page] += 1
+                    for name in set(self.owners(time, address, size)) - {NOBODY}:
+                        if page in pages_of(lives[name].base, lives[name].end):
+                            most[name] = max(most[name], trips[page])
+                (away.add if direction == DTOH else away.discard)(page)
+        return most
+
+
+def pages_of(base, end):
+    return range(base // PAGE, (end - 1) // PAGE + 1)
 
 
 def column(result, key, metric):
@@ -141,7 +186,8 @@ def test_random_run(seed, tmp_path):
         assert column(by_allocation, "allocation", metric) == expected
     faults = Counter(run.page_owner(start, address) for start, _, _, address in run.faults)
     assert column(by_allocation, "allocation", "gpu_fault_groups") == faults
-    assert column(by_allocation, "allocation", "gpu_stall_ns") == +run.stalls()
+    stalls = column(by_allocation, "allocation", "gpu_stall_ns")
+    assert dict(stalls) == pytest.approx(dict(run.stalls()), rel=2e-3, abs=100)
     assert column(by_allocation, "allocation", "round_trips") == +run.round_trips()
 
     # Outside kernels a migration goes with its fault, so only a lower bound is simple there.

@@ -73,8 +73,8 @@ def on_terminal(*arguments, width=100, env=None, stream="stdout", act=None):
 def test_sort_and_top(path):
     assert report(path)["rows"][0]["allocation"] == "array29"
     assert len(report("--top", "3", path)["rows"]) == 30
-    lines = text_report("--sort", "dtoh_bytes", "--top", "2", path).splitlines()
-    assert [line.split()[0] for line in lines[4:]] == ["array0", "array1", "(28"]
+    lines = text_report("--sort", "dtoh_bytes", "--top", "2", path).split("\n\n")[1].splitlines()
+    assert [line.split()[0] for line in lines[1:]] == ["array0", "array1", "(28"]
     assert "1.8 MiB  1.6 MiB" in lines[-1]
     assert "COPY" in text_report("--sort", "copy_ns", path)
 
@@ -87,7 +87,7 @@ def test_the_region_tree_has_inclusive_and_exclusive_figures(tmp_path):
     for start, size in ((2 * MS, 4 * KIB), (5 * MS, 8 * KIB)):
         log.kernel(start, start, start + 9, "k")
         log.migrate(start + 1, HTOD, BASE, size)
-    outer, inner = text_report("--by", "region", log.save(tmp_path)).splitlines()[4:]
+    outer, inner = text_report("--by", "region", log.save(tmp_path)).splitlines()[-2:]
     assert re.match(r"outer +12 KiB +0 +0 +4 KiB ", outer)
     assert re.match(r"  inner +8 KiB +0 +0 +8 KiB ", inner)
     assert "    · a" in text_report("--by", "region,allocation", log.save(tmp_path))

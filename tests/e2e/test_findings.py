@@ -97,6 +97,7 @@ def test_false_sharing_names_every_allocation_on_the_page(tmp_path):
 def test_text_hides_findings_under_one_percent(tmp_path):
     log = bouncing(3)
     log.allocate(0, BASE + 2 * MIB, MIB, "large")
+    log.kernel(99 * MS, 99 * MS, 201 * MS, "large")
     log.gpu_fault(100 * MS, 100 * MS, BASE + 2 * MIB)
     log.migrate(101 * MS, HTOD, BASE + 2 * MIB, MIB)
     assert list(findings(log, tmp_path)) == ["demand-migration", "ping-pong"]
@@ -164,5 +165,8 @@ def test_pieces_of_a_pool_are_not_told_to_use_a_pool(tmp_path):
     for step in range(1, 20):
         log.add(step * MS, "piece", address=BASE, bytes=MIB, name=log.string("scratch"), source=1)
         log.migrate(step * MS + 1, HTOD, BASE, MIB)
-        log.add(step * MS + 2, "piece_end", address=BASE, source=1)
-    assert list(findings(log, tmp_path)) == ["demand-migration"]
+        log.migrate(step * MS + 500 * US, DTOH, BASE, MIB)
+        log.add(step * MS + 900 * US, "piece_end", address=BASE, source=1)
+    found = findings(log, tmp_path)
+    assert set(found) == {"ping-pong", "demand-migration"}
+    assert "scratch bounces between host and GPU 18 times" in found["ping-pong"]["evidence"]

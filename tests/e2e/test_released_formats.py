@@ -54,6 +54,7 @@ def test_version_1_with_every_event(suffix):
         "bytes_by_cause.eviction": 2 * MIB,
         "bytes_by_cause.access_counter": MIB,
         "bytes_by_cause.unknown": 0,
+        "lower_bounds": ["cpu_faults"],
     }
     rows = {row["allocation"]: row for row in result["rows"]}
     assert set(rows) == {"pool", "halo", "flag", "heap", "app.cc:10", "(unattributed)"}

@@ -9,8 +9,8 @@ from simulated import BYTES, COUNTS, FAULTS, record, simulate
 EVENTS = ROOT / "tests/sim/replay/events.py"
 
 
-def replay(name, folder, env):
-    run(sys.executable, EVENTS, real_trace(name), folder / "events")
+def replay(name, folder, env, *options):
+    run(sys.executable, EVENTS, *options, real_trace(name), folder / "events")
     return record("replay", folder / "events", env={"SIM_DEVICES": 4} | env).logs
 
 

@@ -126,7 +126,14 @@ def test_synchronising_in_an_api_callback_is_allowed():
 
 @pytest.mark.parametrize(
     "version, counter_bytes, kernel_bytes",
-    [*zip(CUPTI_VERSIONS, (64, 64, 104, 104, 104), (208, 208, 208, 216, 224), strict=True)],
+    [
+        *zip(
+            CUPTI_VERSIONS,
+            (64, 64, 104, 104, 104, 104),
+            (208, 208, 208, 216, 224, 248),
+            strict=True,
+        )
+    ],
 )
 def test_records_have_the_sizes_of_each_release(version, counter_bytes, kernel_bytes, tmp_path):
     records = probe("sweep", tmp_path / "buffer", env={"SIM_CUPTI": version})

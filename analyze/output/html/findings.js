@@ -38,6 +38,8 @@ function addBanners() {
 }
 
 function addTotals() {
+    if (report.outlook)
+        byId('totals').after(element('p', 'outlook', report.outlook));
     const always =
         [ 'htod_bytes', 'dtoh_bytes', 'gpu_stall_ns', 'copy_ns', 'gpu_faults', 'cpu_faults' ];
     const ifPresent = [
@@ -46,8 +48,9 @@ function addTotals() {
     ];
     for (const metric of [...always, ...ifPresent.filter(isPresent)]) {
         const value = metricOf(report.totals, metric);
-        const figure = value === null ? element('dd', 'absent', 'not measured')
-                                      : element('dd', '', valueText(metric, value));
+        const figure = value === null
+                           ? element('dd', 'absent', 'not measured')
+                           : element('dd', '', boundMark(metric, value) + valueText(metric, value));
         figure.title = value === null ? '' : `${metric}: ${groupedText(value)}`;
         byId('totals').append(element('div', '', element('dt', '', METRIC_TITLES[metric]), figure));
     }
@@ -55,12 +58,10 @@ function addTotals() {
 
 /** @param {Finding} finding @param {number} index */
 function findingCard(finding, index) {
-    const cost =
-        element('span', 'cost',
-                finding.cost === null ? 'cost unknown' : `cost ${durationText(finding.cost)}`);
+    const gain = element('span', 'gain', finding.gain);
     const card = element('details', 'card finding',
                          element('summary', '', element('b', '', `${finding.headline}.`),
-                                 element('span', 'tag', finding.id), cost),
+                                 element('span', 'tag', finding.id), gain),
                          element('p', '', finding.evidence, ' ',
                                  mapButton('Show on the map', finding.allocation) ?? ''),
                          element('p', '', element('b', '', 'Try: '), finding.advice),

@@ -3,6 +3,7 @@
 #include "analyze/output/format.h"
 #include "analyze/output/html/data.h"
 #include "analyze/output/json.h"
+#include "analyze/output/outlook.h"
 #include "analyze/symbols/shorten.h"
 
 #include <stdlib.h>
@@ -109,18 +110,20 @@ static void add_settings(struct buffer *out, const char *key, const struct profi
 
 static void add_findings(struct buffer *out, const struct report *report,
                          const struct findings *findings) {
+    struct buffer text = {0};
+    buffer_add_outlook(&text, report, findings);
+    add_paragraph(out, "outlook", buffer_string(&text));
     buffer_printf(out, ",\"findingCount\":%zu,\"findings\":[", findings->all.count);
     const size_t limit = out->size + FINDINGS_BYTES;
     for (size_t i = 0; i < findings->all.count && out->size < limit; i++) {
         const struct finding *const finding = &findings->all.items[i];
         add_separator(out);
-        buffer_printf(out, "{\"id\":\"%s\",\"allocation\":%u,\"isMinor\":%s,\"cost\":", finding->id,
+        buffer_printf(out, "{\"id\":\"%s\",\"allocation\":%u,\"isMinor\":%s", finding->id,
                       finding->allocation,
-                      finding_is_minor(finding, &report->view) ? "true" : "false");
-        if (finding->has_cost)
-            buffer_add_number(out, finding->cost_ns);
-        else
-            buffer_add(out, "null");
+                      finding_is_minor(findings, finding, &report->view) ? "true" : "false");
+        buffer_truncate(&text, 0);
+        buffer_add_gain(&text, &report->run, finding);
+        add_paragraph(out, "gain", text.data);
         add_paragraph(out, "headline", buffer_string(&finding->headline));
         add_paragraph(out, "evidence", buffer_string(&finding->evidence));
         add_paragraph(out, "advice", buffer_string(&finding->advice));
@@ -128,6 +131,7 @@ static void add_findings(struct buffer *out, const struct report *report,
         buffer_add(out, "}");
     }
     buffer_add(out, "]");
+    buffer_finish(&text);
 }
 
 static void write_html(FILE *out, const struct report *report, void *recording) {

@@ -19,8 +19,8 @@ function metricColumn(metric, metricsOf = row => row.metrics) {
         show : row => {
             const value = metricOf(metricsOf(row), metric);
             const total = metricOf(report.totals, metric);
-            const cell =
-                element('span', value ? 'amount' : 'amount muted', valueText(metric, value));
+            const cell = element('span', value ? 'amount' : 'amount muted',
+                                 boundMark(metric, value) + valueText(metric, value));
             cell.title = value === null ? 'Not measured' : `${metric}: ${groupedText(value)}`;
             if (value && total && /bytes|_ns/.test(metric)) {
                 cell.style.setProperty('--share', `${Math.min(100, 100 * value / total)}%`);

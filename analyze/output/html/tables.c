@@ -199,6 +199,7 @@ void add_tables(struct buffer *out, const struct report *report, const struct vi
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         buffer_printf(out, "%s\"%s\"", metric > 0 ? "," : "", metric_name(metric));
     buffer_add(out, "]");
+    buffer_printf(out, ",\"lowerBounds\":%u", allocations->totals.lower_bounds);
     add_metrics(out, "totals", &allocations->totals);
     add_rows(out, "allocations", report, allocations, describe_allocation, ALLOCATIONS_BYTES);
     struct view view;

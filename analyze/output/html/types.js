@@ -9,7 +9,7 @@
  * @property {string} id
  * @property {number} allocation
  * @property {boolean} isMinor
- * @property {number|null} cost
+ * @property {string} gain What its fix would save, in words.
  * @property {string} headline
  * @property {string} evidence
  * @property {string} advice
@@ -58,9 +58,11 @@
  * @property {{makesIncomplete: boolean, code: string, text: string}[]} notes
  * @property {{key: string, value: string}[]} metadata
  * @property {{key: string, value: string}[]} platform
+ * @property {string} outlook What all the fixes would save; may be empty.
  * @property {number} findingCount
  * @property {Finding[]} findings
  * @property {string[]} metricNames
+ * @property {number} lowerBounds A bit for each metric of which some was lost.
  * @property {Metrics} totals
  * @property {Row[]} allocations
  * @property {Row[]} kernels
@@ -89,4 +91,9 @@ function metricOf(metrics, name) {
 /** @param {string} name */
 function isPresent(name) {
     return Boolean(metricOf(report.totals, name));
+}
+
+/** @param {string} name @param {number|null} value */
+function boundMark(name, value) {
+    return value && report.lowerBounds >> report.metricNames.indexOf(name) & 1 ? '≥' : '';
 }

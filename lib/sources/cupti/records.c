@@ -50,12 +50,12 @@ static void take_operation(struct um_thread *thread, uint64_t start, uint64_t en
 }
 
 /* Every later version of these structs only adds fields. */
-#define TAKE_OPERATION(type, kind_, name_)                                    \
+#define TAKE_OPERATION(type, kind_, detail)                                   \
     do {                                                                      \
         const type *const r = (const void *)record;                           \
         take_operation(thread, r->start, r->end,                              \
                        (struct um_operation){.correlation = r->correlationId, \
-                                             .name = (name_),                 \
+                                             detail,                          \
                                              .stream = r->streamId,           \
                                              .kind = (kind_),                 \
                                              .device = r->deviceId});         \
@@ -96,16 +96,16 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
         break;
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         set_once(&has_seen_kernel);
-        TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, um_string_id(r->name));
+        TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, .name = um_string_id(r->name));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        TAKE_OPERATION(CUpti_ActivityMemset4, UM_OPERATION_MEMSET, 0);
+        TAKE_OPERATION(CUpti_ActivityMemset4, UM_OPERATION_MEMSET, .bytes = 0);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        TAKE_OPERATION(CUpti_ActivityMemcpy5, UM_OPERATION_MEMCPY, 0);
+        TAKE_OPERATION(CUpti_ActivityMemcpy5, UM_OPERATION_MEMCPY, .bytes = r->bytes);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        TAKE_OPERATION(CUpti_ActivityMemcpyPtoP4, UM_OPERATION_MEMCPY, 0);
+        TAKE_OPERATION(CUpti_ActivityMemcpyPtoP4, UM_OPERATION_MEMCPY, .bytes = r->bytes);
         break;
     case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API:
         take_internal_launch(thread, (const void *)record);

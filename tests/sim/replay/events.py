@@ -63,7 +63,7 @@ def nvprof_events(database: sqlite3.Connection) -> Iterator[Event]:
 
 def nsys_copy(row: Row) -> Event:
     if row["copyKind"] not in COUNTER_OF_COPY_KIND:
-        return operation(row, MEMCPY)
+        return operation(row, MEMCPY)._replace(value=row["bytes"])
     return Event(
         "counter",
         row["start"],
@@ -104,6 +104,20 @@ def read_events(path: Path) -> list[Event]:
         return sorted(nsys_events(database), key=lambda event: max(event.start, event.end))
 
 
+def with_allocations(events: list[Event]) -> list[Event]:
+    """Makes up an allocation for each run of migrated addresses, unless the trace has some."""
+    if any(event.type in ("allocate", "static") for event in events):
+        return events
+    moves = (e for e in events if e.type == "counter" and e.kind in COUNTER_OF_COPY_KIND.values())
+    ranges: list[list[int]] = []
+    for base, size in sorted((move.address, move.value) for move in moves):
+        if not ranges or base > ranges[-1][1]:
+            ranges.append([base, base])
+        ranges[-1][1] = max(ranges[-1][1], base + size)
+    first = min(event.start for event in events)
+    return [Event("allocate", first, 0, base, end - base) for base, end in ranges] + events
+
+
 def write_events(events: list[Event], path: Path) -> None:
     first = min(event.start for event in events)
     with path.open("w") as file:
@@ -116,6 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("database", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--allocate", action="store_true", help=with_allocations.__doc__)
     arguments = parser.parse_args()
     try:
         events = read_events(arguments.database)
@@ -123,7 +138,7 @@ def main() -> None:
         parser.error(f"{arguments.database}: {error}")
     if not events:
         parser.error(f"{arguments.database} holds no events to replay")
-    write_events(events, arguments.output)
+    write_events(with_allocations(events) if arguments.allocate else events, arguments.output)
 
 
 if __name__ == "__main__":

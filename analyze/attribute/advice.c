@@ -1,0 +1,69 @@
+#include "analyze/attribute/advice.h"
+
+#include <stdlib.h>
+
+/* Past this many, a range is joined to the nearest of its kind, which keeps searches short. */
+enum { RANGES_MAX = 64 };
+
+static void ranges_destroy(void *ranges) {
+    free(((struct advised_ranges *)ranges)->all.items);
+    free(ranges);
+}
+
+void advice_finish(struct advice *advice) {
+    map_finish_with(&advice->roots, ranges_destroy);
+}
+
+static uint64_t gap_between(const struct advised_range *a, const struct advised_range *b) {
+    const uint64_t base = MAX(a->base, b->base);
+    return base - MIN(base, MIN(a->end, b->end));
+}
+
+void advice_give(struct advice *advice, struct instance *root, struct advised_range range) {
+    if (!root->has_advice)
+        map_put_pointer(&advice->roots, root->ordinal, allocate(1, sizeof(struct advised_ranges)));
+    root->has_advice = true;
+    struct advised_ranges *const ranges = advice_of(advice, root);
+    struct advised_range *nearest = NULL;
+    for (size_t i = 0; i < ranges->all.count; i++) {
+        struct advised_range *const other = &ranges->all.items[i];
+        if (other->fact == range.fact &&
+            (!nearest || gap_between(other, &range) < gap_between(nearest, &range)))
+            nearest = other;
+    }
+    const bool is_repeated = nearest && nearest->base == range.base && nearest->end == range.end;
+    if (!nearest || (!is_repeated && ranges->all.count < RANGES_MAX)) {
+        VECTOR_PUSH(&ranges->all, range);
+        return;
+    }
+    range.base = MIN(range.base, nearest->base);
+    range.end = MAX(range.end, nearest->end);
+    *nearest = range;
+}
+
+void advice_unset_read_mostly(const struct advice *advice, const struct instance *root,
+                              uint64_t base, uint64_t end) {
+    const struct advised_ranges *const ranges = advice_of(advice, root);
+    for (size_t i = 0; ranges && i < ranges->all.count; i++) {
+        struct advised_range *const range = &ranges->all.items[i];
+        range->is_unset |=
+            range->fact == FACT_READ_MOSTLY_CALL && range->base < end && base < range->end;
+    }
+}
+
+void advice_forget(struct advice *advice, const struct instance *instance) {
+    if (instance->has_advice) {
+        ranges_destroy(advice_of(advice, instance));
+        map_remove(&advice->roots, instance->ordinal);
+    }
+}
+
+bool is_read_mostly(const struct advised_ranges *ranges, uint64_t address) {
+    for (size_t i = 0; ranges && i < ranges->all.count; i++) {
+        const struct advised_range *const range = &ranges->all.items[i];
+        if (range->fact == FACT_READ_MOSTLY_CALL && !range->is_unset && range->base <= address &&
+            address < range->end)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,38 @@
+/* The ranges of each live allocation that the program has given advice for. */
+#ifndef UM_ATTRIBUTE_ADVICE_H
+#define UM_ATTRIBUTE_ADVICE_H
+
+#include "analyze/attribute/instance.h"
+
+struct advised_range {
+    uint64_t base, end;
+    enum fact fact; /* the call */
+    uint32_t context;
+    bool is_unset;
+};
+
+struct advised_ranges {
+    VECTOR(struct advised_range) all;
+};
+
+/* Zeroed is empty. */
+struct advice {
+    struct map roots; /* by ordinal */
+};
+
+void advice_finish(struct advice *advice);
+
+void advice_give(struct advice *advice, struct instance *root, struct advised_range range);
+void advice_unset_read_mostly(const struct advice *advice, const struct instance *root,
+                              uint64_t base, uint64_t end);
+void advice_forget(struct advice *advice, const struct instance *instance);
+
+/* NULL where there are none. */
+static inline struct advised_ranges *advice_of(const struct advice *advice,
+                                               const struct instance *root) {
+    return root->has_advice ? map_get(&advice->roots, root->ordinal).pointer : NULL;
+}
+
+bool is_read_mostly(const struct advised_ranges *ranges, uint64_t address);
+
+#endif

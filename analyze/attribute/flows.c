@@ -1,0 +1,127 @@
+/* The facts that follow from one owner's part of a migration. */
+#include "analyze/attribute/pass.h"
+
+static void relate(struct pass *pass, struct instance *owner, enum fact fact, uint32_t partner,
+                   const struct tally *tally) {
+    const struct origin origin = {
+        ledger_context(&pass->ledger, (struct context){.partner = partner}), 0};
+    tally_add(ledger_fact(&pass->ledger, owner, origin, fact), tally);
+}
+
+/* The nearest others that have bytes on a page, in one direction. */
+struct neighbours {
+    const struct instance *allocation;
+    const struct instance *piece; /* of the same pool */
+};
+
+static struct neighbours neighbours_on(const struct pass *pass, size_t index, ptrdiff_t step,
+                                       uint64_t page) {
+    struct instance *const self = pass->owners.parts.items[index].owner;
+    struct neighbours found = {0};
+    for (size_t i = index + (size_t)step; i < pass->owners.parts.count && !found.allocation;
+         i += (size_t)step) {
+        const struct part *const part = &pass->owners.parts.items[i];
+        if (page_of(pass, step < 0 ? part->address + part->bytes - 1 : part->address) != page)
+            break;
+        if (part->owner->kind >= KIND_INFERRED)
+            continue;
+        if (root_of(part->owner) != root_of(self))
+            found.allocation = part->owner;
+        else if (!found.piece && part->owner != self && part->owner->parent == self->parent)
+            found.piece = part->owner;
+    }
+    return found;
+}
+
+/* Returns the most round trips of a page that this part shares with another allocation. */
+static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows *flows) {
+    const struct part *const part = &pass->owners.parts.items[index];
+    const uint64_t last = part->address + part->bytes - 1;
+    uint64_t shared_bytes = 0;
+    uint32_t most_trips = 0;
+    for (ptrdiff_t step = -1; step <= 1; step += 2) {
+        const uint64_t edge = step < 0 ? part->address : last;
+        const uint32_t trips = pages_trips_on_return(&pass->allocations.pages, edge);
+        if (trips == 0)
+            continue;
+        const uint64_t page = page_of(pass, edge);
+        const uint64_t bytes =
+            MIN(last, page + page_size_of(pass) - 1) - MAX(part->address, page) + 1;
+        const struct neighbours others = neighbours_on(pass, index, step, page);
+        if (others.piece)
+            relate(pass, part->owner, FACT_SHARES_POOL_PAGE_WITH, partner_name(pass, others.piece),
+                   &(struct tally){.count = 1, .bytes = bytes, .peak = trips});
+        if (!others.allocation)
+            continue;
+        shared_bytes += bytes;
+        most_trips = MAX(most_trips, trips);
+        relate(pass, part->owner, FACT_SHARES_PAGE_WITH, partner_name(pass, others.allocation),
+               &(struct tally){.count = 1, .peak = trips});
+    }
+    flows_add(flows, FACT_SHARED_RETURN, MIN(shared_bytes, flows_bytes(flows, FACT_RETURN)));
+    return most_trips;
+}
+
+/* Without lifetimes, a page that arrives twice and never left must have been freed in between. */
+static void infer_reuse(struct pass *pass, struct instance *owner, struct flows *flows) {
+    struct tally *const calls =
+        ledger_lasting(&pass->ledger, owner, (struct origin){0}, NOTED_ALLOCATION_CALLS);
+    if (calls->count == pass->allocation_calls)
+        return;
+    calls->count = pass->allocation_calls;
+    flows_add(flows, FACT_CHURN, flows_bytes(flows, FACT_REPEAT));
+    if (flows_bytes(flows, FACT_RETURN) > 0)
+        ledger_fact(&pass->ledger, owner, (struct origin){0}, FACT_MAYBE_REUSED)->count++;
+}
+
+static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
+                                                        const struct transfer *transfer,
+                                                        size_t index, struct flows *flows) {
+    const struct part *const part = &pass->owners.parts.items[index];
+    struct instance *const owner = part->owner;
+    if (is_read_mostly(advice_of(&pass->ledger.advice, root_of(owner)), part->address))
+        flows_add(flows, FACT_ADVISED_COPY,
+                  flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
+    if (transfer->evictor)
+        relate(pass, owner, FACT_EVICTED_BY, transfer->evictor,
+               &(struct tally){.count = 1, .bytes = part->bytes});
+    return flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED
+               ? add_shared_returns(pass, index, flows)
+               : 0;
+}
+
+void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
+               struct flows *flows) {
+    struct instance *const owner = pass->owners.parts.items[index].owner;
+    const uint32_t shared_trips =
+        flows->present == 1U << FACT_ARRIVAL ? 0 : add_relations(pass, transfer, index, flows);
+    if (owner->kind == KIND_INFERRED && transfer->move.direction == TO_GPU &&
+        pass->allocation_calls > 0)
+        infer_reuse(pass, owner, flows);
+
+    const uint64_t faults = transfer->move.cause == UM_CAUSE_FAULT ? WHOLE_FAULT : 0;
+    for (uint32_t bits = pass->ledger.is_paused ? 0 : flows->present; bits; bits &= bits - 1) {
+        const enum fact fact = __builtin_ctz(bits);
+        const uint64_t bytes = flows->bytes[fact];
+        const uint64_t copy_ns =
+            prorate(transfer->event->migration.duration, bytes, transfer->owned_bytes);
+        const uint64_t peak = fact == FACT_RETURN          ? flows->trips
+                              : fact == FACT_HOP           ? flows->hops
+                              : fact == FACT_SHARED_RETURN ? shared_trips
+                                                           : 0;
+        struct keyed_tally *const entry =
+            ledger_entry(&pass->ledger, owner,
+                         tally_key(transfer->origin, fact, transfer->waiting == SIDE_HOST));
+        entry->tally.count++;
+        entry->tally.bytes += bytes;
+        entry->tally.copy_ns += copy_ns;
+        entry->tally.peak = MAX(entry->tally.peak, peak);
+        if (transfer->waiting == SIDE_NONE)
+            entry->tally.gpu_wait_ns += copy_ns;
+        else
+            stretch_add_share(
+                waits_stretch(&pass->waits, transfer->waiting, transfer->origin.device), owner,
+                entry,
+                (struct pending){bytes, copy_ns, prorate(faults, bytes, transfer->owned_bytes)});
+    }
+}

@@ -1,0 +1,76 @@
+/* Estimates how long each side waited for its faults, and what a prefetch would leave of that.
+ * It works on stretches: a GPU's run of operations, or the host's faults between two of those. */
+#ifndef UM_ATTRIBUTE_WAITS_H
+#define UM_ATTRIBUTE_WAITS_H
+
+#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/pauses.h"
+
+/* Owners share a faulted record by their bytes, in this many parts. */
+enum { WHOLE_FAULT = 1 << 16, SHARES_MAX = 256 };
+
+/* What a fault costs where no line can be fitted. */
+enum { GPU_FAULT_NS = 50000, HOST_FAULT_NS = 20000 };
+
+/* A tally with pending traffic. It holds a reference. */
+struct wait_share {
+    struct instance *owner;
+    uint64_t key;
+};
+
+struct stretch {
+    VECTOR(struct wait_share) shares;
+    struct pending all;        /* busy_ns leaves out padding, whose time the faults share */
+    uint64_t stall_ns;         /* of faults that moved something */
+    uint64_t idle_stall_ns;    /* of the others */
+    uint64_t earlier_waits_ns; /* in these operations, and already shared out */
+    uint64_t operations_start, operations_end;
+    struct pauses pauses;
+};
+
+/* The largest copies seen so far in one direction. */
+struct bulk {
+    uint64_t least_bytes;
+    uint64_t bytes, ns;
+};
+
+/* Zeroed, with `ledger` set, is ready. */
+struct waits {
+    struct ledger *ledger;
+    struct stretch host;
+    VECTOR(struct stretch *) gpus; /* by device slot */
+    struct bulk to_gpu, to_host;
+};
+
+/* Shares out what is pending. */
+void waits_finish(struct waits *waits);
+
+struct stretch *waits_add_gpu(struct waits *waits, uint32_t device);
+
+static inline struct stretch *waits_stretch(struct waits *waits, enum side side, uint32_t device) {
+    if (side == SIDE_HOST)
+        return &waits->host;
+    return device < waits->gpus.count ? waits->gpus.items[device] : waits_add_gpu(waits, device);
+}
+
+/* `entry` is one of the owner's tallies. For a first touch, busy_ns is its stall. */
+static inline void stretch_add_share(struct stretch *stretch, struct instance *owner,
+                                     struct keyed_tally *entry, struct pending part) {
+    if ((entry->pending.bytes | entry->pending.busy_ns) == 0) {
+        VECTOR_PUSH(&stretch->shares, (struct wait_share){owner, entry->key});
+        owner->references++;
+    }
+    entry->pending.bytes += part.bytes;
+    entry->pending.busy_ns += part.busy_ns;
+    entry->pending.faults += part.faults;
+}
+
+/* Each of these comes after the event's shares, and may end the stretch. */
+void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
+                         uint32_t device, bool is_padding);
+void waits_add_stall(struct waits *waits, uint32_t device, uint64_t end, uint64_t stall_ns,
+                     bool has_moved);
+
+void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device);
+
+#endif

@@ -1,0 +1,85 @@
+/* Where each page of a process is and has been, which tells a first arrival from a return. */
+#ifndef UM_PAGES_PAGE_TABLE_H
+#define UM_PAGES_PAGE_TABLE_H
+
+#include "analyze/base/map.h"
+#include "analyze/model/facts.h"
+#include "analyze/model/metrics.h"
+
+enum { RECENT_BLOCKS = 4096 };
+
+/* Zeroed is empty. Ranges run from `base` up to, but not including, `end`. */
+struct page_table {
+    struct map blocks;
+    struct block *recent[RECENT_BLOCKS];
+};
+
+/* What a migration was. bytes[fact] is set only where the fact's bit is in `present`. */
+struct flows {
+    uint32_t present;
+    uint32_t trips; /* the most round trips of any page that returned */
+    uint32_t hops;
+    uint64_t bytes[FLOW_COUNT];
+};
+
+static inline uint64_t flows_bytes(const struct flows *flows, enum fact fact) {
+    return flows->present >> fact & 1 ? flows->bytes[fact] : 0;
+}
+
+static inline void flows_add(struct flows *flows, enum fact fact, uint64_t bytes) {
+    if (bytes > 0) {
+        flows->bytes[fact] = flows_bytes(flows, fact) + bytes;
+        flows->present |= 1U << fact;
+    }
+}
+
+struct move {
+    enum direction direction;
+    enum um_cause cause;
+    uint32_t device; /* any number for the GPU; between GPUs, for the destination */
+    uint32_t peer;   /* between GPUs, for the source */
+    uint64_t time;
+    uint64_t kernels_ended; /* the latest end of a kernel begun so far on its GPU */
+    bool is_counted;        /* in round trips and hops */
+};
+
+static inline bool is_by_fault(enum um_cause cause) {
+    return cause == UM_CAUSE_FAULT || cause == UM_CAUSE_DRIVER_PREFETCH;
+}
+
+void page_table_finish(struct page_table *table);
+
+/* Sets `flows` to what the move would be for these bytes, and changes no history. */
+void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
+                    struct flows *flows);
+
+/* Likewise, and records the move. */
+void pages_move(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
+                struct flows *flows);
+
+/* The round trips of a page, if it returned now; 0 if it is not away. */
+uint32_t pages_trips_on_return(struct page_table *table, uint64_t address);
+
+void pages_touch_on_host(struct page_table *table, uint64_t address);
+void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end);
+
+/* A GPU fault moved nothing in a range within one block. */
+enum touch { TOUCH_OF_USED_PAGES, TOUCH_FIRST, TOUCH_AGAIN };
+enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end);
+
+/* Pages of such a range arrive from the host. Returns whether that disproves a TOUCH_FIRST. */
+bool pages_disprove_touch(struct page_table *table, uint64_t base, uint64_t end);
+
+/* Forgets the history of every page that the range touches. */
+void pages_forget(struct page_table *table, uint64_t base, uint64_t end);
+
+/* Frees the blocks of a range for which `is_needed` is false. */
+void pages_release(struct page_table *table, uint64_t base, uint64_t end,
+                   bool (*is_needed)(const void *context, uint64_t block_base),
+                   const void *context);
+
+/* History is kept in grains of the smallest page that CUDA supports, so that it is exact for any
+ * page size: a larger page is several grains that always move together. */
+enum { GRAIN_SIZE = 4 << 10 };
+
+#endif

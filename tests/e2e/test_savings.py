@@ -1,0 +1,160 @@
+"""What findings say that a fix would save, and what the heading makes of it."""
+
+import json
+import runpy
+import statistics
+
+import pytest
+from harness import ROOT, UM_REPORT, real_trace, report, run, text_report
+from logs import BASE, DRIVER, DTOH, HTOD, KIB, MIB, MS, US, Log
+from test_replay import replay
+
+PAIRS = runpy.run_path(str(ROOT / "tests/bench/pairs.py"))
+MEMCPY = 2
+LATENCY, CHUNKS, BLOCKS = 40 * US, (64, 64, 128, 256, 512, 1024), 16
+
+
+def words(*arguments):
+    return " ".join(text_report(*arguments).split())
+
+
+def sweep(log, time, direction, work_ns_per_kib):
+    """Reads an array in the driver's growing chunks, copied at 10 bytes a nanosecond."""
+    address = BASE
+    for kib in CHUNKS * BLOCKS:
+        log.migrate(time, direction, address, 4 * KIB, duration=4 * KIB // 10)
+        rest = (kib - 4) * KIB
+        log.migrate(time + 410, direction, address + 4 * KIB, rest, DRIVER, duration=rest // 10)
+        time += kib * KIB // 10 + LATENCY + kib * work_ns_per_kib
+        address += kib * KIB
+    return time
+
+
+def swept(direction, work_ns_per_kib=100, run_ns=0, kernel_ns=0, **options):
+    log = Log(**options)
+    log.allocate(0, BASE, 2 * MIB * BLOCKS, "field")
+    end = sweep(log, MS, direction, work_ns_per_kib)
+    if direction == HTOD:
+        log.kernel(US, MS - LATENCY, max(end, kernel_ns), "read")
+    log.free(max(end, run_ns, kernel_ns) + US, BASE)
+    return log
+
+
+@pytest.mark.parametrize("work_ns_per_kib", [0, 100, 500])
+@pytest.mark.parametrize("direction, side, other", [(HTOD, "gpu", "host"), (DTOH, "host", "gpu")])
+def test_a_prefetch_saves_the_faults_and_neither_the_work_nor_the_copies(
+    direction, side, other, work_ns_per_kib, tmp_path
+):
+    (finding,) = report(swept(direction, work_ns_per_kib).save(tmp_path))["findings"]
+    faults = len(CHUNKS) * BLOCKS
+    assert finding["saving"][f"{side}_ns"] == pytest.approx(faults * LATENCY, rel=0.02)
+    assert (finding["saving"][f"{other}_ns"], finding["saving"]["kind"]) == (0, "estimate")
+
+
+def test_a_tiny_share_of_a_long_kernel_is_a_bound_and_ranks_last(tmp_path):
+    log = swept(HTOD, kernel_ns=2000 * MS)
+    log.allocate(0, BASE + 64 * MIB, 4 * KIB, "flag")
+    log.bounce(3000 * MS, BASE + 64 * MIB, 4 * KIB, 3)
+    bounce, hidden = report(log.save(tmp_path))["findings"]
+    assert (bounce["id"], hidden["saving"]["kind"]) == ("ping-pong", "at-most")
+    assert hidden["saving"]["gpu_ns"] == hidden["hidden_ns"] > 10 * bounce["saving"]["gpu_ns"]
+    assert "probably hidden" in words(log.save(tmp_path))
+
+
+def test_savings_add_up_over_ranks_and_survive_summaries(tmp_path):
+    logs = [swept(DTOH, rank=rank, ranks=2).save(tmp_path / f"{rank}.umlog") for rank in range(2)]
+    for log in logs:
+        run(UM_REPORT, "--format", "summary", "-o", log.with_suffix(".summary"), log)
+    one, both = report(logs[0]), report(*logs)
+    assert both["saving"]["host_ns"] == 2 * one["saving"]["host_ns"]
+    assert report(*tmp_path.glob("*.summary")) == both
+    assert "saves about 3.8 ms per rank" in words(*logs)
+
+
+def test_a_released_summary_has_no_savings_and_its_log_has():
+    summary = ROOT / "tests/fixtures/v1-ping-pong.summary"
+    result = report(summary)
+    assert result["saving"] is result["findings"][0]["saving"] is None
+    assert set(result["explicit_copies"].values()) == {None}
+    assert "saving unknown" in words(summary)
+    assert "not this program's problem" not in words(summary)
+    assert report(summary.with_suffix(".umlog"))["findings"][0]["saving"]["gpu_ns"] > 0
+
+
+def test_overlapping_findings_count_once(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, KIB, "a")
+    log.allocate(0, BASE + KIB, KIB, "b")
+    log.allocate(0, BASE + 2 * MIB, 4 * KIB, "apart")
+    log.bounce(log.bounce(MS, BASE, 4 * KIB, 9), BASE + 2 * MIB, 4 * KIB, 9)
+    result = report(log.save(tmp_path))
+    savings = {(f["id"], f["allocation"]): f["saving"]["gpu_ns"] for f in result["findings"]}
+    assert len(savings) == 4
+    assert savings["false-sharing", "a"] == savings["ping-pong", "apart"]
+    assert result["saving"]["gpu_ns"] == 2 * savings["ping-pong", "apart"]
+
+
+@pytest.mark.parametrize(
+    "run_ns, is_whole, options, share, is_dismissed",
+    [
+        (38 * MS, True, (), "10%", False),
+        (1900 * MS, True, (), "0.2%", True),
+        (1900 * MS, False, (), "0.2%", False),
+        (1900 * MS, True, ("--allocation", "field"), "0.2%", False),
+    ],
+)
+def test_the_heading_says_whether_it_matters(
+    run_ns, is_whole, options, share, is_dismissed, tmp_path
+):
+    path = swept(DTOH, run_ns=run_ns).save(tmp_path, ended=is_whole)
+    text = words(*options, path)
+    assert f"All fixes together would save about 3.8 ms, {share} of the run." in text
+    assert ("Unified Memory is not this program's problem." in text) == is_dismissed
+    assert report(path)["duration_ns"] == run_ns + US
+
+
+def test_explicit_copies_that_dwarf_migrations_are_named(tmp_path):
+    log = swept(DTOH)
+    log.kernel(50 * MS, 50 * MS, 150 * MS, None, kind=MEMCPY, bytes=2 << 30)
+    assert "cudaMemcpy) moved 2 GiB, far more than migrations, and took 100 ms." in words(
+        log.save(tmp_path)
+    )
+    assert "cudaMemcpy)" not in words(swept(DTOH).save(tmp_path))
+
+
+def test_diff_and_html_show_savings(tmp_path):
+    before, after = swept(DTOH).save(tmp_path / "a.umlog"), Log().save(tmp_path / "b.umlog")
+    assert "would save about 3.8 ms" in run(UM_REPORT, "diff", before, after).stdout
+    saving = json.loads(run(UM_REPORT, "diff", "--format", "json", before, after).stdout)["saving"]
+    assert (saving["base"], saving["new"]["host_ns"]) == (report(before)["saving"], 0)
+    page = text_report("--format", "html", "-o", "-", before)
+    assert "would save about 3.8 ms" in page
+    assert "saves about 3.8 ms" in page
+
+
+@pytest.mark.parametrize("is_replayed", [False, True])
+def test_estimates_are_near_what_real_gpus_gained(is_replayed, tmp_path):
+    reports = {}
+    for pair in {figure.pair for figure in PAIRS["PREFETCHES"]}:
+        name = f"pairs/{pair}.before.sqlite"
+        (tmp_path / pair).mkdir()
+        source = (
+            replay(name, tmp_path / pair, {}, "--allocate") if is_replayed else real_trace(name)
+        )
+        reports[pair] = report(source)
+    ratios = [
+        PAIRS["predicted_ms"](reports[figure.pair], figure) / figure.measured_ms
+        for figure in PAIRS["PREFETCHES"]
+    ]
+    assert all(0.5 < ratio < 2 for ratio in ratios), ratios
+    assert statistics.median(abs(ratio - 1) for ratio in ratios) <= 0.35, ratios
+    first, *others = reports["v100-mc-large"]["findings"]
+    assert first["saving"]["host_ns"] > 300 * MS
+    estimates = [f["saving"] for f in others if f["saving"]["kind"] == "estimate"]
+    assert sum(saving["gpu_ns"] for saving in estimates) < 10 * MS
+
+
+def test_stalls_inside_explicit_copies_are_named():
+    text = words(real_trace("gh200-lowdensity-gpufaults.sqlite"))
+    assert "moved 50.5 GiB" in text
+    assert "780 ms of the stall lies inside them" in text
