@@ -2,8 +2,9 @@ ANALYZE_MAINS := analyze/cli/main.c analyze/cli/mpi_main.c
 ANALYZE_SOURCES := $(filter-out $(ANALYZE_MAINS),$(wildcard analyze/*/*.c analyze/*/*/*.c))
 ANALYZE_OBJECTS := $(call objects,$(ANALYZE_SOURCES))
 
-# Under -fPIC, only hidden functions are inlined.
-$(ANALYZE_OBJECTS): UM_CFLAGS += -fvisibility=hidden
+# Under -fPIC, only hidden functions are inlined. A vector load of fields that were just stored one
+# by one stalls, which costs the attribution pass more than the vectors gain.
+$(ANALYZE_OBJECTS): UM_CFLAGS += -fvisibility=hidden -fno-tree-slp-vectorize
 
 # libiberty's demangler takes the long names that Kokkos makes; the C++ library's is the fallback.
 HAVE_LIBIBERTY ?= $(filter /%,$(shell $(CC) -print-file-name=libiberty.a))

@@ -39,8 +39,13 @@ void cpu_side_finish(struct pass *pass) {
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
     pass->guessed_threads += thread == 0 && pass->regions.threads.count > 1;
     const uint32_t region = regions_of_fault(&pass->regions, &thread, pass->now);
-    return ledger_context(&pass->ledger,
-                          (struct context){.region = region, .stack = stack, .thread = thread});
+    struct context *const last = &pass->host_context;
+    if (last->region != region || last->stack != stack || last->thread != thread ||
+        pass->host_context_id == 0) {
+        *last = (struct context){.region = region, .stack = stack, .thread = thread};
+        pass->host_context_id = ledger_context(&pass->ledger, *last);
+    }
+    return pass->host_context_id;
 }
 
 void announce_fault_sample(struct pass *pass, const struct um_event *event) {

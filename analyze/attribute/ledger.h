@@ -48,8 +48,6 @@ struct ledger {
     struct catalog *catalog;
     const struct observer *observer;
     struct interner contexts;
-    struct context last_context;
-    uint32_t last_context_id;
     struct map successions; /* allocations that could have been one, for churn */
     struct advice advice;
     struct map slices; /* by ordinal: a map from address to the last residency sample */
@@ -66,15 +64,7 @@ void ledger_init(struct ledger *ledger, struct catalog *catalog, const struct ob
 void ledger_finish(struct ledger *ledger);
 
 static inline uint32_t ledger_context(struct ledger *ledger, struct context context) {
-    const struct context *const last = &ledger->last_context;
-    if (context.region != last->region || context.kernel != last->kernel ||
-        context.stack != last->stack || context.thread != last->thread ||
-        context.partner != last->partner || context.piece != last->piece ||
-        ledger->last_context_id == 0) {
-        ledger->last_context = context;
-        ledger->last_context_id = interner_add(&ledger->contexts, &ledger->last_context);
-    }
-    return ledger->last_context_id;
+    return interner_add(&ledger->contexts, &context);
 }
 
 struct context ledger_context_of(const struct ledger *ledger, uint32_t id);

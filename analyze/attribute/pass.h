@@ -29,6 +29,8 @@ struct pass {
     struct waits waits;
     uint64_t now;
 
+    struct context host_context; /* the last, which most CPU faults repeat */
+    uint32_t host_context_id;
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now */
     uint64_t samples_applied;

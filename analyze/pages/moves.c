@@ -5,7 +5,7 @@
 
 /* NULL where the GPU has never had a page of the block, unless `may_add`. */
 static inline struct holder *holder_of(struct block *block, uint32_t device, bool may_add) {
-    for (struct holder *holder = &block->holder; holder && block->has_holder;
+    for (struct holder *holder = block->has_holder ? &block->holder : NULL; holder;
          holder = holder->next) {
         if (holder->device == device)
             return holder;

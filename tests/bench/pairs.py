@@ -53,8 +53,9 @@ def main(build: Path, traces: Path) -> None:
         predicted = predicted_ms(report, figure)
         errors.append(predicted / figure.measured_ms - 1)
         print(
-            f"{figure.pair:<18} {figure.finding:<17} {figure.side:<5} predicted {predicted:6.1f} ms,"
-            f" measured {figure.measured_ms:6.1f} ms, {errors[-1]:+.0%}"
+            f"{figure.pair:<18} {figure.finding:<17} {figure.side:<5}"
+            f" predicted {predicted:6.1f} ms, measured {figure.measured_ms:6.1f} ms,"
+            f" {errors[-1]:+.0%}"
         )
     median = statistics.median(abs(error) for error in errors[: len(PREFETCHES)])
     print(f"median error of the demand-migration figures: {median:.0%}")

@@ -341,6 +341,7 @@ def test_lost_samples_make_sampled_counts_lower_bounds(tmp_path):
         "managed": (1, None),
     }
     text = text_report(log.save(tmp_path))
+    assert '"lowerBounds":64' in text_report("--format", "html", "-o", "-", log.save(tmp_path))
     assert "≥1" in text and "lower bounds" in " ".join(text.split())
 
 

@@ -54,7 +54,8 @@ def evaluate(flags, expressions, folder):
 def test_the_fields_that_we_read_lie_where_we_read_them(release, tmp_path):
     def layout(flags, struct_of):
         expressions = [
-            f"offsetof({struct_of(name)}, {field}) * 100 + sizeof((({struct_of(name)} *)0)->{field})"
+            f"offsetof({struct_of(name)}, {field}) * 100"
+            f" + sizeof((({struct_of(name)} *)0)->{field})"
             for name, fields in READ.items()
             for field in fields
         ]
