@@ -154,6 +154,7 @@ static void run(struct pass *pass, const struct attribute_options *options) {
             continue;
         }
         stalls_advance(&pass->stalls, event->time);
+        waits_advance(&pass->waits, event->time);
         pass->ledger.is_paused = event->time < from || event->time >= to;
         pass->now = event->time;
         apply(pass, event);

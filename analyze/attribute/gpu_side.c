@@ -84,7 +84,10 @@ void apply_thrashing(struct pass *pass, const struct um_event *event) {
         if (part->owner->kind == KIND_UNATTRIBUTED)
             continue;
         history_begin(&pass->allocations, part->owner);
-        pages_flag_thrashing(&pass->allocations.pages, part->address, part->address + part->bytes);
+        const uint64_t bytes = pages_flag_thrashing(&pass->allocations.pages, part->address,
+                                                    part->address + part->bytes);
+        if (bytes > 0)
+            ledger_fact(&pass->ledger, part->owner, origin, FACT_THRASHING)->bytes += bytes;
     }
 }
 

@@ -161,11 +161,12 @@ static const struct um_event *next_arrival(const struct pass *pass,
     return NULL;
 }
 
-/* What arrives next takes the room. Where nothing does, it is the prefetch with most left to do. */
-struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction) {
-    const struct um_event *const arrival =
-        deque_count(&pass->hints) ? next_arrival(pass, eviction) : NULL;
-    if (arrival && arrival->migration.cause != UM_CAUSE_USER_PREFETCH)
+/* What arrives next takes the room. Where nothing does, it is an open fault, or else the prefetch
+ * with most left to do. */
+struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction,
+                                    bool is_fault_open) {
+    const struct um_event *const arrival = next_arrival(pass, eviction);
+    if (arrival ? arrival->migration.cause != UM_CAUSE_USER_PREFETCH : is_fault_open)
         return (struct room_taker){0};
     const struct hint *taker = arrival ? hint_for(pass, arrival) : NULL;
     if (arrival)

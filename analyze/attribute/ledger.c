@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Packing a pool with a tally for each of its pieces, over and over, would take quadratic time. */
+enum { PACKED_TALLIES_MAX = 256 };
+
 void ledger_init(struct ledger *ledger, struct catalog *catalog, const struct observer *observer) {
     *ledger = (struct ledger){
         .catalog = catalog, .observer = observer, .contexts.key_size = sizeof(struct context)};
@@ -48,7 +51,7 @@ uint32_t ledger_name(struct ledger *ledger, const struct instance *instance) {
 static void unpack(struct ledger *ledger, struct instance *instance) {
     const uint32_t slot = ledger->next_slot++ % UNPACKED_MAX;
     struct instance *const oldest = ledger->unpacked[slot];
-    if (oldest) {
+    if (oldest && oldest->tallies->all.count <= PACKED_TALLIES_MAX) {
         oldest->packed_tallies = tallies_pack(oldest->tallies);
         oldest->is_packed = true;
     }
@@ -71,10 +74,10 @@ struct tallies *ledger_take(struct ledger *ledger, struct instance *instance) {
     struct tallies *tallies = instance->tallies;
     if (instance->is_packed)
         tallies = tallies_unpack(instance->packed_tallies);
-    else if (tallies)
-        ledger->unpacked[tallies->slot] = NULL;
-    else
+    else if (!tallies)
         tallies = allocate(1, sizeof *tallies);
+    else if (ledger->unpacked[tallies->slot] == instance)
+        ledger->unpacked[tallies->slot] = NULL;
     instance->tallies = NULL;
     instance->is_packed = false;
     return tallies;

@@ -6,19 +6,17 @@ uint32_t partner_name(struct pass *pass, const struct instance *owner) {
     return has_name ? ledger_name(&pass->ledger, owner) : 0;
 }
 
-/* Room is made for the fault being served, or else for a prefetch. */
+/* Room is made for a prefetch, or else for the fault being served. */
 static void find_evictor(struct pass *pass, struct transfer *transfer) {
     const struct open_fault *const fault = stalls_latest(&pass->stalls, transfer->origin.device);
-    if (fault) {
+    const struct room_taker prefetch = hint_needing_room(pass, transfer->event, fault != NULL);
+    if (prefetch.address || (prefetch.context && transfer->origin.context == 0))
+        transfer->waiting = SIDE_NONE;
+    else if (fault)
         transfer->evictor = partner_name(pass, fault->owner);
-        return;
-    }
-    const struct room_taker prefetch = hint_needing_room(pass, transfer->event);
     if (prefetch.address && !pass->owners.is_inferring)
         transfer->evictor = partner_name(
             pass, owners_main(&pass->owners, prefetch.address, 1, transfer->move.time));
-    if (prefetch.address || (prefetch.context && transfer->origin.context == 0))
-        transfer->waiting = SIDE_NONE;
     if (transfer->origin.context == 0)
         transfer->origin.context = prefetch.context;
 }

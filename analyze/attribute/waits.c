@@ -1,5 +1,7 @@
 #include "analyze/attribute/waits.h"
 
+#include "analyze/attribute/allocation_map.h"
+
 #include <stdlib.h>
 
 enum {
@@ -35,7 +37,7 @@ static uint64_t prefetch_time(const struct bulk *bulk, uint64_t bytes) {
     const double ns =
         (double)bytes / (rate > PCIE_RATE_MAX || rate <= 0 ? MAX(rate, PCIE_PREFETCH_RATE)
                                                            : MIN(rate, PCIE_PREFETCH_RATE));
-    return PREFETCH_CALL_NS + (uint64_t)MIN(ns, (double)INT64_MAX);
+    return (uint64_t)MIN(ns, (double)INT64_MAX);
 }
 
 /* A recorded stall is a floor, since a fault waits a while before the driver sees it. */
@@ -63,9 +65,13 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
     const uint64_t wait_ns =
         own.busy_ns + (all->faults ? prorate(verdict->extra_ns, own.faults, all->faults)
                                    : prorate(verdict->extra_ns, own.bytes, all->bytes));
+    /* One call covers an allocation, with all of its pieces. */
+    const struct instance *const root = root_of(share.owner);
+    const uint64_t call_ns =
+        prorate(PREFETCH_CALL_NS, own.bytes, MIN(root->end - root->base, all->bytes));
     /* A prefetch that only creates pages leaves about a third of their faults' time. */
     const uint64_t left_ns =
-        own.bytes ? prefetch_time(is_host ? &waits->to_host : &waits->to_gpu, own.bytes)
+        own.bytes ? call_ns + prefetch_time(is_host ? &waits->to_host : &waits->to_gpu, own.bytes)
                   : wait_ns / 3;
     const uint64_t spared_ns = wait_ns - MIN(wait_ns, left_ns);
     if (is_host)
@@ -88,15 +94,15 @@ static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) 
     pauses_close(&stretch->pauses, stretch == &waits->host ? &host_pace : &gpu_pace);
     const uint64_t wait_ns = wait_of(stretch);
     stretch->earlier_waits_ns += wait_ns + stretch->idle_stall_ns;
-    const uint64_t until = MIN(time, stretch->operations_end);
-    const uint64_t running_ns = until - MIN(until, stretch->operations_start);
+    const uint64_t until = MIN(time, stretch->kernels_end);
+    const uint64_t running_ns = until - MIN(until, stretch->kernels_start);
     const struct verdict verdict = {.extra_ns = wait_ns - MIN(wait_ns, stretch->all.busy_ns),
                                     .is_hidden =
                                         running_ns >= LONG_KERNEL_NS &&
                                         stretch->earlier_waits_ns < running_ns / HIDDEN_SHARE};
     for (size_t i = 0; i < stretch->shares.count; i++)
         settle_share(waits, stretch, &verdict, stretch->shares.items[i]);
-    stretch->shares.count = 0;
+    stretch->shares.count = stretch->load = 0;
     stretch->all = (struct pending){0};
     stretch->stall_ns = stretch->idle_stall_ns = 0;
     pauses_reset(&stretch->pauses);
@@ -121,7 +127,7 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
     stretch->all.busy_ns += is_padding ? 0 : record->duration;
     stretch->all.faults += is_faulted ? WHOLE_FAULT : 0;
     /* A GPU's stretch waits for the end of its fault, if it has had any. */
-    if (stretch->shares.count >= (stretch->stall_ns ? 16 * SHARES_MAX : SHARES_MAX))
+    if (stretch->load >= (stretch->stall_ns ? 2 * LOAD_MAX : LOAD_MAX))
         settle(waits, stretch, event->time);
 }
 
@@ -130,21 +136,52 @@ void waits_add_stall(struct waits *waits, uint32_t device, uint64_t end, uint64_
     struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device);
     stretch->stall_ns += has_moved ? stall_ns : 0;
     stretch->idle_stall_ns += has_moved ? 0 : stall_ns;
-    if (stretch->shares.count >= SHARES_MAX)
+    if (stretch->load >= LOAD_MAX)
         settle(waits, stretch, end);
+}
+
+static void end_stretch(struct waits *waits, struct stretch *stretch, uint64_t time) {
+    settle(waits, stretch, time);
+    stretch->operations_start = stretch->operations_end = 0;
+    stretch->kernels_start = stretch->kernels_end = 0;
+    stretch->earlier_waits_ns = 0;
+}
+
+static void watch_end(struct waits *waits, const struct stretch *stretch) {
+    const uint64_t end = stretch->operations_end + clock_tolerance_ns;
+    if (stretch->operations_end > 0 && (waits->next_end == 0 || end < waits->next_end))
+        waits->next_end = end;
+}
+
+void waits_leave_operations(struct waits *waits, uint64_t time) {
+    waits->next_end = 0;
+    for (size_t i = 0; i < waits->gpus.count; i++) {
+        struct stretch *const stretch = waits->gpus.items[i];
+        if (stretch->operations_end > 0 && time >= stretch->operations_end + clock_tolerance_ns)
+            end_stretch(waits, stretch, time);
+        watch_end(waits, stretch);
+    }
 }
 
 /* Operations that overlap make one stretch. */
 void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device) {
     settle(waits, &waits->host, event->time);
     struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device);
+    const uint64_t end = event->time + MIN(event->operation.duration, INT64_MAX / 2);
     if (event->time >= stretch->operations_end) {
-        settle(waits, stretch, event->time);
+        end_stretch(waits, stretch, event->time);
         stretch->operations_start = event->time;
+    }
+    stretch->operations_end = MAX(stretch->operations_end, end);
+    watch_end(waits, stretch);
+    if (event->operation.kind != UM_OPERATION_KERNEL)
+        return;
+    if (event->time >= stretch->kernels_end) {
+        settle(waits, stretch, event->time);
+        stretch->kernels_start = event->time;
         stretch->earlier_waits_ns = 0;
     }
-    stretch->operations_end =
-        MAX(stretch->operations_end, event->time + MIN(event->operation.duration, INT64_MAX));
+    stretch->kernels_end = MAX(stretch->kernels_end, end);
 }
 
 void waits_finish(struct waits *waits) {

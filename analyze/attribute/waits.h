@@ -7,7 +7,11 @@
 #include "analyze/attribute/pauses.h"
 
 /* Owners share a faulted record by their bytes, in this many parts. */
-enum { WHOLE_FAULT = 1 << 16, SHARES_MAX = 256 };
+enum { WHOLE_FAULT = 1 << 16 };
+
+/* A stretch ends at this load, since it keeps its owners from retiring. Pieces weigh 1, so that
+ * naming them rarely cuts one short. */
+enum { LOAD_MAX = 1 << 14, ROOT_LOAD = 64 };
 
 /* What a fault costs where no line can be fitted. */
 enum { GPU_FAULT_NS = 50000, HOST_FAULT_NS = 20000 };
@@ -20,11 +24,13 @@ struct wait_share {
 
 struct stretch {
     VECTOR(struct wait_share) shares;
+    size_t load;
     struct pending all;        /* busy_ns leaves out padding, whose time the faults share */
     uint64_t stall_ns;         /* of faults that moved something */
     uint64_t idle_stall_ns;    /* of the others */
     uint64_t earlier_waits_ns; /* in these operations, and already shared out */
-    uint64_t operations_start, operations_end;
+    uint64_t operations_start, operations_end; /* 0 once they are well over */
+    uint64_t kernels_start, kernels_end;
     struct pauses pauses;
 };
 
@@ -39,6 +45,7 @@ struct waits {
     struct ledger *ledger;
     struct stretch host;
     VECTOR(struct stretch *) gpus; /* by device slot */
+    uint64_t next_end; /* of a GPU's operations, with the clocks' tolerance; 0 for none */
     struct bulk to_gpu, to_host;
 };
 
@@ -58,6 +65,7 @@ static inline void stretch_add_share(struct stretch *stretch, struct instance *o
                                      struct keyed_tally *entry, struct pending part) {
     if ((entry->pending.bytes | entry->pending.busy_ns) == 0) {
         VECTOR_PUSH(&stretch->shares, (struct wait_share){owner, entry->key});
+        stretch->load += owner->parent ? 1 : ROOT_LOAD;
         owner->references++;
     }
     entry->pending.bytes += part.bytes;
@@ -70,6 +78,14 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
                          uint32_t device, bool is_padding);
 void waits_add_stall(struct waits *waits, uint32_t device, uint64_t end, uint64_t stall_ns,
                      bool has_moved);
+
+void waits_leave_operations(struct waits *waits, uint64_t time);
+
+/* Comes before each event. */
+static inline void waits_advance(struct waits *waits, uint64_t time) {
+    if (time > waits->next_end - 1)
+        waits_leave_operations(waits, time);
+}
 
 void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device);
 

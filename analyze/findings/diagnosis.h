@@ -14,6 +14,7 @@ struct diagnosis {
     const struct fact_index *index;
     struct findings *findings;
     bool shortens_names;
+    bool is_filtered;
     struct map selected;     /* allocations with rows in the view */
     struct map clustered;    /* allocations that share a bouncing page */
     const struct rule *rule; /* being applied */
@@ -36,7 +37,8 @@ struct rule {
 void diagnose_allocations(struct diagnosis *diagnosis, const struct rule *rules, uint32_t count);
 
 /* total.c */
-struct saving total_saving(const struct findings *findings, const struct rule *rules);
+/* Sets total and has_unknown_saving. */
+void sum_savings(struct findings *findings, const struct view *view, const struct rule *rules);
 
 void finding_finish(struct finding *finding);
 

@@ -56,10 +56,24 @@ static bool apply(struct diagnosis *diagnosis, uint32_t allocation, struct facts
     return holds;
 }
 
+/* So that the total is that of the whole family. */
+static void add_untold(const struct findings *findings, size_t start, struct saving rest) {
+    for (size_t i = start; i < findings->all.count; i++) {
+        rest.gpu_ns -= MIN(rest.gpu_ns, findings->all.items[i].saving.gpu_ns);
+        rest.host_ns -= MIN(rest.host_ns, findings->all.items[i].saving.host_ns);
+    }
+    findings->all.items[start].untold_gpu_ns = rest.gpu_ns;
+    findings->all.items[start].untold_host_ns = rest.host_ns;
+}
+
 /* `members` and `whole` are the same rows, by member and by fact. */
 static void apply_to_family(struct diagnosis *diagnosis, struct facts members, struct facts whole) {
-    if (!apply(diagnosis, diagnosis->family, whole, false))
+    struct findings *const findings = diagnosis->findings;
+    const size_t start = findings->all.count;
+    if (!apply(diagnosis, diagnosis->family, whole, true))
         return;
+    const struct saving saving = findings->all.items[start].saving;
+    finding_finish(&findings->all.items[--findings->all.count]);
     struct map told = {0};
     for (size_t first = 0; first < members.count;) {
         const struct facts member = run_from(members, first, true);
@@ -76,6 +90,8 @@ static void apply_to_family(struct diagnosis *diagnosis, struct facts members, s
             ids[rest.count++] = whole.ids[i];
     }
     apply(diagnosis, diagnosis->family, rest, is_selected(diagnosis, rest));
+    if (!diagnosis->is_filtered && findings->all.count > start)
+        add_untold(findings, start, saving);
     free(ids);
     map_finish(&told);
 }

@@ -121,8 +121,9 @@ void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts, bool shortens_names) {
     *findings = (struct findings){0};
     const struct profile *const profile = view->profile;
-    struct diagnosis diagnosis = {profile,  view->run,      facts,
-                                  findings, shortens_names, .rule = NULL};
+    struct diagnosis diagnosis = {
+        profile,  view->run,      facts,
+        findings, shortens_names, .is_filtered = filters_dimensions(&view->options.filters) != 0};
     for (size_t i = 0; i < view->cells.count; i++) {
         const struct cell *const cell = profile_key(profile, view->table, view->cells.items[i]);
         if (facts_of(facts, cell->allocation).count > 0)
@@ -132,13 +133,9 @@ void findings_init(struct findings *findings, const struct view *view,
     diagnose_run(&diagnosis);
     VECTOR_SORT(&findings->all, compare_findings, profile);
     mark_secondary(&diagnosis);
-    findings->total = total_saving(findings, rules);
-    findings->total.is_known =
-        !view->run->lacks_waits && is_measured(&view->totals, METRIC_HTOD_BYTES);
-    for (size_t i = 0; i < findings->all.count; i++) {
-        findings->has_unknown_saving |= !findings->all.items[i].saving.is_known;
+    sum_savings(findings, view, rules);
+    for (size_t i = 0; i < findings->all.count; i++)
         add_sides(&findings->all.items[i], view->run);
-    }
     const uint32_t beyond_reach = DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(DEVICE);
     for (size_t i = 0;
          filters_dimensions(&view->options.filters) & beyond_reach && i < findings->all.count; i++)

@@ -24,6 +24,8 @@ struct finding {
     uint32_t family;     /* its pool, or itself; 0 where the finding spans allocations */
     enum traffic traffic;
     struct saving saving;
+    uint64_t untold_gpu_ns,
+        untold_host_ns; /* of pieces of its pool that are too small to tell of */
     uint64_t cost_ns;
     bool has_cost;
     bool is_secondary;      /* an earlier finding explains it, and that advice comes first */

@@ -9,8 +9,15 @@ void find_thrashing(struct diagnosis *diagnosis) {
     involved.stall_ns += throttles.stall_ns;
     involved.gpu_wait_ns += throttles.stall_ns;
     struct finding *const finding = add_finding(diagnosis, &involved);
-    if (!has_fact(diagnosis, FACT_RETURN))
-        finding->traffic = TRAFFIC_BETWEEN_GPUS;
+    /* The fix also removes the trips that led the driver to flag those pages. */
+    const struct tally returns = sum_of(diagnosis, FACT_RETURN);
+    struct tally earlier = tally_times_of(&returns, thrashes.bytes);
+    earlier.bytes = thrashes.bytes;
+    earlier = with_way_out(diagnosis->facts, earlier);
+    tally_add(&involved, &earlier);
+    finding->saving = saving_of(diagnosis->run, &involved, diagnosis->rule->cure);
+    if (returns.peak < TRIPS_MIN)
+        finding->traffic = returns.count > 0 ? TRAFFIC_COLD : TRAFFIC_BETWEEN_GPUS;
     buffer_add(&finding->headline, " is used by two processors at once");
     if (thrashes.count > 0)
         add_sentence(&finding->evidence, "The driver flagged thrashing %s.",

@@ -40,15 +40,15 @@ static int compare_claims(const void *left, const void *right, void *context) {
 /* The rules that explain nothing else are about different bytes, so they count as one. */
 static struct claim claim_of(const struct finding *finding, const struct rule *rules) {
     const struct saving *const saving = &finding->saving;
-    return (struct claim){finding->traffic,
-                          finding->family,
-                          rules[finding->precedence].explains_others ? finding->precedence
-                                                                     : UINT32_MAX,
-                          {saving->gpu_ns, saving->host_ns, saving->hidden_ns,
-                           saving->is_bound ? saving_likely_ns(saving) : 0}};
+    return (struct claim){
+        finding->traffic,
+        finding->family,
+        rules[finding->precedence].explains_others ? finding->precedence : UINT32_MAX,
+        {saving->gpu_ns + finding->untold_gpu_ns, saving->host_ns + finding->untold_host_ns,
+         saving->hidden_ns, saving->is_bound ? saving_likely_ns(saving) : 0}};
 }
 
-struct saving total_saving(const struct findings *findings, const struct rule *rules) {
+static struct saving total_saving(const struct findings *findings, const struct rule *rules) {
     const size_t count = findings->all.count;
     struct claim *const claims = allocate(count, sizeof *claims);
     for (size_t i = 0; i < count; i++)
@@ -79,4 +79,40 @@ struct saving total_saving(const struct findings *findings, const struct rule *r
     }
     return (struct saving){total.gpu_ns, total.host_ns, total.hidden_ns, true,
                            2 * total.bound_ns > total.gpu_ns + total.host_ns};
+}
+
+/* No rule can speak of traffic that has no cause or no owner. */
+static bool is_mostly_unexplained(const struct view *view) {
+    struct metrics unowned = {0};
+    for (size_t i = 0; i < view->cells.count; i++) {
+        const struct cell *const cell =
+            profile_key(view->profile, view->table, view->cells.items[i]);
+        const struct allocation *const allocation =
+            profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
+        if (allocation->kind == KIND_UNATTRIBUTED) {
+            const struct metrics part = view_cell_metrics(view, i);
+            metrics_add(&unowned, &part);
+        }
+    }
+    return time_lost(&unowned) > time_lost(&view->totals) / 2 ||
+           view->totals.value[METRIC_UNKNOWN_CAUSE_BYTES] > metrics_bytes_moved(&view->totals) / 2;
+}
+
+void sum_savings(struct findings *findings, const struct view *view, const struct rule *rules) {
+    const struct run *const run = view->run;
+    struct saving *const total = &findings->total;
+    *total = total_saving(findings, rules);
+    findings->has_unknown_saving = is_mostly_unexplained(view);
+    for (size_t i = 0; i < findings->all.count; i++)
+        findings->has_unknown_saving |= !findings->all.items[i].saving.is_known;
+    const uint64_t likely_ns = saving_likely_ns(total);
+    total->is_known = !run->lacks_waits && is_measured(&view->totals, METRIC_HTOD_BYTES) &&
+                      (likely_ns + total->hidden_ns > 0 || !findings->has_unknown_saving);
+
+    /* A process's GPUs, and its host, may all have waited at once. */
+    const bool has_several_gpus =
+        profile_count(view->profile, TABLE_DEVICE_USERS) > run->active_processes;
+    total->is_bound |= (has_several_gpus && total->gpu_ns > 0) || likely_ns > run->active_ns;
+    total->gpu_ns = prorate(total->gpu_ns, run->active_ns, likely_ns);
+    total->host_ns = prorate(total->host_ns, run->active_ns, likely_ns);
 }

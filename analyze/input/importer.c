@@ -231,8 +231,11 @@ static void end_log(const struct importer *importer, struct import_process *proc
     /* No database states its page size, and only Grace systems are known to use large pages. */
     const bool has_large_pages = process->is_grace && process->address_bits % GRACE_PAGE == 0;
     const char *const file_name = file_name_of(importer->database.path);
+    /* nsys export --ts-normalize counts from 1970 instead of from the start of capture. */
+    const uint64_t year_ns = UINT64_C(365) * 24 * 3600 * 1000000000;
     const bool starts_at_zero =
-        importer->origin == UM_ORIGIN_NSYS || process->first_time == UINT64_MAX;
+        (importer->origin == UM_ORIGIN_NSYS && process->first_time < year_ns) ||
+        process->first_time == UINT64_MAX;
     struct um_event event = {
         .time = starts_at_zero ? 0 : process->first_time,
         .type = UM_EVENT_PROCESS,

@@ -34,8 +34,8 @@ enum fact {
     FACT_GPU_WRITE,
     FACT_UNKNOWN_ACCESS,
     FACT_ADVISED_WRITE, /* writes under ReadMostly */
-    FACT_THRASHING,
-    FACT_THROTTLING, /* stall_ns: the time throttled */
+    FACT_THRASHING,     /* bytes: the returns of its pages before they were flagged */
+    FACT_THROTTLING,    /* stall_ns: the time throttled */
 
     /* Calls that the program made. */
     FACT_PREFETCH_TO_GPU_CALL = 48,

@@ -3,14 +3,22 @@
 #include "analyze/base/units.h"
 
 /* Explicit copies dwarf migrations from this ratio on. */
-enum { DWARFING_RATIO = 10, NOTABLE_PERCENT = 5 };
+enum { DWARFING_RATIO = 10 };
+
+/* Shares of the run that are worth a word even where no fix is known. */
+enum { NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
 
 static void start_sentence(struct buffer *out) {
     buffer_add(out, out->size > 0 ? " " : "");
 }
 
 static double percent_of_run(const struct report *report, uint64_t ns) {
-    return MIN(100 * (double)ns / (double)MAX(report->run.active_ns, 1), 100);
+    const struct run *const run = &report->run;
+    const struct filters *const filters = &report->view.options.filters;
+    const uint64_t until = MIN(filters->to_ns, run->duration_ns);
+    const uint64_t span_ns =
+        prorate(run->active_ns, until - MIN(until, filters->from_ns), run->duration_ns);
+    return MIN(100 * (double)ns / (double)MAX(span_ns, 1), 100);
 }
 
 static void add_percent(struct buffer *out, double percent) {
@@ -20,9 +28,13 @@ static void add_percent(struct buffer *out, double percent) {
         buffer_printf(out, percent < 10 ? "%.1f%%" : "%.0f%%", percent);
 }
 
-static bool is_filtered(const struct report *report) {
+static bool has_time_filter(const struct report *report) {
     const struct filters *const filters = &report->view.options.filters;
-    return filters_dimensions(filters) || filters->from_ns != 0 || filters->to_ns != UINT64_MAX;
+    return filters->from_ns != 0 || filters->to_ns != UINT64_MAX;
+}
+
+static bool is_filtered(const struct report *report) {
+    return filters_dimensions(&report->view.options.filters) || has_time_filter(report);
 }
 
 /* Remote accesses leave no record, and nor may system memory's migrations. */
@@ -36,8 +48,14 @@ static void add_verdict(struct buffer *out, const struct report *report,
     const uint64_t lost = time_lost(&report->view.totals);
     const uint64_t harmless = findings->total.hidden_ns + report->run.explicit_stall_ns;
     const double percent = percent_of_run(report, lost - MIN(lost, harmless));
+    struct metrics faulted = report->view.totals;
+    faulted.value[METRIC_COPY_NS] -=
+        prorate(faulted.value[METRIC_COPY_NS], faulted.value[METRIC_USER_PREFETCH_BYTES],
+                metrics_bytes_moved(&faulted));
+    const uint64_t by_faults = time_lost(&faulted);
     start_sentence(out);
-    if (percent < NOTABLE_PERCENT) {
+    if (percent < NOTABLE_TRAFFIC_PERCENT &&
+        percent_of_run(report, by_faults - MIN(by_faults, harmless)) < NOTABLE_FAULTS_PERCENT) {
         buffer_add(out, report->run.is_coherent ? "Page migration" : "Unified Memory");
         buffer_add(out, " is not this program's problem.");
         return;
@@ -57,8 +75,8 @@ static void add_total(struct buffer *out, const struct report *report,
         buffer_add_saving(out, &report->run, total);
         buffer_add(out, ", ");
         add_percent(out, percent_of_run(report, saving_gpu_ns(total) + total->host_ns));
-        buffer_add(out,
-                   saving_is_hidden(total) ? " of the run, and probably less." : " of the run.");
+        buffer_add(out, has_time_filter(report) ? " of that time" : " of the run");
+        buffer_add(out, saving_is_hidden(total) ? ", and probably less." : ".");
     }
     if (percent_of_run(report, saving_likely_ns(total)) < 1 && sees_everything(report, findings) &&
         report->view.rows.count > 0)

@@ -52,12 +52,19 @@ void pages_touch_on_host(struct page_table *table, uint64_t address) {
     block_at(table, address, true)->used[grain / 64] |= UINT64_C(1) << grain % 64;
 }
 
-void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end) {
+uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end) {
+    uint64_t bytes = 0;
     if (end - base > TRACKED_RECORD_MAX)
-        return;
+        return 0;
     EACH_SPAN (span, base, end) {
-        block_past(block_at(table, span.base, true))->thrashed[span.word] |= span.mask;
+        struct past *const past = block_past(block_at(table, span.base, true));
+        for (uint64_t bits = span.mask & ~past->thrashed[span.word]; bits && past->trips;
+             bits &= bits - 1)
+            bytes += past->trips[span.word * 64 + (size_t)__builtin_ctzll(bits)] *
+                     MIN(end - base, GRAIN_SIZE);
+        past->thrashed[span.word] |= span.mask;
     }
+    return bytes;
 }
 
 enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end) {

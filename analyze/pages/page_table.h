@@ -61,7 +61,9 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
 uint32_t pages_trips_on_return(struct page_table *table, uint64_t address);
 
 void pages_touch_on_host(struct page_table *table, uint64_t address);
-void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end);
+
+/* Returns the bytes of the round trips that newly flagged pages have already made. */
+uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end);
 
 /* A GPU fault moved nothing in a range within one block. */
 enum touch { TOUCH_OF_USED_PAGES, TOUCH_FIRST, TOUCH_AGAIN };

@@ -406,3 +406,13 @@ def test_gpu_times_that_are_early_keep_their_region_and_line(log, figures):
     log.migrate(19 * MS, HTOD, BASE + MIB, MIB, USER)
     assert figures("htod_bytes", "region") == {"launch": PAGE, "prefetch": MIB}
     assert figures("htod_bytes", "line") == {"app.cc:7": PAGE, "app.cc:9": MIB}
+
+
+def test_an_eviction_for_a_prefetch_takes_no_stall(log, figures):
+    for index, name in enumerate(("faulted", "old", "new")):
+        log.allocate(0, BASE + index * 2 * MIB, 2 * MIB, name)
+    log.gpu_fault(MS, 900 * US, BASE)
+    log.migrate(MS + US, HTOD, BASE, 64 * KIB)
+    log.migrate(MS + 100 * US, DTOH, BASE + 2 * MIB, 2 * MIB, EVICTION)
+    log.migrate(MS + 400 * US, HTOD, BASE + 4 * MIB, 2 * MIB, USER)
+    assert figures("gpu_stall_ns") == {"faulted": 900 * US, "old": 0, "new": 0}

@@ -158,3 +158,73 @@ def test_stalls_inside_explicit_copies_are_named():
     text = words(real_trace("gh200-lowdensity-gpufaults.sqlite"))
     assert "moved 50.5 GiB" in text
     assert "780 ms of the stall lies inside them" in text
+
+
+@pytest.mark.parametrize("piece_kib", [4, 128])
+def test_naming_pieces_keeps_the_saving(piece_kib, tmp_path):
+    log = swept(DTOH)
+    unnamed = report(log.save(tmp_path))["saving"]["host_ns"]
+    for offset in range(0, 2 * MIB * BLOCKS, piece_kib * KIB):
+        log.add(1, "piece", address=BASE + offset, bytes=piece_kib * KIB, name=log.string("cell"))
+    assert report(log.save(tmp_path))["saving"]["host_ns"] == pytest.approx(unnamed, rel=0.05)
+
+
+def test_the_total_keeps_pieces_that_are_too_small_to_tell_of(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, MIB, "pool")
+    log.bounce(MS, BASE, 64 * KIB, 19)
+    unnamed = report(log.save(tmp_path))["saving"]["gpu_ns"]
+    for step in range(1, 21):
+        log.add(step * MS, "piece", address=BASE, bytes=64 * KIB, name=log.string(f"p{step}"))
+    assert report(log.save(tmp_path))["saving"]["gpu_ns"] == pytest.approx(unnamed, rel=0.01)
+
+
+def test_only_the_kernel_that_waits_can_hide_a_wait(tmp_path):
+    beside_a_copy = swept(HTOD)
+    beside_a_copy.kernel(1, 2, 2000 * MS, None, kind=MEMCPY)
+    after_a_kernel = Log()
+    after_a_kernel.allocate(0, BASE, 2 * MIB * BLOCKS, "field")
+    after_a_kernel.kernel(1, 2, 2000 * MS, "long")
+    sweep(after_a_kernel, 2100 * MS, HTOD, 100)
+    for log in (beside_a_copy, after_a_kernel):
+        assert report(log.save(tmp_path))["findings"][0]["hidden_ns"] == 0
+
+
+@pytest.mark.parametrize("trips", [2, 50])
+def test_thrashing_bounds_the_trips_before_the_flag_and_they_count_once(trips, tmp_path):
+    log = Log()
+    log.allocate(0, BASE, 256 * KIB, "mailbox")
+    end = log.bounce(MS, BASE, 256 * KIB, trips)
+    log.add(end, "thrashing", address=BASE, bytes=256 * KIB, devices=1)
+    result = report(log.save(tmp_path))
+    (thrashing,) = (finding for finding in result["findings"] if finding["id"] == "thrashing")
+    assert thrashing["saving"]["gpu_ns"] == trips * 50 * US
+    assert result["saving"]["gpu_ns"] <= result["totals"]["gpu_stall_ns"]
+
+
+def test_gpus_that_wait_at_once_save_no_more_than_the_run(tmp_path):
+    log = Log()
+    for device in range(4):
+        log.allocate(0, BASE + device * 2 * MIB, 2 * MIB, f"part{device}")
+        log.gpu_fault(US, 10 * MS, BASE + device * 2 * MIB, device=device)
+        log.migrate(10 * MS, HTOD, BASE + device * 2 * MIB, 2 * MIB, device=device)
+    result = report(log.save(tmp_path))
+    assert result["saving"] == {"gpu_ns": result["duration_ns"], "host_ns": 0, "kind": "at-most"}
+
+
+def test_traffic_without_an_owner_gets_no_verdict(tmp_path):
+    log = Log()
+    sweep(log, 1000 * MS, HTOD, 100)
+    assert report(log.save(tmp_path))["saving"] is None
+    assert "problem" not in words(log.save(tmp_path))
+
+
+def test_a_time_filter_gives_the_share_of_that_time(tmp_path):
+    path = swept(DTOH, run_ns=1900 * MS).save(tmp_path)
+    assert "3.8 ms, 19% of that time." in words("--time", "0:20ms", path)
+
+
+def test_a_share_is_of_the_run_even_where_times_count_from_1970():
+    assert (
+        100 * MS < report(real_trace("field/v100-ts-normalize.sqlite"))["duration_ns"] < 2000 * MS
+    )
