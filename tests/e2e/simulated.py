@@ -50,7 +50,9 @@ def sim_env(extra=None):
     """The variables that put a program on the simulated GPU."""
     env = {"LD_LIBRARY_PATH": SIM_LIB}
     if SANITIZED:
-        env["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+        # gcc 12's LeakSanitizer misreads, and crashes on, a loaded library's thread-local block
+        # that lies 16 bytes into a page.
+        env["ASAN_OPTIONS"] = "verify_asan_link_order=0:intercept_tls_get_addr=0"
     return env | (extra or {})
 
 
