@@ -1,6 +1,7 @@
 #include "lib/session/timer.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/host.h"
 #include "lib/record/thread.h"
 #include "lib/record/writer.h"
 #include "lib/session/sources.h"
@@ -49,6 +50,8 @@ static void run(struct um_helper *thread) {
 }
 
 void um_timer_init(const char *folder, const char *stem, void (*end)(void)) {
+    if (timer.stem) /* the parent's, after a fork */
+        UM_ABANDON(timer);
     timer = (struct timer){.folder = folder, .stem = stem, .end = end};
 }
 

@@ -23,8 +23,9 @@ from test_replay import EVENTS, assert_gives
 ARM = BUILD / "aarch64"
 SYSROOT = Path(os.environ["AARCH64_SYSROOT"])
 PAGE_SIZE = 65536
-# pauth-impdef only picks a quicker hash for the signatures.
-QEMU = ("qemu-aarch64", "-p", PAGE_SIZE, "-cpu", "max,pauth-impdef=on", "-L", SYSROOT)
+# pauth-impdef only picks a quicker hash for the signatures. With pages larger than the host's,
+# qemu 7.2's SVE loads fault in the end of the loader's last page, where it keeps libraries' names.
+QEMU = ("qemu-aarch64", "-p", PAGE_SIZE, "-cpu", "max,pauth-impdef=on,sve=off", "-L", SYSROOT)
 LIBUNWIND = SYSROOT / "usr/lib/aarch64-linux-gnu/libunwind.so.8"
 DEEP_STACK = ARM / "tests/aarch64/deep_stack"
 

@@ -20,7 +20,7 @@ from collector_hosts import (
     warnings_of,
 )
 from harness import BUILD, LIBUMPROF, ROOT, SANITIZED, UM_RECORD, UM_REPORT, note_codes, report, run
-from simulated import record, simulate
+from simulated import record, sim_env, simulate
 
 HOST_BYTES = 64 << 10
 PLUGINS = ("libplugin_a.so", "libplugin_b.so")
@@ -192,9 +192,7 @@ def test_full_disk(room):
 def test_file_size_limit_raises_no_signal(tmp_path):
     bare = simulate(host("plain"), 1000, status=7).result
     command = (UM_RECORD, "-o", tmp_path, host("plain"), 1000)
-    result = run(
-        "prlimit", "--fsize=3000", *command, env={"LD_LIBRARY_PATH": BUILD / "sim/lib"}, status=7
-    )
+    result = run("prlimit", "--fsize=3000", *command, env=sim_env(), status=7)
     assert result.stdout == bare.stdout
     assert len(warnings_of(result)) == 1 and "File too large" in result.stderr
     assert "truncated" in note_codes(report(tmp_path))
