@@ -1,7 +1,8 @@
 """Files that released versions wrote. Never remake them; add new ones beside them.
 
 v1-ping-pong is the collector's recording of that workload on the simulated GPU. v1-every-event is
-synthetic, and has each type of record.
+synthetic, and has each type of record. v1-h200-plain is the recording of the GPU check's
+`plain 100` on a real H200, with driver 580.178.04 and CUPTI 13.0. It uses cudaMalloc memory alone.
 """
 
 import pytest
@@ -64,3 +65,19 @@ def test_version_1_with_every_event(suffix):
 
 def test_all_37_record_types_of_version_1_are_read():
     assert len({event["event"] for event in dump(FIXTURES / "v1-every-event.umlog")}) == 37
+
+
+def test_recording_from_a_real_gpu_is_complete():
+    result = report("--strict", FIXTURES / "v1-h200-plain.umlog")
+    assert result["coverage"] == {"complete": True, "notes": []}
+    assert result["duration_ns"] == 346_959_665
+    assert result["explicit_copies"] == {"bytes": 4, "duration_ns": 1759, "gpu_stall_ns": 0}
+    assert (result["rows"], result["findings"]) == ([], [])
+
+
+def test_each_operation_on_a_real_gpu_has_its_launch_and_stack():
+    events = dump(FIXTURES / "v1-h200-plain.umlog")
+    launches = [e["correlation"] for e in events if e["event"] == "launch" and e["stack"]]
+    operations = [e["correlation"] for e in events if e["event"] == "operation"]
+    assert len(set(operations)) == 101
+    assert sorted(launches) == sorted(operations)
