@@ -41,8 +41,8 @@ void advice_give(struct advice *advice, struct instance *root, struct advised_ra
     *nearest = range;
 }
 
-void advice_unset_read_mostly(const struct advice *advice, const struct instance *root,
-                              uint64_t base, uint64_t end) {
+void advice_unset_read_mostly(struct advice *advice, const struct instance *root, uint64_t base,
+                              uint64_t end) {
     const struct advised_ranges *const ranges = advice_of(advice, root);
     for (size_t i = 0; ranges && i < ranges->all.count; i++) {
         struct advised_range *const range = &ranges->all.items[i];

@@ -23,8 +23,8 @@ struct advice {
 void advice_finish(struct advice *advice);
 
 void advice_give(struct advice *advice, struct instance *root, struct advised_range range);
-void advice_unset_read_mostly(const struct advice *advice, const struct instance *root,
-                              uint64_t base, uint64_t end);
+void advice_unset_read_mostly(struct advice *advice, const struct instance *root, uint64_t base,
+                              uint64_t end);
 void advice_forget(struct advice *advice, const struct instance *instance);
 
 /* NULL where there are none. */

@@ -163,14 +163,16 @@ static const struct um_event *next_arrival(const struct pass *pass,
 
 /* What arrives next takes the room. Where nothing does, it is an open fault, or else the prefetch
  * with most left to do. */
-struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction,
+struct room_taker hint_needing_room(const struct pass *pass, const struct um_event *eviction,
                                     bool is_fault_open) {
     const struct um_event *const arrival = next_arrival(pass, eviction);
     if (arrival ? arrival->migration.cause != UM_CAUSE_USER_PREFETCH : is_fault_open)
         return (struct room_taker){0};
-    const struct hint *taker = arrival ? hint_for(pass, arrival) : NULL;
-    if (arrival)
-        return (struct room_taker){arrival->migration.address, taker ? taker->context : 0};
+    if (arrival) {
+        const struct hint *const call = hint_for(pass, arrival);
+        return (struct room_taker){arrival->migration.address, call ? call->context : 0};
+    }
+    const struct hint *taker = NULL;
     for (uint64_t i = pass->hints.tail; i-- > pass->hints.head;) {
         const struct hint *const hint = deque_at(&pass->hints, i);
         if (taker && hint->time + clock_tolerance_ns < taker->time)

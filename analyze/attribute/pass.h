@@ -96,7 +96,7 @@ struct room_taker {
     uint64_t address;
     uint32_t context;
 };
-struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction,
+struct room_taker hint_needing_room(const struct pass *pass, const struct um_event *eviction,
                                     bool is_fault_open);
 
 /* A migration on its way through origin.c, migration.c and flows.c. */

@@ -20,6 +20,11 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 void buffer_add_number(struct buffer *buffer, uint64_t number);
 void buffer_add_varint(struct buffer *buffer, uint64_t value);
 
+/* Adds a space if there is a sentence before this one. */
+static inline void buffer_start_sentence(struct buffer *buffer) {
+    buffer_add(buffer, buffer->size > 0 ? " " : "");
+}
+
 static inline const char *buffer_string(const struct buffer *buffer) {
     return buffer->data ? buffer->data : "";
 }

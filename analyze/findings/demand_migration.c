@@ -22,8 +22,7 @@ static struct tally readback_of(const struct diagnosis *diagnosis, const struct 
 }
 
 static void add_direction(const struct diagnosis *diagnosis, struct finding *finding,
-                          const struct tally *moved, bool is_to_gpu) {
-    const uint64_t bytes = moved->bytes;
+                          uint64_t bytes, bool is_to_gpu) {
     const char *const side = is_to_gpu ? "GPU" : "host";
     add_sentence(&finding->evidence, "The %s fetched %s", side, bytes_text(bytes).text);
     const enum fact arrival =
@@ -66,11 +65,11 @@ void find_demand_migration(struct diagnosis *diagnosis) {
                   bytes_text(involved.bytes).text);
     const bool host_gains_more = involved.host_spared_ns > involved.gpu_spared_ns;
     if (is_read_back && host_gains_more)
-        add_direction(diagnosis, finding, &readback, false);
+        add_direction(diagnosis, finding, readback.bytes, false);
     if (arrives)
-        add_direction(diagnosis, finding, &arrivals, true);
+        add_direction(diagnosis, finding, arrivals.bytes, true);
     if (is_read_back && !host_gains_more)
-        add_direction(diagnosis, finding, &readback, false);
+        add_direction(diagnosis, finding, readback.bytes, false);
     add_calls(diagnosis, finding,
               untried(diagnosis, (arrives ? REMEDY_PREFETCH_TO_GPU : 0) |
                                      (is_read_back ? REMEDY_PREFETCH_TO_HOST : 0)));

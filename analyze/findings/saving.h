@@ -40,6 +40,10 @@ static inline uint64_t saving_gpu_ns(const struct saving *saving) {
     return saving->gpu_ns + (saving_is_at_most(saving) ? saving->hidden_ns : 0);
 }
 
+static inline uint64_t saving_shown_ns(const struct saving *saving) {
+    return saving_gpu_ns(saving) + saving->host_ns;
+}
+
 /* "about 12 ms", "at most 3 s per rank". The saving must be known. */
 void buffer_add_saving(struct buffer *out, const struct run *run, const struct saving *saving);
 

@@ -26,7 +26,8 @@ void add_sentence(struct buffer *out, const char *format, ...) {
     va_end(arguments);
     if (length < 0)
         return;
-    buffer_printf(out, "%s%s", out->size > 0 ? " " : "", sentence);
+    buffer_start_sentence(out);
+    buffer_add(out, sentence);
     free(sentence);
 }
 

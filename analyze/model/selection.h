@@ -16,6 +16,10 @@ struct filters {
 
 uint32_t filters_dimensions(const struct filters *filters);
 
+static inline bool filters_limit_time(const struct filters *filters) {
+    return filters->from_ns != 0 || filters->to_ns != UINT64_MAX;
+}
+
 struct selection {
     const struct profile *profile;
     const struct run *run; /* needed only for a device filter */

@@ -8,10 +8,6 @@ enum { DWARFING_RATIO = 10 };
 /* Shares of the run that are worth a word even where no fix is known. */
 enum { NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
 
-static void start_sentence(struct buffer *out) {
-    buffer_add(out, out->size > 0 ? " " : "");
-}
-
 static double percent_of_run(const struct report *report, uint64_t ns) {
     const struct run *const run = &report->run;
     const struct filters *const filters = &report->view.options.filters;
@@ -28,13 +24,9 @@ static void add_percent(struct buffer *out, double percent) {
         buffer_printf(out, percent < 10 ? "%.1f%%" : "%.0f%%", percent);
 }
 
-static bool has_time_filter(const struct report *report) {
-    const struct filters *const filters = &report->view.options.filters;
-    return filters->from_ns != 0 || filters->to_ns != UINT64_MAX;
-}
-
 static bool is_filtered(const struct report *report) {
-    return filters_dimensions(&report->view.options.filters) || has_time_filter(report);
+    const struct filters *const filters = &report->view.options.filters;
+    return filters_dimensions(filters) || filters_limit_time(filters);
 }
 
 /* Remote accesses leave no record, and nor may system memory's migrations. */
@@ -53,7 +45,7 @@ static void add_verdict(struct buffer *out, const struct report *report,
         prorate(faulted.value[METRIC_COPY_NS], faulted.value[METRIC_USER_PREFETCH_BYTES],
                 metrics_bytes_moved(&faulted));
     const uint64_t by_faults = time_lost(&faulted);
-    start_sentence(out);
+    buffer_start_sentence(out);
     if (percent < NOTABLE_TRAFFIC_PERCENT &&
         percent_of_run(report, by_faults - MIN(by_faults, harmless)) < NOTABLE_FAULTS_PERCENT) {
         buffer_add(out, report->run.is_coherent ? "Page migration" : "Unified Memory");
@@ -70,12 +62,13 @@ static void add_total(struct buffer *out, const struct report *report,
     const struct saving *const total = &findings->total;
     if (!total->is_known || report->run.active_ns == 0)
         return;
-    if (saving_gpu_ns(total) + total->host_ns > 0) {
+    if (saving_shown_ns(total) > 0) {
         buffer_add(out, "All fixes together would save ");
         buffer_add_saving(out, &report->run, total);
         buffer_add(out, ", ");
-        add_percent(out, percent_of_run(report, saving_gpu_ns(total) + total->host_ns));
-        buffer_add(out, has_time_filter(report) ? " of that time" : " of the run");
+        add_percent(out, percent_of_run(report, saving_shown_ns(total)));
+        buffer_add(out, filters_limit_time(&report->view.options.filters) ? " of that time"
+                                                                          : " of the run");
         buffer_add(out, saving_is_hidden(total) ? ", and probably less." : ".");
     }
     if (percent_of_run(report, saving_likely_ns(total)) < 1 && sees_everything(report, findings) &&
@@ -93,7 +86,7 @@ static void add_explicit_copies(struct buffer *out, const struct report *report)
     const bool hold_stalls = run->explicit_stall_ns > stall_ns / 2;
     if (is_filtered(report) || !(are_larger || hold_stalls))
         return;
-    start_sentence(out);
+    buffer_start_sentence(out);
     buffer_add(out, "Explicit copies (cudaMemcpy) ");
     if (run->explicit_bytes > 0)
         buffer_printf(out, "moved %s%s and ", bytes_text(run->explicit_bytes).text,

@@ -94,7 +94,7 @@ void buffer_add_filters(struct buffer *out, const struct filters *filters) {
         buffer_printf(out, "%s--%s ", out->size > start ? " " : "", options[i][0]);
         buffer_add_printable(out, options[i][1]);
     }
-    if (filters->from_ns == 0 && filters->to_ns == UINT64_MAX)
+    if (!filters_limit_time(filters))
         return;
     buffer_printf(out, "%s--time %.12g:", out->size > start ? " " : "",
                   (double)filters->from_ns / 1e9);
