@@ -188,6 +188,7 @@ def test_random_run(seed, tmp_path):
     assert column(by_allocation, "allocation", "gpu_fault_groups") == faults
     stalls = column(by_allocation, "allocation", "gpu_stall_ns")
     assert dict(stalls) == pytest.approx(dict(run.stalls()), rel=2e-3, abs=100)
+    assert stalls.total() == round(run.stalls().total())
     assert column(by_allocation, "allocation", "round_trips") == +run.round_trips()
 
     # Outside kernels a migration goes with its fault, so only a lower bound is simple there.

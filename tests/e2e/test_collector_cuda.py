@@ -111,6 +111,12 @@ def test_every_version_of_each_call_has_its_arguments(per_thread_streams):
     assert log.values("free", "address") == [a, b]
 
 
+def test_explicit_copies_keep_their_bytes():
+    """The host makes two ordinary copies and one between GPUs, each of 64 bytes."""
+    recording = record(host("driver_calls"), env={"SIM_DEVICES": 2})
+    assert report(recording.logs)["explicit_copies"]["bytes"] == 3 * 64
+
+
 @pytest.mark.parametrize("pool_kind", [5, 3])
 def test_variables_and_managed_pools_are_recorded_once(pool_kind):
     recording = record(host("other_memory"), env={"SIM_POOL_KIND": pool_kind})

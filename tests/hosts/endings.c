@@ -34,7 +34,8 @@ static _Noreturn void annotate_until_signal(size_t block_bytes) {
 }
 
 static void run_child(bool uses_vfork) {
-    const pid_t child = uses_vfork ? vfork() : fork(); // NOLINT(clang-analyzer-*)
+    // NOLINTNEXTLINE(clang-analyzer-security.*,clang-analyzer-unix.Vfork)
+    const pid_t child = uses_vfork ? vfork() : fork();
     if (child == 0)
         _exit(9);
     REQUIRE(waitpid(child, NULL, 0) == child);

@@ -14,9 +14,9 @@ READ = {
         *("counterKind", "value", "start", "end", "address", "srcId", "dstId", "flags"),
     ),
     "Kernel9": (*OPERATION, "name"),
-    "Memcpy5": OPERATION,
+    "Memcpy5": (*OPERATION, "bytes"),
     "Memset4": OPERATION,
-    "MemcpyPtoP4": OPERATION,
+    "MemcpyPtoP4": (*OPERATION, "bytes"),
     "Memory3": (
         *("memoryOperationType", "memoryKind", "correlationId", "address", "bytes"),
         *("timestamp", "name", "isAsync"),
