@@ -13,7 +13,7 @@
 enum { BURSTS_FITTED = 96 };
 
 struct burst {
-    uint64_t bytes;
+    uint64_t bytes; /* that the program then works on, so none that were evicted */
     uint64_t pause_ns;
     bool is_parallel; /* it serves faults on several parts of one block */
 };
@@ -28,6 +28,7 @@ struct pauses {
     uint64_t guessed_ns;  /* likewise, where no line could be fitted */
     uint64_t latency_ns;  /* of the last fit */
     bool has_fit;
+    bool is_open;
     size_t count;
     struct burst bursts[BURSTS_FITTED];
 };
@@ -42,7 +43,7 @@ void pauses_next_burst(struct pauses *pauses, const struct pace *pace, uint64_t 
 
 static inline void pauses_add(struct pauses *pauses, const struct pace *pace, uint64_t start,
                               uint64_t end, uint64_t address, uint64_t bytes, bool is_faulted) {
-    if (pauses->open.bytes == 0 || start >= pauses->end + pace->burst_gap_ns)
+    if (!pauses->is_open || start >= pauses->end + pace->burst_gap_ns)
         pauses_next_burst(pauses, pace, start);
     pauses->open.bytes += bytes;
     pauses->end = end > pauses->end ? end : pauses->end;

@@ -121,8 +121,8 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
     struct stretch *const stretch = waits_stretch(waits, waiting, device);
     const bool is_faulted = record->cause == UM_CAUSE_FAULT;
     pauses_add(&stretch->pauses, waiting == SIDE_HOST ? &host_pace : &gpu_pace, event->time,
-               event->time + MIN(record->duration, INT32_MAX), record->address, record->bytes,
-               is_faulted);
+               event->time + MIN(record->duration, INT32_MAX), record->address,
+               record->cause == UM_CAUSE_EVICTION ? 0 : record->bytes, is_faulted);
     stretch->all.bytes += record->bytes;
     stretch->all.busy_ns += is_padding ? 0 : record->duration;
     stretch->all.faults += is_faulted ? WHOLE_FAULT : 0;

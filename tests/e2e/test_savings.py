@@ -6,7 +6,7 @@ import statistics
 
 import pytest
 from harness import ROOT, UM_REPORT, real_trace, report, run, text_report
-from logs import BASE, DRIVER, DTOH, HTOD, KIB, MIB, MS, US, Log
+from logs import BASE, DRIVER, DTOH, EVICTION, HTOD, KIB, MIB, MS, US, Log
 from test_replay import replay
 
 PAIRS = runpy.run_path(str(ROOT / "tests/bench/pairs.py"))
@@ -49,6 +49,36 @@ def test_a_prefetch_saves_the_faults_and_neither_the_work_nor_the_copies(
     faults = len(CHUNKS) * BLOCKS
     assert finding["saving"][f"{side}_ns"] == pytest.approx(faults * LATENCY, rel=0.02)
     assert (finding["saving"][f"{other}_ns"], finding["saving"]["kind"]) == (0, "estimate")
+
+
+@pytest.mark.parametrize("work_ns_per_kib", [100, 1000])
+def test_evicted_bytes_do_not_turn_the_programs_work_into_waiting(work_ns_per_kib, tmp_path):
+    log, time, address, old = Log(), MS, BASE, BASE + 64 * MIB
+    log.allocate(0, BASE, 2 * MIB * BLOCKS, "field")
+    log.allocate(0, old, 2 * MIB * BLOCKS, "old")
+    for block in range(BLOCKS):
+        log.migrate(time, DTOH, old + block * 2 * MIB, 2 * MIB, EVICTION, duration=US)
+        time += US
+        for kib in CHUNKS:
+            log.migrate(time, HTOD, address, kib * KIB, duration=kib * KIB // 10)
+            time += kib * KIB // 10 + LATENCY + kib * work_ns_per_kib
+            address += kib * KIB
+    log.kernel(US, MS - LATENCY, time, "read")
+    (finding,) = report(log.save(tmp_path))["findings"]
+    faults = len(CHUNKS) * BLOCKS
+    assert finding["saving"]["gpu_ns"] == pytest.approx(faults * LATENCY, rel=0.02)
+
+
+def test_a_few_interruptions_do_not_pass_for_the_cost_of_every_fault(tmp_path):
+    log, time, address = Log(), MS, BASE
+    log.allocate(0, BASE, 8 * MIB, "field")
+    for index, kib in enumerate(CHUNKS * 4):
+        log.migrate(time, HTOD, address, kib * KIB, duration=kib * KIB // 10)
+        time += kib * KIB // 10 + LATENCY + kib * 1000 + (750 * US if index in (2, 14) else 0)
+        address += kib * KIB
+    log.kernel(US, MS - LATENCY, time, "read")
+    (finding,) = report(log.save(tmp_path))["findings"]
+    assert finding["saving"]["gpu_ns"] == pytest.approx(len(CHUNKS) * 4 * LATENCY, rel=0.5)
 
 
 def test_a_tiny_share_of_a_long_kernel_is_a_bound_and_ranks_last(tmp_path):
