@@ -54,6 +54,7 @@ struct um_text {
     E(42, HOST, MARK, mark)                        \
     E(43, HOST, LAUNCH, launch)                    \
     E(44, HOST, CALL, call)                        \
+    E(45, HOST, DEVICE_MEMORY, device_memory)      \
     E(64, GPU, OPERATION, operation)               \
     E(80, UM, MIGRATION, migration)                \
     E(81, UM, CPU_FAULT, cpu_fault)                \
@@ -105,10 +106,11 @@ struct um_text {
 /* The status, from 0 to 255, with which the program exited. */
 #define UM_FIELDS_exit(F) F(uint32_t, status, PLAIN)
 
-/* serial pairs a free with its allocation when threads race for one address; 0 pairs by address. */
+/* serial pairs a free with its allocation when threads race for one address; 0 pairs by address.
+ * is_pooled: it came from a CUDA memory pool. */
 #define UM_FIELDS_allocate(F) F(uint32_t, thread, DELTA) F(uint64_t, address, ADDRESS)          \
     F(uint64_t, bytes, SIZE) F(uint32_t, serial, DELTA) F(uint32_t, stack, PLAIN)               \
-    F(uint8_t, kind, PLAIN) F(uint32_t, name, PLAIN)
+    F(uint8_t, kind, PLAIN) F(uint32_t, name, PLAIN) F(uint8_t, is_pooled, PLAIN)
 #define UM_FIELDS_free(F) F(uint32_t, thread, DELTA) F(uint64_t, address, ADDRESS)              \
     F(uint32_t, serial, DELTA)
 /* A Kokkos View or an NVTX memory region, as reported. It counts only inside an allocation. */
@@ -142,6 +144,9 @@ struct um_text {
     F(uint64_t, address, ADDRESS) F(uint64_t, bytes, SIZE) F(uint32_t, stack, PLAIN)            \
     F(uint32_t, argument, PLAIN) F(uint8_t, location, PLAIN) F(int32_t, location_id, SIGNED)    \
     F(uint64_t, queue, DELTA)
+/* cudaMalloc and its relatives. A free repeats the size, stack and device of its allocation. */
+#define UM_FIELDS_device_memory(F) F(uint64_t, bytes, SIZE) F(uint32_t, stack, PLAIN)           \
+    F(uint32_t, device, PLAIN) F(uint8_t, is_freed, PLAIN)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
  * a memcpy copied, where that is known. */

@@ -110,6 +110,7 @@ enum um_loss_kind {
 #define UM_PROPERTY_CUPTI_VERSION "cupti.version"   /* as cuptiGetVersion: "26", "130001" */
 #define UM_PROPERTY_CUPTI_PATH "cupti.path"
 #define UM_PROPERTY_CUDA_VERSION "cuda.version"     /* the program's runtime, if known: "12.4" */
+#define UM_PROPERTY_DRIVER_CUDA "driver.cuda"       /* imports: the newest CUDA that it runs */
 #define UM_PROPERTY_ADDRESSING "addressing"         /* "ats", "hmm" or "none" */
 #define UM_PROPERTY_COHERENT_MODE "coherent_mode"   /* "numa" or "driver" (CDMM) */
 #define UM_PROPERTY_NUMA_BALANCING "numa_balancing" /* as /proc/sys/kernel/numa_balancing */

@@ -127,12 +127,22 @@ def test_variables_and_managed_pools_are_recorded_once(pool_kind):
         (0, None, 3 * HOST_BYTES),
     ]
     assert log.values("free", "serial") == log.values("allocate", "serial")[1:]
+    assert log.values("allocate", "is_pooled") == [0, 1, 1]
     rows = report(recording.logs, "--by", "instance")["rows"]
     ledger = recording.ledger.by("owner")
     assert sorted((row["size_bytes"], row["kind"], row["htod_bytes"]) for row in rows) == [
         (number * HOST_BYTES, kind, ledger[number]["htod_bytes"])
         for number, kind in enumerate(("static", "managed", "managed"), start=1)
     ]
+
+
+def test_cudamalloc_and_its_relatives_are_recorded_with_sizes_and_sites():
+    log = recorded(host("other_memory"))
+    sizes = (HOST_BYTES, HOST_BYTES, 4 * 512, 2 * HOST_BYTES)
+    expected = [(size, is_freed) for size in sizes for is_freed in (0, 1)]
+    assert log.values("device_memory", "bytes", "is_freed") == expected
+    stacks = log.values("device_memory", "stack")
+    assert stacks[::2] == stacks[1::2] and len(set(stacks) - {0}) == len(sizes)
 
 
 def test_plain_device_memory_gives_operations_and_a_true_zero():

@@ -63,6 +63,15 @@ def check_collector(bench: Bench) -> None:
     bench.expect("log", is_complete, "complete" if is_complete else notes or "there is no report")
 
 
+def check_device_memory(bench: Bench) -> None:
+    outcome = bench.record("device_memory", bench.target / "check/device_memory")
+    events = [e for e in bench.events("device_memory") if e["event"] == "device_memory"]
+    seen = [(event["bytes"] >> 20, event["is_freed"]) for event in events if event["stack"]]
+    expected = [(mib, is_freed) for mib in (2, 4, 6, 8, 10) for is_freed in (0, 1)]
+    text = f"{len(seen)} of {len(expected)} allocations and frees {outcome.failure}"
+    bench.expect("device memory", seen == expected and not outcome.failure, text)
+
+
 def measure_launches(bench: Bench) -> None:
     command = (bench.target / "check/plain", TIMED_LAUNCHES)
     ways = {
@@ -82,4 +91,5 @@ def run_plain_checks(bench: Bench) -> None:
     check_injection(bench)
     check_configuring(bench)
     check_collector(bench)
+    check_device_memory(bench)
     measure_launches(bench)

@@ -2,6 +2,7 @@
 #include "tests/hosts/host.h"
 #include "tests/sim/sim.h"
 
+#include <cuda.h>
 #include <string.h>
 
 #define OK(call) REQUIRE((call) == cudaSuccess)
@@ -15,6 +16,17 @@ static void use_device_memory(void) {
     OK(cudaMallocAsync(&data, HOST_BYTES, 0));
     OK(cudaFreeAsync(data, 0));
     OK(cudaFree(NULL));
+    size_t pitch = 0;
+    OK(cudaMallocPitch(&data, &pitch, 500, 4));
+    OK(cudaFree(data));
+    CUmemGenericAllocationHandle handle = 0;
+    const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                            .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    REQUIRE(cuMemCreate(&handle, 2 * HOST_BYTES, &properties, 0) == CUDA_SUCCESS);
+    REQUIRE(cuMemRelease(handle) == CUDA_SUCCESS);
+    REQUIRE(cudaMalloc(&data, (size_t)1 << 40) == cudaErrorMemoryAllocation);
+    OK(cudaMallocHost(&data, HOST_BYTES));
+    OK(cudaFreeHost(data));
     OK(cudaDeviceSynchronize());
 }
 

@@ -32,6 +32,13 @@ void sim_emit(uint32_t counter_kind, const void *address, uint64_t value, uint32
  * takes them. They reach the ledger as one line with no owner. */
 void sim_pump(const void *address, size_t bytes, uint64_t count);
 
+/* For a kernel's body: spends the time to read what of a range is not on its GPU, since accesses
+ * through a remote mapping are not trapped. */
+void sim_use(const void *data, size_t bytes);
+
+/* The sum of all modelled costs so far, which load on the machine does not change. */
+uint64_t sim_modelled_time(void);
+
 /* Names for the ledger. Regions belong to the calling thread, as does the label, which replaces
  * the names of the kernels launched until it is set to NULL. */
 void sim_ledger_name(const void *address, const char *name);

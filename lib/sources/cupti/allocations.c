@@ -36,7 +36,7 @@ void um_allocation_begin(struct um_thread *thread, const struct um_allocation *a
     track(allocation, serial);
     UM_EMIT_MEMORY(thread, time, ALLOCATE, allocate, .thread = thread->id,
                    .address = allocation->address, .bytes = allocation->bytes, .serial = serial,
-                   .stack = stack, .kind = UM_MEMORY_MANAGED);
+                   .stack = stack, .kind = UM_MEMORY_MANAGED, .is_pooled = !allocation->context);
 }
 
 bool um_allocation_take(uint64_t address, struct um_allocation *allocation) {

@@ -6,7 +6,7 @@
 
 struct um_allocation {
     uint64_t address, bytes;
-    const void *context; /* the CUDA context that takes it along when destroyed, or NULL */
+    const void *context; /* the CUDA context that takes it along when destroyed; NULL in a pool */
     uint32_t serial;     /* set by um_allocation_begin */
 };
 

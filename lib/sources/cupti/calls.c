@@ -3,7 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/cupti.h"
-#include "lib/sources/cupti/driver_call.h"
+#include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/records.h"
 #include "lib/stacks/stacks.h"
 
@@ -60,6 +60,13 @@ static void launch_with_config(const struct um_driver_call *call) {
 static const struct handling handlings[UM_CBID_END] = {
     [ID(cuMemAllocManaged)] = {STAMPED(um_on_allocate_exit), .needs_counters = true},
     [ID(cuMemFree_v2)] = {.at_entry = um_on_free_entry, .at_exit = um_on_free_exit},
+
+    [ID(cuMemAlloc_v2)] = {.at_exit = um_on_device_allocate},
+    [ID(cuMemAllocPitch_v2)] = {.at_exit = um_on_device_allocate_pitch},
+    STREAMED(cuMemAllocAsync, .at_exit = um_on_device_allocate_async),
+    [ID(cuMemCreate)] = {.at_exit = um_on_handle_create},
+    [ID(cuMemRelease)] = {.at_entry = um_on_handle_release_entry,
+                          .at_exit = um_on_handle_release_exit},
 
     [ID(cuMemPoolCreate)] = {.at_exit = um_on_pool_create},
     [ID(cuMemPoolDestroy)] = {.at_entry = um_on_pool_destroy},

@@ -5,6 +5,7 @@
 #include "lib/sources/cupti/calls.h"
 #include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/defects.h"
+#include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/machine.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/records.h"
@@ -57,6 +58,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     struct um_thread *const thread = um_enter();
     if (thread) {
         um_allocations_end_context(thread, resource->context, um_now());
+        um_device_memory_end_context(thread, resource->context);
         um_leave(thread);
     }
 }

@@ -1,8 +1,11 @@
 /* The driver calls that allocate and free managed memory. */
 #include "lib/base/clock.h"
-#include "lib/sources/cupti/driver_call.h"
+#include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/stacks/stacks.h"
+
+/* What a free keeps in correlationData. */
+enum { FREES_NOTHING, FREES_MANAGED, FREES_DEVICE_MEMORY };
 
 /* What this thread's free in progress is about. Driver calls do not nest. */
 static _Thread_local struct um_allocation being_freed;
@@ -25,7 +28,7 @@ void um_on_allocate_exit(const struct um_driver_call *call) {
 
 void um_on_pool_allocate_entry(const struct um_driver_call *call) {
     const cuMemAllocFromPoolAsync_params *const params = call->params;
-    const bool is_managed = um_pools_is_managed(params->pool);
+    const bool is_managed = um_pools_kind_of(params->pool) == UM_POOL_MANAGED;
     *call->data->correlationData = is_managed ? um_now() : 0;
     if (is_managed)
         um_pools_claim(call->data->correlationId);
@@ -36,31 +39,39 @@ void um_on_pool_allocate_exit(const struct um_driver_call *call) {
     const cuMemAllocFromPoolAsync_params *const params = call->params;
     if (*call->data->correlationData)
         begin(call, params->dptr, params->bytesize, NULL);
+    else if (um_call_has_succeeded(call) && um_pools_kind_of(params->pool) == UM_POOL_DEVICE)
+        um_device_memory_begin(call, *params->dptr, params->bytesize, NULL);
 }
 
 /* Both kinds of free have the address first. */
 void um_on_free_entry(const struct um_driver_call *call) {
     const cuMemFree_v2_params *const params = call->params;
     const bool is_tracked = um_allocation_take(params->dptr, &being_freed);
-    *call->data->correlationData = is_tracked;
+    *call->data->correlationData = is_tracked                                  ? FREES_MANAGED
+                                   : um_device_memory_free_entry(params->dptr) ? FREES_DEVICE_MEMORY
+                                                                               : FREES_NOTHING;
     if (is_tracked && !being_freed.context)
         um_pools_claim(call->data->correlationId);
 }
 
-static bool has_freed(const struct um_driver_call *call) {
-    if (*call->data->correlationData && !um_call_has_succeeded(call))
+/* Returns whether managed memory was freed, which the caller then ends. */
+static bool leave_free(const struct um_driver_call *call) {
+    const uint64_t what = *call->data->correlationData;
+    if (what == FREES_DEVICE_MEMORY)
+        um_device_memory_free_exit(call);
+    if (what == FREES_MANAGED && !um_call_has_succeeded(call))
         um_allocation_restore(&being_freed);
-    return *call->data->correlationData && um_call_has_succeeded(call);
+    return what == FREES_MANAGED && um_call_has_succeeded(call);
 }
 
 /* Stamped now, as the call waits for the kernels that use the memory. */
 void um_on_free_exit(const struct um_driver_call *call) {
-    if (has_freed(call))
+    if (leave_free(call))
         um_allocation_end(call->thread, &being_freed, um_now());
 }
 
 void um_on_free_async_exit(const struct um_driver_call *call) {
-    if (has_freed(call))
+    if (leave_free(call))
         um_pools_release(call->thread, &being_freed, um_queue_of(call, call->stream), um_now());
 }
 
@@ -72,20 +83,27 @@ void um_on_context_synchronize(const struct um_driver_call *call) {
     um_pools_end_released(call->thread, NULL, um_now());
 }
 
+static enum um_pool_kind kind_of_pool(CUmemAllocationType type, const CUmemLocation *location) {
+    if ((int)type == UM_ALLOCATION_TYPE_MANAGED)
+        return UM_POOL_MANAGED;
+    return location && location->type == CU_MEM_LOCATION_TYPE_DEVICE ? UM_POOL_DEVICE
+                                                                     : UM_POOL_HOST;
+}
+
 void um_on_pool_create(const struct um_driver_call *call) {
     const cuMemPoolCreate_params *const params = call->params;
     if (um_call_has_succeeded(call))
-        um_pools_set_managed(*params->pool,
-                             (int)params->poolProps->allocType == UM_ALLOCATION_TYPE_MANAGED);
+        um_pools_set_kind(*params->pool,
+                          kind_of_pool(params->poolProps->allocType, &params->poolProps->location));
 }
 
 void um_on_pool_get(const struct um_driver_call *call) {
     const struct um_get_pool_params *const params = call->params;
     if (um_call_has_succeeded(call))
-        um_pools_set_managed(*params->pool, (int)params->type == UM_ALLOCATION_TYPE_MANAGED);
+        um_pools_set_kind(*params->pool, kind_of_pool(params->type, params->location));
 }
 
 void um_on_pool_destroy(const struct um_driver_call *call) {
     const cuMemPoolDestroy_params *const params = call->params;
-    um_pools_set_managed(params->pool, false);
+    um_pools_set_kind(params->pool, UM_POOL_DEVICE);
 }

@@ -10,13 +10,18 @@ struct holders {
     int64_t count; /* each context reports a __managed__ variable; records come in any order */
 };
 
+struct pool {
+    uint64_t handle;
+    enum um_pool_kind kind;
+};
+
 struct released {
     struct um_allocation allocation;
     uint64_t queue;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct um_table managed_pools = {.entry_size = sizeof(uint64_t)};
+static struct um_table pools = {.entry_size = sizeof(struct pool)};
 static struct um_table claims = {.entry_size = sizeof(uint64_t)};
 static struct um_table reported = {.entry_size = sizeof(struct holders)};
 static struct released released[RELEASED_MAX];
@@ -29,20 +34,22 @@ static bool remove_key(struct um_table *table, uint64_t key) {
     return entry;
 }
 
-void um_pools_set_managed(CUmemoryPool pool, bool is_managed) {
+void um_pools_set_kind(CUmemoryPool pool, enum um_pool_kind kind) {
     pthread_mutex_lock(&lock);
-    if (is_managed)
-        um_table_put(&managed_pools, (uint64_t)pool);
+    struct pool *const entry = kind == UM_POOL_DEVICE ? NULL : um_table_put(&pools, (uint64_t)pool);
+    if (entry)
+        entry->kind = kind;
     else
-        remove_key(&managed_pools, (uint64_t)pool);
+        remove_key(&pools, (uint64_t)pool);
     pthread_mutex_unlock(&lock);
 }
 
-bool um_pools_is_managed(CUmemoryPool pool) {
+enum um_pool_kind um_pools_kind_of(CUmemoryPool pool) {
     pthread_mutex_lock(&lock);
-    const bool is_managed = um_table_find(&managed_pools, (uint64_t)pool);
+    const struct pool *const entry = um_table_find(&pools, (uint64_t)pool);
+    const enum um_pool_kind kind = entry ? entry->kind : UM_POOL_DEVICE;
     pthread_mutex_unlock(&lock);
-    return is_managed;
+    return kind;
 }
 
 void um_pools_claim(uint32_t correlation) {
@@ -77,7 +84,7 @@ void um_pools_take_record(struct um_thread *thread, const CUpti_ActivityMemory3 
         UM_EMIT_MEMORY(thread, record->timestamp, ALLOCATE, allocate, .address = record->address,
                        .bytes = record->bytes,
                        .kind = is_static ? UM_MEMORY_STATIC : UM_MEMORY_MANAGED,
-                       .name = is_static ? um_string_id(record->name) : 0);
+                       .name = is_static ? um_string_id(record->name) : 0, .is_pooled = !is_static);
     else if (is_new)
         UM_EMIT_MEMORY(thread, record->timestamp, FREE, free, .address = record->address);
 }

@@ -5,8 +5,10 @@
 #include "lib/sources/cupti/allocations.h"
 #include "lib/sources/cupti/cuda_abi.h"
 
-void um_pools_set_managed(CUmemoryPool pool, bool is_managed);
-bool um_pools_is_managed(CUmemoryPool pool);
+/* A pool that was never given a kind is a GPU's default pool. */
+enum um_pool_kind { UM_POOL_DEVICE, UM_POOL_MANAGED, UM_POOL_HOST };
+void um_pools_set_kind(CUmemoryPool pool, enum um_pool_kind kind);
+enum um_pool_kind um_pools_kind_of(CUmemoryPool pool);
 
 /* This call is logged from its callback, so its memory record is a duplicate. */
 void um_pools_claim(uint32_t correlation);

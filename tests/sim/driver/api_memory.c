@@ -1,7 +1,6 @@
 #include "tests/sim/driver/api.h"
 #include "tests/sim/sim.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,17 +34,14 @@ static void send_memory_record(const struct sim_call *call, uint32_t kind, uint3
                                   .name = call->data.symbolName});
 }
 
-/* Device memory is the host's heap, which never faults. */
 static CUresult allocate(const struct sim_call *call, CUdeviceptr *result, size_t bytes,
                          bool is_managed, uint32_t kind) {
     if (!call->data.context)
         return CUDA_ERROR_INVALID_CONTEXT;
     if (!result || bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    if (!is_managed && bytes > sim_settings()->gpu_bytes)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    const uintptr_t address =
-        is_managed ? sim_allocate(bytes, call->data.context) : (uintptr_t)malloc(bytes);
+    const uintptr_t address = is_managed ? sim_allocate(bytes, call->data.context)
+                                         : sim_device_allocate(bytes, call->data.context->device);
     if (!address)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *result = address;
@@ -64,7 +60,7 @@ static void run_release(void *argument, size_t threads) {
     if (release->is_managed)
         sim_free(release->address);
     else
-        free(SIM_POINTER(release->address));
+        sim_device_free(release->address);
 }
 
 /* An asynchronous free returns at once, and happens when its stream gets there. */
@@ -75,8 +71,7 @@ static CUresult release(const struct sim_call *call, CUdeviceptr address, CUstre
         return CUDA_SUCCESS;
     uintptr_t unused;
     struct release release = {address, sim_viewer_of(address, &unused) == SIM_CPU};
-    const size_t bytes =
-        release.is_managed ? sim_size_of(address) : malloc_usable_size(SIM_POINTER(address));
+    const size_t bytes = release.is_managed ? sim_size_of(address) : sim_device_size_of(address);
     if (!is_async(call))
         sim_synchronise(SIM_ALL_STREAMS);
     if (bytes == 0)
@@ -109,6 +104,46 @@ CUresult cuMemAlloc(CUdeviceptr *result, size_t bytes) {
     return sim_call_exit(&call, allocate(&call, result, bytes, false, MEMORY_KIND(DEVICE)));
 }
 
+CUresult cuMemAllocPitch(CUdeviceptr *result, size_t *pitch, size_t width, size_t height,
+                         unsigned int element_bytes) {
+    SIM_ENTER(cuMemAllocPitch_v2, result, pitch, width, height, element_bytes);
+    *pitch = (width + 511) / 512 * 512;
+    return sim_call_exit(&call,
+                         allocate(&call, result, *pitch * height, false, MEMORY_KIND(DEVICE)));
+}
+
+/* A handle cannot be mapped here; it only takes room. */
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
+                     const CUmemAllocationProp *properties, unsigned long long flags) {
+    SIM_ENTER(cuMemCreate, handle, bytes, properties, flags);
+    const int processor = sim_processor_at(properties->location);
+    if (processor <= SIM_CPU)
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
+    *handle = sim_device_allocate(bytes, processor - 1);
+    return sim_call_exit(&call, *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+    SIM_ENTER(cuMemRelease, handle);
+    const bool is_known = sim_device_size_of(handle) > 0;
+    sim_device_free(handle);
+    return sim_call_exit(&call, is_known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+}
+
+/* Pinned memory is the host's heap too. */
+CUresult cuMemHostAlloc(void **result, size_t bytes, unsigned int flags) {
+    SIM_ENTER(cuMemHostAlloc, result, bytes, flags);
+    *result = malloc(bytes);
+    return sim_call_exit(&call, *result ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+CUresult cuMemFreeHost(void *address) {
+    SIM_ENTER(cuMemFreeHost, address);
+    sim_synchronise(SIM_ALL_STREAMS);
+    free(address);
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
 CUresult cuMemAllocAsync(CUdeviceptr *result, size_t bytes, CUstream stream) {
     SIM_ENTER_STREAM(cuMemAllocAsync, _ptsz, result, bytes, stream);
     return sim_call_exit(&call, allocate(&call, result, bytes, false, MEMORY_KIND(DEVICE)));
@@ -135,9 +170,18 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
 
 CUresult cuMemGetInfo(size_t *available, size_t *total) {
     SIM_RETURN_ON_ERROR(sim_check_driver(false));
-    *available = sim_settings()->usable_gpu_bytes;
+    const struct CUctx_st *const context = sim_context();
+    sim_lock_model();
+    *available = sim_room_on(context ? context->device : 0);
+    sim_unlock_model();
     *total = sim_settings()->gpu_bytes;
     return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device) {
+    SIM_ENTER(cuDeviceGetDefaultMemPool, pool, device);
+    *pool = &device_pool;
+    return sim_call_exit(&call, CUDA_SUCCESS);
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {

@@ -1,6 +1,7 @@
 #include "tests/sim/driver/block.h"
 
 #include "tests/sim/driver/ledger.h"
+#include "tests/sim/sim.h"
 
 #include <sys/mman.h>
 
@@ -9,7 +10,8 @@ enum { COPY_LATENCY_NS = 1500, COPY_BYTES_PER_NS = 12 };
 static uint64_t arrivals;
 
 bool sim_can_reach(int processor, int memory) {
-    return processor == memory || processor != SIM_CPU || sim_settings()->is_coherent;
+    return processor == memory || processor != SIM_CPU ||
+           (sim_settings()->is_coherent && sim_settings()->numa_node >= 0);
 }
 
 int sim_first_of(uint8_t processors) {
@@ -101,25 +103,28 @@ static void evict(struct sim_block *block, int gpu, struct sim_actor *actor) {
 }
 
 /* Age is that of the last arrival: using a resident page does not refresh it. */
-static void make_room(int gpu, struct sim_actor *actor) {
-    const uint64_t capacity = sim_settings()->usable_gpu_bytes / SIM_BLOCK_BYTES;
-    struct sim_block *oldest = NULL;
-    uint64_t used = 0;
-    for (struct sim_block *block = sim_blocks(); block < sim_blocks() + SIM_BLOCKS; block++) {
-        if (!(block->holders & SIM_BIT(gpu)))
-            continue;
-        used++;
-        if (!oldest || block->arrival[gpu] < oldest->arrival[gpu])
-            oldest = block;
-    }
-    if (oldest && used >= capacity)
+void sim_make_room(int gpu, uint64_t wanted, struct sim_actor *actor) {
+    const uint64_t capacity = sim_room_on(gpu - 1) / SIM_BLOCK_BYTES;
+    for (;;) {
+        struct sim_block *oldest = NULL;
+        uint64_t used = 0;
+        for (struct sim_block *block = sim_blocks(); block < sim_blocks() + SIM_BLOCKS; block++) {
+            if (!(block->holders & SIM_BIT(gpu)))
+                continue;
+            used++;
+            if (!oldest || block->arrival[gpu] < oldest->arrival[gpu])
+                oldest = block;
+        }
+        if (!oldest || used + wanted <= capacity)
+            return;
         evict(oldest, gpu, actor);
+    }
 }
 
 void sim_block_move(struct sim_block *block, int destination, const struct sim_page *written,
                     struct sim_actor *actor) {
     if (destination != SIM_CPU && !(block->holders & SIM_BIT(destination)))
-        make_room(destination, actor);
+        sim_make_room(destination, 1, actor);
     copy_planned(block, destination, written, actor);
 }
 
@@ -192,4 +197,23 @@ void sim_block_settle(struct sim_block *block, struct sim_actor *actor) {
         page->readable = readers_of(page);
         page->writable = writers_of(page);
     }
+}
+
+void sim_use(const void *data, size_t bytes) {
+    const size_t page_size = sim_settings()->page_size;
+    uintptr_t address = (uintptr_t)data;
+    const int processor = sim_viewer_of(address, &address);
+    uint64_t remote_bytes = 0;
+    sim_lock_model();
+    for (size_t done = 0; done < bytes; done += page_size) {
+        const struct sim_block *const block = sim_block_at(address + done);
+        const struct sim_page *const page =
+            block ? &block->pages[(address + done) % SIM_BLOCK_BYTES / page_size] : NULL;
+        if (page && page->mapped & ~page->resident & SIM_BIT(processor))
+            remote_bytes += SIM_MIN(page_size, bytes - done);
+    }
+    sim_unlock_model();
+    struct sim_actor actor = {.time = sim_now()};
+    sim_spend(&actor, remote_bytes / COPY_BYTES_PER_NS);
+    sim_catch_up(&actor);
 }

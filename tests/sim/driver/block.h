@@ -65,6 +65,12 @@ bool sim_can_reach(int processor, int memory);
 int sim_first_of(uint8_t processors);
 void sim_page_map(struct sim_page *page, int processor, uint8_t cause);
 
+/* What device memory and other ranks leave for managed memory. */
+uint64_t sim_room_on(int device);
+
+/* Evicts the oldest blocks of a GPU, given as a processor, until `wanted` more would fit. */
+void sim_make_room(int gpu, uint64_t wanted, struct sim_actor *actor);
+
 /* Brings the planned pages to a processor, evicting another block if need be. Read-mostly pages
  * are copied, except `written`, which may be NULL. */
 void sim_block_move(struct sim_block *block, int destination, const struct sim_page *written,

@@ -12,6 +12,11 @@ size_t sim_size_of(uintptr_t address);
 void sim_free(uintptr_t address);
 void sim_free_context(CUcontext context);
 
+/* The same for device memory. */
+uintptr_t sim_device_allocate(size_t bytes, int device);
+size_t sim_device_size_of(uintptr_t address);
+void sim_device_free(uintptr_t address);
+
 /* Whether one allocation holds the whole range. */
 bool sim_is_managed(uintptr_t address, size_t bytes);
 

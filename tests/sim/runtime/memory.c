@@ -22,6 +22,22 @@ cudaError_t cudaMalloc(void **result, size_t bytes) {
     FORWARD(cuMemAlloc, (CUdeviceptr *)result, bytes);
 }
 
+cudaError_t cudaMallocPitch(void **result, size_t *pitch, size_t width, size_t height) {
+    FORWARD(cuMemAllocPitch, (CUdeviceptr *)result, pitch, width, height, 4);
+}
+
+cudaError_t cudaHostAlloc(void **result, size_t bytes, unsigned int flags) {
+    FORWARD(cuMemHostAlloc, result, bytes, flags);
+}
+
+cudaError_t cudaMallocHost(void **result, size_t bytes) {
+    FORWARD(cuMemHostAlloc, result, bytes, 0);
+}
+
+cudaError_t cudaFreeHost(void *address) {
+    FORWARD(cuMemFreeHost, address);
+}
+
 cudaError_t cudaMallocAsync(void **result, size_t bytes, cudaStream_t stream) {
     FORWARD(cuMemAllocAsync, (CUdeviceptr *)result, bytes, stream);
 }
@@ -41,6 +57,10 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
 
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
     FORWARD(cuMemGetInfo, available, total);
+}
+
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) {
+    FORWARD(cuDeviceGetDefaultMemPool, pool, device);
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const struct cudaMemPoolProps *properties) {
