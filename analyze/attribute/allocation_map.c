@@ -66,6 +66,11 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     tdelete(instance, siblings_of(map, instance), compare_ranges);
     map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
     instance->died = time;
+    call_paths_free(&map->ledger->paths, instance->stack);
+    if (instance->has_history) {
+        extents_capture(&map->ledger->extents, &map->pages, instance);
+        pages_vacate(&map->pages, instance->base, instance->end);
+    }
     if (instance->parent)
         ledger_release(map->ledger, instance);
     else
@@ -87,6 +92,7 @@ static void open_instance(struct allocation_map *map, struct instance *instance)
         return;
     }
     map->managed_bytes += takes_gpu_memory(instance) ? instance->end - instance->base : 0;
+    call_paths_allocate(&map->ledger->paths, instance->stack);
     map->peak_managed_bytes = MAX(map->peak_managed_bytes, map->managed_bytes);
 }
 
@@ -107,6 +113,7 @@ void allocation_map_announce(struct allocation_map *map, const struct um_event *
     struct instance *const instance =
         instance_create(map, event->time, record->address, record->bytes, record->stack);
     instance->serial = record->serial;
+    instance->is_pooled = record->is_pooled;
     instance->kind = record->kind == UM_MEMORY_STATIC   ? KIND_STATIC
                      : record->kind == UM_MEMORY_SYSTEM ? KIND_SYSTEM
                                                         : KIND_MANAGED;
@@ -141,6 +148,7 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         named = instance_create(map, time, record->address, end - record->address, record->stack);
         named->parent = parent;
         parent->references++;
+        parent->has_had_pieces = true;
         named->kind = parent->kind;
         named->depth = parent->depth + 1;
         named->source = record->source;

@@ -90,6 +90,9 @@ static void apply(struct pass *pass, const struct um_event *event) {
     case UM_EVENT_CALL:
         apply_call(pass, event);
         break;
+    case UM_EVENT_DEVICE_MEMORY:
+        room_apply_device_memory(&pass->room, &event->device_memory);
+        break;
     case UM_EVENT_OPERATION:
         apply_operation(pass, event);
         break;
@@ -116,7 +119,7 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     pass->regions = (struct regions){.catalog = &pass->catalog, .observer = observer};
     pass->regions_ahead = (struct regions){.catalog = &pass->catalog};
     operations_init(&pass->operations, &pass->ledger);
-    pass->waits.ledger = &pass->ledger;
+    pass->waits.ledger = pass->room.ledger = &pass->ledger;
     pass->stalls = (struct stalls){
         .ledger = &pass->ledger, .allocations = &pass->allocations, .waits = &pass->waits};
     pass->hints.item_size = sizeof(struct hint);
@@ -129,8 +132,9 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     regions_close(&pass->regions, state->last_time, state->has_end && state->damaged_blocks == 0);
     regions_finish(&pass->regions);
     regions_finish(&pass->regions_ahead);
-    allocation_map_finish(&pass->allocations);
     owners_finish(&pass->owners);
+    allocation_map_finish(&pass->allocations);
+    room_finish(&pass->room);
     operations_finish(&pass->operations);
     cpu_side_finish(pass);
     deque_finish(&pass->hints);
@@ -147,6 +151,7 @@ static void run(struct pass *pass, const struct attribute_options *options) {
     const uint64_t from =
         options->from_ns ? range_end(pass->catalog.start_time, options->from_ns) : 0;
     const uint64_t to = range_end(pass->catalog.start_time, options->to_ns);
+    pass->is_time_limited = options->from_ns > 0 || options->to_ns != UINT64_MAX;
     uint64_t count = 0;
     for (const struct um_event *event; (event = timeline_next(&pass->timeline));) {
         if (is_undated(pass, event)) {

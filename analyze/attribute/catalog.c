@@ -4,6 +4,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/model/notes.h"
 #include "analyze/symbols/demangle.h"
+#include "analyze/symbols/frame_role.h"
 #include "lib/format/number_list.h"
 
 #include <stdlib.h>
@@ -121,6 +122,13 @@ static void read_device(const struct catalog *catalog, struct pending *pending,
     device->values.has_numa_node |= record->numa_node >= 0;
 }
 
+static bool is_mpi_library(struct um_text path) {
+    char *const text = copy_text(path.data, path.length);
+    const bool is_mpi = is_mpi_frame(NULL, text);
+    free(text);
+    return is_mpi;
+}
+
 static bool read_definition(struct catalog *catalog, struct pending *pending,
                             const struct um_event *event, struct failure *failure) {
     switch (event->type) {
@@ -133,6 +141,8 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
                            add_text(catalog, event->string.text));
         break;
     case UM_EVENT_MODULE:
+        catalog->process_values.traits |= is_mpi_library(event->module.path) ? PROCESS_HAS_MPI : 0;
+        return stacks_define(&catalog->stacks, event, failure);
     case UM_EVENT_MODULE_GONE:
     case UM_EVENT_FRAME:
         return stacks_define(&catalog->stacks, event, failure);
@@ -265,6 +275,7 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
     catalog->start_time = MIN(catalog->start_time, state.first_time);
     /* The devices of other ranks count too, so that a filter does not renumber the rest. */
     add_devices(catalog, &pending);
+    catalog->process_values.visible_devices = pending.devices.count;
     catalog->is_wanted =
         is_fine &&
         (!options->ranks || um_number_list_holds(options->ranks, catalog->process_key.rank));

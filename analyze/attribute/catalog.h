@@ -56,6 +56,10 @@ static inline uint32_t catalog_device_id(const struct catalog *catalog, uint32_t
     return slot ? catalog->devices.items[slot - 1].id : 0;
 }
 
+static inline uint32_t catalog_device_ordinal(const struct catalog *catalog, uint32_t slot) {
+    return slot ? catalog->devices.items[slot - 1].ordinal : 0;
+}
+
 void catalog_note(const struct catalog *catalog, const char *code, const char *text,
                   uint64_t amount, const char *unit);
 

@@ -52,6 +52,22 @@ static void note_doubts(const struct pass *pass) {
                      pass->faults_before_allocation, "fault groups");
 }
 
+/* A GPU's first use faults, unless advice maps the memory there. An import shows no advice. */
+static bool sees_gpu_use(const struct pass *pass, uint32_t counters) {
+    const struct catalog *const catalog = &pass->catalog;
+    const struct process_values *const values = &catalog->process_values;
+    if (catalog->may_lack_records || pass->undated_events > 0 || pass->is_time_limited)
+        return false;
+    const bool sees_kernels = values->features & UM_FEATURE_OPERATIONS ||
+                              catalog->process_key.origin != UM_ORIGIN_COLLECTOR;
+    if (sees_kernels && values->kernels == 0)
+        return true;
+    const uint32_t needed = MIGRATION_COUNTERS | 1U << UM_COUNTER_GPU_FAULT;
+    return (counters & needed) == needed && values->features & UM_FEATURE_ALLOCATIONS &&
+           values->features & UM_FEATURE_ADDRESSES &&
+           !(values->blind_calls & (1U << UM_CALL_ADVISE | 1U << UM_CALL_PREFETCH));
+}
+
 void record_coverage(struct pass *pass, const struct log_state *state, const char *path) {
     struct catalog *const catalog = &pass->catalog;
     struct process_values values = catalog->process_values;
@@ -71,6 +87,7 @@ void record_coverage(struct pass *pass, const struct log_state *state, const cha
     values.duration_ns =
         state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;
     values.peak_managed_bytes = pass->allocations.peak_managed_bytes;
+    values.traits |= sees_gpu_use(pass, counters) ? PROCESS_SEES_GPU_USE : 0;
     profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key, &values);
 
     if (is_whole && values.features & UM_FEATURE_CONTEXT && !catalog->has_refusal_note &&

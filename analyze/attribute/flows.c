@@ -3,9 +3,7 @@
 
 static void relate(struct pass *pass, struct instance *owner, enum fact fact, uint32_t partner,
                    const struct tally *tally) {
-    const struct origin origin = {
-        ledger_context(&pass->ledger, (struct context){.partner = partner}), 0};
-    tally_add(ledger_fact(&pass->ledger, owner, origin, fact), tally);
+    tally_add(ledger_fact(&pass->ledger, owner, (struct origin){partner, 0}, fact), tally);
 }
 
 /* The nearest others that have bytes on a page, in one direction. */
@@ -49,13 +47,15 @@ static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows
             MIN(last, page + page_size_of(pass) - 1) - MAX(part->address, page) + 1;
         const struct neighbours others = neighbours_on(pass, index, step, page);
         if (others.piece)
-            relate(pass, part->owner, FACT_SHARES_POOL_PAGE_WITH, partner_name(pass, others.piece),
+            relate(pass, part->owner, FACT_SHARES_POOL_PAGE_WITH,
+                   ledger_partner(&pass->ledger, others.piece),
                    &(struct tally){.count = 1, .bytes = bytes, .peak = trips});
         if (!others.allocation)
             continue;
         shared_bytes += bytes;
         most_trips = MAX(most_trips, trips);
-        relate(pass, part->owner, FACT_SHARES_PAGE_WITH, partner_name(pass, others.allocation),
+        relate(pass, part->owner, FACT_SHARES_PAGE_WITH,
+               ledger_partner(&pass->ledger, others.allocation),
                &(struct tally){.count = 1, .peak = trips});
     }
     flows_add(flows, FACT_SHARED_RETURN, MIN(shared_bytes, flows_bytes(flows, FACT_RETURN)));
@@ -74,6 +74,34 @@ static void infer_reuse(struct pass *pass, struct instance *owner, struct flows 
         ledger_fact(&pass->ledger, owner, (struct origin){0}, FACT_MAYBE_REUSED)->count++;
 }
 
+static void add_crowding(struct pass *pass, const struct transfer *transfer,
+                         struct instance *owner) {
+    struct ledger *const ledger = &pass->ledger;
+    const struct crowding *const crowding = &transfer->crowding;
+    if (crowding->excess_bytes > 0)
+        ledger_note_peak(ledger, owner, (struct origin){0}, FACT_EXCESS, crowding->excess_bytes);
+    if (crowding->room_bytes == 0)
+        return;
+    ledger_note_peak(ledger, owner, (struct origin){0}, FACT_ROOM, crowding->room_bytes);
+    ledger_note_peak(ledger, owner, (struct origin){0}, FACT_EVICTED_AT_ONCE,
+                     crowding->evicted_bytes);
+    room_note_device_memory(&pass->room, owner, transfer->move.device);
+    const struct device_kernels kernels = operations_on(&pass->operations, transfer->origin.device);
+    if (transfer->waiting == SIDE_GPU && crowding->arrived_at > kernels.previous_start)
+        ledger_fact(ledger, owner, transfer->origin,
+                    crowding->arrived_at >= kernels.start && kernels.start > 0 ? FACT_OVERFLOW
+                                                                               : FACT_CROWDED_OUT)
+            ->count++;
+}
+
+static void count_step(struct pass *pass, const struct part *part) {
+    struct instance *const root = root_of(part->owner);
+    const uint32_t step = (uint32_t)pass->catalog.process_values.kernels;
+    tally_add(ledger_fact(&pass->ledger, root, (struct origin){0}, FACT_FETCHING_STEP),
+              &(struct tally){.count = root->last_step != step, .bytes = part->bytes});
+    root->last_step = step;
+}
+
 static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
                                                         const struct transfer *transfer,
                                                         size_t index, struct flows *flows) {
@@ -82,6 +110,10 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
     if (is_read_mostly(advice_of(&pass->ledger.advice, root_of(owner)), part->address))
         flows_add(flows, FACT_ADVISED_COPY,
                   flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
+    if ((flows->trips > 0 || pass->has_evicted) && transfer->move.direction == TO_GPU &&
+        transfer->waiting == SIDE_GPU)
+        count_step(pass, part);
+    add_crowding(pass, transfer, owner);
     if (transfer->evictor)
         relate(pass, owner, FACT_EVICTED_BY, transfer->evictor,
                &(struct tally){.count = 1, .bytes = part->bytes});
@@ -93,8 +125,9 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
 void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
                struct flows *flows) {
     struct instance *const owner = pass->owners.parts.items[index].owner;
-    const uint32_t shared_trips =
-        flows->present == 1U << FACT_ARRIVAL ? 0 : add_relations(pass, transfer, index, flows);
+    const uint32_t shared_trips = flows->present == 1U << FACT_ARRIVAL && !pass->has_evicted
+                                      ? 0
+                                      : add_relations(pass, transfer, index, flows);
     if (owner->kind == KIND_INFERRED && transfer->move.direction == TO_GPU &&
         pass->allocation_calls > 0)
         infer_reuse(pass, owner, flows);
@@ -105,10 +138,10 @@ void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
         const uint64_t bytes = flows->bytes[fact];
         const uint64_t copy_ns =
             prorate(transfer->event->migration.duration, bytes, transfer->owned_bytes);
-        const uint64_t peak = fact == FACT_RETURN          ? flows->trips
-                              : fact == FACT_HOP           ? flows->hops
-                              : fact == FACT_SHARED_RETURN ? shared_trips
-                                                           : 0;
+        const uint64_t peak = fact == FACT_RETURN                     ? flows->trips
+                              : fact == FACT_HOP || fact == FACT_DRAG ? flows->hops
+                              : fact == FACT_SHARED_RETURN            ? shared_trips
+                                                                      : 0;
         struct keyed_tally *const entry =
             ledger_entry(&pass->ledger, owner,
                          tally_key(transfer->origin, fact, transfer->waiting == SIDE_HOST));

@@ -66,6 +66,22 @@ static struct origin origin_on_device(struct pass *pass, uint32_t ordinal, uint6
     return (struct origin){device ? context_on_gpu(pass, device, time, time, 0) : 0, device};
 }
 
+/* The driver may pin a page before it has made enough trips to count as bouncing. */
+static void link_page_sharers(struct pass *pass) {
+    struct instance *last = NULL;
+    for (size_t i = 0; i < pass->owners.parts.count; i++) {
+        struct instance *const owner = pass->owners.parts.items[i].owner;
+        if (owner->kind >= KIND_INFERRED)
+            continue;
+        struct instance *const pair[] = {last, owner};
+        for (size_t side = 0; last && root_of(last) != root_of(owner) && side < 2; side++)
+            ledger_note_peak(&pass->ledger, pair[side],
+                             (struct origin){ledger_partner(&pass->ledger, pair[!side]), 0},
+                             FACT_SHARES_PAGE_WITH, TRIPS_MIN);
+        last = owner;
+    }
+}
+
 void apply_thrashing(struct pass *pass, const struct um_event *event) {
     const struct um_thrashing *const record = &event->thrashing;
     struct origin origin = {0};
@@ -79,6 +95,8 @@ void apply_thrashing(struct pass *pass, const struct um_event *event) {
     count_seen(pass, owner, UM_COUNTER_THRASHING);
     if (owner->kind != KIND_UNATTRIBUTED)
         ledger_fact(&pass->ledger, owner, origin, FACT_THRASHING)->count++;
+    if (record->bytes <= page_size_of(pass))
+        link_page_sharers(pass);
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         const struct part *const part = &pass->owners.parts.items[i];
         if (part->owner->kind == KIND_UNATTRIBUTED)

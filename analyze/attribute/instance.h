@@ -25,12 +25,14 @@ struct instance {
     uint32_t stack; /* the log's id */
     uint32_t name;
     uint32_t references;
-    uint8_t kind; /* enum memory_kind */
+    uint32_t last_step; /* of a root: the kernel that last fetched its pages */
+    uint8_t kind;       /* enum memory_kind */
     uint8_t naming;
     uint8_t source; /* of a piece */
     uint8_t depth;  /* 0 unless it is a piece */
     /* From first_side on, these are set only in roots, so that naming pieces changes nothing. */
     uint8_t first_side;
+    uint8_t whole_marks; /* as in struct allocation_values */
     bool has_view : 1;
     bool is_packed : 1;
     bool has_slices : 1;
@@ -39,6 +41,9 @@ struct instance {
     bool is_initialised : 1; /* it has migrated, or both sides have faulted on it */
     bool has_first_touch : 1;
     bool has_advice : 1;
+    bool has_extents : 1;
+    bool has_had_pieces : 1;
+    bool is_pooled : 1;
 };
 
 /* The allocation that a piece lies in; any other instance is its own root. */

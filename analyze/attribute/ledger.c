@@ -9,13 +9,18 @@
 enum { PACKED_TALLIES_MAX = 256 };
 
 void ledger_init(struct ledger *ledger, struct catalog *catalog, const struct observer *observer) {
-    *ledger = (struct ledger){
-        .catalog = catalog, .observer = observer, .contexts.key_size = sizeof(struct context)};
+    *ledger = (struct ledger){.catalog = catalog,
+                              .observer = observer,
+                              .paths.stacks = &catalog->stacks,
+                              .extents.given.key_size = sizeof(struct range_key),
+                              .contexts.key_size = sizeof(struct context)};
 }
 
 void ledger_finish(struct ledger *ledger) {
     interner_finish(&ledger->contexts);
     map_finish_with(&ledger->successions, free);
+    call_paths_finish(&ledger->paths);
+    extents_finish(&ledger->extents);
     advice_finish(&ledger->advice);
     map_finish(&ledger->slices);
 }
@@ -38,14 +43,23 @@ struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint3
 uint32_t ledger_name(struct ledger *ledger, const struct instance *instance) {
     if (instance->name)
         return instance->name;
-    const struct frame *const site = stacks_site(&ledger->catalog->stacks, instance->stack);
-    if (site)
-        return site->location;
+    const struct call_path *const path = call_path_of(&ledger->paths, instance->stack);
+    if (path)
+        return path->name;
     char name[64] = "(unattributed)";
     if (instance->kind != KIND_UNATTRIBUTED)
         snprintf(name, sizeof name, "#%u (%s)", instance->ordinal,
                  bytes_text(instance->end - instance->base).text);
     return interner_add(&ledger->catalog->profile->strings, name);
+}
+
+uint32_t ledger_partner(struct ledger *ledger, const struct instance *instance) {
+    if (!instance || instance->kind >= KIND_INFERRED)
+        return 0;
+    const struct call_path *const path =
+        instance->name ? NULL : call_path_of(&ledger->paths, instance->stack);
+    return ledger_context(ledger, (struct context){.stack = path ? path->stack : 0,
+                                                   .partner = ledger_name(ledger, instance)});
 }
 
 static void unpack(struct ledger *ledger, struct instance *instance) {

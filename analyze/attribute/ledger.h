@@ -3,7 +3,9 @@
 #define UM_ATTRIBUTE_LEDGER_H
 
 #include "analyze/attribute/advice.h"
+#include "analyze/attribute/call_paths.h"
 #include "analyze/attribute/catalog.h"
+#include "analyze/attribute/extents.h"
 #include "analyze/attribute/instance.h"
 
 /* The code that an event belongs to. Profile ids, apart from the thread. */
@@ -48,6 +50,8 @@ struct ledger {
     struct catalog *catalog;
     const struct observer *observer;
     struct interner contexts;
+    struct call_paths paths;
+    struct extents extents;
     struct map successions; /* allocations that could have been one, for churn */
     struct advice advice;
     struct map slices; /* by ordinal: a map from address to the last residency sample */
@@ -122,6 +126,15 @@ static inline struct tally *ledger_fact(struct ledger *ledger, struct instance *
                                         struct origin origin, enum fact fact) {
     return ledger_tally(ledger, instance, origin, fact, 0);
 }
+
+static inline void ledger_note_peak(struct ledger *ledger, struct instance *instance,
+                                    struct origin origin, enum fact fact, uint64_t peak) {
+    tally_add(ledger_fact(ledger, instance, origin, fact),
+              &(struct tally){.count = 1, .peak = peak});
+}
+
+/* The context by which another allocation's facts refer to this one; 0 for one without a name. */
+uint32_t ledger_partner(struct ledger *ledger, const struct instance *instance);
 
 /* The name that its row would have now. */
 uint32_t ledger_name(struct ledger *ledger, const struct instance *instance);

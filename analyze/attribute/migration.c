@@ -99,8 +99,10 @@ void migrations_finish(struct pass *pass) {
 
 /* Returns whether this is the first part of the migration that goes to its owner's row. */
 static bool claim_row(struct pass *pass, const struct instance *owner) {
-    const struct frame *const site = stacks_site(&pass->catalog.stacks, owner->stack);
-    uint64_t row = (uint64_t)owner->name << 32 | (site ? site->location : 0);
+    const struct call_path *const path = call_path_of(&pass->ledger.paths, owner->stack);
+    uint64_t row = (uint64_t)owner->name << 32 | (path ? path->site->location : 0);
+    if (path && !owner->name)
+        row = (uint64_t)(UINT32_MAX - path->twin) << 32 | path->stack;
     if (row == 0 || pass->catalog.profile->dimensions & DIMENSION(INSTANCE))
         row = (uint64_t)UINT32_MAX << 32 | owner->ordinal;
     const bool is_first = map_get(&pass->rows_counted, row).number == 0;
@@ -191,7 +193,7 @@ static void add_unowned(struct pass *pass, struct transfer *transfer) {
 static uint64_t kernels_ended_on(const struct pass *pass, uint32_t device) {
     if (!(pass->catalog.process_values.features & UM_FEATURE_OPERATIONS))
         return UINT64_MAX;
-    const uint64_t ended = map_get(&pass->operations.kernels_ended_on, device).number;
+    const uint64_t ended = operations_on(&pass->operations, device).ended;
     return pass->catalog.may_lack_records ? MAX(ended, pass->operations.last_launch) : ended;
 }
 
@@ -215,6 +217,15 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
     pass->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
     if (pass->has_prefetched)
         transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device);
+    pass->has_evicted |= transfer.move.cause == UM_CAUSE_EVICTION;
+    if (pass->has_evicted)
+        transfer.crowding =
+            pages_crowding(&pass->allocations.pages, record->address, &transfer.move);
+    struct process_values *const process = &pass->catalog.process_values;
+    if (pass->last_faulting_kernel != process->kernels && transfer.waiting == SIDE_GPU) {
+        pass->last_faulting_kernel = process->kernels;
+        process->faulting_kernels++;
+    }
     owners_split(&pass->owners, record->address, record->bytes, event->time);
     const struct part *const first = pass->owners.parts.items;
     if (pass->owners.parts.count > 1) {

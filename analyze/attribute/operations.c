@@ -22,7 +22,7 @@ void operations_finish(struct operations *operations) {
     deque_finish(&operations->launches);
     map_finish(&operations->correlations);
     map_finish(&operations->queues);
-    map_finish(&operations->kernels_ended_on);
+    free(operations->devices.items);
     free(operations->running.items);
 }
 
@@ -49,6 +49,7 @@ void operations_launch(struct operations *operations, const struct um_launch *la
     }
     *(struct launch *)deque_push(launches) =
         (struct launch){launch->queue, place, launch->correlation, launch->stack, false};
+    stacks_note_launch(&operations->ledger->catalog->stacks, launch->stack);
     map_put_number(&operations->correlations, launch->correlation, launches->tail);
     map_put_number(&operations->queues, launch->queue, launches->tail);
 }
@@ -85,6 +86,20 @@ static void drop_ended(struct operations *operations, uint64_t time) {
     operations->running.count = kept;
 }
 
+static void count_kernel(struct operations *operations, const struct running *running,
+                         uint64_t start) {
+    while (operations->devices.count <= running->device)
+        VECTOR_PUSH(&operations->devices, (struct device_kernels){0});
+    struct device_kernels *const kernels = &operations->devices.items[running->device];
+    kernels->previous_start = kernels->start;
+    kernels->start = start;
+    operations->ledger->catalog->process_values.kernels++;
+    if (running->record.kind != UM_OPERATION_KERNEL)
+        return;
+    kernels->ended = MAX(kernels->ended, running->end);
+    operations->kernels_ended = MAX(operations->kernels_ended, running->end);
+}
+
 void operations_start(struct operations *operations, const struct um_event *event) {
     const struct um_operation *const record = &event->operation;
     struct ledger *const ledger = operations->ledger;
@@ -95,11 +110,8 @@ void operations_start(struct operations *operations, const struct um_event *even
     operations->sole_until = 0;
     drop_ended(operations, event->time);
     VECTOR_PUSH(&operations->running, running);
-    if (record->kind == UM_OPERATION_KERNEL) {
-        const uint64_t ended = map_get(&operations->kernels_ended_on, running.device).number;
-        map_put_number(&operations->kernels_ended_on, running.device, MAX(ended, running.end));
-        operations->kernels_ended = MAX(operations->kernels_ended, running.end);
-    }
+    if (record->kind != UM_OPERATION_MEMCPY)
+        count_kernel(operations, &running, event->time);
     struct launch *const launch = find_launch(operations, record->correlation);
     if (launch)
         launch->has_begun = true;

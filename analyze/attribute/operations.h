@@ -13,19 +13,25 @@ struct running {
     uint32_t context; /* 0 until it is needed and its launch has been seen */
 };
 
+/* Of the kernels begun so far on one GPU. */
+struct device_kernels {
+    uint64_t ended;                 /* the latest end */
+    uint64_t start, previous_start; /* of the last two; memsets count too */
+};
+
 struct operations {
     struct ledger *ledger;
-    struct deque launches;          /* the most recent ones; a graph's kernels share one */
-    struct map correlations;        /* -> position + 1 */
-    struct map queues;              /* -> position + 1 of the last launch on it */
-    VECTOR(struct running) running; /* in order of start; may hold some that have ended */
-    struct map kernels_ended_on;    /* by device slot */
+    struct deque launches;                 /* the most recent ones; a graph's kernels share one */
+    struct map correlations;               /* -> position + 1 */
+    struct map queues;                     /* -> position + 1 of the last launch on it */
+    VECTOR(struct running) running;        /* in order of start; may hold some that have ended */
+    VECTOR(struct device_kernels) devices; /* by slot */
     uint64_t last_launch;
     /* The last answer of operations_context_at, where no other can be right until then. */
     struct origin sole;
     uint64_t sole_until;
-    uint64_t kernels_ended;
-    uint32_t copy_name; /* the kernel of an explicit copy's context, once there has been one */
+    uint64_t kernels_ended; /* on any GPU */
+    uint32_t copy_name;     /* the kernel of an explicit copy's context, once there has been one */
 };
 
 void operations_init(struct operations *operations, struct ledger *ledger);
@@ -40,6 +46,12 @@ void operations_start(struct operations *operations, const struct um_event *even
 uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
                                bool *is_ambiguous);
 uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
+
+static inline struct device_kernels operations_on(const struct operations *operations,
+                                                  uint32_t device) {
+    return device < operations->devices.count ? operations->devices.items[device]
+                                              : (struct device_kernels){0};
+}
 
 static inline bool operations_is_copy(const struct operations *operations, uint32_t context) {
     return operations->copy_name &&

@@ -1,11 +1,6 @@
 /* Who asked for a migration. */
 #include "analyze/attribute/pass.h"
 
-uint32_t partner_name(struct pass *pass, const struct instance *owner) {
-    const bool has_name = owner && owner->kind < KIND_INFERRED;
-    return has_name ? ledger_name(&pass->ledger, owner) : 0;
-}
-
 /* Room is made for a prefetch, or else for the fault being served. */
 static void find_evictor(struct pass *pass, struct transfer *transfer) {
     const struct open_fault *const fault = stalls_latest(&pass->stalls, transfer->origin.device);
@@ -13,10 +8,10 @@ static void find_evictor(struct pass *pass, struct transfer *transfer) {
     if (prefetch.address || (prefetch.context && transfer->origin.context == 0))
         transfer->waiting = SIDE_NONE;
     else if (fault)
-        transfer->evictor = partner_name(pass, fault->owner);
+        transfer->evictor = ledger_partner(&pass->ledger, fault->owner);
     if (prefetch.address && !pass->owners.is_inferring)
-        transfer->evictor = partner_name(
-            pass, owners_main(&pass->owners, prefetch.address, 1, transfer->move.time));
+        transfer->evictor = ledger_partner(
+            &pass->ledger, owners_main(&pass->owners, prefetch.address, 1, transfer->move.time));
     if (transfer->origin.context == 0)
         transfer->origin.context = prefetch.context;
 }

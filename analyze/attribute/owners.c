@@ -166,6 +166,7 @@ static void retire_inferred(struct owners *owners) {
             whole.born = MIN(whole.born, blocks.items[next]->born);
         }
         whole.ordinal = ++ordinal;
+        extents_capture(&owners->map->ledger->extents, &owners->map->pages, &whole);
         ledger_retire(owners->map->ledger, &whole, blocks.items + first, next - first);
     }
     free(blocks.items);

@@ -5,6 +5,7 @@
 #include "analyze/attribute/history.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
+#include "analyze/attribute/room.h"
 #include "analyze/attribute/stalls.h"
 #include "analyze/attribute/timeline.h"
 
@@ -27,6 +28,7 @@ struct pass {
     struct operations operations;
     struct stalls stalls;
     struct waits waits;
+    struct room room;
     uint64_t now;
 
     struct context host_context; /* the last, which most CPU faults repeat */
@@ -40,6 +42,9 @@ struct pass {
     uint64_t allocation_calls; /* of an import, made after a free */
     bool has_freed;
     bool has_prefetched;
+    bool has_evicted;
+    bool is_time_limited;
+    uint64_t last_faulting_kernel;
     uint64_t sweep_time, previous_sweep_time;
 
     uint32_t counters_seen;
@@ -104,15 +109,14 @@ struct transfer {
     const struct um_event *event;
     struct move move;
     struct origin origin;
-    uint32_t evictor;     /* a name */
-    enum side waiting;    /* the side whose fault it serves, if any */
-    uint64_t owned_bytes; /* those that are not padding */
+    uint32_t evictor;         /* from ledger_partner */
+    struct crowding crowding; /* set from the first eviction on */
+    enum side waiting;        /* the side whose fault it serves, if any */
+    uint64_t owned_bytes;     /* those that are not padding */
 };
 
 /* origin.c: sets origin, evictor and waiting. */
 void find_origin(struct pass *pass, struct transfer *transfer);
-/* The name that another allocation's findings would give it, or 0. */
-uint32_t partner_name(struct pass *pass, const struct instance *owner);
 
 /* flows.c: turns the flows of one of pass->owners.parts into facts. */
 void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,

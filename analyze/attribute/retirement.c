@@ -1,13 +1,14 @@
 /* An instance's figures go to the profile. A piece hands its facts to its root, since findings look
  * at a pool as a whole, and the pool's name is not final yet. */
 #include "analyze/attribute/ledger.h"
+#include "analyze/attribute/waits.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct succession {
-    uint32_t allocation;
-    uint64_t first_death;
+    uint32_t allocation, last_allocation;
+    uint64_t first_death, last_death;
     uint64_t replacements;
 };
 
@@ -131,6 +132,33 @@ static void share_first_touch(struct tallies *tallies, uint64_t limit) {
     }
 }
 
+static bool ties_to_gpu(uint32_t what) {
+    return what != MEASURE_CPU_FAULT && what < NOTED_FIRST_TOUCH && !is_host_fact(what);
+}
+
+/* Flows speak for themselves, so most instances need neither fact. */
+static void add_users(struct ledger *ledger, struct retirement *retirement,
+                      const struct tallies *tallies) {
+    bool is_tied = false;
+    bool has_flows = false;
+    for (size_t i = 0; i < tallies->all.count; i++) {
+        const uint32_t what = tally_name_of(tallies->all.items[i].key).what;
+        is_tied |= ties_to_gpu(what);
+        has_flows |= what < FLOW_COUNT ||
+                     (what == FACT_FIRST_TOUCH && tallies->all.items[i].tally.count > 0);
+    }
+    if (is_tied && !has_flows)
+        add_fact(ledger, retirement, FACT_MAYBE_ON_GPU, (struct origin){0},
+                 &(struct tally){.count = 1});
+    for (size_t i = 0; !is_tied && i < tallies->all.count; i++) {
+        const struct tally_name name = tally_name_of(tallies->all.items[i].key);
+        const uint64_t faults = tallies->all.items[i].tally.count;
+        if (name.what == MEASURE_CPU_FAULT)
+            add_fact(ledger, retirement, FACT_HOST_ONLY, name.origin,
+                     &(struct tally){.count = faults, .host_wait_ns = faults * HOST_FAULT_NS});
+    }
+}
+
 static void retire_tallies(struct ledger *ledger, struct retirement *retirement,
                            struct instance *instance) {
     struct tallies *const tallies = ledger_take(ledger, instance);
@@ -153,6 +181,8 @@ static void retire_tallies(struct ledger *ledger, struct retirement *retirement,
         if (!is_minor)
             add_fact(ledger, retirement, name.what, name.origin, tally);
     }
+    if (!is_minor && instance->kind != KIND_UNATTRIBUTED && instance->kind != KIND_SYSTEM)
+        add_users(ledger, retirement, tallies);
     tallies_destroy(tallies);
 }
 
@@ -175,25 +205,80 @@ static void forget_slices(struct ledger *ledger, const struct instance *instance
     map_remove(&ledger->slices, instance->ordinal);
 }
 
-/* Imports have a row for each instance and no sites, so there one size stands for one site. */
-static void count_churn(struct ledger *ledger, const struct retirement *retirement,
-                        const struct instance *instance, bool has_own_row) {
-    const uint64_t size = instance->end - instance->base;
-    const uint64_t key = has_own_row ? size << 1 | 1 : (uint64_t)retirement->allocation << 1;
+static struct succession *succession_of(struct ledger *ledger, uint64_t key, uint32_t allocation,
+                                        const struct instance *instance) {
     struct succession *succession = map_get(&ledger->successions, key).pointer;
     if (!succession) {
         succession = allocate(1, sizeof *succession);
-        *succession = (struct succession){retirement->allocation, instance->died, 0};
+        *succession = (struct succession){allocation, .first_death = instance->died};
         map_put_pointer(&ledger->successions, key, succession);
     }
-    succession->replacements += instance->born >= succession->first_death;
+    return succession;
+}
+
+/* Allocations replace one another at one site, whoever calls it and whatever they are named.
+ * Imports have a row for each instance and no sites, so there one size stands for one site. */
+static void count_churn(struct ledger *ledger, const struct retirement *retirement,
+                        const struct instance *instance, const struct call_path *path) {
+    const bool has_own_row = !instance->name && !path;
+    const uint64_t key = has_own_row ? retirement->size << 2
+                         : path      ? (uint64_t)path->site->location << 2 | 1
+                                     : (uint64_t)retirement->allocation << 2 | 2;
+    struct succession *const succession =
+        succession_of(ledger, key, retirement->allocation, instance);
+    const struct retirement row = {.allocation = has_own_row ? succession->allocation
+                                                             : retirement->allocation};
+    const bool is_replacement =
+        instance->born >= succession->first_death && succession->last_death > 0;
+    const struct retirement both[] = {row, {.allocation = succession->last_allocation}};
+    for (size_t i = 0; is_replacement && instance->born < succession->last_death && i < 2; i++)
+        add_fact(ledger, &both[i], FACT_OVERLAP, (struct origin){0}, &(struct tally){.count = 1});
+    succession->last_allocation = row.allocation;
+    succession->replacements += is_replacement;
     succession->first_death = MIN(succession->first_death, instance->died);
+    succession->last_death = MAX(succession->last_death, instance->died);
     struct tally churn = retirement->first_use;
     churn.count = 1;
-    churn.bytes = size;
-    churn.peak = succession->replacements;
-    add_fact(ledger, &(struct retirement){.allocation = succession->allocation}, FACT_CHURN,
-             (struct origin){0}, &churn);
+    churn.bytes = retirement->size;
+    churn.peak = is_replacement ? succession->replacements : 0;
+    add_fact(ledger, &row, FACT_CHURN, (struct origin){0}, &churn);
+}
+
+/* cudaMallocManaged and cudaFree are slow in themselves. malloc and a pool are only where they lead
+ * to faults. */
+static bool may_churn(const struct retirement *retirement, const struct instance *instance) {
+    const bool is_slow = instance->kind == KIND_MANAGED && !instance->is_pooled;
+    return instance->kind < KIND_INFERRED && instance->depth == 0 && instance->died != UINT64_MAX &&
+           (is_slow || retirement->first_use.count > 0);
+}
+
+static uint32_t add_row(struct ledger *ledger, const struct instance *whole,
+                        const struct call_path *path) {
+    struct profile *const profile = ledger->catalog->profile;
+    const uint64_t size = whole->end - whole->base;
+    struct allocation key = {ledger_name(ledger, whole), .kind = whole->kind};
+    struct allocation_values values = {size, whole->kind != KIND_UNATTRIBUTED, size,
+                                       (whole->has_view ? ALLOCATION_IS_VIEW : 0U) |
+                                           (whole->has_had_pieces ? ALLOCATION_HAS_PIECES : 0U) |
+                                           (whole->is_pooled ? ALLOCATION_IS_POOLED : 0U),
+                                       .whole_marks = whole->whole_marks};
+    if (path) {
+        key.site = path->site->location;
+        key.stack = path->stack;
+    }
+    if (path && !whole->name) {
+        key.twin = path->twin;
+        key.caller = path->twin_line;
+        values.parts_at = path->parts_at;
+        values.launches_at = path->launches_at;
+    }
+    const uint32_t row = profile_add(profile, TABLE_ALLOCATIONS, &key, &values);
+    const uint8_t overflowed =
+        whole->has_extents ? extents_retire(&ledger->extents, profile, whole, row) : 0;
+    if (overflowed)
+        profile_add(profile, TABLE_ALLOCATIONS, &key,
+                    &(struct allocation_values){.whole_marks = overflowed});
+    return row;
 }
 
 static void observe_part(const struct ledger *ledger, const struct instance *whole,
@@ -213,29 +298,26 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
                    struct instance *const *parts, size_t count) {
     struct catalog *const catalog = ledger->catalog;
     const struct instance copy = *whole;
-    const struct frame *const site = stacks_site(&catalog->stacks, copy.stack);
+    const struct call_path *const path = call_path_of(&ledger->paths, copy.stack);
     const uint64_t size = copy.end - copy.base;
-    const bool has_own_row = !copy.name && !site;
+    const bool has_own_row = !copy.name && !path;
     const bool is_tracked = copy.kind < KIND_INFERRED;
 
     struct retirement retirement = {.root = copy.parent ? root_of(copy.parent) : NULL,
                                     .size = size,
                                     .may_be_minor = has_own_row && is_tracked && !copy.parent &&
                                                     size < COLD_BYTES_MIN};
-    retirement.allocation = profile_add(
-        catalog->profile, TABLE_ALLOCATIONS,
-        &(struct allocation){ledger_name(ledger, &copy), site ? site->location : 0, copy.kind},
-        &(struct allocation_values){size, copy.kind != KIND_UNATTRIBUTED});
+    retirement.allocation = add_row(ledger, &copy, path);
     if (catalog->profile->dimensions & DIMENSION(INSTANCE) && copy.kind != KIND_UNATTRIBUTED)
         retirement.instance = profile_add(
             catalog->profile, TABLE_INSTANCES,
             &(struct instance_key){catalog->process, copy.ordinal, retirement.allocation},
             &(struct instance_values){copy.base, size});
-    if (site && !copy.name)
+    if (path && !copy.name)
         profile_add(catalog->profile, TABLE_FACTS,
                     &(struct fact_key){.allocation = retirement.allocation,
                                        .fact = FACT_ALLOCATED_IN,
-                                       .partner = site->function},
+                                       .partner = path->site->function},
                     &(struct tally){.count = 1});
 
     for (size_t i = 0; i < count; i++) {
@@ -249,8 +331,8 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
         free(parts[i]);
     }
     flush_cell(ledger, &retirement);
-    if (is_tracked && copy.depth == 0 && copy.died != UINT64_MAX && retirement.first_use.count > 0)
-        count_churn(ledger, &retirement, &copy, has_own_row);
+    if (may_churn(&retirement, &copy))
+        count_churn(ledger, &retirement, &copy, path);
     if (copy.parent)
         ledger_release(ledger, copy.parent);
 }

@@ -27,6 +27,7 @@ struct log_frame {
     struct log_frame *caller;
     uint32_t depth;
     bool is_resolved;
+    bool is_in_launch;
     struct partial_stack resolved;
 };
 
@@ -224,14 +225,56 @@ uint32_t stacks_resolve_instruction(struct stacks *stacks, uint64_t pc, uint64_t
     return partial.stack;
 }
 
-const struct frame *stacks_site(struct stacks *stacks, uint32_t log_stack) {
-    const uint32_t stack = stacks_resolve(stacks, log_stack);
+uint32_t stacks_from_site(struct stacks *stacks, uint32_t stack) {
     uint32_t site = (uint32_t)map_get(&stacks->sites, stack).number;
     if (site == 0 && stack != 0) {
         site = stack_from_site(stacks->profile, stack);
         map_put_number(&stacks->sites, stack, site);
     }
-    return stack_frame(stacks->profile, site);
+    return site;
+}
+
+const struct frame *stacks_site(struct stacks *stacks, uint32_t log_stack) {
+    return stack_frame(stacks->profile,
+                       stacks_from_site(stacks, stacks_resolve(stacks, log_stack)));
+}
+
+/* With inlining, the frame that enters CUDA can still hold the user's line. */
+static const struct log_frame *outside_cuda(const struct stacks *stacks, uint32_t log_stack) {
+    const struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
+    while (frame && frame->caller && frame->resolved.stack == frame->caller->resolved.stack)
+        frame = frame->caller;
+    return frame;
+}
+
+uint32_t stacks_innermost_difference(const struct stacks *stacks, uint32_t a, uint32_t b) {
+    const struct log_frame *first = outside_cuda(stacks, a);
+    for (const struct log_frame *second = outside_cuda(stacks, b); first && second;
+         first = first->caller, second = second->caller) {
+        if (first->record.pc != second->record.pc)
+            return first->depth;
+    }
+    return 0;
+}
+
+uint32_t stacks_outer_part(const struct stacks *stacks, uint32_t log_stack, uint32_t depth) {
+    const struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
+    while (frame && frame->depth > depth)
+        frame = frame->caller;
+    return frame ? frame->record.id : 0;
+}
+
+void stacks_note_launch(struct stacks *stacks, uint32_t log_stack) {
+    for (struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
+         frame && !frame->is_in_launch; frame = frame->caller)
+        frame->is_in_launch = true;
+}
+
+uint32_t stacks_shared_with_launch(const struct stacks *stacks, uint32_t log_stack) {
+    const struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
+    while (frame && !frame->is_in_launch)
+        frame = frame->caller;
+    return frame ? frame->resolved.stack : 0;
 }
 
 uint64_t stacks_innermost_pc(const struct stacks *stacks, uint32_t log_stack) {

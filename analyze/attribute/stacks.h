@@ -29,8 +29,22 @@ bool stacks_define(struct stacks *stacks, const struct um_event *event, struct f
 uint32_t stacks_resolve(struct stacks *stacks, uint32_t log_stack);
 uint32_t stacks_resolve_instruction(struct stacks *stacks, uint64_t pc, uint64_t time);
 
+/* stack_from_site, remembered. */
+uint32_t stacks_from_site(struct stacks *stacks, uint32_t stack);
+
 /* The frame of the user's code that made the call, or NULL. */
 const struct frame *stacks_site(struct stacks *stacks, uint32_t log_stack);
+
+/* Depths count a log's frames from the outermost, which is 1. The innermost depth outside CUDA at
+ * which two stacks have different instructions, or 0. Both must have been resolved. */
+uint32_t stacks_innermost_difference(const struct stacks *stacks, uint32_t a, uint32_t b);
+
+/* The log's stack from that depth outwards. */
+uint32_t stacks_outer_part(const struct stacks *stacks, uint32_t log_stack, uint32_t depth);
+
+/* The part of a resolved stack that some launch so far has had too, as a profile stack. */
+void stacks_note_launch(struct stacks *stacks, uint32_t log_stack);
+uint32_t stacks_shared_with_launch(const struct stacks *stacks, uint32_t log_stack);
 
 uint64_t stacks_innermost_pc(const struct stacks *stacks, uint32_t log_stack);
 

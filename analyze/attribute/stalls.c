@@ -102,7 +102,9 @@ static void charge_address(const struct stalls *stalls, const struct open_fault 
     const uint64_t time = fault->end - fault->start;
     charge(stalls, fault, fault->owner, UM_CAUSE_FAULT, time);
     if (fault->may_be_first_touch && !fault->is_paused &&
-        history_touch_on_gpu(stalls->allocations, fault->owner, fault->address)) {
+        history_touch_on_gpu(stalls->allocations, fault->owner, fault->address,
+                             catalog_device_ordinal(stalls->ledger->catalog, fault->origin.device),
+                             fault->start)) {
         struct keyed_tally *const entry = ledger_entry(
             stalls->ledger, fault->owner, tally_key(fault->origin, FACT_FIRST_TOUCH, 0));
         entry->tally.count++;

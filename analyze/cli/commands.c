@@ -2,6 +2,7 @@
 
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
+#include "analyze/model/rows.h"
 #include "analyze/output/diff_report.h"
 
 #include <locale.h>
@@ -54,6 +55,10 @@ static int write_result(const struct options *options, struct reading *readings,
                         FILE *out, struct failure *failure) {
     bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
+        /* A summary keeps every call path, so that it merges as its logs would. */
+        readings[i].profile.skipped_frames = options->skipped_frames.items;
+        if (options->format != &summary_format)
+            rows_settle(&readings[i].profile);
         report_init(&readings[i].report, &readings[i].profile, &options->view,
                     presentation_for(out, options->top));
         is_complete &= readings[i].report.coverage.is_complete;

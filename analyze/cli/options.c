@@ -30,6 +30,8 @@ const char usage_text[] =
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
     "  -o, --output FILE    write to FILE\n"
     "  --strict             exit 3 if the data is incomplete\n"
+    "  --skip-frames GLOB   look past these functions, files or binaries for your code "
+    "(repeatable)\n"
     "  --sysroot DIR        look for the recorded binaries under DIR\n"
     "  --debug-dir DIR      look for binaries and debug files in DIR (repeatable)\n"
     "  --fail-above METRIC=LIMIT\n"
@@ -52,6 +54,7 @@ enum option_id {
     OPTION_TOP,
     OPTION_FORMAT,
     OPTION_STRICT,
+    OPTION_SKIP_FRAMES,
     OPTION_SYSROOT,
     OPTION_DEBUG_DIR,
     OPTION_FAIL_ABOVE,
@@ -70,6 +73,7 @@ static const struct option long_options[] = {
     {"top", required_argument, NULL, OPTION_TOP},
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"strict", no_argument, NULL, OPTION_STRICT},
+    {"skip-frames", required_argument, NULL, OPTION_SKIP_FRAMES},
     {"sysroot", required_argument, NULL, OPTION_SYSROOT},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
     {"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
@@ -223,6 +227,11 @@ static bool apply_option(struct options *options, int id, const char *value,
     case OPTION_SYSROOT:
         options->sysroot = value;
         return check_folder("--sysroot", value, failure);
+    case OPTION_SKIP_FRAMES:
+        options->skipped_frames.count -= options->skipped_frames.count > 0;
+        VECTOR_PUSH(&options->skipped_frames, value);
+        VECTOR_PUSH(&options->skipped_frames, NULL);
+        return *value || FAIL(failure, "--skip-frames: the pattern is empty");
     case OPTION_DEBUG_DIR:
         VECTOR_PUSH(&options->debug_folders, value);
         return check_folder("--debug-dir", value, failure);
@@ -313,5 +322,6 @@ bool options_init(struct options *options, int count, char **arguments, struct f
 
 void options_finish(struct options *options) {
     free(options->debug_folders.items);
+    free(options->skipped_frames.items);
     free(options->thresholds.items);
 }

@@ -25,6 +25,7 @@ struct options {
     bool is_strict;
     const char *sysroot;
     VECTOR(const char *) debug_folders;
+    VECTOR(const char *) skipped_frames; /* ends with NULL, unless it is empty */
     VECTOR(struct threshold) thresholds;
     char **paths;
     size_t path_count;

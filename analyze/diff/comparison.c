@@ -7,26 +7,37 @@
 
 #include <stdlib.h>
 
-/* An allocation named by its site is known by its file and function, since lines move. */
-static void add_scope(struct buffer *out, const struct fact_index *facts, uint32_t allocation) {
-    const char *const label = allocation_label(facts->profile, allocation);
+/* An unnamed allocation is known by the file and function of a line, since lines move. That line is
+ * its caller, if it has one and that is asked for, and else its site. */
+static void add_scope(struct buffer *out, const struct fact_index *facts, uint32_t allocation,
+                      bool uses_caller) {
+    const struct profile *const profile = facts->profile;
+    const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, allocation);
+    const uint32_t line = uses_caller && key->caller ? key->caller : key->site;
+    const char *const label = file_name_of(or_empty(profile_string(profile, line)));
+    const struct frame *const frame =
+        stack_frame(profile, stack_from_location(profile, key->stack, line));
     const struct fact_key *const fact =
         facts_heaviest(facts_of(facts, allocation), FACT_ALLOCATED_IN);
     buffer_append(out, label, strcspn(label, ":+"));
     buffer_add(out, " ");
-    buffer_add_bare_name(out,
-                         or_empty(fact ? profile_string(facts->profile, fact->partner) : NULL));
+    buffer_add_bare_name(out, or_empty(profile_string(profile, frame  ? frame->function
+                                                               : fact ? fact->partner
+                                                                      : 0)));
 }
 
+struct clues {
+    bool uses_caller, uses_size;
+};
+
 static bool is_named_by_site(const struct profile *profile, uint32_t allocation) {
-    const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, allocation);
-    return key->name == key->site;
+    return is_named_by_line(profile_key(profile, TABLE_ALLOCATIONS, allocation));
 }
 
 /* Gives each allocation without a match a key: its scope, perhaps its size, and its place among
  * those that have both in common. Ids sort with their line numbers in order. */
 static struct map keys_of_unmatched(struct interner *keys, const struct fact_index *facts,
-                                    const struct map *matches, bool uses_size) {
+                                    const struct map *matches, struct clues clues) {
     const struct profile *const profile = facts->profile;
     uint32_t *const ids = sorted_ids(profile, TABLE_ALLOCATIONS);
     struct map counts = {0};
@@ -37,9 +48,10 @@ static struct map keys_of_unmatched(struct interner *keys, const struct fact_ind
         struct allocation_values values;
         profile_values(profile, TABLE_ALLOCATIONS, ids[i], &values);
         struct buffer key = {0};
-        add_scope(&key, facts, ids[i]);
+        add_scope(&key, facts, ids[i], clues.uses_caller);
+        buffer_add(&key, clues.uses_caller ? "" : "\xfe");
         buffer_add(&key, "\xfe");
-        buffer_add_number(&key, uses_size ? values.size_bytes + 1 : 0);
+        buffer_add_number(&key, clues.uses_size ? values.size_bytes + 1 : 0);
         const uint32_t group = interner_add(keys, key.data);
         map_put_number(&counts, group, map_get(&counts, group).number + 1);
         buffer_add(&key, "\xfe");
@@ -52,16 +64,18 @@ static struct map keys_of_unmatched(struct interner *keys, const struct fact_ind
     return found;
 }
 
-/* Sizes pair them first, which survives a new allocation among them; order pairs the rest. */
+/* Sizes pair them first, which survives a new allocation among them, and a helper that has
+ * gained or lost its other callers; order pairs the rest. */
 static void match_sites(struct interner *keys, const struct fact_index *const facts[SIDE_COUNT],
                         struct map matches[SIDE_COUNT]) {
-    for (int uses_size = 1; uses_size >= 0; uses_size--) {
+    static const struct clues rounds[] = {{true, true}, {false, true}, {true, false}};
+    for (size_t round = 0; round < COUNT_OF(rounds); round++) {
         struct map found[SIDE_COUNT];
         for (enum run_side side = 0; side < SIDE_COUNT; side++)
-            found[side] = keys_of_unmatched(keys, facts[side], &matches[side], uses_size);
+            found[side] = keys_of_unmatched(keys, facts[side], &matches[side], rounds[round]);
         for (enum run_side side = 0; side < SIDE_COUNT; side++) {
             MAP_EACH (slot, &found[side]) {
-                if (!uses_size || map_get(&found[!side], slot->key).number)
+                if (!rounds[round].uses_size || map_get(&found[!side], slot->key).number)
                     map_put_number(&matches[side], slot->value.number, slot->key);
             }
         }

@@ -21,29 +21,25 @@ static struct tally readback_of(const struct diagnosis *diagnosis, const struct 
     return readback;
 }
 
-static void add_direction(const struct diagnosis *diagnosis, struct finding *finding,
-                          uint64_t bytes, bool is_to_gpu) {
-    const char *const side = is_to_gpu ? "GPU" : "host";
-    add_sentence(&finding->evidence, "The %s fetched %s", side, bytes_text(bytes).text);
+static void add_direction(const struct diagnosis *diagnosis, struct buffer *out, uint64_t bytes,
+                          bool is_to_gpu) {
+    add_sentence(out, "The %s fetched %s", is_to_gpu ? "GPU" : "host", bytes_text(bytes).text);
     const enum fact arrival =
         2 * sum_of(diagnosis, FACT_ARRIVAL).bytes >= bytes ? FACT_ARRIVAL : FACT_RETURN;
-    add_main_place(diagnosis, &finding->evidence, is_to_gpu ? arrival : FACT_DEPARTURE, bytes);
-    buffer_add(&finding->evidence, ".");
+    add_main_place(diagnosis, out, is_to_gpu ? arrival : FACT_DEPARTURE, bytes);
+    buffer_add(out, ".");
     if (!is_to_gpu)
-        add_stack_hint(diagnosis, &finding->evidence, FACT_DEPARTURE);
+        add_stack_hint(diagnosis, out, FACT_DEPARTURE);
+}
 
-    const bool is_first = finding->advice.size == 0;
-    if (untried(diagnosis, is_to_gpu ? REMEDY_PREFETCH_TO_GPU : REMEDY_PREFETCH_TO_HOST)) {
-        add_sentence(&finding->advice, "%s it to the %s just before %s.",
-                     is_first ? "prefetch" : "Prefetch", side,
-                     is_to_gpu ? "that launch" : "the host's code");
-        return;
+static void add_placement(const struct diagnosis *diagnosis, struct buffer *out) {
+    add_sentence(out, "It is prefetched to the GPU");
+    add_place(diagnosis, out, FACT_PREFETCH_TO_GPU_CALL);
+    if (has_fact(diagnosis, FACT_PREFER_GPU_CALL)) {
+        buffer_add(out, ", and advised to prefer the GPU");
+        add_place(diagnosis, out, FACT_PREFER_GPU_CALL);
     }
-    add_sentence(&finding->advice, "%s the existing prefetch to the %s",
-                 is_first ? "widen" : "Widen", side);
-    add_place(diagnosis, &finding->advice,
-              is_to_gpu ? FACT_PREFETCH_TO_GPU_CALL : FACT_PREFETCH_TO_HOST_CALL);
-    buffer_add(&finding->advice, " to all the pages used, or make it finish earlier.");
+    buffer_add(out, ". A kernel's use after a prefetch leaves no record.");
 }
 
 void find_demand_migration(struct diagnosis *diagnosis) {
@@ -60,17 +56,38 @@ void find_demand_migration(struct diagnosis *diagnosis) {
     if (is_read_back)
         tally_add(&involved, &readback);
 
-    struct finding *const finding = add_finding(diagnosis, &involved);
-    buffer_printf(&finding->headline, " moves %s by page faults that a prefetch would remove",
-                  bytes_text(involved.bytes).text);
-    const bool host_gains_more = involved.host_spared_ns > involved.gpu_spared_ns;
-    if (is_read_back && host_gains_more)
-        add_direction(diagnosis, finding, readback.bytes, false);
+    /* The host overwrites what only a prefetch put on the GPU. If that took no data along, all that
+     * a kernel could have made of it is lost. */
+    const bool may_be_unused =
+        has_fact(diagnosis, FACT_PREFETCH_TO_GPU_CALL) && is_unused_by_kernels(diagnosis) &&
+        has_fact(diagnosis, FACT_HOST_WRITE) && !has_fact(diagnosis, FACT_HOST_READ);
+    const bool is_misplaced = may_be_unused && !has_fact(diagnosis, FACT_PREFETCHED_TO_GPU);
+    const uint32_t host_marks = is_read_back ? 1U << MARK_READ_BACK : 0;
+    const uint32_t gpu_marks = arrives ? 1U << MARK_FAULTED_IN : host_marks;
+    struct situation situation =
+        situation_of(diagnosis, is_misplaced ? PROBLEM_MISPLACED : PROBLEM_COLD, gpu_marks);
+    situation.host_part = portion_of(diagnosis->index, diagnosis->allocation, host_marks);
+    situation.moves_to_gpu = arrives;
+    situation.moves_to_host = is_read_back;
+    situation.host_gains_more = involved.host_spared_ns > involved.gpu_spared_ns;
+    situation.may_be_unused = may_be_unused;
+    struct finding *const finding = add_finding(diagnosis, &involved, &situation);
+    set_ranges(finding,
+               portion_of(diagnosis->index, diagnosis->allocation, gpu_marks | host_marks));
+    if (is_misplaced)
+        buffer_add(&finding->headline, " is put on the GPU, and then the host overwrites it");
+    else
+        buffer_printf(&finding->headline, " moves %s by page faults%s",
+                      bytes_text(involved.bytes).text,
+                      finding->step_count > 0 ? " that a prefetch would remove" : "");
+    if (is_read_back && situation.host_gains_more)
+        add_direction(diagnosis, &finding->evidence, readback.bytes, false);
     if (arrives)
-        add_direction(diagnosis, finding, arrivals.bytes, true);
-    if (is_read_back && !host_gains_more)
-        add_direction(diagnosis, finding, readback.bytes, false);
-    add_calls(diagnosis, finding,
-              untried(diagnosis, (arrives ? REMEDY_PREFETCH_TO_GPU : 0) |
-                                     (is_read_back ? REMEDY_PREFETCH_TO_HOST : 0)));
+        add_direction(diagnosis, &finding->evidence, arrivals.bytes, true);
+    if (is_read_back && !situation.host_gains_more)
+        add_direction(diagnosis, &finding->evidence, readback.bytes, false);
+    if (may_be_unused)
+        add_placement(diagnosis, &finding->evidence);
+    if (arrives)
+        add_misfit(diagnosis, &finding->evidence, &situation);
 }

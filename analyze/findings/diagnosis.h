@@ -4,9 +4,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/findings/findings.h"
-
-/* A page bounces from this many round trips on. */
-enum { TRIPS_MIN = 3 };
+#include "analyze/findings/setting.h"
 
 struct diagnosis {
     const struct profile *profile;
@@ -15,9 +13,12 @@ struct diagnosis {
     struct findings *findings;
     bool shortens_names;
     bool is_filtered;
-    struct map selected;     /* allocations with rows in the view */
-    struct map clustered;    /* allocations that share a bouncing page */
-    const struct rule *rule; /* being applied */
+    struct run_setting setting;
+    struct map site_instances; /* by site, for rows with callers */
+    struct map line_names;     /* the names that are only a line */
+    struct map selected;       /* allocations with rows in the view */
+    struct map clustered;      /* allocations that share a bouncing page */
+    const struct rule *rule;   /* being applied */
     uint32_t precedence;
     uint32_t allocation; /* that it is applied to */
     uint32_t family;     /* its pool, or itself */
@@ -27,7 +28,6 @@ struct diagnosis {
 struct rule {
     const char *id;
     void (*find)(struct diagnosis *diagnosis);
-    enum cure cure; /* of its first remedy */
     enum traffic traffic;
     bool is_for_run;
     bool explains_others; /* its fix changes how the allocation moves altogether */
@@ -49,6 +49,7 @@ void find_demand_migration(struct diagnosis *diagnosis);
 void find_gpu_bounce(struct diagnosis *diagnosis);
 void find_gpu_first_touch(struct diagnosis *diagnosis);
 void find_harmful_advice(struct diagnosis *diagnosis);
+void find_host_only(struct diagnosis *diagnosis);
 void find_oversubscription(struct diagnosis *diagnosis);
 void find_ping_pong(struct diagnosis *diagnosis);
 void find_read_only_sharing(struct diagnosis *diagnosis);
@@ -75,12 +76,41 @@ struct allocation_values size_of(const struct diagnosis *diagnosis);
 struct tally with_way_out(struct facts facts, struct tally returns);
 
 /* Adds a finding whose headline begins with the allocation's name. Its cost is the stall, or the
- * copy time where that is larger, and its saving follows from the rule's cure. It lasts until the
- * next is added. */
-struct finding *add_finding(struct diagnosis *diagnosis, const struct tally *involved);
+ * copy time where that is larger. Its advice and its saving follow from the situation. It lasts
+ * until the next is added. */
+struct finding *add_finding(struct diagnosis *diagnosis, const struct tally *involved,
+                            struct situation *situation);
+
+/* In place of the situation's part. */
+void set_ranges(struct finding *finding, struct portion portion);
+
+static inline uint64_t instances_at_site(const struct diagnosis *diagnosis, uint32_t site) {
+    return map_get(&diagnosis->site_instances, site).number;
+}
+
+/* Whether only the host uses the allocation, and a GPU's use would have shown. */
+bool is_host_only(const struct diagnosis *diagnosis);
+
+/* Whether nearly all of its bouncing is that of a page that it shares. */
+bool bounces_with_its_page(struct facts facts);
+
+/* situation.c */
+/* `marks` is the set of those that the problem is about. The rule adds what only it knows. */
+struct situation situation_of(const struct diagnosis *diagnosis, enum problem problem,
+                              uint32_t marks);
+struct situation bouncing_situation(const struct diagnosis *diagnosis, enum problem problem);
+uint32_t calls_made(const struct diagnosis *diagnosis);
+bool is_only_read(const struct diagnosis *diagnosis);
+bool is_unused_by_kernels(const struct diagnosis *diagnosis); /* as far as faults show */
+enum answer host_is_mpi(const struct diagnosis *diagnosis);
+
+/* Sets the finding's steps, advice, cure and saving. */
+void advise(const struct diagnosis *diagnosis, struct finding *finding, struct situation *situation,
+            const struct tally *involved);
 
 /* wording.c */
 void add_name(const struct diagnosis *diagnosis, struct buffer *out, const char *name);
+void add_partner_name(const struct diagnosis *diagnosis, struct buffer *out, uint32_t name);
 
 /* Appends " in KERNEL (REGION, FILE:LINE)" or the like for the code behind most of a fact. */
 void add_place(const struct diagnosis *diagnosis, struct buffer *out, enum fact fact);
@@ -107,22 +137,14 @@ void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum 
 void add_sentence(struct buffer *out, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* remedies.c */
-enum remedy {
-    REMEDY_PREFETCH_TO_GPU = 1 << 0,
-    REMEDY_PREFETCH_TO_HOST = 1 << 1,
-    REMEDY_READ_MOSTLY = 1 << 2,
-    REMEDY_PREFER_GPU = 1 << 3,
-    REMEDY_PREFER_HOST = 1 << 4,
-    REMEDY_ACCESSED_BY_GPU = 1 << 5,
-    REMEDY_ACCESSED_BY_HOST = 1 << 6,
-    REMEDY_ACCESSED_BY_PEER = 1 << 7,
-};
+/* How much room the GPU had, what takes the rest, and by how much the data exceeds it. */
+void add_capacity(const struct diagnosis *diagnosis, struct buffer *out, uint64_t excess_bytes);
 
-/* Those of a set that the program does not yet use, and that work on this kind of memory. */
-uint32_t untried(const struct diagnosis *diagnosis, uint32_t remedies);
+/* That, where an array's first use does not fit. */
+void add_misfit(const struct diagnosis *diagnosis, struct buffer *out,
+                const struct situation *situation);
 
-/* Adds the calls, in the form that the run's CUDA version takes. */
-void add_calls(const struct diagnosis *diagnosis, struct finding *finding, uint32_t remedies);
+/* Which offsets a finding is about, and whether they seem to lie in a pool. */
+void add_offsets(const struct diagnosis *diagnosis, struct finding *finding);
 
 #endif

@@ -75,7 +75,7 @@ static void add_others(const struct diagnosis *diagnosis, struct buffer *out,
     const size_t shown = diagnosis->shortens_names ? MIN(names.count, NAMES_SHOWN) : names.count;
     for (size_t i = 0; i < shown; i++) {
         buffer_add(out, i == 0 ? "" : i + 1 == names.count ? " and " : ", ");
-        add_name(diagnosis, out, profile_string(diagnosis->profile, names.items[i]));
+        add_partner_name(diagnosis, out, names.items[i]);
     }
     if (shown < names.count)
         buffer_printf(out, " and %zu more", names.count - shown);
@@ -88,25 +88,43 @@ static int compare_members(const void *a, const void *b, void *profile) {
     return profile_compare(profile, TABLE_ALLOCATIONS, *(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void advise(const struct diagnosis *diagnosis, struct finding *finding) {
-    add_sentence(
-        &finding->advice,
-        "if the two sides use different arrays, give each a block of its own, padded to 2 MiB%s:",
-        kind_of(diagnosis) == KIND_STATIC ? ", in place of a __managed__ variable" : "");
-    buffer_add(&finding->code, kind_of(diagnosis) == KIND_SYSTEM
-                                   ? "posix_memalign((void **)&ptr, 2 << 20, "
-                                   : "cudaMallocManaged(&ptr, ");
-    buffer_add(&finding->code, "(bytes + (2 << 20) - 1) / (2 << 20) * (2 << 20));\n");
+/* The driver takes a page's 64 KiB along, so that much of an array can bounce for its neighbour. */
+bool bounces_with_its_page(struct facts facts) {
+    enum { DRAGGED_BYTES = 128 << 10 };
+    const struct tally shared = facts_sum(facts, FACT_SHARED_RETURN);
+    const struct tally returns = facts_sum(facts, FACT_RETURN);
+    const uint64_t own_faults =
+        facts_sum(facts, FACT_HOST_READ).count + facts_sum(facts, FACT_HOST_WRITE).count;
+    if (facts_sum(facts, FACT_SHARES_PAGE_WITH).peak < TRIPS_MIN)
+        return false;
+    return 2 * shared.bytes >= returns.bytes ||
+           (2 * own_faults < shared.count && returns.bytes / DRAGGED_BYTES <= shared.count);
+}
+
+/* A cause carries its symptoms: the thrashing and throttling of that page too. */
+static struct tally traffic_of(struct facts facts) {
+    if (!bounces_with_its_page(facts))
+        return with_way_out(facts, facts_sum(facts, FACT_SHARED_RETURN));
+    struct tally involved = with_way_out(facts, facts_sum(facts, FACT_RETURN));
+    const struct tally hops = facts_sum(facts, FACT_HOP);
+    const uint64_t throttled_ns = facts_sum(facts, FACT_THROTTLING).stall_ns;
+    tally_add(&involved, &hops);
+    involved.stall_ns += throttled_ns;
+    involved.gpu_wait_ns += throttled_ns;
+    return involved;
 }
 
 static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
     VECTOR_SORT(&cluster->members, compare_members, diagnosis->profile);
     struct tally involved = {0};
     uint64_t most_bytes = 0;
+    uint64_t throttled_ns = 0;
     for (size_t i = 0; i < cluster->members.count; i++) {
         const uint32_t member = cluster->members.items[i];
         const struct facts facts = facts_of(diagnosis->index, member);
-        const struct tally returns = with_way_out(facts, facts_sum(facts, FACT_SHARED_RETURN));
+        const struct tally returns = traffic_of(facts);
+        throttled_ns +=
+            bounces_with_its_page(facts) ? facts_sum(facts, FACT_THROTTLING).stall_ns : 0;
         tally_add(&involved, &returns);
         if (returns.bytes > most_bytes && map_get(&diagnosis->selected, member).number) {
             most_bytes = returns.bytes;
@@ -117,7 +135,8 @@ static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
 
     if (most_bytes == 0)
         return;
-    struct finding *const finding = add_finding(diagnosis, &involved);
+    struct situation situation = situation_of(diagnosis, PROBLEM_FALSE_SHARING, 0);
+    struct finding *const finding = add_finding(diagnosis, &involved, &situation);
     buffer_add(&finding->headline, " shares a bouncing page with ");
     add_others(diagnosis, &finding->headline, cluster);
     add_sentence(&finding->evidence, "The %s page made %s round trips, taking all of them along.",
@@ -127,7 +146,10 @@ static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
     buffer_add(&finding->evidence, "; the host pulls it");
     add_place(diagnosis, &finding->evidence, FACT_DEPARTURE);
     buffer_add(&finding->evidence, ".");
-    advise(diagnosis, finding);
+    if (throttled_ns > 0)
+        add_sentence(&finding->evidence,
+                     "The driver flagged thrashing, and made a processor wait %s in all.",
+                     duration_text(throttled_ns).text);
 }
 
 void find_false_sharing(struct diagnosis *diagnosis) {

@@ -6,19 +6,20 @@
 
 /* The most specific first, which decides between equal savings. */
 static const struct rule rules[] = {
-    {"shared-gpu", find_shared_gpu, CURE_AT_BEST_REMOVES, TRAFFIC_EVICTED, true, true},
-    {"false-sharing", find_false_sharing, CURE_AT_BEST_REMOVES, TRAFFIC_BOUNCING, true, true},
-    {"harmful-advice", find_harmful_advice, CURE_AT_BEST_REMOVES, TRAFFIC_BOUNCING, false, true},
-    {"thrashing", find_thrashing, CURE_AT_BEST_REMOVES, TRAFFIC_BOUNCING, false, true},
-    {"read-only-sharing", find_read_only_sharing, CURE_REMOVES, TRAFFIC_BOUNCING, false, true},
-    {"wasted-prefetch", find_wasted_prefetch, CURE_REMOVES, TRAFFIC_BOUNCING, false, true},
-    {"oversubscription", find_oversubscription, CURE_AT_BEST_REMOVES, TRAFFIC_EVICTED, false, true},
-    {"gpu-bounce", find_gpu_bounce, CURE_AT_BEST_REMOVES, TRAFFIC_BETWEEN_GPUS, false, true},
-    {"ping-pong", find_ping_pong, CURE_REMOVES, TRAFFIC_BOUNCING, false, true},
-    {"allocation-churn", find_allocation_churn, CURE_REMOVES, TRAFFIC_COLD, false, true},
-    {"gpu-first-touch", find_gpu_first_touch, CURE_PREFETCHES, TRAFFIC_COLD, false, false},
-    {"demand-migration", find_demand_migration, CURE_PREFETCHES, TRAFFIC_COLD, false, false},
-    {"remote-resident", find_remote_resident, CURE_UNKNOWN, TRAFFIC_COLD, false, false},
+    {"shared-gpu", find_shared_gpu, TRAFFIC_EVICTED, true, true},
+    {"false-sharing", find_false_sharing, TRAFFIC_BOUNCING, true, true},
+    {"host-only", find_host_only, TRAFFIC_COLD, false, true},
+    {"harmful-advice", find_harmful_advice, TRAFFIC_BOUNCING, false, true},
+    {"thrashing", find_thrashing, TRAFFIC_BOUNCING, false, true},
+    {"wasted-prefetch", find_wasted_prefetch, TRAFFIC_BOUNCING, false, true},
+    {"oversubscription", find_oversubscription, TRAFFIC_EVICTED, false, true},
+    {"gpu-bounce", find_gpu_bounce, TRAFFIC_BETWEEN_GPUS, false, true},
+    {"ping-pong", find_ping_pong, TRAFFIC_BOUNCING, false, true},
+    {"read-only-sharing", find_read_only_sharing, TRAFFIC_BOUNCING, false, true},
+    {"allocation-churn", find_allocation_churn, TRAFFIC_COLD, false, true},
+    {"gpu-first-touch", find_gpu_first_touch, TRAFFIC_COLD, false, false},
+    {"demand-migration", find_demand_migration, TRAFFIC_COLD, false, false},
+    {"remote-resident", find_remote_resident, TRAFFIC_COLD, false, false},
 };
 
 enum memory_kind kind_of(const struct diagnosis *diagnosis) {
@@ -41,19 +42,37 @@ struct tally with_way_out(struct facts facts, struct tally returns) {
     return returns;
 }
 
-struct finding *add_finding(struct diagnosis *diagnosis, const struct tally *involved) {
-    VECTOR_PUSH(
-        &diagnosis->findings->all,
-        (struct finding){.id = diagnosis->rule->id,
-                         .precedence = diagnosis->precedence,
-                         .allocation = diagnosis->allocation,
-                         .family = diagnosis->family,
-                         .traffic = diagnosis->rule->traffic,
-                         .saving = saving_of(diagnosis->run, involved, diagnosis->rule->cure),
-                         .cost_ns = MAX(involved->stall_ns, involved->copy_ns),
-                         .has_cost = true});
+void set_ranges(struct finding *finding, struct portion portion) {
+    free(finding->ranges);
+    finding->range_count = portion.count;
+    finding->ranges = portion.count ? allocate(portion.count, sizeof *finding->ranges) : NULL;
+    for (size_t i = 0; i < portion.count; i++)
+        finding->ranges[i] = portion.ranges[i];
+}
+
+/* The remedies that are done first, in any order. */
+static uint32_t first_remedies(const struct finding *finding) {
+    uint32_t remedies = 0;
+    for (size_t i = 0; i < finding->step_count && (i == 0 || finding->steps[i].joins_last); i++)
+        remedies |= 1U << finding->steps[i].remedy;
+    return remedies;
+}
+
+struct finding *add_finding(struct diagnosis *diagnosis, const struct tally *involved,
+                            struct situation *situation) {
+    VECTOR_PUSH(&diagnosis->findings->all,
+                (struct finding){.id = diagnosis->rule->id,
+                                 .precedence = diagnosis->precedence,
+                                 .allocation = diagnosis->allocation,
+                                 .family = diagnosis->family,
+                                 .traffic = diagnosis->rule->traffic,
+                                 .cost_ns = MAX(involved->stall_ns, involved->copy_ns),
+                                 .has_cost = true});
     struct finding *const finding =
         &diagnosis->findings->all.items[diagnosis->findings->all.count - 1];
+    advise(diagnosis, finding, situation, involved);
+    set_ranges(finding, situation->part);
+    finding->variant = first_remedies(finding) | (uint32_t)situation->language << REMEDY_COUNT;
     if (diagnosis->allocation)
         add_name(diagnosis, &finding->headline,
                  allocation_label(diagnosis->profile, diagnosis->allocation));
@@ -94,7 +113,7 @@ static void mark_secondary(const struct diagnosis *diagnosis) {
                                 (has_false_sharing && !is_false_sharing &&
                                  map_get(&diagnosis->clustered, finding->allocation).number);
         has_false_sharing |= is_false_sharing;
-        if (rules[finding->precedence].explains_others)
+        if (rules[finding->precedence].explains_others && finding->step_count > 0)
             map_put_number(&explained, finding->allocation, 1);
     }
     map_finish(&explained);
@@ -117,6 +136,21 @@ static void add_sides(struct finding *finding, const struct run *run) {
                      duration_text(saving->hidden_ns / processes).text);
 }
 
+static void index_names(struct diagnosis *diagnosis) {
+    const struct profile *const profile = diagnosis->profile;
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_ALLOCATIONS); id++) {
+        const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, id);
+        struct allocation_values values;
+        if (is_named_by_line(key))
+            map_put_number(&diagnosis->line_names, key->name, 1);
+        if (!key->caller)
+            continue;
+        profile_values(profile, TABLE_ALLOCATIONS, id, &values);
+        map_put_number(&diagnosis->site_instances, key->site,
+                       instances_at_site(diagnosis, key->site) + MAX(values.instances, 1));
+    }
+}
+
 void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts, bool shortens_names) {
     *findings = (struct findings){0};
@@ -129,26 +163,34 @@ void findings_init(struct findings *findings, const struct view *view,
         if (facts_of(facts, cell->allocation).count > 0)
             map_put_number(&diagnosis.selected, cell->allocation, 1);
     }
+    run_setting_init(&diagnosis.setting, profile, view->run);
+    index_names(&diagnosis);
     diagnose_allocations(&diagnosis, rules, COUNT_OF(rules));
     diagnose_run(&diagnosis);
     VECTOR_SORT(&findings->all, compare_findings, profile);
     mark_secondary(&diagnosis);
     sum_savings(findings, view, rules);
-    for (size_t i = 0; i < findings->all.count; i++)
+    for (size_t i = 0; i < findings->all.count; i++) {
+        add_offsets(&diagnosis, &findings->all.items[i]);
         add_sides(&findings->all.items[i], view->run);
+    }
     const uint32_t beyond_reach = DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(DEVICE);
     for (size_t i = 0;
          filters_dimensions(&view->options.filters) & beyond_reach && i < findings->all.count; i++)
         buffer_add(&findings->all.items[i].headline, ", over the whole run");
     map_finish(&diagnosis.selected);
     map_finish(&diagnosis.clustered);
+    map_finish(&diagnosis.site_instances);
+    map_finish(&diagnosis.line_names);
+    run_setting_finish(&diagnosis.setting);
 }
 
 void finding_finish(struct finding *finding) {
     buffer_finish(&finding->headline);
     buffer_finish(&finding->evidence);
-    buffer_finish(&finding->advice);
-    buffer_finish(&finding->code);
+    advice_text_finish(&finding->advice);
+    free(finding->steps);
+    free(finding->ranges);
 }
 
 void findings_finish(struct findings *findings) {
@@ -173,6 +215,13 @@ void buffer_add_gain(struct buffer *out, const struct run *run, const struct fin
 
 bool finding_is_minor(const struct findings *findings, const struct finding *finding,
                       const struct view *view) {
-    return finding->has_cost && finding->cost_ns < time_lost(&view->totals) / 100 &&
+    return !finding->is_always_shown && finding->has_cost &&
+           finding->cost_ns < time_lost(&view->totals) / 100 &&
            saving_likely_ns(&finding->saving) <= saving_likely_ns(&findings->total) / 100;
+}
+
+void buffer_add_advice(struct buffer *out, const struct finding *finding) {
+    const struct advice_text *const advice = &finding->advice;
+    buffer_printf(out, "%s%s%s", buffer_string(&advice->lead), advice->alternatives.size ? " " : "",
+                  buffer_string(&advice->alternatives));
 }

@@ -2,7 +2,7 @@
 #ifndef UM_FINDINGS_FINDINGS_H
 #define UM_FINDINGS_FINDINGS_H
 
-#include "analyze/base/buffer.h"
+#include "analyze/advice/advice.h"
 #include "analyze/findings/saving.h"
 #include "analyze/model/fact_index.h"
 #include "analyze/model/view.h"
@@ -23,16 +23,22 @@ struct finding {
     uint32_t allocation; /* may be 0 */
     uint32_t family;     /* its pool, or itself; 0 where the finding spans allocations */
     enum traffic traffic;
+    uint32_t variant; /* findings of one rule and one variant have the same remedy */
+    enum cure cure;
     struct saving saving;
     uint64_t untold_gpu_ns,
         untold_host_ns; /* of pieces of its pool that are too small to tell of */
     uint64_t cost_ns;
     bool has_cost;
+    bool is_always_shown;
     bool is_secondary;      /* an earlier finding explains it, and that advice comes first */
     struct buffer headline; /* one sentence, without its full stop */
     struct buffer evidence; /* further sentences */
-    struct buffer advice;   /* sentences */
-    struct buffer code;     /* lines to paste, each ending in a newline */
+    struct advice_text advice;
+    struct step *steps;
+    size_t step_count;
+    struct byte_range *ranges; /* none where it is about all of the allocation */
+    size_t range_count;
 };
 
 struct findings {
@@ -52,5 +58,8 @@ void buffer_add_gain(struct buffer *out, const struct run *run, const struct fin
 /* Whether it has under 1% both of the time lost to Unified Memory and of all the savings. */
 bool finding_is_minor(const struct findings *findings, const struct finding *finding,
                       const struct view *view);
+
+/* Its sentences of advice, with any that follow the code. */
+void buffer_add_advice(struct buffer *out, const struct finding *finding);
 
 #endif

@@ -9,7 +9,9 @@ void find_harmful_advice(struct diagnosis *diagnosis) {
     involved.stall_ns += writes.stall_ns;
     involved.gpu_wait_ns += writes.stall_ns;
     involved.host_wait_ns += writes.host_wait_ns;
-    struct finding *const finding = add_finding(diagnosis, &involved);
+    struct situation situation =
+        situation_of(diagnosis, PROBLEM_HARMFUL_ADVICE, 1U << MARK_BOUNCED);
+    struct finding *const finding = add_finding(diagnosis, &involved, &situation);
     buffer_add(&finding->headline, " is advised ReadMostly, but is written");
     add_sentence(&finding->evidence, "%s write faults", grouped_text(writes.count).text);
     add_place(diagnosis, &finding->evidence, FACT_ADVISED_WRITE);
@@ -17,7 +19,4 @@ void find_harmful_advice(struct diagnosis *diagnosis) {
                   bytes_text(involved.bytes).text);
     add_place(diagnosis, &finding->evidence, FACT_ADVISED_COPY);
     buffer_add(&finding->evidence, ".");
-    add_sentence(&finding->advice, "remove the ReadMostly advice");
-    add_place(diagnosis, &finding->advice, FACT_READ_MOSTLY_CALL);
-    buffer_add(&finding->advice, ", or limit it to the part that is not written.");
 }

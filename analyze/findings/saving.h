@@ -2,16 +2,9 @@
 #ifndef UM_FINDINGS_SAVING_H
 #define UM_FINDINGS_SAVING_H
 
+#include "analyze/advice/plan.h"
 #include "analyze/base/buffer.h"
 #include "analyze/model/run.h"
-
-/* What a remedy does to the traffic that its finding is about. */
-enum cure {
-    CURE_UNKNOWN,
-    CURE_PREFETCHES, /* it still moves, but in bulk */
-    CURE_REMOVES,
-    CURE_AT_BEST_REMOVES, /* it may not apply, or has a cost of its own that the log cannot tell */
-};
 
 struct saving {
     uint64_t gpu_ns, host_ns;

@@ -80,6 +80,50 @@ static struct tally evictions_on(struct diagnosis *diagnosis, const struct map *
     return involved;
 }
 
+struct node {
+    struct map ranks, devices;
+    uint64_t visible_devices;
+};
+
+static void node_destroy(void *pointer) {
+    struct node *const node = pointer;
+    map_finish(&node->ranks);
+    map_finish(&node->devices);
+    free(node);
+}
+
+/* Ranks that were not recorded are taken to be on the nodes that were. */
+static bool has_gpu_for_each_rank(const struct profile *profile) {
+    struct map nodes = {0};
+    struct map recorded = {0};
+    uint64_t job_size = 0;
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_DEVICE_USERS); id++) {
+        const struct device_user *const user = profile_key(profile, TABLE_DEVICE_USERS, id);
+        const struct process *const process = process_of(profile, id);
+        struct process_values values;
+        profile_values(profile, TABLE_PROCESSES, user->process, &values);
+        if (!map_get(&nodes, process->host).pointer)
+            map_put_pointer(&nodes, process->host, allocate(1, sizeof(struct node)));
+        struct node *const node = map_get(&nodes, process->host).pointer;
+        map_put_number(&node->ranks, process->rank, 1);
+        map_put_number(&recorded, process->rank, 1);
+        map_put_number(&node->devices, user->device, 1);
+        node->visible_devices = MAX(node->visible_devices, values.visible_devices);
+        job_size = MAX(job_size, values.ranks);
+    }
+    bool has_enough = true;
+    MAP_EACH (slot, &nodes) {
+        const struct node *const node = slot->value.pointer;
+        const uint64_t ranks =
+            MAX(node->ranks.count,
+                job_size > recorded.count ? (job_size + nodes.count - 1) / nodes.count : 0);
+        has_enough &= ranks <= MAX(node->devices.count, node->visible_devices);
+    }
+    map_finish_with(&nodes, node_destroy);
+    map_finish(&recorded);
+    return has_enough;
+}
+
 void find_shared_gpu(struct diagnosis *diagnosis) {
     const struct profile *const profile = diagnosis->profile;
     const uint32_t count = profile_count(profile, TABLE_DEVICE_USERS);
@@ -94,7 +138,11 @@ void find_shared_gpu(struct diagnosis *diagnosis) {
     if (sharing.devices.count > 0) {
         uint64_t evicted = 0;
         const struct tally involved = evictions_on(diagnosis, &sharing.devices, &evicted);
-        struct finding *const finding = add_finding(diagnosis, &involved);
+        struct situation situation = {PROBLEM_SHARED_GPU, .is_evicted = evicted > 0};
+        situation.platform.has_gpu_for_each_rank = has_gpu_for_each_rank(profile);
+        diagnosis->facts = facts_of(diagnosis->index, diagnosis->allocation);
+        struct finding *const finding = add_finding(diagnosis, &involved, &situation);
+        finding->is_always_shown = true;
         finding->saving.is_known &= evicted > 0;
         buffer_add(&finding->headline, diagnosis->allocation
                                            ? " is evicted from a GPU that several ranks share"
@@ -108,11 +156,9 @@ void find_shared_gpu(struct diagnosis *diagnosis) {
         else
             add_sentence(&finding->evidence,
                          "No eviction was recorded, but a larger problem would cause some.");
-        add_sentence(
-            &finding->advice,
-            "give each rank its own GPU (srun --gpus-per-task=1), or in a wrapper script:");
-        buffer_add(&finding->code,
-                   "export CUDA_VISIBLE_DEVICES=${OMPI_COMM_WORLD_LOCAL_RANK:-$SLURM_LOCALID}\n");
+        if (!situation.platform.has_gpu_for_each_rank)
+            add_sentence(&finding->evidence,
+                         "The ranks on a node outnumber the GPUs that they can see.");
     }
     map_finish(&sharing.devices);
     buffer_finish(&sharing.example);

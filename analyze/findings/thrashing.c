@@ -8,14 +8,15 @@ void find_thrashing(struct diagnosis *diagnosis) {
     struct tally involved = with_way_out(diagnosis->facts, sum_of(diagnosis, FACT_THRASHED_RETURN));
     involved.stall_ns += throttles.stall_ns;
     involved.gpu_wait_ns += throttles.stall_ns;
-    struct finding *const finding = add_finding(diagnosis, &involved);
+    struct situation situation = bouncing_situation(diagnosis, PROBLEM_THRASHING);
+    struct finding *const finding = add_finding(diagnosis, &involved, &situation);
     /* The fix also removes the trips that led the driver to flag those pages. */
     const struct tally returns = sum_of(diagnosis, FACT_RETURN);
     struct tally earlier = tally_times_of(&returns, thrashes.bytes);
     earlier.bytes = thrashes.bytes;
     earlier = with_way_out(diagnosis->facts, earlier);
     tally_add(&involved, &earlier);
-    finding->saving = saving_of(diagnosis->run, &involved, diagnosis->rule->cure);
+    finding->saving = saving_of(diagnosis->run, &involved, finding->cure);
     if (returns.peak < TRIPS_MIN)
         finding->traffic = returns.count > 0 ? TRAFFIC_COLD : TRAFFIC_BETWEEN_GPUS;
     buffer_add(&finding->headline, " is used by two processors at once");
@@ -27,15 +28,4 @@ void find_thrashing(struct diagnosis *diagnosis) {
                      times_text(throttles.count).text, duration_text(throttles.stall_ns).text);
     add_both_sides(diagnosis, &finding->evidence,
                    has_fact(diagnosis, FACT_RETURN) ? FACT_RETURN : FACT_THRASHING, FACT_DEPARTURE);
-
-    const uint32_t remedies = untried(diagnosis, REMEDY_PREFER_HOST | REMEDY_ACCESSED_BY_GPU);
-    if (diagnosis->run->is_coherent && kind_of(diagnosis) != KIND_SYSTEM)
-        add_sentence(&finding->advice,
-                     "allocate it with malloc, which is coherent by cache line here.");
-    else
-        add_sentence(&finding->advice, "allocate it with cudaMallocHost, which never migrates.");
-    if (remedies)
-        add_sentence(&finding->advice,
-                     "Or keep it on the host and map it on the GPU. After allocating:");
-    add_calls(diagnosis, finding, remedies);
 }

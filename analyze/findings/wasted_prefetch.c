@@ -12,20 +12,25 @@ void find_wasted_prefetch(struct diagnosis *diagnosis) {
     tally_add(&wasted, &way_in);
     tally_add(&wasted, &way_back);
 
-    struct finding *const finding = add_finding(diagnosis, &wasted);
+    const bool is_evicted = sum_of(diagnosis, FACT_EVICTION).bytes >= wasted.bytes &&
+                            !has_fact(diagnosis, FACT_DEPARTURE);
+    struct situation situation =
+        situation_of(diagnosis, PROBLEM_WASTED_PREFETCH, 1U << MARK_WASTED);
+    situation.is_evicted = is_evicted;
+    if (is_evicted && diagnosis->setting.capacity.room_bytes < situation.size_bytes)
+        situation.fits = ANSWER_NO;
+    situation.may_be_unused = !is_evicted && wasted.bytes >= prefetched.bytes &&
+                              is_unused_by_kernels(diagnosis) && diagnosis->setting.sees_gpu_use;
+    struct finding *const finding = add_finding(diagnosis, &wasted, &situation);
     buffer_add(&finding->headline, " is prefetched, but leaves the GPU before any kernel runs");
     add_sentence(&finding->evidence, "Of %s prefetched", bytes_text(prefetched.bytes).text);
     add_place(diagnosis, &finding->evidence, FACT_PREFETCHED_TO_GPU);
-    const bool is_evicted = sum_of(diagnosis, FACT_EVICTION).bytes >= wasted.bytes &&
-                            !has_fact(diagnosis, FACT_DEPARTURE);
     if (is_evicted || returns.peak < TRIPS_MIN)
         finding->traffic = is_evicted ? TRAFFIC_EVICTED : TRAFFIC_COLD;
     buffer_printf(&finding->evidence, ", %s was %s", bytes_text(wasted.bytes).text,
                   is_evicted ? "evicted" : "pulled back");
     add_place(diagnosis, &finding->evidence, FACT_WASTED_PREFETCH);
     buffer_add(&finding->evidence, ".");
-    add_sentence(&finding->advice,
-                 is_evicted ? "prefetch only what the next kernel uses and the GPU can hold."
-                            : "move that prefetch to just before the kernel, after the host's "
-                              "last use of the array.");
+    if (is_evicted)
+        add_capacity(diagnosis, &finding->evidence, diagnosis->setting.evicted_at_once);
 }

@@ -18,6 +18,12 @@ void add_name(const struct diagnosis *diagnosis, struct buffer *out, const char 
         buffer_add(out, name);
 }
 
+void add_partner_name(const struct diagnosis *diagnosis, struct buffer *out, uint32_t name) {
+    const char *const text = profile_string(diagnosis->profile, name);
+    add_name(diagnosis, out,
+             map_get(&diagnosis->line_names, name).number ? file_name_of(text) : text);
+}
+
 void add_sentence(struct buffer *out, const char *format, ...) {
     char *sentence;
     va_list arguments;
@@ -129,8 +135,10 @@ bool add_partners(const struct diagnosis *diagnosis, struct buffer *out, enum fa
     for (size_t i = 0; i < MIN(partners.count, PARTNERS_SHOWN); i++) {
         const uint32_t name = partners.items[i].name;
         buffer_add(out, i == 0 ? lead : ", ");
-        add_name(diagnosis, out,
-                 name == own->name || !name ? self : profile_string(diagnosis->profile, name));
+        if (name == own->name || !name)
+            buffer_add(out, self);
+        else
+            add_partner_name(diagnosis, out, name);
         buffer_printf(out, " (%s)", bytes_text(partners.items[i].bytes).text);
     }
     buffer_add(out, partners.count > 0 ? "." : "");
@@ -144,7 +152,8 @@ static bool moves_with_others(const struct diagnosis *diagnosis) {
     const bool is_piece = diagnosis->family != diagnosis->allocation;
     const uint64_t shared = sum_of(diagnosis, FACT_SHARED_RETURN).bytes +
                             (is_piece ? sum_of(diagnosis, FACT_SHARES_POOL_PAGE_WITH).bytes : 0);
-    return shared > 0 && 2 * shared >= sum_of(diagnosis, FACT_RETURN).bytes;
+    return (shared > 0 && 2 * shared >= sum_of(diagnosis, FACT_RETURN).bytes) ||
+           bounces_with_its_page(diagnosis->facts);
 }
 
 static const char *verb_for(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
@@ -157,9 +166,15 @@ void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum 
     const struct fact_key *const key = facts_heaviest(diagnosis->facts, on_host);
     const struct stack *const stack =
         key ? profile_key(diagnosis->profile, TABLE_STACKS, key->stack) : NULL;
-    if (stack && stack->caller == 0 &&
-        profile_frame_role(diagnosis->profile, stack->frame) != FRAME_USER &&
-        !(diagnosis->run->features & UM_FEATURE_FAULT_STACKS))
+    const enum answer is_mpi = host_is_mpi(diagnosis);
+    if (is_mpi == ANSWER_YES)
+        add_sentence(out, "So it is MPI that touches it on the host.");
+    else if (is_mpi == ANSWER_MAYBE)
+        add_sentence(out, "A libc copy in an MPI rank is likely MPI's own; um-record "
+                          "--fault-stacks confirms that, and shows the call.");
+    else if (stack && stack->caller == 0 &&
+             profile_frame_role(diagnosis->profile, stack->frame) != FRAME_USER &&
+             !(diagnosis->run->features & UM_FEATURE_FAULT_STACKS))
         add_sentence(out, "um-record --fault-stacks shows who called that.");
 }
 

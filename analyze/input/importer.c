@@ -176,7 +176,7 @@ void import_note(struct import_process *process, const char *code, const char *t
            &(struct um_event){.type = UM_EVENT_NOTE, .note = {um_text_of(code), um_text_of(text)}});
 }
 
-static void add_property(struct import_process *process, const char *key, const char *value) {
+void import_property(struct import_process *process, const char *key, const char *value) {
     append(process, &(struct um_event){.type = UM_EVENT_PROPERTY,
                                        .property = {um_text_of(key), um_text_of(value)}});
 }
@@ -253,11 +253,11 @@ static void end_log(const struct importer *importer, struct import_process *proc
         process->features | (process->has_migrations ? 0U : (unsigned)UM_FEATURE_ADDRESSES)};
     append(process, &event);
     if (process->is_grace)
-        add_property(process, UM_PROPERTY_ADDRESSING, "ats");
+        import_property(process, UM_PROPERTY_ADDRESSING, "ats");
     if (process->first_allocation != UINT64_MAX) {
         char number[24];
         snprintf(number, sizeof number, "%" PRIu64, process->first_allocation);
-        add_property(process, UM_PROPERTY_FIRST_ALLOCATION, number);
+        import_property(process, UM_PROPERTY_FIRST_ALLOCATION, number);
     }
     if (process->writer)
         um_log_writer_end(process->writer, event.time);

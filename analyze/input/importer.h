@@ -52,6 +52,7 @@ uint32_t import_string(struct import_process *process, const char *text);
 
 void import_event(struct import_process *process, const struct um_event *event);
 void import_note(struct import_process *process, const char *code, const char *text);
+void import_property(struct import_process *process, const char *key, const char *value);
 
 /* Sends a device record to every process. */
 void importer_add_device(struct importer *importer, const struct um_device *device);

@@ -14,7 +14,7 @@
 #define ALLOCATIONS "CUDA_GPU_MEMORY_USAGE_EVENTS"
 
 enum { COPY_UM_HTOD = 11, COPY_UM_DTOH, COPY_UM_DTOD };
-enum { MEMORY_MANAGED = 4, MEMORY_MANAGED_STATIC = 6 };
+enum { MEMORY_DEVICE = 2, MEMORY_ARRAY, MEMORY_MANAGED, MEMORY_MANAGED_STATIC = 6 };
 
 bool nsys_recognise(struct database *database) {
     return database_has(database, "StringIds", "value");
@@ -143,15 +143,21 @@ static void import_cpu_faults(struct importer *importer, struct nsys_frames *fra
 static void import_allocations(struct importer *importer) {
     sqlite3_stmt *const rows = database_select(
         &importer->database, ALLOCATIONS,
-        "start, globalPid, address, bytes, memKind, memoryOperationType, name?", "");
+        "start, globalPid, address, bytes, memKind, memoryOperationType, name?, deviceId?", "");
     while (database_next(&importer->database, rows)) {
         struct import_process *const process = nsys_process(importer, column_u64(rows, 1));
         process->features |= UM_FEATURE_ALLOCATIONS;
         const uint64_t kind = column_u64(rows, 4);
-        if (kind != MEMORY_MANAGED && kind != MEMORY_MANAGED_STATIC)
+        const bool is_on_device = kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
+        if (kind != MEMORY_MANAGED && kind != MEMORY_MANAGED_STATIC && !is_on_device)
             continue;
         struct um_event event = {.time = column_u64(rows, 0)};
-        if (column_u64(rows, 5) == 0) {
+        if (is_on_device) {
+            event.type = UM_EVENT_DEVICE_MEMORY;
+            event.device_memory = (struct um_device_memory){.bytes = column_u64(rows, 3),
+                                                            .device = column_u32(rows, 7),
+                                                            .is_freed = column_u64(rows, 5) != 0};
+        } else if (column_u64(rows, 5) == 0) {
             event.type = UM_EVENT_ALLOCATE;
             event.allocate = (struct um_allocate){
                 .address = column_u64(rows, 2),
@@ -183,6 +189,21 @@ static void import_devices(struct importer *importer) {
                                                 .name = um_text_of(column_string(rows, 0)),
                                                 .uuid = um_text_of(uuid.data)});
         buffer_finish(&uuid);
+    }
+}
+
+static void import_driver_version(struct importer *importer) {
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, "TARGET_INFO_SYSTEM_ENV", "name, value", "");
+    while (database_next(&importer->database, rows)) {
+        const unsigned long version = strtoul(column_string(rows, 1), NULL, 10);
+        if (strcmp(column_string(rows, 0), "CudaDriverVersion") != 0 || version < 1000)
+            continue;
+        struct buffer text = {0};
+        buffer_printf(&text, "%lu.%lu", version / 1000, version % 1000 / 10);
+        for (size_t i = 0; i < importer->processes.count; i++)
+            import_property(importer->processes.items[i], UM_PROPERTY_DRIVER_CUDA, text.data);
+        buffer_finish(&text);
     }
 }
 
@@ -261,6 +282,7 @@ void nsys_import(struct importer *importer) {
     import_copies(importer);
     nsys_import_host(importer, &frames);
     import_devices(importer);
+    import_driver_version(importer);
     import_diagnostics(importer);
     for (size_t i = 0; i < importer->processes.count; i++)
         note_gaps(importer, importer->processes.items[i]);

@@ -12,16 +12,34 @@ static int compare_facts(const void *a, const void *b, void *profile) {
                    order_of(profile, *(const uint32_t *)b));
 }
 
-void fact_index_init(struct fact_index *index, const struct profile *profile) {
-    const uint32_t count = profile_count(profile, TABLE_FACTS);
-    *index = (struct fact_index){profile, allocate(count, sizeof *index->ids), count};
+static uint32_t owner_of_range(const struct profile *profile, uint32_t id) {
+    return ((const struct range_key *)profile_key(profile, TABLE_RANGES, id))->allocation;
+}
+
+static int compare_ranges(const void *a, const void *b, void *profile) {
+    return COMPARE(owner_of_range(profile, *(const uint32_t *)a),
+                   owner_of_range(profile, *(const uint32_t *)b));
+}
+
+static uint32_t *ids_by(const struct profile *profile, enum table table,
+                        int (*compare)(const void *, const void *, void *)) {
+    const uint32_t count = profile_count(profile, table);
+    uint32_t *const ids = allocate(count, sizeof *ids);
     for (uint32_t i = 0; i < count; i++)
-        index->ids[i] = i + 1;
-    sort(index->ids, count, sizeof *index->ids, compare_facts, profile);
+        ids[i] = i + 1;
+    sort(ids, count, sizeof *ids, compare, profile);
+    return ids;
+}
+
+void fact_index_init(struct fact_index *index, const struct profile *profile) {
+    *index = (struct fact_index){profile, ids_by(profile, TABLE_FACTS, compare_facts),
+                                 profile_count(profile, TABLE_FACTS),
+                                 ids_by(profile, TABLE_RANGES, compare_ranges)};
 }
 
 void fact_index_finish(struct fact_index *index) {
     free(index->ids);
+    free(index->range_ids);
     *index = (struct fact_index){0};
 }
 
@@ -46,6 +64,23 @@ static struct facts rows_between(struct facts facts, uint64_t mask, uint64_t fro
 struct facts facts_of(const struct fact_index *index, uint32_t allocation) {
     return rows_between((struct facts){index->profile, index->ids, index->count}, UINT64_MAX,
                         (uint64_t)allocation << 32, ((uint64_t)allocation + 1) << 32);
+}
+
+const uint32_t *ranges_of(const struct fact_index *index, uint32_t allocation, size_t *count) {
+    const size_t all = profile_count(index->profile, TABLE_RANGES);
+    size_t first = 0;
+    for (size_t end = all; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (owner_of_range(index->profile, index->range_ids[middle]) < allocation)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    *count = 0;
+    while (first + *count < all &&
+           owner_of_range(index->profile, index->range_ids[first + *count]) == allocation)
+        ++*count;
+    return index->range_ids + first;
 }
 
 struct facts facts_only(struct facts facts, enum fact fact) {

@@ -8,6 +8,7 @@ struct fact_index {
     const struct profile *profile;
     uint32_t *ids; /* by allocation, then fact */
     size_t count;
+    uint32_t *range_ids; /* of TABLE_RANGES, by allocation */
 };
 
 /* Some rows of TABLE_FACTS, in order of fact. It does not own the ids. */
@@ -21,6 +22,7 @@ void fact_index_init(struct fact_index *index, const struct profile *profile);
 void fact_index_finish(struct fact_index *index);
 
 struct facts facts_of(const struct fact_index *index, uint32_t allocation);
+const uint32_t *ranges_of(const struct fact_index *index, uint32_t allocation, size_t *count);
 struct facts facts_only(struct facts facts, enum fact fact);
 struct tally facts_sum(struct facts facts, enum fact fact);
 

@@ -2,6 +2,7 @@
 #ifndef UM_MODEL_FACTS_H
 #define UM_MODEL_FACTS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The driver's unit of work. No migration crosses one. */
@@ -17,13 +18,15 @@ enum fact {
     FACT_DEPARTURE, /* to the host by fault */
     FACT_EVICTION,
     FACT_WASTED_PREFETCH, /* left a GPU after a prefetch and before any kernel */
-    FACT_HOP,             /* between GPUs by fault; peak: moves of one page */
+    FACT_HOP,             /* between GPUs by fault; peak: moves of one page, drags included */
     FACT_THRASHED_RETURN, /* returns and hops of pages that the driver had flagged */
     FACT_SHARED_RETURN,   /* returns of pages that hold several allocations; peak: round trips */
     FACT_ADVISED_COPY,    /* returns and repeats under ReadMostly */
-    FACT_CHURN,           /* first use of freed allocations; peak: those that replaced another */
+    FACT_CHURN,           /* freed allocations and their first use; peak: replacements */
     FACT_PREFETCHED_TO_GPU,
     FACT_PREFETCHED_TO_HOST,
+    FACT_REFETCH_BY_PREFETCH, /* a part of FACT_REFETCH */
+    FACT_DRAG,                /* between GPUs by prefetch; peak: as for FACT_HOP */
     FLOW_COUNT,
 
     /* Faults. Reads and writes count only after initialisation. */
@@ -36,6 +39,10 @@ enum fact {
     FACT_ADVISED_WRITE, /* writes under ReadMostly */
     FACT_THRASHING,     /* bytes: the returns of its pages before they were flagged */
     FACT_THROTTLING,    /* stall_ns: the time throttled */
+    FACT_HOST_ONLY,     /* the CPU faults of an instance that no record ties to a GPU */
+    FACT_MAYBE_ON_GPU,  /* an instance without flows that some other record ties to a GPU */
+    FACT_FETCHING_STEP, /* kernels that fetched it, and bytes; only returns before any eviction */
+    FACT_OVERLAP,       /* freed allocations of one site that were alive together */
 
     /* Calls that the program made. */
     FACT_PREFETCH_TO_GPU_CALL = 48,
@@ -46,12 +53,21 @@ enum fact {
     FACT_ACCESSED_BY_GPU_CALL,
     FACT_ACCESSED_BY_HOST_CALL,
 
-    /* Relations to `partner`. */
+    /* Relations to `partner`. Until the rows are settled, `stack` is an unnamed partner's. */
     FACT_SHARES_PAGE_WITH = 64, /* peak: that page's round trips */
     FACT_EVICTED_BY,
     FACT_ALLOCATED_IN, /* the function of an allocation that is named by its site */
     FACT_MAYBE_REUSED, /* an inferred range returned after the program had allocated again */
     FACT_SHARES_POOL_PAGE_WITH, /* a piece of the same pool; bytes: those that returned with it */
+
+    /* How full the GPU was at an allocation's evictions. Each peak is in bytes. */
+    FACT_ROOM = 72,       /* peak: the managed memory that it held */
+    FACT_EVICTED_AT_ONCE, /* peak: what had been evicted and had not come back */
+    FACT_EXCESS,          /* peak: the part of that which came back later */
+    FACT_OVERFLOW,        /* this kernel evicted what it had fetched itself */
+    FACT_CROWDED_OUT,     /* this kernel evicted what had arrived since the one before it began */
+    FACT_DEVICE_MEMORY,   /* peak: all the process's cudaMalloc memory there */
+    FACT_DEVICE_SITE,     /* peak: that of the site with the most, whose stack this is */
 
     /* Residency, as bytes summed over sweeps. "Busy" sweeps are those during which kernels ran. */
     FACT_SAMPLED = 80,
@@ -63,6 +79,12 @@ enum fact {
     FACT_SAMPLED_TO_HOST,
     FACT_LIMIT,
 };
+
+/* Whether a fact leaves it open that only the host uses the allocation. */
+static inline bool is_host_fact(uint32_t fact) {
+    return fact == FACT_HOST_ONLY || fact == FACT_HOST_READ || fact == FACT_HOST_WRITE ||
+           fact == FACT_CHURN || fact == FACT_OVERLAP || fact == FACT_ALLOCATED_IN;
+}
 
 /* Summaries store these by position. */
 struct tally {
@@ -119,6 +141,26 @@ static inline struct tally tally_times_of(const struct tally *whole, uint64_t by
                           .host_spared_ns = prorate(whole->host_spared_ns, bytes, whole->bytes),
                           .hidden_ns = prorate(whole->hidden_ns, bytes, whole->bytes)};
 }
+
+/* A page bounces from this many round trips on. */
+enum { TRIPS_MIN = 3 };
+
+/* What some of an allocation's pages did. Summaries store these numbers. */
+enum mark {
+    MARK_FAULTED_IN,
+    MARK_READ_BACK, /* went to the host by fault, and does not bounce */
+    MARK_EVICTED,
+    MARK_WASTED, /* as FACT_WASTED_PREFETCH */
+    MARK_FIRST_TOUCHED,
+    MARK_BOUNCED,
+    MARK_HOPPED, /* bounced between GPUs */
+    MARK_THRASHED,
+    MARK_COUNT,
+};
+
+/* History is kept in grains of the smallest page that CUDA supports, so that it is exact for any
+ * page size: a larger page is several grains that always move together. */
+enum { GRAIN_SIZE = 4 << 10 };
 
 /* Below this, a row's first faults are not worth a finding. */
 enum { COLD_BYTES_MIN = 256 << 10 };

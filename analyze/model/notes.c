@@ -3,6 +3,8 @@
 #include "analyze/base/buffer.h"
 #include "analyze/base/strings.h"
 #include "analyze/base/units.h"
+#include "analyze/model/portion.h"
+#include "analyze/model/site.h"
 #include "lib/format/number_list.h"
 
 #include <inttypes.h>
@@ -271,6 +273,25 @@ static void check_platform(struct builder *builder) {
     end_note(builder, NOTE_REMOTE_ACCESS);
 }
 
+static void check_pools(struct builder *builder, const struct fact_index *facts) {
+    const struct profile *const profile = builder->profile;
+    uint32_t first = 0;
+    size_t count = 0;
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_ALLOCATIONS); id++) {
+        if (looks_like_pool(facts, id) &&
+            (count++ == 0 || profile_compare(profile, TABLE_ALLOCATIONS, id, first) < 0))
+            first = id;
+    }
+    if (count == 0)
+        return;
+    buffer_printf(&builder->text, "%s looks like a pool", allocation_label(profile, first));
+    if (count > 1)
+        buffer_printf(&builder->text, ", as do %zu more", count - 1);
+    buffer_add(&builder->text, ", so its arrays share one row. To tell them apart, name each piece "
+                               "as an NVTX memory region.");
+    end_note(builder, NOTE_POOL);
+}
+
 static int compare_notes(const void *left, const void *right, void *context) {
     (void)context;
     const struct coverage_note *const a = left;
@@ -281,14 +302,15 @@ static int compare_notes(const void *left, const void *right, void *context) {
     return order ? order : strcmp(a->text, b->text);
 }
 
-void coverage_init(struct coverage *coverage, const struct profile *profile, const struct run *run,
+void coverage_init(struct coverage *coverage, const struct fact_index *facts, const struct run *run,
                    const char *ranks) {
     *coverage = (struct coverage){0};
-    struct builder builder = {coverage, profile, run, {0}};
+    struct builder builder = {coverage, facts->profile, run, {0}};
     add_recorded_notes(&builder);
     check_jobs(&builder, ranks);
     check_measurements(&builder);
     check_platform(&builder);
+    check_pools(&builder, facts);
     VECTOR_SORT(&coverage->notes, compare_notes, NULL);
     coverage->is_complete = !has_incomplete_note(coverage);
 }

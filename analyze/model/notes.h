@@ -2,6 +2,7 @@
 #ifndef UM_MODEL_NOTES_H
 #define UM_MODEL_NOTES_H
 
+#include "analyze/model/fact_index.h"
 #include "analyze/model/run.h"
 
 /* Besides the codes that logs carry (lib/format/values.h). */
@@ -12,6 +13,7 @@
 #define NOTE_INFERRED_THREAD "inferred-thread"
 #define NOTE_LOST_SAMPLES "lost-samples"
 #define NOTE_NO_SYMBOLS "no-symbols"
+#define NOTE_POOL "pool"
 #define NOTE_PROGRAM_FAILED "program-failed"
 #define NOTE_REMOTE_ACCESS "remote-access"
 #define NOTE_UNBALANCED_REGIONS "unbalanced-regions"
@@ -30,7 +32,7 @@ struct coverage {
 };
 
 /* `ranks` is the number list that limited the input, or NULL. */
-void coverage_init(struct coverage *coverage, const struct profile *profile, const struct run *run,
+void coverage_init(struct coverage *coverage, const struct fact_index *facts, const struct run *run,
                    const char *ranks);
 void coverage_finish(struct coverage *coverage);
 

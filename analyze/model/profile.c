@@ -3,10 +3,13 @@
 #include "analyze/base/clean_text.h"
 #include "analyze/base/strings.h"
 
+#include <stdlib.h>
+
 #define S TABLE_STRINGS
 #define N TABLE_NONE
 #define KEY(type) .key_size = sizeof(struct type)
 #define VALUES(type) .values_size = sizeof(type)
+#define COLUMN(type, member) [offsetof(struct type, member) / sizeof(uint64_t)]
 #define CELL_SCHEMA                                                                               \
     {                                                                                             \
         KEY(cell), VALUES(struct cell_values),                                                    \
@@ -32,13 +35,17 @@ static const struct schema schemas[TABLE_COUNT] = {
     [TABLE_PROCESSES] = {KEY(process), VALUES(struct process_values),
                          .references = {N, N, S, N, S, S, N, S},
                          .merges = {MERGE_SUM, MERGE_MAX, MERGE_MAX, MERGE_OR, MERGE_OR, MERGE_OR,
-                                    MERGE_MAX, MERGE_MAX, MERGE_OR}},
+                                    MERGE_MAX, MERGE_MAX, MERGE_OR,
+                                    COLUMN(process_values, visible_devices) = MERGE_MAX,
+                                    COLUMN(process_values, traits) = MERGE_OR}},
     [TABLE_DEVICES] = {KEY(device), VALUES(struct device_values), .references = {S, S},
                        .merges = {MERGE_MIN, MERGE_MAX, MERGE_OR}},
     [TABLE_DEVICE_USERS] = {KEY(device_user), .required = 3,
                             .references = {TABLE_DEVICES, TABLE_PROCESSES}},
     [TABLE_ALLOCATIONS] = {KEY(allocation), VALUES(struct allocation_values), .required = 1,
-                           .references = {S, S}, .merges = {MERGE_MAX, MERGE_SUM}},
+                           .references = {S, S, N, TABLE_STACKS, S},
+                           .merges = {MERGE_MAX, MERGE_SUM, MERGE_SUM, MERGE_OR, MERGE_OR, MERGE_OR,
+                                      MERGE_OR}},
     [TABLE_INSTANCES] = {KEY(instance_key), VALUES(struct instance_values), .required = 5,
                          .references = {TABLE_PROCESSES, N, TABLE_ALLOCATIONS},
                          .merges = {MERGE_MAX, MERGE_MAX}},
@@ -47,10 +54,12 @@ static const struct schema schemas[TABLE_COUNT] = {
     [TABLE_FACTS] = {KEY(fact_key), VALUES(struct tally), .required = 1,
                      .references = {TABLE_ALLOCATIONS, N, TABLE_REGIONS, S, TABLE_STACKS, S,
                                     TABLE_DEVICES, TABLE_ALLOCATIONS},
-                     .merges = {[offsetof(struct tally, peak) / sizeof(uint64_t)] = MERGE_MAX}},
+                     .merges = {COLUMN(tally, peak) = MERGE_MAX}},
     [TABLE_NOTES] = {KEY(note), VALUES(uint64_t), .references = {S, S, S, S, TABLE_PROCESSES}},
     [TABLE_METADATA] = SETTING_SCHEMA,
     [TABLE_PROPERTIES] = SETTING_SCHEMA,
+    [TABLE_RANGES] = {KEY(range_key), VALUES(struct range_values), .required = 1,
+                      .references = {TABLE_ALLOCATIONS}, .merges = {MERGE_MAX, MERGE_SUM}},
 };
 
 void profile_init(struct profile *profile, uint32_t dimensions) {
@@ -61,6 +70,7 @@ void profile_init(struct profile *profile, uint32_t dimensions) {
 
 void profile_finish(struct profile *profile) {
     interner_finish(&profile->strings);
+    free(profile->settled_rows);
     for (enum table table = 0; table < TABLE_COUNT && profile->tables[table].schema; table++)
         relation_finish(&profile->tables[table]);
 }

@@ -42,6 +42,7 @@ enum table {
     TABLE_NOTES,
     TABLE_METADATA,
     TABLE_PROPERTIES,
+    TABLE_RANGES,
     TABLE_COUNT,
 };
 
@@ -75,6 +76,13 @@ struct process_values {
     uint64_t copies_with_waits; /* those whose facts hold the estimates of struct tally */
     /* cudaMemcpy and its kin, and the GPU's stalls inside them. */
     uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
+    uint64_t kernels, faulting_kernels; /* with memsets; those during which faults moved pages */
+    uint64_t visible_devices;
+    uint64_t traits; /* enum process_trait */
+};
+enum process_trait {
+    PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
+    PROCESS_HAS_MPI = 1 << 1,      /* it loaded an MPI library */
 };
 
 /* identity is the UUID, or the host and ordinal where there is none. */
@@ -92,12 +100,38 @@ struct device_user {
 };
 
 enum memory_kind { KIND_MANAGED, KIND_STATIC, KIND_SYSTEM, KIND_INFERRED, KIND_UNATTRIBUTED };
+/* Each call path is a row until rows_settle (rows.h) joins them and sets `caller`. `twin` is 0
+ * where the program named it, and otherwise numbers the rows that one line would name. */
 struct allocation {
-    uint32_t name, site, kind;
+    uint32_t name, site, kind, stack, caller, twin;
 };
 struct allocation_values {
     uint64_t size_bytes; /* of the largest instance */
     uint64_t instances;
+    uint64_t total_bytes; /* of all instances */
+    uint64_t traits;      /* enum allocation_trait */
+    uint64_t whole_marks; /* a bit for each mark that covered some instance */
+    /* Bit N is about the frame N calls out from the site, and bit 63 about all further ones. */
+    uint64_t parts_at;    /* there it left the path of another allocation that was alive */
+    uint64_t launches_at; /* that frame's call also launched kernels */
+};
+enum allocation_trait {
+    ALLOCATION_IS_VIEW = 1 << 0, /* of Kokkos */
+    ALLOCATION_HAS_PIECES = 1 << 1,
+    ALLOCATION_IS_POOLED = 1 << 2, /* in a CUDA memory pool */
+};
+
+static inline uint64_t frame_bit(uint32_t distance) {
+    return UINT64_C(1) << MIN(distance, 63);
+}
+
+/* Grains, counted from an allocation's start, among which lie pages with a mark. */
+struct range_key {
+    uint32_t allocation, mark, first, count;
+};
+struct range_values {
+    uint64_t marked_bytes; /* in any one instance */
+    uint64_t weight;       /* the bytes, times how often they moved */
 };
 
 struct instance_key {
@@ -148,6 +182,9 @@ struct profile {
     uint32_t dimensions; /* that its cells keep apart */
     struct interner strings;
     struct relation tables[TABLE_COUNT];
+    /* Globs for the frames that are not the user's own, ended by NULL. Borrowed; may be NULL. */
+    const char *const *skipped_frames;
+    uint32_t *settled_rows; /* by the id that an allocation had before rows_settle; may be NULL */
 };
 
 void profile_init(struct profile *profile, uint32_t dimensions);
@@ -193,6 +230,11 @@ static inline const void *profile_key(const struct profile *profile, enum table 
 static inline void profile_values(const struct profile *profile, enum table table, uint32_t id,
                                   void *values) {
     relation_values(&profile->tables[table], id, values);
+}
+
+/* The row that an allocation which an observer saw now belongs to. */
+static inline uint32_t profile_settled_row(const struct profile *profile, uint32_t allocation) {
+    return profile->settled_rows ? profile->settled_rows[allocation] : allocation;
 }
 
 /* NULL for id 0. */

@@ -61,6 +61,8 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
         run->active_ns += MAX(values.copies, 1) * values.duration_ns;
         run->lacks_waits |= values.copies_with_waits < values.copies;
     }
+    run->kernels += values.kernels;
+    run->faulting_kernels += values.faulting_kernels;
     run->explicit_bytes += values.explicit_bytes;
     run->explicit_ns += values.explicit_ns;
     run->explicit_stall_ns += values.explicit_stall_ns;
@@ -99,6 +101,7 @@ static void number_devices(struct run *run, const struct profile *profile) {
         struct device_values values;
         profile_values(profile, TABLE_DEVICES, ids[i], &values);
         order[i] = (struct device_order){ids[i], i, values.first_seen};
+        run->has_gpu_node |= values.has_numa_node;
         const struct device *const device = profile_key(profile, TABLE_DEVICES, ids[i]);
         run->is_simulated |=
             strstr(or_empty(profile_string(profile, device->name)), "Simulated") != NULL;
@@ -125,6 +128,10 @@ static uint32_t cuda_major_of(const struct profile *profile) {
     const char *const cupti = profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_CUPTI_VERSION);
     if (runtime)
         return (uint32_t)strtoul(runtime, NULL, 10);
+    /* A driver runs programs of its own version and of older ones. */
+    const char *const driver = profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_DRIVER_CUDA);
+    if (driver)
+        return strtoul(driver, NULL, 10) < 13 ? (uint32_t)strtoul(driver, NULL, 10) : 0;
     const unsigned long version = strtoul(or_empty(cupti), NULL, 10);
     return version >= FIRST_CUPTI_OF_13 ? (uint32_t)(version / 10000) : version > 0 ? 12 : 0;
 }

@@ -21,6 +21,7 @@ struct run {
     uint32_t active_processes;
     uint64_t active_ns;
     uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
+    uint64_t kernels, faulting_kernels;
     bool lacks_waits; /* one of them comes from a summary without estimates */
     uint32_t measured;
     uint32_t measured_system;
@@ -29,6 +30,7 @@ struct run {
     uint32_t origins;    /* a bit for each um_origin */
     uint32_t cuda_major; /* 0 where unknown */
     bool is_coherent;    /* the GPU reaches host memory through the host's page tables */
+    bool has_gpu_node;   /* some GPU's memory is a NUMA node */
     bool is_simulated;
     bool has_lost_samples;
     uint32_t *device_numbers; /* by device id */

@@ -20,6 +20,11 @@ static bool matches(const char *glob, const char *name) {
     return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
+static bool matches_line(const char *glob, const struct profile *profile, uint32_t location) {
+    const char *const line = profile_string(profile, location);
+    return line && (matches(glob, line) || matches(glob, file_name_of(line)));
+}
+
 bool selection_has_allocation(const struct selection *selection, uint32_t allocation) {
     const char *const glob = selection->filters.allocation;
     if (!glob)
@@ -27,7 +32,9 @@ bool selection_has_allocation(const struct selection *selection, uint32_t alloca
     const struct allocation *const key =
         profile_key(selection->profile, TABLE_ALLOCATIONS, allocation);
     return matches(glob, profile_string(selection->profile, key->name)) ||
-           matches(glob, allocation_label(selection->profile, allocation));
+           matches(glob, allocation_label(selection->profile, allocation)) ||
+           (is_named_by_line(key) && (matches_line(glob, selection->profile, key->site) ||
+                                      matches_line(glob, selection->profile, key->caller)));
 }
 
 void buffer_add_region_path(struct buffer *out, const struct profile *profile, uint32_t region,

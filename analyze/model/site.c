@@ -4,10 +4,15 @@
 
 enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame) {
     const struct frame *const key = profile_key(profile, TABLE_FRAMES, frame);
-    return key ? frame_role_of(profile_string(profile, key->function),
-                               profile_string(profile, key->file),
-                               profile_string(profile, key->module))
-               : FRAME_LIBRARY;
+    if (!key)
+        return FRAME_LIBRARY;
+    const char *const function = profile_string(profile, key->function);
+    const char *const file = profile_string(profile, key->file);
+    const char *const module = profile_string(profile, key->module);
+    const enum frame_role role = frame_role_of(function, file, module);
+    return role == FRAME_USER && frame_matches(profile->skipped_frames, function, file, module)
+               ? FRAME_LIBRARY
+               : role;
 }
 
 uint32_t stack_from_site(const struct profile *profile, uint32_t stack) {
@@ -46,5 +51,11 @@ const char *frame_name(const struct profile *profile, const struct frame *frame)
 const char *allocation_label(const struct profile *profile, uint32_t allocation) {
     const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, allocation);
     const char *const name = profile_string(profile, key->name);
-    return key->name == key->site ? file_name_of(name) : name;
+    return is_named_by_line(key) ? file_name_of(name) : name;
+}
+
+uint32_t stack_from_location(const struct profile *profile, uint32_t stack, uint32_t location) {
+    while (stack != 0 && stack_frame(profile, stack)->location != location)
+        stack = stack_caller(profile, stack);
+    return stack;
 }

@@ -19,7 +19,15 @@ uint32_t stack_caller(const struct profile *profile, uint32_t stack);
 /* Its function, or module+offset where that is unknown. */
 const char *frame_name(const struct profile *profile, const struct frame *frame);
 
-/* An allocation's name for people: one that is only a site loses its folders. */
+/* The stack from its innermost frame at this location; 0 where there is none. */
+uint32_t stack_from_location(const struct profile *profile, uint32_t stack, uint32_t location);
+
+/* Summaries without call paths have no twins. */
+static inline bool is_named_by_line(const struct allocation *allocation) {
+    return allocation->twin != 0 || allocation->name == allocation->site;
+}
+
+/* An allocation's name for people: one that is only a line loses its folders. */
 const char *allocation_label(const struct profile *profile, uint32_t allocation);
 
 #endif

@@ -86,21 +86,36 @@ static void add_allocation_columns(struct line *line, const struct cell *cell) {
         add_residency(line, cell->allocation);
 }
 
-static void add_path(struct line *line, enum dimension dimension, const struct cell *cell) {
+static void add_stack(struct line *line, const char *name, uint32_t stack) {
     const struct profile *const profile = line->report->profile;
     struct buffer path = {0};
-    if (dimension == BY_REGION)
-        buffer_add_region_path(&path, profile, cell->region, "/");
-    for (uint32_t id = dimension == BY_STACK ? cell->stack : 0; id;
-         id = stack_caller(profile, id)) {
+    for (uint32_t id = stack; id; id = stack_caller(profile, id)) {
         const struct frame *const frame = stack_frame(profile, id);
         buffer_printf(&path, "%s%s", path.size ? "/" : "", frame_name(profile, frame));
         /* Without its folders, whose slashes would pass for more frames. */
         if (frame->function && frame->location)
             buffer_printf(&path, " (%s)", file_name_of(profile_string(profile, frame->location)));
     }
-    add_text(line, dimension_name(dimension), path.data);
+    add_text(line, name, path.data);
     buffer_finish(&path);
+}
+
+static void add_region(struct line *line, uint32_t region) {
+    struct buffer path = {0};
+    buffer_add_region_path(&path, line->report->profile, region, "/");
+    add_text(line, "region", path.data);
+    buffer_finish(&path);
+}
+
+/* These come last, so that the other columns keep their places. */
+static void add_origin(struct line *line, uint32_t allocation) {
+    const struct report *const report = line->report;
+    const struct allocation *const key =
+        profile_key(report->profile, TABLE_ALLOCATIONS, allocation);
+    if (report->view.dimensions & DIMENSION(ALLOCATION))
+        add_text(line, "caller", key ? profile_string(report->profile, key->caller) : NULL);
+    if (report->view.dimensions == DIMENSION(ALLOCATION))
+        add_stack(line, "allocation_stack", key ? key->stack : 0);
 }
 
 static void add_key(struct line *line, const struct row_key *key) {
@@ -112,8 +127,10 @@ static void add_key(struct line *line, const struct row_key *key) {
             continue;
         if (by == BY_ALLOCATION)
             add_allocation_columns(line, cell);
-        else if (by == BY_REGION || by == BY_STACK)
-            add_path(line, by, cell);
+        else if (by == BY_REGION)
+            add_region(line, cell->region);
+        else if (by == BY_STACK)
+            add_stack(line, name, cell->stack);
         else if (by == BY_KERNEL || by == BY_LINE)
             add_text(line, name,
                      profile_string(report->profile, by == BY_LINE ? key->line : cell->kernel));
@@ -156,6 +173,7 @@ static void write_line(FILE *out, struct line *line, size_t row) {
         if (!metric_cause_name(metric))
             add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
     }
+    add_origin(line, key.cell.allocation);
     buffer_truncate(&line->text, line->text.size - 1);
     buffer_add(&line->text, "\n");
     flush_text(out, &line->text);

@@ -85,6 +85,22 @@ static void add_spread(struct buffer *out, const struct view *view, size_t row,
     close_with(out, "}");
 }
 
+static void add_stack(struct buffer *out, const char *key, const struct profile *profile,
+                      uint32_t stack) {
+    buffer_printf(out, "\"%s\": %s", key, stack ? "[" : "null, ");
+    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
+        const struct frame *const frame = stack_frame(profile, id);
+        buffer_add(out, "{");
+        add_member(out, "function", frame_name(profile, frame));
+        add_member(out, "file", profile_string(profile, frame->file));
+        add_number(out, "line", frame->line != 0, frame->line);
+        add_member(out, "module", profile_string(profile, frame->module));
+        close_with(out, "}, ");
+    }
+    if (stack)
+        close_with(out, "], ");
+}
+
 static void add_allocation(struct buffer *out, const struct report *report, const struct view *view,
                            const struct cell *cell) {
     const struct profile *const profile = report->profile;
@@ -94,11 +110,12 @@ static void add_allocation(struct buffer *out, const struct report *report, cons
     struct instance_values instance = {0};
     if (cell->instance) {
         profile_values(profile, TABLE_INSTANCES, cell->instance, &instance);
-        values = (struct allocation_values){instance.size_bytes, 1};
+        values = (struct allocation_values){instance.size_bytes, .instances = 1};
     }
     add_member(out, "allocation", profile_string(profile, key->name));
     add_member(out, "kind", memory_kind_name(key->kind));
     add_member(out, "site", profile_string(profile, key->site));
+
     add_number(out, "size_bytes", key->kind != KIND_UNATTRIBUTED, values.size_bytes);
     add_number(out, "instances", key->kind != KIND_UNATTRIBUTED, values.instances);
     if (view->dimensions & DIMENSION(INSTANCE)) {
@@ -135,21 +152,6 @@ void json_add_region(struct buffer *out, const struct profile *profile, uint32_t
     close_with(out, region ? "]" : "");
 }
 
-static void add_stack(struct buffer *out, const struct profile *profile, uint32_t stack) {
-    buffer_add(out, stack ? "\"stack\": [" : "\"stack\": null, ");
-    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
-        const struct frame *const frame = stack_frame(profile, id);
-        buffer_add(out, "{");
-        add_member(out, "function", frame_name(profile, frame));
-        add_member(out, "file", profile_string(profile, frame->file));
-        add_number(out, "line", frame->line != 0, frame->line);
-        add_member(out, "module", profile_string(profile, frame->module));
-        close_with(out, "}, ");
-    }
-    if (stack)
-        close_with(out, "], ");
-}
-
 void json_add_row_key(struct buffer *out, const struct report *report, const struct view *view,
                       size_t row) {
     const struct profile *const profile = report->profile;
@@ -165,7 +167,7 @@ void json_add_row_key(struct buffer *out, const struct report *report, const str
     if (view->dimensions & DIMENSION(KERNEL))
         add_member(out, "kernel", profile_string(profile, cell->kernel));
     if (view->dimensions & DIMENSION(STACK))
-        add_stack(out, profile, cell->stack);
+        add_stack(out, "stack", profile, cell->stack);
     if (view->dimensions & DIMENSION(LINE))
         add_member(out, "line", profile_string(profile, key.line));
     if (view->dimensions & DIMENSION(CAUSE))
@@ -185,6 +187,15 @@ void json_add_row(struct buffer *out, const struct report *report, const struct 
     json_add_metrics(out, &metrics);
     if (view->has_spread)
         add_spread(out, view, row, &metrics);
+    const struct allocation *const allocation =
+        profile_key(report->profile, TABLE_ALLOCATIONS, view_key(view, row).cell.allocation);
+    if (!allocation)
+        return;
+    buffer_add(out, ", ");
+    add_member(out, "caller", profile_string(report->profile, allocation->caller));
+    if (view->dimensions == DIMENSION(ALLOCATION))
+        add_stack(out, "allocation_stack", report->profile, allocation->stack);
+    close_with(out, "");
 }
 
 void json_add_coverage(struct buffer *out, const struct coverage *coverage) {
@@ -235,6 +246,31 @@ static void add_explicit_copies(struct buffer *out, const struct run *run) {
     close_with(out, "}");
 }
 
+static void add_remedies(struct buffer *out, const struct finding *finding) {
+    buffer_add(out, "\"remedies\": [");
+    for (size_t i = 0; i < finding->step_count; i++) {
+        const struct step *const step = &finding->steps[i];
+        buffer_add(out, "{");
+        add_member(out, "id", remedy_id(step->remedy));
+        add_number(out, "bytes", step->bytes > 0, step->bytes);
+        add_member(out, "condition", step->condition);
+        close_with(out, "}, ");
+    }
+    close_with(out, "], ");
+}
+
+static void add_ranges(struct buffer *out, const struct finding *finding) {
+    buffer_add(out, finding->range_count ? "\"ranges\": [" : "\"ranges\": null, ");
+    for (size_t i = 0; i < finding->range_count; i++) {
+        buffer_add(out, "{");
+        add_number(out, "offset", true, finding->ranges[i].offset);
+        add_number(out, "bytes", true, finding->ranges[i].bytes);
+        close_with(out, "}, ");
+    }
+    if (finding->range_count)
+        close_with(out, "], ");
+}
+
 static void add_finding(struct buffer *out, const struct profile *profile,
                         const struct finding *finding) {
     const struct allocation *const allocation =
@@ -248,11 +284,14 @@ static void add_finding(struct buffer *out, const struct profile *profile,
     json_add_saving(out, &finding->saving);
     buffer_add(out, ", ");
     add_number(out, "hidden_ns", finding->saving.is_known, finding->saving.hidden_ns);
+    add_remedies(out, finding);
+    add_ranges(out, finding);
     buffer_printf(&text, "%s.%s%s", buffer_string(&finding->headline),
                   finding->evidence.size ? " " : "", buffer_string(&finding->evidence));
     add_member(out, "evidence", text.data);
     buffer_truncate(&text, 0);
-    buffer_printf(&text, "%s\n%s", buffer_string(&finding->advice), buffer_string(&finding->code));
+    buffer_add_advice(&text, finding);
+    buffer_printf(&text, "\n%s", buffer_string(&finding->advice.code));
     buffer_truncate(&text, text.size - 1);
     add_member(out, "advice", text.data);
     close_with(out, "}");

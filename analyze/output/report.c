@@ -13,8 +13,8 @@ void report_init(struct report *report, const struct profile *profile,
                  const struct view_options *options, struct presentation presentation) {
     *report = (struct report){.profile = profile, .presentation = presentation};
     run_init(&report->run, profile);
-    coverage_init(&report->coverage, profile, &report->run, options->filters.ranks);
     fact_index_init(&report->facts, profile);
+    coverage_init(&report->coverage, &report->facts, &report->run, options->filters.ranks);
     view_init(&report->view, profile, &report->run, options);
 }
 

@@ -2,12 +2,13 @@
 #include "analyze/base/strings.h"
 #include "analyze/output/format.h"
 #include "analyze/output/outlook.h"
+#include "analyze/output/text_findings.h"
 #include "analyze/output/text_rows.h"
 #include "analyze/symbols/shorten.h"
 
 #include <stdlib.h>
 
-enum { FINDINGS_IN_FULL = 3, FINDINGS_SHOWN = 10, METADATA_LINES = 3, SETTING_WIDTH = 40 };
+enum { METADATA_LINES = 3, SETTING_WIDTH = 40 };
 
 static void write_totals(FILE *out, const struct report *report) {
     const struct metrics *const totals = &report->view.totals;
@@ -60,68 +61,6 @@ static void write_metadata(FILE *out, const struct report *report) {
     write_wrapped(out, &report->presentation, STYLE_DIM, "", buffer_string(&line));
     buffer_finish(&line);
     free(settings.keys.items);
-}
-
-static void write_code(FILE *out, const struct presentation *presentation, const char *code) {
-    while (*code) {
-        char *const line = copy_text(code, strcspn(code, "\n"));
-        write_wrapped(out, presentation, STYLE_CODE, "     ", line);
-        code += strlen(line) + 1;
-        free(line);
-    }
-}
-
-static void write_finding(FILE *out, const struct report *report, const struct finding *finding,
-                          size_t number, bool is_in_full) {
-    const struct presentation *const presentation = &report->presentation;
-    struct buffer text = {0};
-    char prefix[32];
-    snprintf(prefix, sizeof prefix, "%zu. ", number);
-    buffer_printf(&text, "%s (%s, ", buffer_string(&finding->headline), finding->id);
-    buffer_add_gain(&text, &report->run, finding);
-    buffer_add(&text, ").");
-    write_wrapped(out, presentation, is_in_full ? STYLE_BOLD : STYLE_PLAIN, prefix, text.data);
-    if (is_in_full) {
-        write_wrapped(out, presentation, STYLE_PLAIN, "   ", buffer_string(&finding->evidence));
-        buffer_truncate(&text, 0);
-        buffer_printf(&text, "Try: %s", buffer_string(&finding->advice));
-        write_wrapped(out, presentation, STYLE_PLAIN, "   ", text.data);
-        write_code(out, presentation, buffer_string(&finding->code));
-    }
-    buffer_finish(&text);
-}
-
-static void write_findings(FILE *out, const struct report *report,
-                           const struct findings *findings) {
-    const struct presentation *const presentation = &report->presentation;
-    const size_t in_full = presentation->top ? presentation->top : FINDINGS_IN_FULL;
-    size_t count = 0;
-    size_t written_in_full = 0;
-    struct map kinds = {0};
-    bool follows_full = true;
-    for (size_t i = 0; i < findings->all.count; i++) {
-        const struct finding *const finding = &findings->all.items[i];
-        if (finding_is_minor(findings, finding, &report->view) ||
-            ++count > MAX(in_full, FINDINGS_SHOWN))
-            continue;
-        /* A third finding of one kind says less than the first of another. */
-        const bool adds_much =
-            !finding->is_secondary && map_get(&kinds, finding->precedence).number < 2;
-        const bool is_in_full = written_in_full < in_full && (presentation->top || adds_much);
-        map_put_number(&kinds, finding->precedence,
-                       map_get(&kinds, finding->precedence).number + is_in_full);
-        if (is_in_full || follows_full)
-            fputc('\n', out);
-        write_finding(out, report, finding, count, is_in_full);
-        written_in_full += is_in_full;
-        follows_full = is_in_full;
-    }
-    if (count > written_in_full) {
-        char hint[80];
-        snprintf(hint, sizeof hint, "--top %zu shows all %zu findings in full.", count, count);
-        write_wrapped(out, presentation, STYLE_DIM, "", hint);
-    }
-    map_finish(&kinds);
 }
 
 static void write_text(FILE *out, const struct report *report, void *context) {

@@ -91,7 +91,7 @@ static bool has_sites(const struct view *view) {
 }
 
 static void add_details(struct text_table *table, const struct view *view, const struct cell *cell,
-                        bool shows_site) {
+                        bool shows_site, bool shows_count) {
     const struct allocation *const allocation =
         profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
     struct allocation_values values;
@@ -108,6 +108,23 @@ static void add_details(struct text_table *table, const struct view *view, const
         table_add_cell(table, short_location(view->profile, allocation->site));
     table_add_cell(
         table, allocation->kind == KIND_UNATTRIBUTED ? "" : bytes_text(instance.size_bytes).text);
+    if (shows_count)
+        table_add_cell(
+            table, allocation->kind == KIND_UNATTRIBUTED ? "" : count_text(values.instances).text);
+}
+
+/* Whether some row that is shown has more than one instance in a process. */
+static bool has_repeats(const struct report *report) {
+    const struct view *const view = &report->view;
+    for (size_t row = 0; view->dimensions == DIMENSION(ALLOCATION) && row < rows_shown(report);
+         row++) {
+        struct allocation_values values;
+        profile_values(view->profile, TABLE_ALLOCATIONS, view_key(view, row).cell.allocation,
+                       &values);
+        if (values.instances > MAX(report->run.active_processes, 1))
+            return true;
+    }
+    return false;
 }
 
 static char *frames_text(const struct report *report, uint32_t stack) {
@@ -186,6 +203,7 @@ static const char *dimension_header(enum dimension dimension) {
 void write_rows(FILE *out, const struct report *report) {
     const struct view *const view = &report->view;
     const bool shows_site = has_sites(view);
+    const bool shows_count = has_repeats(report);
     struct text_table table = {0};
     for (size_t i = 0; i < view->options.by_count; i++) {
         const enum dimension dimension = view->options.by[i];
@@ -196,6 +214,8 @@ void write_rows(FILE *out, const struct report *report) {
             table_add_names(&table, "SITE");
         if (shows_details(view, dimension))
             table_add_figures(&table, "SIZE", 5);
+        if (shows_details(view, dimension) && shows_count)
+            table_add_figures(&table, "COUNT", 3);
     }
     const size_t name_columns = table.columns.count;
     const struct metric_columns columns = add_metric_columns(&table, view);
@@ -207,14 +227,17 @@ void write_rows(FILE *out, const struct report *report) {
         const struct allocation *const allocation =
             profile_key(view->profile, TABLE_ALLOCATIONS, key.cell.allocation);
         shows_nobody |= allocation && allocation->kind == KIND_UNATTRIBUTED;
-        table_begin_row(&table, 0, STYLE_PLAIN)->below =
-            key.cell.stack ? frames_text(report, key.cell.stack) : NULL;
+        /* Whoever picks allocations by name wants to know where they come from. */
+        const bool shows_origin = allocation && view->options.filters.allocation &&
+                                  view->dimensions == DIMENSION(ALLOCATION);
+        const uint32_t stack = shows_origin ? allocation->stack : key.cell.stack;
+        table_begin_row(&table, 0, STYLE_PLAIN)->below = stack ? frames_text(report, stack) : NULL;
         for (size_t i = 0; i < view->options.by_count; i++) {
             buffer_truncate(&label, 0);
             buffer_add_label(&label, view, &key, view->options.by[i]);
             table_add_cell(&table, label.data);
             if (shows_details(view, view->options.by[i]))
-                add_details(&table, view, &key.cell, shows_site);
+                add_details(&table, view, &key.cell, shows_site, shows_count);
         }
         const struct metrics metrics = view_metrics(view, row);
         add_metric_cells(&table, &columns, &metrics);

@@ -25,16 +25,23 @@ struct past {
     uint64_t evicted[WORDS];
     uint64_t prefetched[WORDS];
     uint64_t thrashed[WORDS];
+    uint64_t ever[MARK_WASTED + 1][WORDS]; /* by mark; the others follow from the rest */
     uint64_t prefetch_time;
-    uint32_t *trips; /* for each grain, once one has returned */
+    uint64_t refetched_before; /* its GPU's count when it was evicted */
+    uint32_t *trips;           /* for each grain, once one has returned */
     uint32_t *hops;
 };
+
+enum block_place { BLOCK_ELSEWHERE, BLOCK_RESIDENT, BLOCK_EVICTED };
 
 struct block {
     uint64_t number;
     struct past *past;
     bool has_holder;
     bool has_first_touch;
+    uint8_t place; /* enum block_place, as counted for `gpu` */
+    uint8_t gpu;
+    uint64_t arrived_at;
     struct holder holder; /* the first of a list */
     uint64_t used[WORDS]; /* it has moved, or the host has touched it */
     uint64_t first_touched[WORDS];
@@ -50,6 +57,30 @@ static inline struct block *block_at(struct page_table *table, uint64_t address,
 }
 
 struct past *block_past(struct block *block);
+
+/* In a block without a past, these are the grains that arrived by fault. */
+static inline void add_held(const struct block *block, uint64_t bits[WORDS]) {
+    for (const struct holder *holder = &block->holder; holder; holder = holder->next) {
+        for (size_t word = 0; word < WORDS; word++)
+            bits[word] |= holder->held[word];
+    }
+}
+
+void block_set_place(struct page_table *table, struct block *block, enum block_place place,
+                     uint32_t device);
+
+static inline void block_arrive(struct page_table *table, struct block *block, uint32_t device,
+                                uint64_t time) {
+    block->arrived_at = time;
+    if (block->place != BLOCK_RESIDENT || block->gpu != device % GPUS_COUNTED)
+        block_set_place(table, block, BLOCK_RESIDENT, device);
+}
+
+/* The blocks of a range that exist, in order. The caller frees the items. */
+struct blocks {
+    VECTOR(struct block *) all;
+};
+struct blocks blocks_in(const struct page_table *table, uint64_t base, uint64_t end);
 
 /* The grains of one word that a range touches. */
 struct span {

@@ -55,6 +55,8 @@ static void classify_arrival(const struct past *past, const struct holder *holde
                              struct flows *flows) {
     const uint64_t evicted = past->evicted[span->word];
     flows_add(flows, FACT_REFETCH, bytes_in(span, evicted));
+    if (move->cause == UM_CAUSE_USER_PREFETCH)
+        flows_add(flows, FACT_REFETCH_BY_PREFETCH, bytes_in(span, evicted));
     if (!is_by_fault(move->cause))
         return;
     const uint64_t returned = past->departed[span->word] & span->mask;
@@ -77,12 +79,17 @@ static void classify_departure(const struct past *past, const struct span *span,
     flows_add(flows, FACT_DEPARTURE, bytes_in(span, ~past->departed[span->word]));
 }
 
+static bool is_asked_for(enum um_cause cause) {
+    return is_by_fault(cause) || cause == UM_CAUSE_USER_PREFETCH;
+}
+
 static void classify_hop(const struct past *past, const struct span *span, const struct move *move,
                          struct flows *flows) {
-    if (!is_by_fault(move->cause))
+    if (!is_asked_for(move->cause))
         return;
-    flows_add(flows, FACT_HOP, span->end - span->base);
-    flows_add(flows, FACT_THRASHED_RETURN, bytes_in(span, past->thrashed[span->word]));
+    flows_add(flows, is_by_fault(move->cause) ? FACT_HOP : FACT_DRAG, span->end - span->base);
+    if (is_by_fault(move->cause))
+        flows_add(flows, FACT_THRASHED_RETURN, bytes_in(span, past->thrashed[span->word]));
     if (move->is_counted)
         flows->hops = next_count(past->hops, span->word, span->mask, flows->hops);
 }
@@ -113,11 +120,12 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
 }
 
 static void arrive(struct block *block, const struct span *span, const struct move *move) {
+    struct past *const past = is_by_fault(move->cause) ? block->past : block_past(block);
     holder_of(block, move->device, true)->held[span->word] |= span->mask;
-    struct past *const past =
-        move->cause == UM_CAUSE_USER_PREFETCH ? block_past(block) : block->past;
     if (!past)
         return;
+    if (is_by_fault(move->cause))
+        past->ever[MARK_FAULTED_IN][span->word] |= span->mask;
     if (is_by_fault(move->cause) && move->is_counted) {
         increment(&past->trips, span->word, past->departed[span->word] & span->mask);
     } else if (move->cause == UM_CAUSE_USER_PREFETCH) {
@@ -138,21 +146,41 @@ static uint64_t assign(uint64_t bits, uint64_t mask, bool value) {
 static void depart(struct block *block, const struct span *span, const struct move *move) {
     const bool is_eviction = move->cause == UM_CAUSE_EVICTION;
     const size_t word = span->word;
+    struct past *const past = block_past(block);
     for (struct holder *holder = &block->holder; holder; holder = holder->next) {
         if (!is_eviction || holder->device == move->device)
             holder->held[word] &= ~span->mask;
     }
-    struct past *const past = block_past(block);
+    if (is_eviction || is_by_fault(move->cause))
+        past->ever[is_eviction ? MARK_EVICTED : MARK_READ_BACK][word] |= span->mask;
+    if (move->kernels_ended < past->prefetch_time)
+        past->ever[MARK_WASTED][word] |= past->prefetched[word] & span->mask;
     past->departed[word] = assign(past->departed[word], span->mask, is_by_fault(move->cause));
     past->evicted[word] = assign(past->evicted[word], span->mask, is_eviction);
     past->prefetched[word] &= ~span->mask;
 }
 
 static void hop(struct block *block, const struct span *span, const struct move *move) {
+    struct past *const past = block_past(block);
     holder_of(block, move->peer, true)->held[span->word] &= ~span->mask;
     holder_of(block, move->device, true)->held[span->word] |= span->mask;
-    if (is_by_fault(move->cause) && move->is_counted)
-        increment(&block_past(block)->hops, span->word, span->mask);
+    if (is_asked_for(move->cause) && move->is_counted)
+        increment(&past->hops, span->word, span->mask);
+}
+
+static bool is_held(const struct block *block) {
+    uint64_t held[WORDS] = {0};
+    add_held(block, held);
+    return has_any(held, 0, DRIVER_BLOCK_SIZE);
+}
+
+static void update_place(struct page_table *table, struct block *block, const struct move *move) {
+    if (move->direction != TO_HOST)
+        block_arrive(table, block, move->device, move->time);
+    else if (move->cause == UM_CAUSE_EVICTION)
+        block_set_place(table, block, BLOCK_EVICTED, move->device);
+    else if (!is_held(block))
+        block_set_place(table, block, BLOCK_ELSEWHERE, 0);
 }
 
 static __attribute__((noinline)) void move_any(struct page_table *table, uint64_t base,
@@ -170,27 +198,30 @@ static __attribute__((noinline)) void move_any(struct page_table *table, uint64_
             depart(block, &span, move);
         else
             hop(block, &span, move);
+        if (span.end == end || span.end % DRIVER_BLOCK_SIZE == 0)
+            update_place(table, block, move);
     }
 }
 
 /* The commonest record: pages reach a GPU by fault, in a block that nothing has yet left. */
 static inline bool arrive_first(struct page_table *table, uint64_t base, uint64_t end,
-                                uint32_t device) {
+                                const struct move *move) {
     if (base / DRIVER_BLOCK_SIZE != (end - 1) / DRIVER_BLOCK_SIZE)
         return false;
     struct block *const block = block_at(table, base, true);
-    uint64_t *const held = holder_of(block, device, true)->held;
+    uint64_t *const held = holder_of(block, move->device, true)->held;
     if (block->past || has_any(held, base, end))
         return false;
     set_all(held, base, end);
     set_all(block->used, base, end);
+    block_arrive(table, block, move->device, move->time);
     return true;
 }
 
 void pages_move(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
                 struct flows *flows) {
     if (move->direction == TO_GPU && is_by_fault(move->cause) && base < end &&
-        arrive_first(table, base, end, move->device)) {
+        arrive_first(table, base, end, move)) {
         flows->present = flows->trips = flows->hops = 0;
         flows_add(flows, FACT_ARRIVAL, end - base);
     } else {

@@ -15,8 +15,10 @@ struct block *block_search(struct page_table *table, uint64_t number, bool may_a
 }
 
 struct past *block_past(struct block *block) {
-    if (!block->past)
-        block->past = allocate(1, sizeof *block->past);
+    if (block->past)
+        return block->past;
+    block->past = allocate(1, sizeof *block->past);
+    add_held(block, block->past->ever[MARK_FAULTED_IN]);
     return block->past;
 }
 
@@ -67,10 +69,12 @@ uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t 
     return bytes;
 }
 
-enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end) {
+enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
+                              uint32_t device, uint64_t time) {
     struct block *const block = block_at(table, base, true);
     if (base >= end || has_any(block->used, base, end))
         return TOUCH_OF_USED_PAGES;
+    block_arrive(table, block, device, time);
     /* The grain at either end may be a neighbour's too. */
     const uint64_t middle = base + (end - base) / 2;
     if (has_any(block->first_touched, middle, middle + 1))
@@ -110,16 +114,19 @@ static void forget_span(struct block *block, const struct span *span) {
     past->evicted[word] &= ~span->mask;
     past->prefetched[word] &= ~span->mask;
     past->thrashed[word] &= ~span->mask;
+    for (size_t mark = 0; mark < COUNT_OF(past->ever); mark++)
+        past->ever[mark][word] &= ~span->mask;
     forget_counts(past->trips, span);
     forget_counts(past->hops, span);
 }
 
-struct blocks {
-    VECTOR(struct block *) all;
-};
+static int compare_numbers(const void *a, const void *b, void *context) {
+    (void)context;
+    return COMPARE((*(struct block *const *)a)->number, (*(struct block *const *)b)->number);
+}
 
 /* A range can be far larger than what was touched of it. */
-static struct blocks blocks_in(const struct page_table *table, uint64_t base, uint64_t end) {
+struct blocks blocks_in(const struct page_table *table, uint64_t base, uint64_t end) {
     struct blocks found = {0};
     const uint64_t first = base / DRIVER_BLOCK_SIZE;
     const uint64_t count = base < end ? (end - 1) / DRIVER_BLOCK_SIZE - first + 1 : 0;
@@ -128,6 +135,7 @@ static struct blocks blocks_in(const struct page_table *table, uint64_t base, ui
             if (slot->key - first < count)
                 VECTOR_PUSH(&found.all, slot->value.pointer);
         }
+        VECTOR_SORT(&found.all, compare_numbers, NULL);
         return found;
     }
     for (uint64_t i = 0; i < count; i++) {
@@ -159,6 +167,7 @@ void pages_release(struct page_table *table, uint64_t base, uint64_t end,
         struct block *const block = blocks.all.items[i];
         if (is_needed(context, block->number * DRIVER_BLOCK_SIZE))
             continue;
+        block_set_place(table, block, BLOCK_ELSEWHERE, 0);
         table->recent[block->number % RECENT_BLOCKS] = NULL;
         map_remove(&table->blocks, block->number);
         block_destroy(block);

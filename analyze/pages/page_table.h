@@ -6,12 +6,20 @@
 #include "analyze/model/facts.h"
 #include "analyze/model/metrics.h"
 
-enum { RECENT_BLOCKS = 4096 };
+enum { RECENT_BLOCKS = 4096, GPUS_COUNTED = 64 };
+
+/* Counts of one GPU's blocks. */
+struct occupancy {
+    uint64_t resident;
+    uint64_t evicted;   /* and not back yet */
+    uint64_t refetched; /* so far */
+};
 
 /* Zeroed is empty. Ranges run from `base` up to, but not including, `end`. */
 struct page_table {
     struct map blocks;
     struct block *recent[RECENT_BLOCKS];
+    struct occupancy gpus[GPUS_COUNTED];
 };
 
 /* What a migration was. bytes[fact] is set only where the fact's bit is in `present`. */
@@ -67,7 +75,8 @@ uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t 
 
 /* A GPU fault moved nothing in a range within one block. */
 enum touch { TOUCH_OF_USED_PAGES, TOUCH_FIRST, TOUCH_AGAIN };
-enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end);
+enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
+                              uint32_t device, uint64_t time);
 
 /* Pages of such a range arrive from the host. Returns whether that disproves a TOUCH_FIRST. */
 bool pages_disprove_touch(struct page_table *table, uint64_t base, uint64_t end);
@@ -80,8 +89,40 @@ void pages_release(struct page_table *table, uint64_t base, uint64_t end,
                    bool (*is_needed)(const void *context, uint64_t block_base),
                    const void *context);
 
-/* History is kept in grains of the smallest page that CUDA supports, so that it is exact for any
- * page size: a larger page is several grains that always move together. */
-enum { GRAIN_SIZE = 4 << 10 };
+/* occupancy.c */
+
+/* How full a GPU is at an eviction, or at the return of what was evicted. Sizes are whole blocks.
+ */
+struct crowding {
+    uint64_t room_bytes;    /* what it holds at an eviction */
+    uint64_t evicted_bytes; /* what is then away */
+    uint64_t arrived_at;    /* when the evicted block last got pages; 0 if that was not seen */
+    uint64_t excess_bytes;  /* at a block's return: what is away, and is going to come back */
+};
+
+/* Ask before the move is recorded. */
+struct crowding pages_crowding(struct page_table *table, uint64_t address, const struct move *move);
+
+/* The blocks that a freed allocation had to itself no longer take room, nor wait for it. */
+void pages_vacate(struct page_table *table, uint64_t base, uint64_t end);
+
+/* marks.c */
+
+enum { MARKED_RANGES_MAX = 8 };
+
+struct marked_range {
+    uint64_t base, end;
+    uint64_t marked_bytes;
+    uint64_t weight; /* those bytes, times how often they moved */
+};
+
+/* In order of address. The closest are joined, so that these few hold every marked page. */
+struct marked_ranges {
+    struct marked_range items[MARKED_RANGES_MAX + 1];
+    size_t count;
+};
+
+void pages_find_marks(const struct page_table *table, uint64_t base, uint64_t end,
+                      struct marked_ranges found[MARK_COUNT]);
 
 #endif

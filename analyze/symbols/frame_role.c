@@ -12,9 +12,14 @@ static const char *const cuda_functions[] = {
     "cuda[A-Z]*", "cu[A-Z]*", "__cuda*", "libcudart_static_*", "cudart::*", "*__device_stub_*", NULL};
 static const char *const cuda_modules[] = {"libcuda.so*", "libcudart[.-]*", "libcupti[.-]*", NULL};
 
+static const char *const mpi_functions[] = {"MPI_*", "PMPI_*", "MPI[RD]*_*", NULL};
+static const char *const mpi_modules[] = {
+    "libmpi[._]*", "libmpich*", "libmpifort*", "libopen-*", "libmca_*", "mca_*", "libuc[cmpst][._]*",
+    "libfabric*", NULL};
+
 static const char *const library_functions[] = {
     "Kokkos::*", "kokkosp_*", "std::*", "__gnu_cxx::*", "thrust::*", "cub::*", "RAJA::*",
-    "umpire::*", "camp::*", "rmm::*", "nvtx[A-Z3]*", "MPI_*", "PMPI_*", "MPI[RD]*_*",
+    "umpire::*", "camp::*", "rmm::*", "nvtx[A-Z3]*",
     "operator new*", "*::operator new*", "*::do_allocate", "*[Aa]lloc*::allocate",
     "*[Pp]ool*::allocate", "*[Rr]esource*::allocate",
     "malloc", "calloc", "realloc", "memcpy", "memmove", "memset", "_start", NULL};
@@ -26,13 +31,12 @@ static const char *const library_modules[] = {
     "libc.so*", "libc-[0-9]*", "ld-linux*", "libm.so*", "libpthread*", "libstdc++*", "libgcc_s*",
     "libgfortran*", "libgomp[.-]*", "libomp.so*", "libomptarget*", "libnv[cf].so*", "libnvomp*",
     "libacccuda*", "libaccdev*", "libacchost*",
-    "libcudafor*", "lib[at]san.so*",
+    "libcudafor*", "libffi[.-]*", "lib[at]san.so*",
     /* allocators and tools */
     "*kokkoscore*", "*kokkoscontainers*", "libumpire*", "librmm*", "libjemalloc*", "libtcmalloc*",
     "libumprof*", "libnvToolsExt*",
     /* communication */
-    "libmpi[._]*", "libmpich*", "libmpifort*", "libopen-*", "libmca_*", "mca_*", "libuc[cmpst][._]*",
-    "libfabric*", "libnccl*",
+    "libnccl*",
     /* mathematics */
     "libcublas*", "libcusparse*", "libcusolver*", "libcufft*", "libcurand*", "libblas[._]*",
     "liblapack[._]*", "libopenblas*", "libmkl_*", "libnvpl_*", NULL};
@@ -46,6 +50,11 @@ static bool matches_any(const char *text, const char *const *patterns) {
     return false;
 }
 
+bool is_mpi_frame(const char *function, const char *module) {
+    return matches_any(or_empty(function), mpi_functions) ||
+           matches_any(file_name_of(or_empty(module)), mpi_modules);
+}
+
 enum frame_role frame_role_of(const char *function, const char *file, const char *module) {
     struct buffer bare = {0};
     buffer_add_bare_name(&bare, or_empty(function));
@@ -55,10 +64,26 @@ enum frame_role frame_role_of(const char *function, const char *file, const char
     if (matches_any(name, cuda_functions) || matches_any(module_name, cuda_modules))
         role = FRAME_CUDA;
     else if (matches_any(name, library_functions) || matches_any(or_empty(file), library_files) ||
-             matches_any(module_name, library_modules))
+             matches_any(module_name, library_modules) || is_mpi_frame(name, module_name))
         role = FRAME_LIBRARY;
     buffer_finish(&bare);
     return role;
+}
+
+bool frame_matches(const char *const *globs, const char *function, const char *file,
+                   const char *module) {
+    if (!globs)
+        return false;
+    struct buffer bare = {0};
+    buffer_add_bare_name(&bare, or_empty(function));
+    const char *const texts[] = {function, bare.data,
+                                 file,     file_name_of(or_empty(file)),
+                                 module,   file_name_of(or_empty(module))};
+    bool is_matched = false;
+    for (size_t i = 0; i < sizeof texts / sizeof *texts && !is_matched; i++)
+        is_matched = texts[i] && *texts[i] && matches_any(texts[i], globs);
+    buffer_finish(&bare);
+    return is_matched;
 }
 
 bool is_allocate_method(const char *function) {

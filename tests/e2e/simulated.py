@@ -31,7 +31,7 @@ WORKLOAD_ENV = {
     "oversubscription": {"SIM_GPU_MIB": 8},
     "ping_pong": {},
     "read_only_sharing": {},
-    "shared_gpu": {"SIM_GPU_MIB": 8, "SIM_RANKS_PER_GPU": 2},
+    "shared_gpu": {"SIM_GPU_MIB": 8, "SIM_RANKS_PER_GPU": 2, "SIM_DEVICES": 2},
     "stream_add": {},
     "stream_add_static": {},
     "streams": {},

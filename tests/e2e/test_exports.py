@@ -53,7 +53,7 @@ def csv_cells(value, key=""):
     if isinstance(value, dict):
         parts = (csv_cells(v, f"{key}.{k}".lstrip(".")) for k, v in value.items())
         return {k: v for part in parts for k, v in part.items()}
-    if key == "stack" and value:
+    if key.endswith("stack") and value:
         value = [f"{frame['function']} ({frame['file']}:{frame['line']})" for frame in value]
     if isinstance(value, list):
         return {key: "/".join(value)}

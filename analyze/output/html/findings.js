@@ -59,13 +59,15 @@ function addTotals() {
 /** @param {Finding} finding @param {number} index */
 function findingCard(finding, index) {
     const gain = element('span', 'gain', finding.gain);
-    const card = element('details', 'card finding',
-                         element('summary', '', element('b', '', `${finding.headline}.`),
-                                 element('span', 'tag', finding.id), gain),
-                         element('p', '', finding.evidence, ' ',
-                                 mapButton('Show on the map', finding.allocation) ?? ''),
-                         element('p', '', element('b', '', 'Try: '), finding.advice),
-                         finding.code ? element('pre', '', finding.code) : '');
+    const card =
+        element('details', 'card finding',
+                element('summary', '', element('b', '', `${finding.headline}.`),
+                        element('span', 'tag', finding.id), gain),
+                element('p', '', finding.evidence, ' ',
+                        mapButton('Show on the map', finding.allocation) ?? ''),
+                finding.advice ? element('p', '', element('b', '', 'Try: '), finding.advice) : '',
+                finding.code ? element('pre', '', finding.code) : '',
+                finding.alternatives ? element('p', '', finding.alternatives) : '');
     card.open = index < FINDINGS_OPEN;
     return card;
 }

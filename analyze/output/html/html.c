@@ -126,8 +126,9 @@ static void add_findings(struct buffer *out, const struct report *report,
         add_paragraph(out, "gain", text.data);
         add_paragraph(out, "headline", buffer_string(&finding->headline));
         add_paragraph(out, "evidence", buffer_string(&finding->evidence));
-        add_paragraph(out, "advice", buffer_string(&finding->advice));
-        add_paragraph(out, "code", buffer_string(&finding->code));
+        add_paragraph(out, "advice", buffer_string(&finding->advice.lead));
+        add_paragraph(out, "code", buffer_string(&finding->advice.code));
+        add_paragraph(out, "alternatives", buffer_string(&finding->advice.alternatives));
         buffer_add(out, "}");
     }
     buffer_add(out, "]");

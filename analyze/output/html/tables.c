@@ -13,6 +13,7 @@ enum {
     REGION_ROWS = 2000,
     RANK_BARS = 512,
     FRAMES_SHOWN = 32,
+    ALLOCATION_STACKS = 200,
     NAME_WIDTH = 100,
 };
 
@@ -52,6 +53,24 @@ static void add_imbalance(struct buffer *out, const struct view *view, size_t ro
                       metric_name(metric), of->min, of->mean, of->max, of->max_rank);
 }
 
+static void add_frames(struct buffer *out, const struct profile *profile, uint32_t stack) {
+    buffer_add(out, ",\"frames\":[");
+    size_t shown = 0;
+    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
+        const struct frame *const frame = stack_frame(profile, id);
+        const bool is_cut = shown++ == FRAMES_SHOWN;
+        add_separator(out);
+        buffer_add(out, "{");
+        add_name(out, "name", is_cut ? "…" : frame_name(profile, frame));
+        add_name(out, "site",
+                 !is_cut && frame->function ? place_of(profile, frame->location) : NULL);
+        buffer_add(out, "}");
+        if (is_cut || strcmp(frame_name(profile, frame), "main") == 0)
+            break;
+    }
+    buffer_add(out, "]");
+}
+
 static void describe_allocation(struct buffer *out, const struct report *report,
                                 const struct view *view, size_t row) {
     const uint32_t id = view_key(view, row).cell.allocation;
@@ -64,6 +83,9 @@ static void describe_allocation(struct buffer *out, const struct report *report,
     if (key->kind != KIND_UNATTRIBUTED)
         buffer_printf(out, ",\"size\":%" PRIu64 ",\"instances\":%" PRIu64, values.size_bytes,
                       values.instances);
+    if (key->stack && row < ALLOCATION_STACKS)
+        add_frames(out, report->profile,
+                   stack_from_location(report->profile, key->stack, key->site));
     struct residency of;
     if (residency_of(&report->facts, id, &of))
         buffer_printf(out,
@@ -88,21 +110,7 @@ static void describe_stack(struct buffer *out, const struct report *report, cons
     add_name(out, "name", site ? frame_name(profile, site) : "(no stack)");
     add_name(out, "site", site && site->function ? place_of(profile, site->location) : NULL);
     add_name(out, "allocation", allocation_label(profile, cell.allocation));
-    buffer_add(out, ",\"frames\":[");
-    size_t shown = 0;
-    for (uint32_t id = cell.stack; id != 0; id = stack_caller(profile, id)) {
-        const struct frame *const frame = stack_frame(profile, id);
-        const bool is_cut = shown++ == FRAMES_SHOWN;
-        add_separator(out);
-        buffer_add(out, "{");
-        add_name(out, "name", is_cut ? "…" : frame_name(profile, frame));
-        add_name(out, "site",
-                 !is_cut && frame->function ? place_of(profile, frame->location) : NULL);
-        buffer_add(out, "}");
-        if (is_cut || strcmp(frame_name(profile, frame), "main") == 0)
-            break;
-    }
-    buffer_add(out, "]");
+    add_frames(out, profile, cell.stack);
 }
 
 typedef void describer(struct buffer *out, const struct report *report, const struct view *view,

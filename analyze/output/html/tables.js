@@ -41,7 +41,9 @@ const ALLOCATION_COLUMN = {
 /** @type {Column} */
 const SITE_COLUMN = {
     title : 'Site',
-    value : row => row.site ?? null
+    value : row => row.site ?? null,
+    show : row =>
+        row.frames?.length ? stackDetails([ row.site ?? '' ], row.frames) : row.site ?? '',
 };
 
 function addAllocations() {
@@ -137,6 +139,13 @@ function frameParts(frame) {
     return [ frame.name, ' ', element('span', 'muted', frame.site ?? '') ];
 }
 
+/** @param {(string|Node)[]} summary @param {{name: string, site?: string|null}[]} frames */
+function stackDetails(summary, frames) {
+    return element(
+        'details', '', element('summary', '', ...summary),
+        element('ol', 'frames', ...frames.map(frame => element('li', '', ...frameParts(frame)))));
+}
+
 function addStacks() {
     /** @type {Column} */
     const stack = {
@@ -144,12 +153,7 @@ function addStacks() {
         value : row => [row, ...row.frames ?? []]
                            .map(frame => `${frame.name} ${frame.site ?? ''}`)
                            .join(' '),
-        show : row => !row.frames?.length
-                          ? row.name
-                          : element('details', '', element('summary', '', ...frameParts(row)),
-                                    element('ol', 'frames',
-                                            ...row.frames.map(
-                                                frame => element('li', '', ...frameParts(frame))))),
+        show : row => !row.frames?.length ? row.name : stackDetails(frameParts(row), row.frames),
     };
     addTable(
         byId('stacks'),

@@ -13,6 +13,7 @@
  * @property {string} headline
  * @property {string} evidence
  * @property {string} advice
+ * @property {string} alternatives
  * @property {string} code
  *
  * @typedef {object} Row

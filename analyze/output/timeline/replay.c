@@ -64,6 +64,7 @@ static void begin_process(struct replay *replay, const struct observation *seen)
     for (struct observation of; spool_read(&replay->instances, &of) && of.kind == SEEN_INSTANCE;) {
         while (replay->lifetimes.count <= of.instance)
             VECTOR_PUSH(&replay->lifetimes, (struct lifetime){0});
+        of.cell.allocation = profile_settled_row(replay->report->profile, of.cell.allocation);
         if (selection_has_allocation(&replay->all, of.cell.allocation))
             replay->lifetimes.items[of.instance] =
                 (struct lifetime){of.address, of.bytes, since_start(replay, of.start),

@@ -1,0 +1,65 @@
+#include "analyze/advice/advice.h"
+
+#include "analyze/advice/code.h"
+#include "analyze/advice/words.h"
+#include "analyze/base/units.h"
+
+static bool is_advice_call(enum remedy remedy) {
+    return remedy == REMEDY_KEEP_ON_HOST || remedy == REMEDY_KEEP_ON_GPU ||
+           remedy == REMEDY_READ_MOSTLY;
+}
+
+static bool is_prefetch(enum remedy remedy) {
+    return remedy == REMEDY_PREFETCH_TO_GPU || remedy == REMEDY_PREFETCH_TO_HOST;
+}
+
+/* Adds the sentence for the steps from `first` that go together, and returns their end. */
+static size_t add_steps(struct buffer *out, const struct plan *plan, size_t first,
+                        const struct situation *situation) {
+    const struct step *const step = &plan->steps[first];
+    buffer_start_sentence(out);
+    buffer_add(out, first == 0 ? "" : step->condition ? "Or, " : "Or ");
+    if (step->condition)
+        buffer_printf(out, "%s, ", step->condition);
+    size_t end = first;
+    do {
+        buffer_add(out, end > first ? ", and " : "");
+        add_remedy_words(out, &plan->steps[end], situation);
+    } while (++end < plan->count && plan->steps[end].joins_last);
+    buffer_add(out, ".");
+    add_remedy_caveat(out, step, situation);
+    if (is_prefetch(step->remedy) && situation->pieces > 1 && !situation->capacity.has_evictions &&
+        situation->problem == PROBLEM_COLD)
+        buffer_printf(out, " (One call for the part of %s that holds these %s pieces does it.)",
+                      situation->places.pool, grouped_text(situation->pieces).text);
+    return end;
+}
+
+void advice_text_init(struct advice_text *text, const struct plan *plan,
+                      const struct situation *situation) {
+    *text = (struct advice_text){0};
+    bool has_advice_call = false;
+    bool is_past_lead = false;
+    for (size_t first = 0, end; first < plan->count; first = end) {
+        is_past_lead |= text->code.size > 0 || (first > 0 && plan->steps[first].condition);
+        end = add_steps(is_past_lead ? &text->alternatives : &text->lead, plan, first, situation);
+        /* Code under a later remedy would read as the first one's, unless that has none to give. */
+        const bool gets_code =
+            !is_past_lead && (first == 0 || plan->steps[0].remedy == REMEDY_MOVE_STEP);
+        for (size_t i = first; gets_code && i < end; i++)
+            add_remedy_code(&text->code, &plan->steps[i], situation);
+        has_advice_call |= is_advice_call(plan->steps[first].remedy);
+    }
+    if (plan->count == 0)
+        add_words_for_none(&text->lead, situation);
+    if (has_advice_call && situation->platform.hides_advice) {
+        buffer_start_sentence(&text->alternatives);
+        buffer_add(&text->alternatives, "(This trace does not show what advice is already given.)");
+    }
+}
+
+void advice_text_finish(struct advice_text *text) {
+    buffer_finish(&text->lead);
+    buffer_finish(&text->code);
+    buffer_finish(&text->alternatives);
+}

@@ -1,0 +1,146 @@
+#include "analyze/advice/code.h"
+
+#include <inttypes.h>
+
+enum { FIRST_CUDA_WITH_LOCATIONS = 13, RANGES_SPELT_OUT = 3, VIEW_HEADER_MAX = 256 };
+
+struct call {
+    const char *advice; /* NULL for a prefetch */
+    bool is_for_host;
+};
+
+struct calls {
+    struct call items[2];
+    size_t count;
+    struct portion part;
+};
+
+/* A View's data starts after a header, so its last bytes have smaller offsets than the
+ * allocation's. */
+static void add_range(struct buffer *code, const struct situation *situation,
+                      const struct byte_range *range) {
+    if (!range) {
+        buffer_add(code, situation->is_view ? "view.data(), view.span() * sizeof *view.data()"
+                                            : "ptr, bytes");
+        return;
+    }
+    const uint64_t header = situation->is_view ? VIEW_HEADER_MAX : 0;
+    const uint64_t offset = range->offset - MIN(range->offset, header / 2);
+    const uint64_t end = range->offset + range->bytes;
+    buffer_printf(code, "(char *)%s + %" PRIu64 ", %" PRIu64,
+                  situation->is_view ? "view.data()" : "ptr", offset,
+                  MAX(end - MIN(end, header), offset + 1) - offset);
+}
+
+/* C needs a compound literal, which the C++ compilers that CUDA supports take too. */
+static void add_call(struct buffer *code, const struct situation *situation, struct call call,
+                     const struct byte_range *range, bool takes_location) {
+    buffer_add(code, call.advice ? "cudaMemAdvise(" : "cudaMemPrefetchAsync(");
+    add_range(code, situation, range);
+    if (call.advice)
+        buffer_printf(code, ", cudaMemAdviseSet%s", call.advice);
+    if (takes_location)
+        buffer_printf(code, ", %s{cudaMemLocationType%s}",
+                      situation->language == LANGUAGE_CXX ? "" : "(struct cudaMemLocation)",
+                      call.is_for_host ? "Host, 0" : "Device, device");
+    else
+        buffer_add(code, call.is_for_host ? ", cudaCpuDeviceId" : ", device");
+    buffer_add(code, call.advice ? ");\n" : takes_location ? ", 0, stream);\n" : ", stream);\n");
+}
+
+static void add_calls_as(struct buffer *code, const struct situation *situation,
+                         const struct calls *calls, bool takes_location) {
+    for (size_t i = 0; i < calls->count; i++) {
+        for (size_t k = 0; k < MAX(calls->part.count, 1); k++)
+            add_call(code, situation, calls->items[i],
+                     calls->part.count ? &calls->part.ranges[k] : NULL, takes_location);
+    }
+}
+
+/* Code for all of an array must not stand for a part, so a part without offsets gets none. */
+static void add_calls(struct buffer *code, const struct situation *situation,
+                      const struct calls *calls) {
+    const uint32_t major = situation->platform.cuda_major;
+    const bool is_spelt_out =
+        situation->has_offsets && calls->part.count > 0 && calls->part.count <= RANGES_SPELT_OUT;
+    if (calls->count == 0 || (calls->part.bytes > 0 && !is_spelt_out))
+        return;
+    if (major == 0) {
+        buffer_add(code, "#if CUDART_VERSION >= 13000\n");
+        add_calls_as(code, situation, calls, true);
+        buffer_add(code, "#else\n");
+    }
+    add_calls_as(code, situation, calls, major >= FIRST_CUDA_WITH_LOCATIONS);
+    buffer_add(code, major == 0 ? "#endif\n" : "");
+}
+
+static void add_prefetch(struct buffer *code, const struct step *step,
+                         const struct situation *situation) {
+    const bool is_for_host = step->remedy == REMEDY_PREFETCH_TO_HOST;
+    if (is_already_called(step, situation) ||
+        (situation->varies_by_step && situation->problem != PROBLEM_COLD))
+        return;
+    const size_t start = code->size;
+    add_calls(code, situation,
+              &(struct calls){
+                  {{NULL, is_for_host}}, 1, is_for_host ? situation->host_part : situation->part});
+    if (code->size > start && is_for_host)
+        buffer_add(code, "cudaStreamSynchronize(stream);\n");
+    else if (code->size > start && situation->is_in_constructor)
+        buffer_add(code, "Kokkos::deep_copy(view, typename decltype(view)::value_type{});\n");
+}
+
+/* The last whole blocks of what was evicted. */
+static struct portion kept_part(const struct situation *situation) {
+    const struct byte_range evicted = situation->part.count
+                                          ? situation->part.ranges[0]
+                                          : (struct byte_range){0, situation->size_bytes};
+    if (situation->kept_bytes >= situation->size_bytes)
+        return (struct portion){0};
+    if (situation->kept_bytes > evicted.bytes)
+        return (struct portion){.bytes = situation->kept_bytes};
+    const uint64_t end = evicted.offset + evicted.bytes;
+    const uint64_t offset = (end - situation->kept_bytes) / DRIVER_BLOCK_SIZE * DRIVER_BLOCK_SIZE;
+    return (struct portion){{{offset, end - offset}}, 1, .bytes = end - offset};
+}
+
+/* With ATS, malloc memory is always mapped on both sides. */
+static void add_keep(struct buffer *code, const struct situation *situation, bool is_on_host) {
+    const bool is_eviction = situation->problem == PROBLEM_EVICTION;
+    const uint32_t made = is_eviction ? 0 : situation->calls_made;
+    struct calls calls = {.part = is_eviction ? kept_part(situation) : situation->part};
+    if (!(made & (is_on_host ? CALL_PREFER_HOST : CALL_PREFER_GPU)))
+        calls.items[calls.count++] = (struct call){"PreferredLocation", is_on_host};
+    if (!(made & (is_on_host ? CALL_ACCESSED_BY_GPU : CALL_ACCESSED_BY_HOST)) &&
+        !(situation->kind == KIND_SYSTEM && situation->platform.is_coherent))
+        calls.items[calls.count++] = (struct call){"AccessedBy", !is_on_host};
+    add_calls(code, situation, &calls);
+}
+
+static void add_padding(struct buffer *code, const struct situation *situation) {
+    const char *const padded = "(bytes + (2 << 20) - 1) / (2 << 20) * (2 << 20)";
+    if (situation->kind == KIND_SYSTEM)
+        buffer_printf(code, "posix_memalign((void **)&ptr, 2 << 20, %s);\n", padded);
+    else if (situation->language == LANGUAGE_CXX)
+        buffer_printf(code, "cudaMallocManaged(&ptr, %s);\n", padded);
+    else
+        buffer_printf(code, "cudaMallocManaged((void **)&ptr, %s, cudaMemAttachGlobal);\n", padded);
+}
+
+void add_remedy_code(struct buffer *code, const struct step *step,
+                     const struct situation *situation) {
+    if (step->remedy == REMEDY_ONE_GPU_PER_RANK)
+        buffer_add(code,
+                   "export CUDA_VISIBLE_DEVICES=${OMPI_COMM_WORLD_LOCAL_RANK:-$SLURM_LOCALID}\n");
+    if (situation->language == LANGUAGE_FORTRAN || situation->language == LANGUAGE_PYTHON)
+        return;
+    if (step->remedy == REMEDY_PREFETCH_TO_GPU || step->remedy == REMEDY_PREFETCH_TO_HOST)
+        add_prefetch(code, step, situation);
+    else if (step->remedy == REMEDY_KEEP_ON_HOST || step->remedy == REMEDY_KEEP_ON_GPU)
+        add_keep(code, situation, step->remedy == REMEDY_KEEP_ON_HOST);
+    else if (step->remedy == REMEDY_PAD && !situation->is_view)
+        add_padding(code, situation);
+    else if (step->remedy == REMEDY_USE_PINNED && !situation->is_view && step->bytes == 0 &&
+             !step->condition)
+        buffer_add(code, "cudaMallocHost((void **)&ptr, bytes); /* free it with cudaFreeHost */\n");
+}

@@ -1,0 +1,232 @@
+/* Where the log cannot tell two situations apart, the first remedy is harmless in both. One that is
+ * not comes later, with its condition. */
+#include "analyze/advice/plan.h"
+
+/* A fault moves 64 KiB, so a scalar or two in a large array look like this much. */
+enum { SCALAR_BYTES = 16 << 10, SCALAR_PART_BYTES = 128 << 10 };
+
+static void add(struct plan *plan, enum remedy remedy, uint64_t bytes, const char *condition) {
+    if (plan->count < STEPS_MAX)
+        plan->steps[plan->count++] = (struct step){remedy, false, bytes, condition};
+}
+
+static bool is_scalar(const struct situation *situation) {
+    const uint64_t bytes = situation->part.bytes;
+    return situation->size_bytes <= SCALAR_BYTES ||
+           (bytes > 0 && bytes <= SCALAR_PART_BYTES && bytes <= situation->size_bytes / 4);
+}
+
+static bool may_advise(const struct situation *situation, uint32_t calls) {
+    return (situation->calls_made & calls) != calls;
+}
+
+/* A prefetch of what does not fit evicts its own start, and then the faults come anyway. */
+static void add_prefetch_to_gpu(struct plan *plan, const struct situation *situation,
+                                const char *condition) {
+    if (situation->part.is_scattered)
+        return;
+    if (situation->fits != ANSWER_YES || situation->varies_by_step)
+        add(plan, REMEDY_PREFETCH_IN_TILES, 0, condition);
+    else
+        add(plan, REMEDY_PREFETCH_TO_GPU, situation->part.bytes, condition);
+}
+
+static void add_prefetches(struct plan *plan, const struct situation *situation,
+                           const char *condition) {
+    const size_t first = plan->count;
+    const bool to_host = situation->moves_to_host && !situation->host_part.is_scattered;
+    if (to_host && situation->host_gains_more)
+        add(plan, REMEDY_PREFETCH_TO_HOST, situation->host_part.bytes, condition);
+    if (situation->moves_to_gpu)
+        add_prefetch_to_gpu(plan, situation, condition);
+    if (to_host && !situation->host_gains_more)
+        add(plan, REMEDY_PREFETCH_TO_HOST, situation->host_part.bytes, condition);
+    if (plan->count == first + 2)
+        plan->steps[first + 1].joins_last = true;
+    if (situation->moves_to_gpu && situation->fits == ANSWER_MAYBE && !situation->varies_by_step &&
+        !situation->part.is_scattered)
+        add(plan, REMEDY_PREFETCH_TO_GPU, situation->part.bytes,
+            "if all of each kernel's data fits the GPU");
+}
+
+static void add_read_mostly(struct plan *plan, const struct situation *situation) {
+    if (situation->is_only_read && may_advise(situation, CALL_READ_MOSTLY))
+        add(plan, REMEDY_READ_MOSTLY, situation->part.bytes,
+            "only if you know that nothing writes it any more");
+}
+
+static void add_unused(struct plan *plan) {
+    add(plan, REMEDY_USE_PINNED, 0, "if no kernel uses it");
+    add(plan, REMEDY_USE_HOST, 0, "if no CUDA call does either");
+}
+
+static void plan_flag(struct plan *plan, const struct situation *situation) {
+    const bool may_keep = may_advise(situation, CALL_PREFER_HOST | CALL_ACCESSED_BY_GPU);
+    const bool is_part = situation->part.bytes > 0;
+    if (is_part && may_keep)
+        add(plan, REMEDY_KEEP_ON_HOST, situation->part.bytes, NULL);
+    const bool is_malloc_better = situation->platform.is_coherent && situation->kind != KIND_SYSTEM;
+    add(plan, is_malloc_better ? REMEDY_USE_HOST : REMEDY_USE_PINNED, situation->part.bytes, NULL);
+    if (!is_part && may_keep)
+        add(plan, REMEDY_KEEP_ON_HOST, 0, NULL);
+}
+
+static void plan_array_bouncing(struct plan *plan, const struct situation *situation) {
+    const enum answer may_keep =
+        situation->capacity.has_evictions ||
+                !may_advise(situation, CALL_PREFER_GPU | CALL_ACCESSED_BY_HOST)
+            ? ANSWER_NO
+            : situation->platform.host_maps_gpu;
+    if (may_keep == ANSWER_YES)
+        add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes, NULL);
+    add(plan, REMEDY_MOVE_STEP, 0, NULL);
+    add_prefetches(plan, situation, NULL);
+    if (may_keep == ANSWER_MAYBE)
+        add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes,
+            "if the GPU's memory is a NUMA node (numactl -H)");
+    if (situation->problem == PROBLEM_THRASHING)
+        add(plan, REMEDY_USE_PINNED, situation->part.bytes, "if both must use it at the same time");
+}
+
+static void plan_bouncing(struct plan *plan, const struct situation *situation) {
+    const uint64_t bytes = situation->part.bytes;
+    if (situation->shares_page)
+        add(plan, REMEDY_PAD, 0, NULL);
+    if (situation->host_is_mpi != ANSWER_NO) {
+        add(plan, REMEDY_USE_PINNED, bytes, NULL);
+        add(plan, REMEDY_USE_DEVICE, bytes, "if your MPI is GPU-aware and no host code touches it");
+        if (situation->host_is_mpi == ANSWER_MAYBE && !is_scalar(situation))
+            add_prefetches(plan, situation, "if the copy is your own");
+    } else if (!is_scalar(situation)) {
+        plan_array_bouncing(plan, situation);
+    } else if (situation->problem == PROBLEM_THRASHING) {
+        plan_flag(plan, situation);
+    } else {
+        add(plan, REMEDY_COPY_EXPLICITLY, bytes, NULL);
+        add(plan, REMEDY_USE_PINNED, bytes, "if kernels touch it only a few times each");
+    }
+    add_read_mostly(plan, situation);
+}
+
+static bool is_device_memory_to_blame(const struct capacity *capacity) {
+    return capacity->excess_bytes > 0 && capacity->device_site_bytes >= capacity->excess_bytes &&
+           capacity->device_bytes >= capacity->room_bytes / 4;
+}
+
+bool capacity_has_remedy(const struct capacity *capacity) {
+    return capacity->is_cheap_to_keep || is_device_memory_to_blame(capacity);
+}
+
+static void plan_eviction(struct plan *plan, const struct situation *situation) {
+    const struct capacity *const capacity = &situation->capacity;
+    const uint64_t to_free = MIN(capacity->excess_bytes, capacity->device_site_bytes);
+    const bool may_keep = situation->kept_bytes > 0;
+    if (is_device_memory_to_blame(capacity))
+        add(plan, REMEDY_FREE_DEVICE_MEMORY, to_free, NULL);
+    if (may_keep && capacity->is_cheap_to_keep)
+        add(plan, REMEDY_KEEP_ON_HOST, situation->kept_bytes, NULL);
+    if (!situation->moves_to_gpu)
+        return;
+    add_prefetches(plan, situation, NULL);
+    if (!is_device_memory_to_blame(capacity) && to_free > 0 &&
+        to_free >= capacity->excess_bytes / 4)
+        add(plan, REMEDY_FREE_DEVICE_MEMORY, to_free, NULL);
+    if (may_keep && !capacity->is_cheap_to_keep)
+        add(plan, REMEDY_KEEP_ON_HOST, situation->kept_bytes,
+            "if kernels use each byte only once or twice while it is on the GPU");
+}
+
+static void plan_wasted_prefetch(struct plan *plan, const struct situation *situation) {
+    if (situation->may_be_unused) {
+        add(plan, REMEDY_REMOVE_PREFETCH, situation->part.bytes, NULL);
+        return;
+    }
+    const bool is_too_large = situation->is_evicted && situation->fits == ANSWER_NO;
+    add(plan, is_too_large ? REMEDY_PREFETCH_IN_TILES : REMEDY_MOVE_PREFETCH, 0, NULL);
+}
+
+static void plan_gpu_bounce(struct plan *plan, const struct situation *situation) {
+    add(plan, REMEDY_SPLIT_BY_GPU, situation->part.bytes, NULL);
+    if (situation->is_dragged)
+        add(plan, REMEDY_REMOVE_PREFETCH, 0, "if each GPU keeps to its own part");
+    else if (may_advise(situation, CALL_PREFER_GPU | CALL_ACCESSED_BY_GPU))
+        add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes,
+            "if both need the same pages and have peer access");
+    add_read_mostly(plan, situation);
+}
+
+/* Hoisting inside a helper would make all its arrays the same memory. */
+static void plan_churn(struct plan *plan, const struct situation *situation) {
+    if (situation->is_host_only)
+        add(plan, REMEDY_USE_HOST, 0, NULL);
+    add(plan, situation->needs_pool ? REMEDY_POOL : REMEDY_HOIST, 0, NULL);
+    add(plan, situation->needs_pool ? REMEDY_HOIST : REMEDY_POOL, 0, NULL);
+}
+
+struct plan plan_for(const struct situation *situation) {
+    struct plan plan = {0};
+    switch (situation->problem) {
+    case PROBLEM_SHARED_GPU:
+        if (situation->platform.has_gpu_for_each_rank)
+            add(&plan, REMEDY_ONE_GPU_PER_RANK, 0, NULL);
+        break;
+    case PROBLEM_FALSE_SHARING:
+        add(&plan, REMEDY_PAD, 0, NULL);
+        add(&plan, REMEDY_USE_PINNED, 0, "if both sides use the same small array");
+        break;
+    case PROBLEM_HOST_ONLY:
+        add(&plan, REMEDY_USE_HOST, 0, NULL);
+        break;
+    case PROBLEM_HARMFUL_ADVICE:
+        add(&plan, REMEDY_REMOVE_ADVICE, 0, NULL);
+        break;
+    case PROBLEM_THRASHING:
+    case PROBLEM_BOUNCING:
+        plan_bouncing(&plan, situation);
+        break;
+    case PROBLEM_WASTED_PREFETCH:
+        plan_wasted_prefetch(&plan, situation);
+        break;
+    case PROBLEM_EVICTION:
+        plan_eviction(&plan, situation);
+        break;
+    case PROBLEM_GPU_BOUNCE:
+        plan_gpu_bounce(&plan, situation);
+        break;
+    case PROBLEM_CHURN:
+        plan_churn(&plan, situation);
+        break;
+    case PROBLEM_COLD:
+        add_prefetches(&plan, situation, NULL);
+        if (situation->may_be_unused)
+            add_unused(&plan);
+        break;
+    case PROBLEM_MISPLACED:
+        if (situation->calls_made & CALL_PREFER_GPU)
+            add(&plan, REMEDY_REMOVE_ADVICE, 0, NULL);
+        add_unused(&plan);
+        break;
+    case PROBLEM_REMOTE:
+        add_prefetches(&plan, situation, "if kernels use it more than once");
+        break;
+    }
+    return plan;
+}
+
+#define REMEDY_ROW(NAME, id, cure) {id, CURE_##cure},
+static const struct {
+    const char *id;
+    enum cure cure;
+} remedies[REMEDY_COUNT] = {REMEDIES(REMEDY_ROW)};
+
+enum cure plan_cure(const struct plan *plan, const struct situation *situation) {
+    if (plan->count == 0 || situation->problem == PROBLEM_REMOTE)
+        return CURE_UNKNOWN;
+    /* That traffic is already in bulk, and tiles stop it. */
+    return situation->problem == PROBLEM_WASTED_PREFETCH ? CURE_REMOVES
+                                                         : remedies[plan->steps[0].remedy].cure;
+}
+
+const char *remedy_id(enum remedy remedy) {
+    return remedies[remedy].id;
+}

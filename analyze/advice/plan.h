@@ -1,0 +1,69 @@
+/* The remedies for a situation, in the order to try them. */
+#ifndef UM_ADVICE_PLAN_H
+#define UM_ADVICE_PLAN_H
+
+#include "analyze/advice/situation.h"
+
+/* What a remedy does to the traffic that its finding is about. */
+enum cure {
+    CURE_UNKNOWN,
+    CURE_PREFETCHES, /* it still moves, but in bulk */
+    CURE_REMOVES,
+    CURE_AT_BEST_REMOVES, /* it may not apply, or has a cost of its own that the log cannot tell */
+};
+
+/* R(NAME, id, cure). The ids are public. */
+/* clang-format off */
+#define REMEDIES(R) \
+    R(PREFETCH_TO_GPU, "prefetch-to-gpu", PREFETCHES) \
+    R(PREFETCH_TO_HOST, "prefetch-to-host", PREFETCHES) \
+    R(PREFETCH_IN_TILES, "prefetch-in-tiles", PREFETCHES) \
+    R(MOVE_PREFETCH, "move-prefetch", REMOVES) \
+    R(REMOVE_PREFETCH, "remove-prefetch", REMOVES) \
+    R(KEEP_ON_HOST, "keep-on-host", AT_BEST_REMOVES) \
+    R(KEEP_ON_GPU, "keep-on-gpu", AT_BEST_REMOVES) \
+    R(READ_MOSTLY, "read-mostly", AT_BEST_REMOVES) \
+    R(REMOVE_ADVICE, "remove-advice", AT_BEST_REMOVES) \
+    R(USE_PINNED, "use-pinned", AT_BEST_REMOVES) \
+    R(USE_DEVICE, "use-device", AT_BEST_REMOVES) \
+    R(USE_HOST, "use-host", AT_BEST_REMOVES) \
+    R(COPY_EXPLICITLY, "copy-explicitly", AT_BEST_REMOVES) \
+    R(POOL, "pool", REMOVES) \
+    R(HOIST, "hoist", REMOVES) \
+    R(PAD, "pad", AT_BEST_REMOVES) \
+    R(MOVE_STEP, "move-step", REMOVES) \
+    R(SPLIT_BY_GPU, "split-by-gpu", AT_BEST_REMOVES) \
+    R(FREE_DEVICE_MEMORY, "free-device-memory", AT_BEST_REMOVES) \
+    R(ONE_GPU_PER_RANK, "one-gpu-per-rank", AT_BEST_REMOVES)
+/* clang-format on */
+
+#define DECLARE_REMEDY(NAME, ...) REMEDY_##NAME,
+enum remedy { REMEDIES(DECLARE_REMEDY) REMEDY_COUNT };
+
+struct step {
+    enum remedy remedy;
+    bool joins_last;       /* it is done together with the step before it */
+    uint64_t bytes;        /* to apply it to; 0 for all */
+    const char *condition; /* "if ...", where the log cannot show that it is safe; else NULL */
+};
+
+enum { STEPS_MAX = 8 };
+
+/* Empty where nothing is safe to advise. */
+struct plan {
+    struct step steps[STEPS_MAX];
+    size_t count;
+};
+
+struct plan plan_for(const struct situation *situation);
+
+/* Whether the capacity alone gives an evicted array a remedy, even one that is already prefetched.
+ */
+bool capacity_has_remedy(const struct capacity *capacity);
+
+/* That of the first remedy. */
+enum cure plan_cure(const struct plan *plan, const struct situation *situation);
+
+const char *remedy_id(enum remedy remedy);
+
+#endif

@@ -1,0 +1,27 @@
+/* What the situations of one run have in common. */
+#ifndef UM_FINDINGS_SETTING_H
+#define UM_FINDINGS_SETTING_H
+
+#include "analyze/advice/situation.h"
+#include "analyze/model/run.h"
+
+struct run_setting {
+    struct platform platform;
+    struct capacity capacity;
+    const struct fact_key *device_site; /* of capacity.device_site_bytes; may be NULL */
+    uint64_t evicted_at_once;
+    struct map kept_bytes;  /* by allocation: its share of capacity.kept_bytes */
+    struct map misfits;     /* by kernel and launch stack: 1 + the answer to "does its data fit?" */
+    enum language language; /* for allocations without a stack */
+    bool uses_mpi;
+    bool sees_gpu_use; /* in every process */
+};
+
+void run_setting_init(struct run_setting *setting, const struct profile *profile,
+                      const struct run *run);
+void run_setting_finish(struct run_setting *setting);
+
+/* Whether all the data of the kernel behind a fact fits the GPU. */
+enum answer kernel_fits(const struct run_setting *setting, const struct fact_key *key);
+
+#endif

@@ -1,0 +1,73 @@
+#include "analyze/model/language.h"
+
+#include "analyze/base/strings.h"
+#include "analyze/model/site.h"
+
+#include <fnmatch.h>
+
+struct sign {
+    const char *glob;
+    enum language language;
+};
+
+/* clang-format off */
+static const struct sign file_signs[] = {
+    {"*.c", LANGUAGE_C}, {"*.cu", LANGUAGE_CXX}, {"*.cuh", LANGUAGE_CXX}, {"*.C", LANGUAGE_CXX},
+    {"*.cc", LANGUAGE_CXX}, {"*.[ch]pp", LANGUAGE_CXX}, {"*.[ch]xx", LANGUAGE_CXX},
+    {"*.hh", LANGUAGE_CXX}, {"*.[fF]", LANGUAGE_FORTRAN}, {"*.[fF][0-9][0-9]", LANGUAGE_FORTRAN},
+    {"*.cuf", LANGUAGE_FORTRAN}, {"*.CUF", LANGUAGE_FORTRAN}, {"*.for", LANGUAGE_FORTRAN},
+    {"*.py", LANGUAGE_PYTHON}, {NULL}};
+/* Whoever calls these, or is called by these alone, is written in that language. */
+static const struct sign runtime_signs[] = {
+    {"libnvf.so*", LANGUAGE_FORTRAN}, {"libgfortran*", LANGUAGE_FORTRAN},
+    {"libcudafor*", LANGUAGE_FORTRAN}, {"libflang*", LANGUAGE_FORTRAN},
+    {"libpython*", LANGUAGE_PYTHON}, {"python", LANGUAGE_PYTHON}, {"python[0-9]*", LANGUAGE_PYTHON},
+     {NULL}};
+static const struct sign function_signs[] = {
+    {"MAIN_", LANGUAGE_FORTRAN}, {"MAIN__", LANGUAGE_FORTRAN}, {"__*_MOD_*", LANGUAGE_FORTRAN},
+    {"cupy_*", LANGUAGE_PYTHON}, {"cudapy::*", LANGUAGE_PYTHON}, {NULL}};
+/* clang-format on */
+
+static enum language shown_by(const struct sign *signs, const struct profile *profile,
+                              uint32_t text) {
+    const char *const name = file_name_of(or_empty(profile_string(profile, text)));
+    while (signs->glob && fnmatch(signs->glob, name, 0) != 0)
+        signs++;
+    return signs->language;
+}
+
+/* An interpreter is written in C, and a library's own language is not the user's. */
+static enum language language_of_frame(const struct profile *profile, uint32_t id) {
+    const struct frame *const frame = profile_key(profile, TABLE_FRAMES, id);
+    const char *const module = or_empty(profile_string(profile, frame->module));
+    if (strstr(module, "/site-packages/") || strstr(module, "/dist-packages/") ||
+        strstr(module, "/lib-dynload/"))
+        return LANGUAGE_PYTHON;
+    enum language language = shown_by(runtime_signs, profile, frame->module);
+    if (!language)
+        language = shown_by(function_signs, profile, frame->function);
+    if (!language && frame->file && profile_frame_role(profile, id) == FRAME_USER)
+        language = shown_by(file_signs, profile, frame->file);
+    return language;
+}
+
+enum language language_of_stack(const struct profile *profile, uint32_t stack) {
+    enum language language = LANGUAGE_UNKNOWN;
+    for (uint32_t id = stack; id != 0 && !language; id = stack_caller(profile, id))
+        language = language_of_frame(
+            profile, ((const struct stack *)profile_key(profile, TABLE_STACKS, id))->frame);
+    return language;
+}
+
+enum language language_of_run(const struct profile *profile) {
+    enum language found = LANGUAGE_UNKNOWN;
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_FRAMES); id++)
+        found = MAX(found, language_of_frame(profile, id));
+    for (uint32_t id = 1, last = 0; id <= profile_count(profile, TABLE_FACTS); id++) {
+        const uint32_t kernel =
+            ((const struct fact_key *)profile_key(profile, TABLE_FACTS, id))->kernel;
+        if (kernel != 0 && kernel != last)
+            found = MAX(found, shown_by(function_signs, profile, last = kernel));
+    }
+    return found >= LANGUAGE_FORTRAN ? found : LANGUAGE_UNKNOWN;
+}

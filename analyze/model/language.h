@@ -1,0 +1,15 @@
+/* The language in which a piece of the program is written, as far as its frames show. */
+#ifndef UM_MODEL_LANGUAGE_H
+#define UM_MODEL_LANGUAGE_H
+
+#include "analyze/model/profile.h"
+
+enum language { LANGUAGE_UNKNOWN, LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_FORTRAN, LANGUAGE_PYTHON };
+
+/* That of the innermost frame that tells. */
+enum language language_of_stack(const struct profile *profile, uint32_t stack);
+
+/* For allocations without a stack: Fortran or Python if any frame or kernel shows that. */
+enum language language_of_run(const struct profile *profile);
+
+#endif

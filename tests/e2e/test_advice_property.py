@@ -1,0 +1,142 @@
+"""Following the first remedy never makes a generated program slower, in the simulator's model."""
+
+import os
+import random
+
+import pytest
+from logs import KIB, MIB
+from programs import BLOCK, HOST, Program, Step, remedy_ids
+from remedies import apply
+
+SEEDS = range(int(os.environ.get("ADVICE_SEEDS", "40")))
+CALLS = {
+    *("prefetch-to-gpu", "prefetch-to-host", "prefetch-in-tiles", "move-prefetch"),
+    *("remove-prefetch", "keep-on-host", "keep-on-gpu", "read-mostly", "remove-advice"),
+}
+SIZES = (64, 96 * KIB, MIB, 2 * MIB, 3 * MIB, 4 * MIB, 6 * MIB, 10 * MIB, 18 * MIB)
+
+
+def kernels_of(choose, program, name):
+    """One phase of a step, as a function of the step's number."""
+    arrays = choose.sample(
+        sorted(program.sizes), min(len(program.sizes), choose.choice((1, 1, 2, 3)))
+    )
+    modes = [choose.choice("ru") for _ in arrays]
+    order = choose.choice(("whole", "whole", "whole", "tiles", "backwards", "part", "window"))
+    repeats, is_interleaved = choose.choice((1, 1, 2, 5)), choose.randint(0, 1)
+    size = program.sizes[arrays[0]]
+    tiles = [(at, min(BLOCK, size - at)) for at in range(0, size, BLOCK)]
+    part = choose.choice(tiles)
+
+    def steps(number):
+        parts = {"whole": [(0, size)], "tiles": tiles, "backwards": tiles[::-1], "part": [part]}
+        others = [program.span(*pair) for pair in zip(arrays[1:], modes[1:], strict=True)]
+        return [
+            Step(
+                "kernel", (program.span(arrays[0], modes[0], *where), *others), name, is_interleaved
+            )
+            for where in parts.get(order, [tiles[number % len(tiles)]])
+            for _ in range(repeats)
+        ]
+
+    return steps
+
+
+def host_phase_of(choose, program):
+    array, mode = choose.choice(sorted(program.sizes)), choose.choice("rruw")
+    size = min(program.sizes[array], choose.choice((8, 256 * KIB, 4 * MIB, 32 * MIB)))
+    return lambda _: [Step("host", (program.span(array, mode, size=size),))]
+
+
+def generated(seed):
+    choose = random.Random(seed)
+    env = {
+        "SIM_GPU_MIB": choose.choice((8, 12, 16, 24, 32, 128)),
+        "SIM_COHERENT": int(seed % 8 == 7),
+    }
+    program = Program(env)
+    arrays = {f"a{n}": choose.choice(SIZES) for n in range(choose.randint(1, 4))}
+    short_lived = {name for name in arrays if choose.random() < 0.15}
+    on_gpu = {name for name in arrays if choose.random() < 0.3}
+
+    def create(name):
+        program.allocate(name, arrays[name])
+        if name in on_gpu:
+            program.kernel("clear", name, "w")
+        else:
+            program.host(name, "w")
+
+    for name in arrays:
+        create(name)
+    if choose.random() < 0.2:
+        program.prefetch(choose.choice(sorted(arrays)))
+    phases = [kernels_of(choose, program, f"k{n}") for n in range(choose.randint(1, 3))]
+    if choose.random() < 0.4:
+        phases.insert(choose.randint(0, len(phases)), host_phase_of(choose, program))
+    for number in range(choose.choice((1, 2, 5))):
+        for phase in phases:
+            program.steps += phase(number)
+        for name in sorted(short_lived):
+            program.free(name)
+            create(name)
+    if choose.random() < 0.5:
+        program.host(choose.choice(sorted(arrays)), "r")
+    return program
+
+
+def first_calls(finding):
+    """The first remedy if it is a call, with the prefetch the other way that goes with it. After
+    "move the host's step", the next one is taken, since that can often not be done."""
+    remedies = [r for r in finding["remedies"] if r["id"] != "move-step"]
+    ids = [remedy["id"] for remedy in remedies if remedy["condition"] is None]
+    if not ids or ids[0] not in CALLS or remedies[0]["condition"]:
+        return []
+    is_pair = (
+        len(ids) > 1 and "prefetch-to-host" in ids[:2] and all("prefetch-" in i for i in ids[:2])
+    )
+    return ids[: 1 + is_pair]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_first_remedy_makes_a_program_slower(seed):
+    program = generated(seed)
+    before = program.run()
+    for finding in before.findings:
+        if first_calls(finding):
+            checksum, modelled_ns = apply(program, finding, *first_calls(finding)).modelled()
+            assert checksum == before.checksum
+            assert modelled_ns <= 1.05 * before.modelled_ns, (
+                finding["id"],
+                finding["allocation"],
+                remedy_ids(finding),
+                modelled_ns / before.modelled_ns,
+            )
+
+
+def healthy(seed):
+    """Its arrays fit and last, and each is prefetched to whoever uses it next."""
+    choose = random.Random(seed)
+    program = Program({"SIM_GPU_MIB": 128, "SIM_COHERENT": seed % 2})
+    places = {}
+    for name in (f"a{n}" for n in range(choose.randint(1, 4))):
+        program.allocate(name, choose.choice(SIZES[3:]))
+        if choose.random() < 0.7:
+            program.host(name, "w")
+        program.prefetch(name)
+        program.kernel("start", name, "w")
+        places[name] = 0
+    for _ in range(choose.randint(1, 30)):
+        name, place = choose.choice(sorted(places)), choose.choice((0, 0, 0, HOST))
+        if places[name] != place:
+            program.prefetch(name, place)
+        places[name] = place
+        if place == HOST:
+            program.host(name, choose.choice("ruw"))
+        else:
+            program.kernel("advance", name, choose.choice("ruw"))
+    return program
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_healthy_program_gets_no_finding(seed):
+    assert healthy(seed).run().findings == []
