@@ -3,7 +3,7 @@ PYTHON := $(if $(wildcard $(VENV)/bin/python),$(VENV)/bin/python,python3)
 # No test may reach a GPU, should one start a real driver by mistake.
 NO_GPU := CUDA_VISIBLE_DEVICES=
 PYTEST = $(NO_GPU) BUILD=$(BUILD) TRACES=$(TRACES) SANITIZE=$(SANITIZE) CUDA_HOME=$(CUDA_HOME) \
-	$(PYTHON) -m pytest -q -rs
+	CUDA_CPPFLAGS='$(CUDA_CPPFLAGS)' $(PYTHON) -m pytest -q -rs
 
 .PHONY: test test-programs test-e2e test-sanitize has-pytest
 test: has-pytest

@@ -9,10 +9,6 @@ static bool is_advice_call(enum remedy remedy) {
            remedy == REMEDY_READ_MOSTLY;
 }
 
-static bool is_prefetch(enum remedy remedy) {
-    return remedy == REMEDY_PREFETCH_TO_GPU || remedy == REMEDY_PREFETCH_TO_HOST;
-}
-
 /* Adds the sentence for the steps from `first` that go together, and returns their end. */
 static size_t add_steps(struct buffer *out, const struct plan *plan, size_t first,
                         const struct situation *situation) {

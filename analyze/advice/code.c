@@ -77,8 +77,7 @@ static void add_calls(struct buffer *code, const struct situation *situation,
 static void add_prefetch(struct buffer *code, const struct step *step,
                          const struct situation *situation) {
     const bool is_for_host = step->remedy == REMEDY_PREFETCH_TO_HOST;
-    if (is_already_called(step, situation) ||
-        (situation->varies_by_step && situation->problem != PROBLEM_COLD))
+    if (is_already_called(step, situation) || (is_for_host && situation->host_varies))
         return;
     const size_t start = code->size;
     add_calls(code, situation,

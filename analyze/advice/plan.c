@@ -20,12 +20,21 @@ static bool may_advise(const struct situation *situation, uint32_t calls) {
     return (situation->calls_made & calls) != calls;
 }
 
+/* On a coherent machine the GPU reads what was evicted in place, without a record, and a prefetch
+ * would only evict something else. */
+bool would_prefetch_harm(const struct situation *situation) {
+    const bool reads_in_place = situation->platform.is_coherent &&
+                                situation->capacity.has_evictions &&
+                                situation->capacity.has_unseen_reuse;
+    return situation->fit == FIT_CONTENDED || (situation->fit != FIT_WELL && reads_in_place);
+}
+
 /* A prefetch of what does not fit evicts its own start, and then the faults come anyway. */
 static void add_prefetch_to_gpu(struct plan *plan, const struct situation *situation,
                                 const char *condition) {
-    if (situation->part.is_scattered)
+    if (situation->part.is_scattered || would_prefetch_harm(situation))
         return;
-    if (situation->fits != ANSWER_YES || situation->varies_by_step)
+    if (situation->fit != FIT_WELL || situation->varies_by_step)
         add(plan, REMEDY_PREFETCH_IN_TILES, 0, condition);
     else
         add(plan, REMEDY_PREFETCH_TO_GPU, situation->part.bytes, condition);
@@ -43,8 +52,8 @@ static void add_prefetches(struct plan *plan, const struct situation *situation,
         add(plan, REMEDY_PREFETCH_TO_HOST, situation->host_part.bytes, condition);
     if (plan->count == first + 2)
         plan->steps[first + 1].joins_last = true;
-    if (situation->moves_to_gpu && situation->fits == ANSWER_MAYBE && !situation->varies_by_step &&
-        !situation->part.is_scattered)
+    if (situation->moves_to_gpu && situation->fit == FIT_DOUBTFUL && !situation->varies_by_step &&
+        !situation->part.is_scattered && !would_prefetch_harm(situation))
         add(plan, REMEDY_PREFETCH_TO_GPU, situation->part.bytes,
             "if all of each kernel's data fits the GPU");
 }
@@ -131,7 +140,7 @@ static void plan_eviction(struct plan *plan, const struct situation *situation) 
     if (!is_device_memory_to_blame(capacity) && to_free > 0 &&
         to_free >= capacity->excess_bytes / 4)
         add(plan, REMEDY_FREE_DEVICE_MEMORY, to_free, NULL);
-    if (may_keep && !capacity->is_cheap_to_keep)
+    if (may_keep && !capacity->is_cheap_to_keep && plan->count > 0)
         add(plan, REMEDY_KEEP_ON_HOST, situation->kept_bytes,
             "if kernels use each byte only once or twice while it is on the GPU");
 }
@@ -141,7 +150,7 @@ static void plan_wasted_prefetch(struct plan *plan, const struct situation *situ
         add(plan, REMEDY_REMOVE_PREFETCH, situation->part.bytes, NULL);
         return;
     }
-    const bool is_too_large = situation->is_evicted && situation->fits == ANSWER_NO;
+    const bool is_too_large = situation->is_evicted && situation->fit == FIT_TOO_LARGE;
     add(plan, is_too_large ? REMEDY_PREFETCH_IN_TILES : REMEDY_MOVE_PREFETCH, 0, NULL);
 }
 

@@ -40,6 +40,11 @@ enum cure {
 #define DECLARE_REMEDY(NAME, ...) REMEDY_##NAME,
 enum remedy { REMEDIES(DECLARE_REMEDY) REMEDY_COUNT };
 
+static inline bool is_prefetch(enum remedy remedy) {
+    return remedy == REMEDY_PREFETCH_TO_GPU || remedy == REMEDY_PREFETCH_TO_HOST ||
+           remedy == REMEDY_PREFETCH_IN_TILES;
+}
+
 struct step {
     enum remedy remedy;
     bool joins_last;       /* it is done together with the step before it */
@@ -60,6 +65,9 @@ struct plan plan_for(const struct situation *situation);
 /* Whether the capacity alone gives an evicted array a remedy, even one that is already prefetched.
  */
 bool capacity_has_remedy(const struct capacity *capacity);
+
+/* Whether a prefetch to the GPU would evict data that is still needed, even in tiles. */
+bool would_prefetch_harm(const struct situation *situation);
 
 /* That of the first remedy. */
 enum cure plan_cure(const struct plan *plan, const struct situation *situation);

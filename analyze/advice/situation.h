@@ -23,6 +23,15 @@ enum problem {
 
 enum answer { ANSWER_NO, ANSWER_MAYBE, ANSWER_YES };
 
+/* How the data of the kernels that use an array fits the GPU; the worst for a prefetch comes first.
+ */
+enum fit {
+    FIT_CONTENDED, /* so nearly that most stays there, and a prefetch would evict that */
+    FIT_TOO_LARGE,
+    FIT_DOUBTFUL,
+    FIT_WELL,
+};
+
 /* The calls that a program can already be making. */
 enum hint_call {
     CALL_PREFETCH_TO_GPU = 1 << 0,
@@ -49,6 +58,7 @@ struct capacity {
     uint64_t room_bytes;   /* for managed memory */
     uint64_t excess_bytes; /* of the data that comes back */
     uint64_t kept_bytes;   /* to leave on the host, of all arrays: the excess and a margin */
+    bool has_unseen_reuse; /* some kernels ran without faults */
     bool is_cheap_to_keep; /* reading that much over the link beats moving everything */
     uint64_t device_bytes, device_site_bytes; /* cudaMalloc memory, and its largest site's */
 };
@@ -77,12 +87,13 @@ struct situation {
     uint64_t kept_bytes;      /* its share of capacity.kept_bytes */
 
     uint32_t calls_made; /* enum hint_call */
-    enum answer fits;    /* beside the rest of the data of each kernel that uses it */
+    enum fit fit;
     enum answer host_is_mpi;
     bool moves_to_gpu, moves_to_host; /* by fault, and in a way that a prefetch would replace */
     bool host_gains_more;
     bool is_in_constructor; /* a View's, which fills it with zeros */
     bool varies_by_step;    /* each kernel fetches only some of `part` */
+    bool host_varies;       /* likewise for the host and `host_part` */
     bool is_only_read;      /* as far as faults show */
     bool shares_page;       /* and bounces only with that page */
     bool is_dragged;        /* between GPUs, by prefetches */

@@ -62,7 +62,7 @@ static void add_prefetch(struct buffer *out, const struct step *step,
         return;
     }
     buffer_add(out, "prefetch ");
-    if (!is_to_gpu && situation->varies_by_step && situation->problem != PROBLEM_COLD)
+    if (!is_to_gpu && situation->host_varies)
         buffer_add(out, "what the host needs");
     else if (step->bytes > 0 && situation->problem == PROBLEM_COLD)
         buffer_printf(out, "only the %s that the %s uses", bytes_text(step->bytes).text, side);
@@ -80,7 +80,7 @@ static void add_prefetch(struct buffer *out, const struct step *step,
 static void add_tiles(struct buffer *out, const struct situation *situation) {
     const uint64_t room = situation->capacity.room_bytes ? situation->capacity.room_bytes
                                                          : situation->capacity.gpu_bytes;
-    if (situation->fits == ANSWER_YES) {
+    if (situation->fit == FIT_WELL) {
         buffer_add(out, "prefetch to the GPU only the part that each kernel uses, just before it");
     } else {
         buffer_add(out, "work in tiles");
@@ -236,8 +236,11 @@ void add_remedy_words(struct buffer *out, const struct step *step,
 
 void add_remedy_caveat(struct buffer *out, const struct step *step,
                        const struct situation *situation) {
-    if (step->remedy == REMEDY_KEEP_ON_HOST && situation->problem == PROBLEM_EVICTION &&
-        !step->condition)
+    if (situation->problem == PROBLEM_COLD && situation->capacity.has_evictions &&
+        situation->moves_to_gpu && is_prefetch(step->remedy) && !step->condition)
+        buffer_add(out, " Prefetch to the GPU only at the first use, as it is full.");
+    else if (step->remedy == REMEDY_KEEP_ON_HOST && situation->problem == PROBLEM_EVICTION &&
+             !step->condition)
         buffer_add(
             out, " Kernels then read that part over the link, so choose one that they use little.");
     else if (step->remedy == REMEDY_READ_MOSTLY)
@@ -257,6 +260,9 @@ void add_words_for_none(struct buffer *out, const struct situation *situation) {
     else if (situation->part.is_scattered || situation->host_part.is_scattered)
         buffer_add(out, "store together the data that is used together. Its pages are so scattered "
                         "that a prefetch would cost more than the faults.");
+    else if (would_prefetch_harm(situation))
+        buffer_add(out, "give its kernels less data at a time. The GPU is full, so a prefetch "
+                        "would evict data that they need.");
     else if (situation->problem == PROBLEM_EVICTION)
         buffer_add(out,
                    "the remedy for the other evicted arrays, which makes room for this one too.");

@@ -74,10 +74,31 @@ static void infer_reuse(struct pass *pass, struct instance *owner, struct flows 
         ledger_fact(&pass->ledger, owner, (struct origin){0}, FACT_MAYBE_REUSED)->count++;
 }
 
+/* The oldest block goes first, whether or not the running kernel still needs it. */
+static void note_misfit(struct pass *pass, const struct transfer *transfer,
+                        struct instance *owner) {
+    const struct device_kernels kernels = operations_on(&pass->operations, transfer->origin.device);
+    const uint32_t step = (uint32_t)pass->catalog.process_values.kernels;
+    const uint64_t moved_at = transfer->crowding.moved_at;
+    const bool is_eviction = transfer->move.cause == UM_CAUSE_EVICTION;
+    const bool is_this_kernels = kernels.start > 0 && moved_at >= kernels.start;
+    const bool is_needed = is_eviction ? root_of(owner)->last_step == step : is_this_kernels;
+    enum fact fact = FACT_CROWDED_OUT;
+    if (is_eviction && is_this_kernels)
+        fact = FACT_OVERFLOW;
+    else if (is_needed && pass->step == step && pass->step_arrays > 1)
+        fact = FACT_CONTENDED;
+    else if (!is_needed && !(is_eviction && moved_at > kernels.previous_start))
+        return;
+    ledger_fact(&pass->ledger, owner, transfer->origin, fact)->count++;
+}
+
 static void add_crowding(struct pass *pass, const struct transfer *transfer,
                          struct instance *owner) {
     struct ledger *const ledger = &pass->ledger;
     const struct crowding *const crowding = &transfer->crowding;
+    if (crowding->moved_at > 0 && transfer->waiting == SIDE_GPU)
+        note_misfit(pass, transfer, owner);
     if (crowding->excess_bytes > 0)
         ledger_note_peak(ledger, owner, (struct origin){0}, FACT_EXCESS, crowding->excess_bytes);
     if (crowding->room_bytes == 0)
@@ -86,20 +107,19 @@ static void add_crowding(struct pass *pass, const struct transfer *transfer,
     ledger_note_peak(ledger, owner, (struct origin){0}, FACT_EVICTED_AT_ONCE,
                      crowding->evicted_bytes);
     room_note_device_memory(&pass->room, owner, transfer->move.device);
-    const struct device_kernels kernels = operations_on(&pass->operations, transfer->origin.device);
-    if (transfer->waiting == SIDE_GPU && crowding->arrived_at > kernels.previous_start)
-        ledger_fact(ledger, owner, transfer->origin,
-                    crowding->arrived_at >= kernels.start && kernels.start > 0 ? FACT_OVERFLOW
-                                                                               : FACT_CROWDED_OUT)
-            ->count++;
 }
 
-static void count_step(struct pass *pass, const struct part *part) {
+static inline void count_step(struct pass *pass, const struct part *part, bool is_return) {
     struct instance *const root = root_of(part->owner);
     const uint32_t step = (uint32_t)pass->catalog.process_values.kernels;
-    tally_add(ledger_fact(&pass->ledger, root, (struct origin){0}, FACT_FETCHING_STEP),
-              &(struct tally){.count = root->last_step != step, .bytes = part->bytes});
-    root->last_step = step;
+    const bool is_new = root->last_step != step;
+    if (is_new) {
+        pass->step_arrays = pass->step == step ? pass->step_arrays + 1 : 1;
+        root->last_step = pass->step = step;
+    }
+    if (is_return || pass->has_evicted)
+        tally_add(ledger_fact(&pass->ledger, root, (struct origin){0}, FACT_FETCHING_STEP),
+                  &(struct tally){.count = is_new, .bytes = part->bytes});
 }
 
 static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
@@ -110,9 +130,7 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
     if (is_read_mostly(advice_of(&pass->ledger.advice, root_of(owner)), part->address))
         flows_add(flows, FACT_ADVISED_COPY,
                   flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
-    if ((flows->trips > 0 || pass->has_evicted) && transfer->move.direction == TO_GPU &&
-        transfer->waiting == SIDE_GPU)
-        count_step(pass, part);
+
     add_crowding(pass, transfer, owner);
     if (transfer->evictor)
         relate(pass, owner, FACT_EVICTED_BY, transfer->evictor,
@@ -125,6 +143,8 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
 void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
                struct flows *flows) {
     struct instance *const owner = pass->owners.parts.items[index].owner;
+    if (transfer->move.direction == TO_GPU && transfer->waiting == SIDE_GPU)
+        count_step(pass, &pass->owners.parts.items[index], flows->trips > 0);
     const uint32_t shared_trips = flows->present == 1U << FACT_ARRIVAL && !pass->has_evicted
                                       ? 0
                                       : add_relations(pass, transfer, index, flows);

@@ -42,6 +42,7 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
         ledger_tally(&pass->ledger, owner, origin, MEASURE_GPU_FAULT, UM_CAUSE_FAULT + 1);
     tally->count++;
     tally->bytes += record->faults;
+    count_faulting_kernel(pass);
     count_seen(pass, owner, UM_COUNTER_GPU_FAULT);
     if (pass->ledger.observer)
         observe_fault(pass, SEEN_GPU_FAULT, owner, origin, event);

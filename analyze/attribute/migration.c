@@ -221,11 +221,8 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
     if (pass->has_evicted)
         transfer.crowding =
             pages_crowding(&pass->allocations.pages, record->address, &transfer.move);
-    struct process_values *const process = &pass->catalog.process_values;
-    if (pass->last_faulting_kernel != process->kernels && transfer.waiting == SIDE_GPU) {
-        pass->last_faulting_kernel = process->kernels;
-        process->faulting_kernels++;
-    }
+    if (transfer.waiting == SIDE_GPU)
+        count_faulting_kernel(pass);
     owners_split(&pass->owners, record->address, record->bytes, event->time);
     const struct part *const first = pass->owners.parts.items;
     if (pass->owners.parts.count > 1) {

@@ -45,6 +45,7 @@ struct pass {
     bool has_evicted;
     bool is_time_limited;
     uint64_t last_faulting_kernel;
+    uint32_t step, step_arrays; /* the last kernel that fetched arrays, and how many */
     uint64_t sweep_time, previous_sweep_time;
 
     uint32_t counters_seen;
@@ -147,6 +148,12 @@ static inline uint64_t page_size_of(const struct pass *pass) {
 
 static inline uint64_t page_of(const struct pass *pass, uint64_t address) {
     return address & ~(page_size_of(pass) - 1);
+}
+
+static inline void count_faulting_kernel(struct pass *pass) {
+    struct process_values *const process = &pass->catalog.process_values;
+    process->faulting_kernels += pass->last_faulting_kernel != process->kernels;
+    pass->last_faulting_kernel = process->kernels;
 }
 
 static inline void count_seen(struct pass *pass, const struct instance *owner,

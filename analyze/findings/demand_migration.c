@@ -42,6 +42,15 @@ static void add_placement(const struct diagnosis *diagnosis, struct buffer *out)
     buffer_add(out, ". A kernel's use after a prefetch leaves no record.");
 }
 
+/* Instances that each use another part add up to ranges that none of them needs. */
+static bool differs_by_instance(const struct diagnosis *diagnosis, const struct portion *part,
+                                uint64_t moved) {
+    const struct allocation_values size = size_of(diagnosis);
+    const uint64_t bytes = part->bytes ? part->bytes : size.size_bytes;
+    return diagnosis->family == diagnosis->allocation && size.instances > 1 &&
+           moved < prorate(size.total_bytes, bytes, size.size_bytes) / 2;
+}
+
 void find_demand_migration(struct diagnosis *diagnosis) {
     const struct tally returns = sum_of(diagnosis, FACT_RETURN);
     const struct tally arrivals = arrivals_of(diagnosis, &returns);
@@ -67,6 +76,8 @@ void find_demand_migration(struct diagnosis *diagnosis) {
     struct situation situation =
         situation_of(diagnosis, is_misplaced ? PROBLEM_MISPLACED : PROBLEM_COLD, gpu_marks);
     situation.host_part = portion_of(diagnosis->index, diagnosis->allocation, host_marks);
+    situation.varies_by_step |= differs_by_instance(diagnosis, &situation.part, arrivals.bytes);
+    situation.host_varies = differs_by_instance(diagnosis, &situation.host_part, readback.bytes);
     situation.moves_to_gpu = arrives;
     situation.moves_to_host = is_read_back;
     situation.host_gains_more = involved.host_spared_ns > involved.gpu_spared_ns;

@@ -29,9 +29,10 @@ static uint64_t key_of_kernel(const struct fact_key *key) {
     return (uint64_t)key->kernel << 32 | key->stack;
 }
 
-enum answer kernel_fits(const struct run_setting *setting, const struct fact_key *key) {
-    const uint64_t found = map_get(&setting->misfits, key_of_kernel(key)).number;
-    return found ? (enum answer)(found - 1) : ANSWER_YES;
+enum fit kernel_fit(const struct run_setting *setting, const struct fact_key *key) {
+    const uint64_t seen = map_get(&setting->misfits, key_of_kernel(key)).number;
+    return seen >> FIT_TOO_LARGE & 1 ? FIT_TOO_LARGE
+                                     : (enum fit)__builtin_ctzll(seen | 1U << FIT_WELL);
 }
 
 static void read_fact(struct run_setting *setting, const struct profile *profile, uint32_t id,
@@ -54,10 +55,12 @@ static void read_fact(struct run_setting *setting, const struct profile *profile
         capacity->excess_bytes = MAX(capacity->excess_bytes, tally.peak);
     } else if (key->fact == FACT_DEVICE_MEMORY) {
         capacity->device_bytes = MAX(capacity->device_bytes, tally.peak);
-    } else if (key->fact == FACT_OVERFLOW || key->fact == FACT_CROWDED_OUT) {
-        const enum answer fits = key->fact == FACT_OVERFLOW ? ANSWER_NO : ANSWER_MAYBE;
+    } else if (key->fact >= FACT_OVERFLOW && key->fact <= FACT_CONTENDED) {
+        const enum fit fit = key->fact == FACT_OVERFLOW    ? FIT_TOO_LARGE
+                             : key->fact == FACT_CONTENDED ? FIT_CONTENDED
+                                                           : FIT_DOUBTFUL;
         map_put_number(&setting->misfits, key_of_kernel(key),
-                       1 + MIN(fits, kernel_fits(setting, key)));
+                       map_get(&setting->misfits, key_of_kernel(key)).number | 1U << fit);
     } else if (key->fact == FACT_DEVICE_SITE &&
                (tally.peak > capacity->device_site_bytes ||
                 (tally.peak == capacity->device_site_bytes && setting->device_site &&
@@ -105,14 +108,21 @@ static void share_kept_bytes(struct run_setting *setting, const struct profile *
 }
 
 /* What is left on the host crosses the link at each use, and a kernel without faults may be one.
- * Now the whole room crosses it twice in each round. */
-static void weigh_excess(struct capacity *capacity, const struct run *run) {
+ * That pays where the whole room now crosses it twice in each round. */
+static void weigh_excess(struct capacity *capacity, const struct run *run,
+                         const struct map *refetched) {
+    capacity->has_unseen_reuse = run->kernels > run->faulting_kernels;
     if (capacity->excess_bytes == 0)
         return;
     const uint64_t margin_blocks = MAX(capacity->excess_bytes / 8 / DRIVER_BLOCK_SIZE, 1);
     capacity->kept_bytes = capacity->excess_bytes + margin_blocks * DRIVER_BLOCK_SIZE;
     const uint64_t uses = run->faulting_kernels ? run->kernels / run->faulting_kernels : 1;
-    capacity->is_cheap_to_keep = capacity->excess_bytes <= capacity->room_bytes / 4 &&
+    uint64_t refetched_bytes = 0;
+    MAP_EACH (slot, refetched) {
+        refetched_bytes += slot->value.number / MAX(run->active_processes, 1);
+    }
+    capacity->is_cheap_to_keep = refetched_bytes >= capacity->room_bytes &&
+                                 capacity->excess_bytes <= capacity->room_bytes / 4 &&
                                  capacity->kept_bytes <= 2 * capacity->room_bytes / MAX(uses, 1);
 }
 
@@ -155,7 +165,7 @@ void run_setting_init(struct run_setting *setting, const struct profile *profile
     if (setting->capacity.gpu_bytes > 0)
         setting->capacity.room_bytes =
             MIN(setting->capacity.room_bytes, setting->capacity.gpu_bytes);
-    weigh_excess(&setting->capacity, run);
+    weigh_excess(&setting->capacity, run, &refetched);
     share_kept_bytes(setting, profile, run, &refetched);
     map_finish(&refetched);
 }

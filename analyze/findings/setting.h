@@ -11,7 +11,7 @@ struct run_setting {
     const struct fact_key *device_site; /* of capacity.device_site_bytes; may be NULL */
     uint64_t evicted_at_once;
     struct map kept_bytes;  /* by allocation: its share of capacity.kept_bytes */
-    struct map misfits;     /* by kernel and launch stack: 1 + the answer to "does its data fit?" */
+    struct map misfits;     /* by kernel and launch stack: a bit for each fit that was seen */
     enum language language; /* for allocations without a stack */
     bool uses_mpi;
     bool sees_gpu_use; /* in every process */
@@ -22,6 +22,6 @@ void run_setting_init(struct run_setting *setting, const struct profile *profile
 void run_setting_finish(struct run_setting *setting);
 
 /* Whether all the data of the kernel behind a fact fits the GPU. */
-enum answer kernel_fits(const struct run_setting *setting, const struct fact_key *key);
+enum fit kernel_fit(const struct run_setting *setting, const struct fact_key *key);
 
 #endif

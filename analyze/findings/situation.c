@@ -80,21 +80,20 @@ enum answer host_is_mpi(const struct diagnosis *diagnosis) {
                : ANSWER_NO;
 }
 
-static enum answer fits(const struct diagnosis *diagnosis, uint64_t bytes) {
+static enum fit fit_of(const struct diagnosis *diagnosis, uint64_t bytes) {
     static const enum fact fetches[] = {FACT_ARRIVAL, FACT_RETURN, FACT_REFETCH, FACT_FIRST_TOUCH};
     const struct capacity *const capacity = &diagnosis->setting.capacity;
     const uint64_t room = capacity->room_bytes ? capacity->room_bytes : capacity->gpu_bytes;
-    if (room > 0 && bytes > room)
-        return ANSWER_NO;
+    enum fit fit = room > 0 && bytes > room ? FIT_TOO_LARGE : FIT_WELL;
     /* A summary from an earlier release shows evictions, but not whose they were. */
-    enum answer answer =
-        has_fact(diagnosis, FACT_EVICTION) && capacity->room_bytes == 0 ? ANSWER_MAYBE : ANSWER_YES;
+    if (has_fact(diagnosis, FACT_EVICTION) && capacity->room_bytes == 0)
+        fit = MIN(fit, FIT_DOUBTFUL);
     for (size_t i = 0; i < COUNT_OF(fetches) && capacity->has_evictions; i++) {
         const struct facts facts = facts_only(diagnosis->facts, fetches[i]);
         for (size_t k = 0; k < facts.count; k++)
-            answer = MIN(answer, kernel_fits(&diagnosis->setting, facts_key(facts, k)));
+            fit = MIN(fit, kernel_fit(&diagnosis->setting, facts_key(facts, k)));
     }
-    return answer;
+    return fit;
 }
 
 /* An inferred range counts its steps in each block, so there they say nothing. */
@@ -103,7 +102,7 @@ static bool varies_by_step(const struct diagnosis *diagnosis, uint64_t bytes) {
     const struct allocation_values size = size_of(diagnosis);
     const uint64_t mean = prorate(bytes, size.total_bytes / size.instances, size.size_bytes);
     return steps.count > 0 && kind_of(diagnosis) != KIND_INFERRED &&
-           steps.bytes / steps.count < mean / 2;
+           steps.bytes / steps.count < mean - mean / 4;
 }
 
 static bool is_view_constructor(const struct diagnosis *diagnosis, enum fact fact) {
@@ -136,8 +135,7 @@ static enum language language_of(const struct diagnosis *diagnosis, const struct
 struct situation situation_of(const struct diagnosis *diagnosis, enum problem problem,
                               uint32_t marks) {
     const struct run_setting *const setting = &diagnosis->setting;
-    struct situation situation = {problem, setting->platform, setting->capacity,
-                                  .fits = ANSWER_YES};
+    struct situation situation = {problem, setting->platform, setting->capacity, .fit = FIT_WELL};
     const struct allocation *const key =
         profile_key(diagnosis->profile, TABLE_ALLOCATIONS, diagnosis->allocation);
     if (!key)
@@ -160,7 +158,7 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
     situation.kept_bytes = map_get(&setting->kept_bytes, diagnosis->allocation).number;
     situation.calls_made = calls_made(diagnosis);
     const uint64_t bytes = situation.part.bytes ? situation.part.bytes : size.size_bytes;
-    situation.fits = fits(diagnosis, bytes);
+    situation.fit = fit_of(diagnosis, bytes);
     situation.varies_by_step = (problem != PROBLEM_COLD || has_fact(diagnosis, FACT_EVICTION)) &&
                                varies_by_step(diagnosis, bytes);
     situation.is_only_read = is_only_read(diagnosis);
@@ -174,6 +172,7 @@ struct situation bouncing_situation(const struct diagnosis *diagnosis, enum prob
                      1U << (bounces ? MARK_BOUNCED : MARK_THRASHED) |
                          (problem == PROBLEM_THRASHING ? 1U << MARK_THRASHED : 0));
     situation.moves_to_gpu = situation.moves_to_host = true;
+    situation.host_varies = situation.varies_by_step;
     situation.host_is_mpi = host_is_mpi(diagnosis);
     situation.shares_page = bounces_with_its_page(diagnosis->facts);
     return situation;

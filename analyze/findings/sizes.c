@@ -57,7 +57,7 @@ void add_capacity(const struct diagnosis *diagnosis, struct buffer *out, uint64_
 
 void add_misfit(const struct diagnosis *diagnosis, struct buffer *out,
                 const struct situation *situation) {
-    if (situation->fits != ANSWER_NO)
+    if (situation->fit != FIT_TOO_LARGE)
         return;
     const uint64_t evicted = sum_of(diagnosis, FACT_EVICTION).bytes;
     add_sentence(out, "It does not fit the GPU%s",

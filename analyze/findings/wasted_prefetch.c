@@ -18,7 +18,7 @@ void find_wasted_prefetch(struct diagnosis *diagnosis) {
         situation_of(diagnosis, PROBLEM_WASTED_PREFETCH, 1U << MARK_WASTED);
     situation.is_evicted = is_evicted;
     if (is_evicted && diagnosis->setting.capacity.room_bytes < situation.size_bytes)
-        situation.fits = ANSWER_NO;
+        situation.fit = FIT_TOO_LARGE;
     situation.may_be_unused = !is_evicted && wasted.bytes >= prefetched.bytes &&
                               is_unused_by_kernels(diagnosis) && diagnosis->setting.sees_gpu_use;
     struct finding *const finding = add_finding(diagnosis, &wasted, &situation);

@@ -65,7 +65,8 @@ enum fact {
     FACT_EVICTED_AT_ONCE, /* peak: what had been evicted and had not come back */
     FACT_EXCESS,          /* peak: the part of that which came back later */
     FACT_OVERFLOW,        /* this kernel evicted what it had fetched itself */
-    FACT_CROWDED_OUT,     /* this kernel evicted what had arrived since the one before it began */
+    FACT_CROWDED_OUT,     /* this kernel evicted something that it uses, or may well use */
+    FACT_CONTENDED,       /* this kernel fetched several arrays, and evicted some of one of them */
     FACT_DEVICE_MEMORY,   /* peak: all the process's cudaMalloc memory there */
     FACT_DEVICE_SITE,     /* peak: that of the site with the most, whose stack this is */
 

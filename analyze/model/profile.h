@@ -76,7 +76,7 @@ struct process_values {
     uint64_t copies_with_waits; /* those whose facts hold the estimates of struct tally */
     /* cudaMemcpy and its kin, and the GPU's stalls inside them. */
     uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
-    uint64_t kernels, faulting_kernels; /* with memsets; those during which faults moved pages */
+    uint64_t kernels, faulting_kernels; /* with memsets; those that faulted */
     uint64_t visible_devices;
     uint64_t traits; /* enum process_trait */
 };

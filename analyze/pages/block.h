@@ -41,7 +41,7 @@ struct block {
     bool has_first_touch;
     uint8_t place; /* enum block_place, as counted for `gpu` */
     uint8_t gpu;
-    uint64_t arrived_at;
+    uint64_t moved_at;
     struct holder holder; /* the first of a list */
     uint64_t used[WORDS]; /* it has moved, or the host has touched it */
     uint64_t first_touched[WORDS];
@@ -71,7 +71,7 @@ void block_set_place(struct page_table *table, struct block *block, enum block_p
 
 static inline void block_arrive(struct page_table *table, struct block *block, uint32_t device,
                                 uint64_t time) {
-    block->arrived_at = time;
+    block->moved_at = time;
     if (block->place != BLOCK_RESIDENT || block->gpu != device % GPUS_COUNTED)
         block_set_place(table, block, BLOCK_RESIDENT, device);
 }

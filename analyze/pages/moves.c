@@ -175,6 +175,8 @@ static bool is_held(const struct block *block) {
 }
 
 static void update_place(struct page_table *table, struct block *block, const struct move *move) {
+    if (move->cause == UM_CAUSE_EVICTION)
+        block->moved_at = move->time;
     if (move->direction != TO_HOST)
         block_arrive(table, block, move->device, move->time);
     else if (move->cause == UM_CAUSE_EVICTION)

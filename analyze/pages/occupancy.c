@@ -28,12 +28,13 @@ struct crowding pages_crowding(struct page_table *table, uint64_t address,
     if (move->cause == UM_CAUSE_EVICTION && place != BLOCK_EVICTED)
         return (struct crowding){(gpu->resident + (place != BLOCK_RESIDENT)) * DRIVER_BLOCK_SIZE,
                                  (gpu->evicted + 1) * DRIVER_BLOCK_SIZE,
-                                 .arrived_at = block ? block->arrived_at : 0};
+                                 .moved_at = block ? block->moved_at : 0};
     if (move->direction != TO_GPU || place != BLOCK_EVICTED)
         return (struct crowding){0};
     /* What left for good is no excess: it is away, but not among those that have come back. */
     const uint64_t blocks = MIN(gpu->evicted - 1, gpu->refetched - block->past->refetched_before);
-    return (struct crowding){.excess_bytes = MAX(blocks, 1) * DRIVER_BLOCK_SIZE};
+    return (struct crowding){.moved_at = block->moved_at,
+                             .excess_bytes = MAX(blocks, 1) * DRIVER_BLOCK_SIZE};
 }
 
 /* An allocation of more than half a block has its last block to itself. */

@@ -96,7 +96,7 @@ void pages_release(struct page_table *table, uint64_t base, uint64_t end,
 struct crowding {
     uint64_t room_bytes;    /* what it holds at an eviction */
     uint64_t evicted_bytes; /* what is then away */
-    uint64_t arrived_at;    /* when the evicted block last got pages; 0 if that was not seen */
+    uint64_t moved_at;      /* when the block arrived, or was evicted; 0 if that was not seen */
     uint64_t excess_bytes;  /* at a block's return: what is away, and is going to come back */
 };
 

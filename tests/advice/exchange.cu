@@ -20,13 +20,20 @@ static float *buffer_in(const std::string &kind, const char *name) {
     return data;
 }
 
+static void pass_on(const float *sent, float *received, int rank, int ranks) {
+    MPI_Request request;
+    MPI_Isend(sent, COUNT, MPI_FLOAT, (rank + 1) % ranks, 0, MPI_COMM_WORLD, &request);
+    MPI_Recv(received, COUNT, MPI_FLOAT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     const std::string kind = argc > 1 ? argv[1] : "managed";
     int rank = 0, ranks = 1;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+    const int last = (rank + ranks - 1) % ranks;
     float *field = nullptr;
     if (kind == "pool") {
         check(cudaMallocManaged(&field, 32 * MiB));
@@ -40,9 +47,7 @@ int main(int argc, char **argv) {
                    field);
         LAUNCH(fill, COUNT, nullptr, COUNT, sent, static_cast<float>(rank + step));
         check(cudaDeviceSynchronize());
-        MPI_Sendrecv(sent, COUNT, MPI_FLOAT, next, 0, received, COUNT, MPI_FLOAT, last,
-                     0, // the MPI line
-                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        pass_on(sent, received, rank, ranks);
         LAUNCH(increment, COUNT, nullptr, COUNT, received);
         require(peek(&received[COUNT - 1]) == static_cast<float>(last + step + 1), "wrong value");
     }

@@ -11,6 +11,9 @@
 
 constexpr size_t STRIDE = 4 * KiB, SPANS_MAX = 3;
 
+/* Longer than the driver's window for thrashing. It is left out of the time that is printed. */
+constexpr uint64_t PAUSE_NS = 1000000;
+
 /* mode is 'r' to read, 'u' to read and then add one, or 'w' to write the word's offset. */
 struct Span {
     char *data;
@@ -59,7 +62,7 @@ class Player {
     std::map<std::string, Array> arrays;
     std::map<std::string, sim_kernel> kernels;
     std::vector<Array> spare; /* of the pool */
-    uint64_t gpu_sum = 0, host_sum = 0;
+    uint64_t gpu_sum = 0, host_sum = 0, paused_ns = 0;
 
     template <class T> static T next() {
         T value{};
@@ -149,6 +152,10 @@ class Player {
         } else if (verb == "copy") {
             const Span span = next_span();
             host_sum += peek(reinterpret_cast<uint32_t *>(span.data + span.offset));
+        } else if (verb == "pause") {
+            check(cudaDeviceSynchronize());
+            sim_pause(PAUSE_NS);
+            paused_ns += PAUSE_NS;
         } else if (verb == "gpu") {
             check(cudaDeviceSynchronize());
             check(cudaSetDevice(next<int>()));
@@ -160,7 +167,8 @@ class Player {
 
     void finish() {
         check(cudaDeviceSynchronize());
-        std::printf("%" PRIu64 " %" PRIu64 "\n", gpu_sum + host_sum, sim_modelled_time());
+        std::printf("%" PRIu64 " %" PRIu64 "\n", gpu_sum + host_sum,
+                    sim_modelled_time() - paused_ns);
         for (const auto &named : arrays)
             release(named.second);
     }

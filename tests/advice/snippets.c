@@ -24,7 +24,7 @@ static struct situation situation_at(uint32_t *number) {
     struct situation situation = {pick(number, PROBLEM_REMOTE + 1),
                                   .places = {"", "", "", "", ""},
                                   .has_offsets = true,
-                                  .fits = ANSWER_YES,
+                                  .fit = FIT_WELL,
                                   .moves_to_gpu = true,
                                   .moves_to_host = true,
                                   .kept_bytes = 4 * MIB};

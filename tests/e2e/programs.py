@@ -41,7 +41,9 @@ class Step:
             return f"allocate {self.spans[0].array} {self.name} {self.spans[0].size}"
         if self.verb == "free":
             return f"free {self.spans[0].array}"
-        return f"{self.verb} {spans} {'' if self.verb in ('host', 'copy') else self.number}"
+        return (
+            f"{self.verb} {spans} {'' if self.verb in ('host', 'copy', 'pause') else self.number}"
+        )
 
 
 @dataclass
@@ -75,6 +77,9 @@ class Program:
 
     def advise(self, array, advice, device=0):
         self.steps.append(Step("advise", (self.span(array, advice),), number=device))
+
+    def pause(self):
+        self.steps.append(Step("pause"))
 
     def gpu(self, device):
         self.steps.append(Step("gpu", number=device))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from logs import KIB, MIB
 from programs import ACCESSED_BY, BLOCK, HOST, PAGE, PREFER, READ_MOSTLY, Span, Step
 
+FIRST_USE = ("demand-migration", "gpu-first-touch")
 UNITS = {"KiB": KIB, "MiB": MIB}
 
 
@@ -27,6 +28,7 @@ class Patch:
         self.device = 0
         self.is_fresh = True  # no kernel has used it yet
         self.has_allocated = False
+        self.prefetched, self.moved = set(), []
 
     def _is(self, step, verb):
         return step.verb == verb and step.uses(self.array)
@@ -41,17 +43,28 @@ class Patch:
         spans = [Span(self.array, int(at), int(size)) if at else self.whole for at, size in ranges]
         return spans or self.parts
 
+    def _gets_prefetch(self, step):
+        """A finding about first use names its kernel, and may say to prefetch only once."""
+        if not self._is(step, "kernel") or self.finding["id"] not in FIRST_USE:
+            return self._is(step, "kernel")
+        if f" in {step.name} (" not in self.finding["evidence"]:
+            return False
+        is_again = {*self._own(step)} <= self.prefetched
+        self.prefetched |= {*self._own(step)}
+        return not (is_again and "only at the first use" in self.finding["advice"])
+
     def prefetch_to_gpu(self, step):
-        if not self._is(step, "kernel"):
+        if not self._gets_prefetch(step):
             return [step]
         return [*(call("prefetch", part) for part in self._printed("Prefetch.*Device")), step]
 
     def prefetch_to_host(self, step):
         """Before the host's code that uses most of it, which the finding names."""
-        later = self.program.steps[
-            [self._is(s, "kernel") for s in self.program.steps].index(True) :
-        ]
-        largest = max(s.spans[0].size for s in later if self._is(s, "host"))
+        steps = self.program.steps
+        first = next(
+            i for i, s in enumerate(steps) if self._is(s, "kernel") or self._is(s, "prefetch")
+        )
+        largest = max((s.spans[0].size for s in steps[first:] if self._is(s, "host")), default=0)
         if not self._is(step, "host") or self.is_fresh or step.spans[0].size < largest:
             return [step]
         return [*(call("prefetch", part, HOST) for part in self._printed("Prefetch.*Host")), step]
@@ -59,14 +72,14 @@ class Patch:
     def prefetch_in_tiles(self, step):
         if self._is(step, "prefetch") and step.number != HOST:
             return []
-        if not self._is(step, "kernel"):
+        if not self._gets_prefetch(step):
             return [step]
         limit = re.search(r"at most ([\d.]+) (\w+) in all", self.finding["advice"])
         if not limit:
             return [*(call("prefetch", span) for span in self._own(step)), step]
         longest = max(span.size for span in step.spans)
-        share = float(limit[1]) * UNITS[limit[2]] / sum(s.size > PAGE for s in step.spans)
-        size = int(share // BLOCK * BLOCK or share // (64 * KIB) * 64 * KIB)
+        share = float(limit[1]) * UNITS[limit[2]] / max(sum(s.size > PAGE for s in step.spans), 1)
+        size = max(int(share // BLOCK), 1) * BLOCK
         steps = []
         for at in range(0, longest, size):
             spans = [
@@ -74,7 +87,7 @@ class Patch:
                 for span in step.spans
                 if at < span.size
             ]
-            steps += [call("prefetch", span) for span in spans if span.array == self.array]
+            steps += [call("prefetch", span) for span in spans]
             steps.append(replace(step, spans=tuple(spans)))
         return steps
 
@@ -82,9 +95,13 @@ class Patch:
         return [] if self._is(step, "prefetch") else [step]
 
     def move_prefetch(self, step):
-        if self._is(step, "kernel"):
-            return [*(call("prefetch", span) for span in self._own(step)), step]
-        return [] if self._is(step, "prefetch") and step.number != HOST else [step]
+        if self._is(step, "prefetch"):
+            self.moved.append(step)
+            return []
+        if not self._is(step, "kernel"):
+            return [step]
+        steps, self.moved = [*self.moved, step], []
+        return steps
 
     def _keep(self, step, parts, home, user):
         if not self._is(step, "allocate"):
@@ -164,7 +181,8 @@ class Patch:
             self.is_fresh = self._is(step, "allocate") or (
                 self.is_fresh and not self._is(step, "kernel")
             )
-            self.has_allocated |= self._is(step, "allocate")
+            if self._is(step, "allocate"):
+                self.has_allocated, self.prefetched = True, set()
         return self.program.with_steps(steps)
 
 

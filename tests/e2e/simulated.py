@@ -28,6 +28,7 @@ WORKLOAD_ENV = {
     "gpu_bounce": {"SIM_DEVICES": 2},
     "gpu_first_touch": {},
     "harmful_advice": {},
+    "host_only": {},
     "oversubscription": {"SIM_GPU_MIB": 8},
     "ping_pong": {},
     "read_only_sharing": {},

@@ -101,24 +101,15 @@ def written_under_read_mostly():
     return taking_turns(advice=READ_MOSTLY)
 
 
-def calm(program):
-    """Enough other work for the driver to see no thrashing."""
-    program.kernel("other", "elsewhere", "w")
-    program.prefetch("elsewhere", -1)
-    program.prefetch("elsewhere")
-
-
 def scalar_read_back(size=8):
     program = Program()
     program.allocate("norm", size)
-    program.allocate("elsewhere", 4 * MIB)
-    program.prefetch("elsewhere")
     for _ in range(12):
         program.kernel("reduce", "norm", "w", size=8)
         program.kernel("reduce", "norm", "u", size=8)
-        calm(program)
+        program.pause()
         program.host("norm", "r", size=8)
-        calm(program)
+        program.pause()
     return program
 
 
@@ -200,7 +191,7 @@ def two_gpus(is_prefetched=False):
             if is_prefetched:
                 program.prefetch("mesh", device)
             program.kernel("relax", "mesh", **part)
-    program.kernel("sum", "mesh", "r", size=0)
+    program.host("mesh", "r")
     return program
 
 

@@ -81,15 +81,20 @@ def generated(seed):
             create(name)
     if choose.random() < 0.5:
         program.host(choose.choice(sorted(arrays)), "r")
-    return program
+    return program.with_steps(paced(program.steps))
+
+
+def paced(steps):
+    """These programs compute nothing, so without pauses any gain would make other pages thrash."""
+    for step in steps:
+        yield from (Step("pause"), step, Step("pause")) if step.verb == "host" else (step,)
 
 
 def first_calls(finding):
     """The first remedy if it is a call, with the prefetch the other way that goes with it. After
     "move the host's step", the next one is taken, since that can often not be done."""
-    remedies = [r for r in finding["remedies"] if r["id"] != "move-step"]
-    ids = [remedy["id"] for remedy in remedies if remedy["condition"] is None]
-    if not ids or ids[0] not in CALLS or remedies[0]["condition"]:
+    ids = [remedy for remedy in remedy_ids(finding) if remedy != "move-step"]
+    if not ids or ids[0] not in CALLS:
         return []
     is_pair = (
         len(ids) > 1 and "prefetch-to-host" in ids[:2] and all("prefetch-" in i for i in ids[:2])

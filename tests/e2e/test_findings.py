@@ -74,7 +74,7 @@ def test_a_call_that_is_already_made_is_not_advised(tmp_path):
 def test_read_only_sharing(tmp_path):
     log = bouncing(gpu_access=READ)
     log.cpu_fault(100, BASE, WRITE)  # initialisation
-    assert list(findings(log, tmp_path)) == ["read-only-sharing", "ping-pong"]
+    assert list(findings(log, tmp_path)) == ["ping-pong", "read-only-sharing"]
     log.cpu_fault(100 * MS, BASE, WRITE)
     assert list(findings(log, tmp_path)) == ["ping-pong"]
     assert list(findings(bouncing(gpu_access=READ, host_access=0), tmp_path)) == ["ping-pong"]

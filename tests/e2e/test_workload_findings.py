@@ -11,7 +11,7 @@ CASES = {
     "ping_pong": ("ping-pong", "field", "cudaMemPrefetchAsync"),
     "cg_solve": ("ping-pong", "halo_(send|recv)", "cudaMemPrefetchAsync"),
     "thrashing": ("thrashing", "mailbox", "cudaMemAdviseSetAccessedBy"),
-    "read_only_sharing": ("read-only-sharing", "table", "cudaMemAdviseSetReadMostly"),
+    "read_only_sharing": ("ping-pong", "table", "cudaMemAdviseSetReadMostly"),
     "false_sharing": ("false-sharing", "(gpu|host)_tallies", "2 MiB"),
     "stream_add": ("demand-migration", "[xy]", "cudaMemPrefetchAsync"),
     "gpu_first_touch": ("gpu-first-touch", "workspace", "cudaMemPrefetchAsync"),
@@ -20,6 +20,7 @@ CASES = {
     "allocation_churn": ("allocation-churn", "scratch", "once"),
     "gpu_bounce": ("gpu-bounce", "boundary", "cudaMemAdviseSetAccessedBy"),
     "harmful_advice": ("harmful-advice", "weights", "ReadMostly"),
+    "host_only": ("host-only", "history", "malloc"),
     "shared_gpu": ("shared-gpu", "particles", "CUDA_VISIBLE_DEVICES"),
 }
 
@@ -49,9 +50,17 @@ def test_the_finding_comes_first_and_its_fix_removes_it(name, page_size):
     assert [finding["id"] for finding in found][:1] == [finding_id]
     assert re.match(allocation, found[0]["allocation"])
     assert advice in found[0]["advice"]
-    assert found[0]["cost_ns"] > 0
+    assert found[0]["saving"]["gpu_ns"] + found[0]["saving"]["host_ns"] > 0
     fixed = findings(name, "--fixed", env=env)
     assert finding_id not in {finding["id"] for finding in fixed}
+
+
+def test_read_only_sharing_follows_the_ping_pong_that_it_may_be():
+    assert [f["id"] for f in findings("read_only_sharing")][:2] == [
+        "ping-pong",
+        "read-only-sharing",
+    ]
+    assert "read-only-sharing" not in {f["id"] for f in findings("read_only_sharing", "--fixed")}
 
 
 def test_false_sharing_names_both_arrays():

@@ -13,8 +13,8 @@ REAL_FOLDERS := driver $(patsubst REAL_WHEELS_%,%,$(filter REAL_WHEELS_%,$(.VARI
 .PHONY: test-real real-libraries
 real-libraries: $(addprefix $(REAL)/,$(REAL_FOLDERS))
 
-test-real: has-pytest all real-libraries
-	REAL=$(REAL) CUDA_CPPFLAGS='$(CUDA_CPPFLAGS)' PYTHONPATH=tests/e2e $(PYTEST) -n $(PROCESSORS) tests/real $(PYTEST_ARGS)
+test-real: has-pytest all real-libraries $(BUILD)/tests/advice/snippets
+	REAL=$(REAL) PYTHONPATH=tests/e2e $(PYTEST) -n $(PROCESSORS) tests/real $(PYTEST_ARGS)
 
 $(REAL)/driver:
 	@command -v micromamba >/dev/null || \

@@ -39,6 +39,9 @@ void sim_use(const void *data, size_t bytes);
 /* The sum of all modelled costs so far, which load on the machine does not change. */
 uint64_t sim_modelled_time(void);
 
+/* Adds to that sum at once, as if the program had worked that long on other data. */
+void sim_pause(uint64_t ns);
+
 /* Names for the ledger. Regions belong to the calling thread, as does the label, which replaces
  * the names of the kernels launched until it is set to NULL. */
 void sim_ledger_name(const void *address, const char *name);

@@ -1,5 +1,7 @@
 #include "tests/sim/driver/clock.h"
 
+#include "tests/sim/sim.h"
+
 #include <stdatomic.h>
 #include <time.h>
 
@@ -18,6 +20,10 @@ uint64_t sim_now(void) {
 
 uint64_t sim_modelled_time(void) {
     return modelled_time;
+}
+
+void sim_pause(uint64_t ns) {
+    modelled_time += ns;
 }
 
 void sim_set_clock(uint64_t time) {
