@@ -82,7 +82,7 @@ static void plan_flag(struct plan *plan, const struct situation *situation) {
 
 static void plan_array_bouncing(struct plan *plan, const struct situation *situation) {
     const enum answer may_keep =
-        situation->capacity.has_evictions ||
+        situation->capacity.has_evictions || situation->has_several_gpus ||
                 !may_advise(situation, CALL_PREFER_GPU | CALL_ACCESSED_BY_HOST)
             ? ANSWER_NO
             : situation->platform.host_maps_gpu;

@@ -97,6 +97,7 @@ struct situation {
     bool is_only_read;      /* as far as faults show */
     bool shares_page;       /* and bounces only with that page */
     bool is_dragged;        /* between GPUs, by prefetches */
+    bool has_several_gpus;  /* in one process */
     bool is_evicted;
     bool may_be_unused; /* by kernels: only prefetches tie it to a GPU */
     bool is_host_only;

@@ -64,8 +64,7 @@ static bool sees_gpu_use(const struct pass *pass, uint32_t counters) {
         return true;
     const uint32_t needed = MIGRATION_COUNTERS | 1U << UM_COUNTER_GPU_FAULT;
     return (counters & needed) == needed && values->features & UM_FEATURE_ALLOCATIONS &&
-           values->features & UM_FEATURE_ADDRESSES &&
-           !(values->blind_calls & (1U << UM_CALL_ADVISE | 1U << UM_CALL_PREFETCH));
+           catalog->process_key.origin == UM_ORIGIN_COLLECTOR;
 }
 
 void record_coverage(struct pass *pass, const struct log_state *state, const char *path) {

@@ -105,6 +105,20 @@ static bool varies_by_step(const struct diagnosis *diagnosis, uint64_t bytes) {
            steps.bytes / steps.count < mean - mean / 4;
 }
 
+/* A prefetch of all of it to each GPU in turn would drag it between them. */
+static bool is_split_between_gpus(const struct diagnosis *diagnosis) {
+    if (profile_count(diagnosis->profile, TABLE_DEVICE_USERS) <= diagnosis->run->active_processes)
+        return false;
+    uint32_t device = 0;
+    for (size_t i = 0; i < diagnosis->facts.count; i++) {
+        const struct fact_key *const key = facts_key(diagnosis->facts, i);
+        if (key->device != 0 && device != 0 && key->device != device)
+            return true;
+        device = key->device ? key->device : device;
+    }
+    return false;
+}
+
 static bool is_view_constructor(const struct diagnosis *diagnosis, enum fact fact) {
     const struct fact_key *const key = facts_heaviest(diagnosis->facts, fact);
     const char *const kernel =
@@ -161,6 +175,8 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
     situation.fit = fit_of(diagnosis, bytes);
     situation.varies_by_step = (problem != PROBLEM_COLD || has_fact(diagnosis, FACT_EVICTION)) &&
                                varies_by_step(diagnosis, bytes);
+    situation.has_several_gpus = is_split_between_gpus(diagnosis);
+    situation.varies_by_step |= situation.has_several_gpus;
     situation.is_only_read = is_only_read(diagnosis);
     return situation;
 }

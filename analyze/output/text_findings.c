@@ -151,7 +151,7 @@ void write_findings(FILE *out, const struct report *report, const struct finding
     struct buffer hint = {0};
     if (count > written_in_full)
         buffer_printf(&hint, "--top %zu shows all %zu findings in full. ", count, count);
-    buffer_add(&hint, has_groups ? "--allocation NAME shows one array's own." : "");
+    buffer_add(&hint, has_groups ? "--allocation NAME gives the findings of one array." : "");
     buffer_truncate(&hint, hint.size - (hint.size > 0 && !has_groups));
     write_wrapped(out, presentation, STYLE_DIM, "", buffer_string(&hint));
     buffer_finish(&hint);

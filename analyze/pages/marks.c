@@ -67,11 +67,25 @@ static void add_past(struct marked_ranges found[MARK_COUNT], const struct past *
     add_runs(&found[MARK_THRASHED], span, past->thrashed[span->word], NULL);
 }
 
+/* A GPU reports one address for a group of faults, so a sweep shows in only some of its blocks.
+ * Those between them that nothing else has used count too. */
+static void add_first_touches(struct marked_ranges *ranges, const struct block *block,
+                              const struct span *span, bool *is_gap_unused) {
+    enum { GAP_MAX = 16 * DRIVER_BLOCK_SIZE };
+    const uint64_t touched = block->first_touched[span->word] & span->mask;
+    const uint64_t last_end = ranges->count ? ranges->items[ranges->count - 1].end : span->base;
+    if (touched && *is_gap_unused && last_end < span->base && span->base - last_end <= GAP_MAX)
+        add_run(ranges, last_end, span->base, span->base - last_end);
+    add_runs(ranges, span, touched, NULL);
+    *is_gap_unused = touched || (*is_gap_unused && !(block->used[span->word] & span->mask));
+}
+
 void pages_find_marks(const struct page_table *table, uint64_t base, uint64_t end,
                       struct marked_ranges found[MARK_COUNT]) {
     for (enum mark mark = 0; mark < MARK_COUNT; mark++)
         found[mark].count = 0;
     const struct blocks blocks = blocks_in(table, base, end);
+    bool is_gap_unused = false;
     for (size_t i = 0; i < blocks.all.count; i++) {
         const struct block *const block = blocks.all.items[i];
         const uint64_t block_base = block->number * DRIVER_BLOCK_SIZE;
@@ -83,7 +97,7 @@ void pages_find_marks(const struct page_table *table, uint64_t base, uint64_t en
                 add_past(found, block->past, &span);
             else
                 add_runs(&found[MARK_FAULTED_IN], &span, held[span.word], NULL);
-            add_runs(&found[MARK_FIRST_TOUCHED], &span, block->first_touched[span.word], NULL);
+            add_first_touches(&found[MARK_FIRST_TOUCHED], block, &span, &is_gap_unused);
         }
     }
     free(blocks.all.items);

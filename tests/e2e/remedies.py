@@ -56,7 +56,10 @@ class Patch:
     def prefetch_to_gpu(self, step):
         if not self._gets_prefetch(step):
             return [step]
-        return [*(call("prefetch", part) for part in self._printed("Prefetch.*Device")), step]
+        return [
+            *(call("prefetch", part, self.device) for part in self._printed("Prefetch.*Device")),
+            step,
+        ]
 
     def prefetch_to_host(self, step):
         """Before the host's code that uses most of it, which the finding names."""
@@ -76,7 +79,7 @@ class Patch:
             return [step]
         limit = re.search(r"at most ([\d.]+) (\w+) in all", self.finding["advice"])
         if not limit:
-            return [*(call("prefetch", span) for span in self._own(step)), step]
+            return [*(call("prefetch", span, self.device) for span in self._own(step)), step]
         longest = max(span.size for span in step.spans)
         share = float(limit[1]) * UNITS[limit[2]] / max(sum(s.size > PAGE for s in step.spans), 1)
         size = max(int(share // BLOCK), 1) * BLOCK
@@ -87,7 +90,7 @@ class Patch:
                 for span in step.spans
                 if at < span.size
             ]
-            steps += [call("prefetch", span) for span in spans]
+            steps += [call("prefetch", span, self.device) for span in spans]
             steps.append(replace(step, spans=tuple(spans)))
         return steps
 

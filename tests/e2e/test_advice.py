@@ -153,6 +153,12 @@ def test_a_pool_gets_the_offsets_that_mpi_touches_and_no_advice_for_all_of_it():
         assert "(ptr, bytes" not in finding["advice"]
 
 
+def test_an_array_that_two_gpus_share_is_not_prefetched_whole():
+    findings = situations.two_gpus().run().findings
+    assert "prefetch-in-tiles" in all_remedies(findings)
+    assert "prefetch-to-gpu" not in all_remedies(findings)
+
+
 def test_scattered_pages_are_not_prefetched():
     program = Program()
     program.filled("sparse", 64 * MIB)
@@ -234,7 +240,7 @@ def test_overlapping_lifetimes_get_a_pool_and_no_code():
 
 
 def test_a_prefetch_that_drags_an_array_between_gpus_is_named():
-    (finding,) = situations.dragged().run().findings
+    finding = situations.dragged().run().findings[0]
     assert "dragged" in finding["evidence"]
     assert line_of("player.cu", "the prefetch line") in finding["evidence"]
     assert remedy_ids(finding) == ["split-by-gpu", "remove-prefetch"]
@@ -295,6 +301,13 @@ def test_a_real_trace_without_kernels_is_host_only():
     assert {finding["id"] for finding in report(trace)["findings"]} == {"host-only"}
     text = " ".join(text_report(trace).split())
     assert "312 MiB in all" in text and "No kernel ran" in text and "malloc" not in text
+
+
+def test_an_import_with_kernels_may_hide_advice_and_so_is_never_host_only():
+    """Its GPUs read their input through a mapping, and nsys recorded no cudaMemAdvise."""
+    findings = report(real_trace("v100-mc-2gpu-memadvise-allocs.sqlite"))["findings"]
+    assert "host-only" not in {finding["id"] for finding in findings}
+    assert findings[0]["id"] == "gpu-first-touch" and findings[0]["ranges"] is None
 
 
 def test_a_real_scalar_is_copied_or_pinned():

@@ -54,6 +54,7 @@ def generated(seed):
         "SIM_GPU_MIB": choose.choice((8, 12, 16, 24, 32, 128)),
         "SIM_COHERENT": int(seed % 8 == 7),
     }
+    env["SIM_DEVICES"] = 1 + (seed % 8 == 3)
     program = Program(env)
     arrays = {f"a{n}": choose.choice(SIZES) for n in range(choose.randint(1, 4))}
     short_lived = {name for name in arrays if choose.random() < 0.15}
@@ -74,7 +75,9 @@ def generated(seed):
     if choose.random() < 0.4:
         phases.insert(choose.randint(0, len(phases)), host_phase_of(choose, program))
     for number in range(choose.choice((1, 2, 5))):
-        for phase in phases:
+        for place, phase in enumerate(phases):
+            if env["SIM_DEVICES"] > 1:
+                program.gpu(place % 2)
             program.steps += phase(number)
         for name in sorted(short_lived):
             program.free(name)
