@@ -12,8 +12,9 @@ int main(int argc, char **argv) {
     MANAGED_ARRAY(float, state, gpu_bytes / 2);
     MANAGED_ARRAY(float, archive, gpu_bytes);
     if (options.is_fixed) {
-        ADVISE(archive, gpu_bytes, cudaMemAdviseSetPreferredLocation, HOST);
-        ADVISE(archive, gpu_bytes, cudaMemAdviseSetAccessedBy, 0);
+        const size_t kept_bytes = gpu_bytes / 4 * 3; /* the excess and a margin */
+        ADVISE(archive, kept_bytes, cudaMemAdviseSetPreferredLocation, HOST);
+        ADVISE(archive, kept_bytes, cudaMemAdviseSetAccessedBy, 0);
     }
     fill_on_host(state_count, state, 0);
     fill_on_host(archive_count, archive, 0);

@@ -39,9 +39,7 @@ static enum language shown_by(const struct sign *signs, const struct profile *pr
 /* An interpreter is written in C, and a library's own language is not the user's. */
 static enum language language_of_frame(const struct profile *profile, uint32_t id) {
     const struct frame *const frame = profile_key(profile, TABLE_FRAMES, id);
-    const char *const module = or_empty(profile_string(profile, frame->module));
-    if (strstr(module, "/site-packages/") || strstr(module, "/dist-packages/") ||
-        strstr(module, "/lib-dynload/"))
+    if (is_installed_python(profile_string(profile, frame->module)))
         return LANGUAGE_PYTHON;
     enum language language = shown_by(runtime_signs, profile, frame->module);
     if (!language)

@@ -19,21 +19,28 @@ static const char *const mpi_modules[] = {
 
 static const char *const library_functions[] = {
     "Kokkos::*", "kokkosp_*", "std::*", "__gnu_cxx::*", "thrust::*", "cub::*", "RAJA::*",
-    "umpire::*", "camp::*", "rmm::*", "nvtx[A-Z3]*",
+    "umpire::*", "camp::*", "rmm::*", "cuda::*", "amrex::*", "nvtx[A-Z3]*",
+    "alloc::alloc::*", "alloc::raw_vec::*", "alloc::vec::*", "alloc::boxed::*", "core::ops::*",
+    "core::ptr::*", "core::iter::*", "core::alloc::*", "__rust_*", "__rustc::*", "__rg_*",
     "operator new*", "*::operator new*", "*::do_allocate", "*[Aa]lloc*::allocate",
     "*[Pp]ool*::allocate", "*[Rr]esource*::allocate",
     "malloc", "calloc", "realloc", "memcpy", "memmove", "memset", "_start", NULL};
 static const char *const library_files[] = {
     "Kokkos_*.[ch]pp", "*/Kokkos_*.[ch]pp", "*/include/c++/*", "*/bits/string_fortified.h",
-    "*/nvtx3/*", "*/include/thrust/*", "*/cccl/*", NULL};
+    "*/nvtx3/*", "*/include/thrust/*", "*/cccl/*", "*/include/rapids/*", "*/include/rmm/*",
+    "AMReX_*", "*/AMReX_*", "/rustc/*", "*/rustlib/*", "*/.cargo/registry/*", "<frozen *", NULL};
+/* Python's standard library and installed packages, as source files or as binaries. */
+static const char *const python_paths[] = {
+    "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*/*", "*/lib64/python3*/*", NULL};
 static const char *const library_modules[] = {
     /* language runtimes */
     "libc.so*", "libc-[0-9]*", "ld-linux*", "libm.so*", "libpthread*", "libstdc++*", "libgcc_s*",
     "libgfortran*", "libgomp[.-]*", "libomp.so*", "libomptarget*", "libnv[cf].so*", "libnvomp*",
     "libacccuda*", "libaccdev*", "libacchost*",
-    "libcudafor*", "libffi[.-]*", "lib[at]san.so*",
+    "libcudafor*", "libffi[.-]*", "lib[at]san.so*", "libpython*", "python", "python[23]",
+    "python[23].[0-9]*", "libstd-*",
     /* allocators and tools */
-    "*kokkoscore*", "*kokkoscontainers*", "libumpire*", "librmm*", "libjemalloc*", "libtcmalloc*",
+    "*kokkoscore*", "*kokkoscontainers*", "libumpire*", "librmm*", "libamrex*", "libjemalloc*", "libtcmalloc*",
     "libumprof*", "libnvToolsExt*",
     /* communication */
     "libnccl*",
@@ -55,6 +62,10 @@ bool is_mpi_frame(const char *function, const char *module) {
            matches_any(file_name_of(or_empty(module)), mpi_modules);
 }
 
+bool is_installed_python(const char *path) {
+    return path && matches_any(path, python_paths);
+}
+
 enum frame_role frame_role_of(const char *function, const char *file, const char *module) {
     struct buffer bare = {0};
     buffer_add_bare_name(&bare, or_empty(function));
@@ -64,7 +75,8 @@ enum frame_role frame_role_of(const char *function, const char *file, const char
     if (matches_any(name, cuda_functions) || matches_any(module_name, cuda_modules))
         role = FRAME_CUDA;
     else if (matches_any(name, library_functions) || matches_any(or_empty(file), library_files) ||
-             matches_any(module_name, library_modules) || is_mpi_frame(name, module_name))
+             matches_any(module_name, library_modules) || is_mpi_frame(name, module_name) ||
+             is_installed_python(file) || is_installed_python(module))
         role = FRAME_LIBRARY;
     buffer_finish(&bare);
     return role;
