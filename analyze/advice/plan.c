@@ -146,7 +146,7 @@ static void plan_eviction(struct plan *plan, const struct situation *situation) 
 }
 
 static void plan_wasted_prefetch(struct plan *plan, const struct situation *situation) {
-    if (situation->may_be_unused) {
+    if (situation->may_be_unused || (situation->is_evicted && would_prefetch_harm(situation))) {
         add(plan, REMEDY_REMOVE_PREFETCH, situation->part.bytes, NULL);
         return;
     }

@@ -35,11 +35,17 @@ enum fit kernel_fit(const struct run_setting *setting, const struct fact_key *ke
                                      : (enum fit)__builtin_ctzll(seen | 1U << FIT_WELL);
 }
 
+bool kernel_evicts(const struct run_setting *setting, const struct fact_key *key) {
+    return map_get(&setting->evictors, key_of_kernel(key)).number;
+}
+
 static void read_fact(struct run_setting *setting, const struct profile *profile, uint32_t id,
                       struct map *refetched) {
     const struct fact_key *const key = profile_key(profile, TABLE_FACTS, id);
     struct capacity *const capacity = &setting->capacity;
     capacity->has_evictions |= key->fact == FACT_EVICTION;
+    if (key->fact == FACT_EVICTION && key->kernel)
+        map_put_number(&setting->evictors, key_of_kernel(key), 1);
     if (key->fact != FACT_REFETCH && (key->fact < FACT_ROOM || key->fact > FACT_DEVICE_SITE))
         return;
     struct tally tally;
@@ -109,8 +115,9 @@ static void share_kept_bytes(struct run_setting *setting, const struct profile *
 
 /* What is left on the host crosses the link at each use, and a kernel without faults may be one.
  * That pays where the whole room now crosses it twice in each round. */
-static void weigh_excess(struct capacity *capacity, const struct run *run,
+static void weigh_excess(struct run_setting *setting, const struct run *run,
                          const struct map *refetched) {
+    struct capacity *const capacity = &setting->capacity;
     capacity->has_unseen_reuse = run->kernels > run->faulting_kernels;
     if (capacity->excess_bytes == 0)
         return;
@@ -124,6 +131,12 @@ static void weigh_excess(struct capacity *capacity, const struct run *run,
     capacity->is_cheap_to_keep = refetched_bytes >= capacity->room_bytes &&
                                  capacity->excess_bytes <= capacity->room_bytes / 4 &&
                                  capacity->kept_bytes <= 2 * capacity->room_bytes / MAX(uses, 1);
+    /* Where kernels evict what they need, each of them may well use all that is left. */
+    const uint64_t kernels = MAX(run->kernels / MAX(run->active_processes, 1), 1);
+    MAP_EACH (slot, &setting->misfits) {
+        if (slot->value.number >> FIT_CONTENDED & 1)
+            capacity->is_cheap_to_keep &= capacity->kept_bytes / 3 <= refetched_bytes / kernels;
+    }
 }
 
 static void read_processes(struct run_setting *setting, const struct profile *profile,
@@ -165,7 +178,7 @@ void run_setting_init(struct run_setting *setting, const struct profile *profile
     if (setting->capacity.gpu_bytes > 0)
         setting->capacity.room_bytes =
             MIN(setting->capacity.room_bytes, setting->capacity.gpu_bytes);
-    weigh_excess(&setting->capacity, run, &refetched);
+    weigh_excess(setting, run, &refetched);
     share_kept_bytes(setting, profile, run, &refetched);
     map_finish(&refetched);
 }
@@ -173,4 +186,5 @@ void run_setting_init(struct run_setting *setting, const struct profile *profile
 void run_setting_finish(struct run_setting *setting) {
     map_finish(&setting->kept_bytes);
     map_finish(&setting->misfits);
+    map_finish(&setting->evictors);
 }

@@ -12,6 +12,7 @@ struct run_setting {
     uint64_t evicted_at_once;
     struct map kept_bytes;  /* by allocation: its share of capacity.kept_bytes */
     struct map misfits;     /* by kernel and launch stack: a bit for each fit that was seen */
+    struct map evictors;    /* likewise: those that evicted anything */
     enum language language; /* for allocations without a stack */
     bool uses_mpi;
     bool sees_gpu_use; /* in every process */
@@ -23,5 +24,6 @@ void run_setting_finish(struct run_setting *setting);
 
 /* Whether all the data of the kernel behind a fact fits the GPU. */
 enum fit kernel_fit(const struct run_setting *setting, const struct fact_key *key);
+bool kernel_evicts(const struct run_setting *setting, const struct fact_key *key);
 
 #endif

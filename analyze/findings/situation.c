@@ -90,8 +90,13 @@ static enum fit fit_of(const struct diagnosis *diagnosis, uint64_t bytes) {
         fit = MIN(fit, FIT_DOUBTFUL);
     for (size_t i = 0; i < COUNT_OF(fetches) && capacity->has_evictions; i++) {
         const struct facts facts = facts_only(diagnosis->facts, fetches[i]);
-        for (size_t k = 0; k < facts.count; k++)
+        for (size_t k = 0; k < facts.count; k++) {
             fit = MIN(fit, kernel_fit(&diagnosis->setting, facts_key(facts, k)));
+            /* Nothing shows whether a kernel had used what it evicted for good. */
+            if (capacity->excess_bytes == 0 &&
+                kernel_evicts(&diagnosis->setting, facts_key(facts, k)))
+                fit = MIN(fit, FIT_DOUBTFUL);
+        }
     }
     return fit;
 }

@@ -1,5 +1,19 @@
 #include "analyze/findings/diagnosis.h"
 
+/* Rather than pulled back by the host: the same code then stands behind both facts. */
+static bool was_evicted(const struct diagnosis *diagnosis) {
+    const struct fact_key *const waste = facts_heaviest(diagnosis->facts, FACT_WASTED_PREFETCH);
+    const struct facts evictions = facts_only(diagnosis->facts, FACT_EVICTION);
+    for (size_t i = 0; waste && i < evictions.count; i++) {
+        const struct fact_key *const key = facts_key(evictions, i);
+        if (key->stack == waste->stack && key->kernel == waste->kernel &&
+            key->region == waste->region &&
+            (key->stack != 0 || !has_fact(diagnosis, FACT_DEPARTURE)))
+            return true;
+    }
+    return false;
+}
+
 void find_wasted_prefetch(struct diagnosis *diagnosis) {
     struct tally wasted = sum_of(diagnosis, FACT_WASTED_PREFETCH);
     if (wasted.bytes == 0)
@@ -12,8 +26,7 @@ void find_wasted_prefetch(struct diagnosis *diagnosis) {
     tally_add(&wasted, &way_in);
     tally_add(&wasted, &way_back);
 
-    const bool is_evicted = sum_of(diagnosis, FACT_EVICTION).bytes >= wasted.bytes &&
-                            !has_fact(diagnosis, FACT_DEPARTURE);
+    const bool is_evicted = was_evicted(diagnosis);
     struct situation situation =
         situation_of(diagnosis, PROBLEM_WASTED_PREFETCH, 1U << MARK_WASTED);
     situation.is_evicted = is_evicted;

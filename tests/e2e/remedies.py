@@ -95,7 +95,12 @@ class Patch:
         return steps
 
     def remove_prefetch(self, step):
-        return [] if self._is(step, "prefetch") else [step]
+        if not self._is(step, "prefetch"):
+            return [step]
+        (part,), (span,) = self.parts, step.spans
+        end = part.offset + part.size
+        rest = (replace(span, size=part.offset), replace(span, offset=end, size=span.size - end))
+        return [replace(step, spans=(kept,)) for kept in rest if kept.size > 0]
 
     def move_prefetch(self, step):
         if self._is(step, "prefetch"):

@@ -8,7 +8,9 @@ from logs import KIB, MIB
 from programs import BLOCK, HOST, Program, Step, remedy_ids
 from remedies import apply
 
-SEEDS = range(int(os.environ.get("ADVICE_SEEDS", "40")))
+SEEDS = range(*map(int, os.environ.get("ADVICE_SEEDS", "40").split(":")))
+# Each of these showed a way to do harm.
+LESSONS = (111, 119, 128, 178, 216, 380, 512, 708, 1177, 1519, 1589, 1672, 1814)
 CALLS = {
     *("prefetch-to-gpu", "prefetch-to-host", "prefetch-in-tiles", "move-prefetch"),
     *("remove-prefetch", "keep-on-host", "keep-on-gpu", "read-mostly", "remove-advice"),
@@ -105,7 +107,7 @@ def first_calls(finding):
     return ids[: 1 + is_pair]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *LESSONS}))
 def test_no_first_remedy_makes_a_program_slower(seed):
     program = generated(seed)
     before = program.run()
