@@ -19,16 +19,20 @@ struct calls {
  * allocation's. */
 static void add_range(struct buffer *code, const struct situation *situation,
                       const struct byte_range *range) {
+    const char *const name = situation->variable;
+    if (!range && situation->is_view) {
+        buffer_printf(code, "%s.data(), %s.span() * sizeof *%s.data()", name, name, name);
+        return;
+    }
     if (!range) {
-        buffer_add(code, situation->is_view ? "view.data(), view.span() * sizeof *view.data()"
-                                            : "ptr, bytes");
+        buffer_printf(code, "%s, bytes", name);
         return;
     }
     const uint64_t header = situation->is_view ? VIEW_HEADER_MAX : 0;
     const uint64_t offset = range->offset - MIN(range->offset, header / 2);
     const uint64_t end = range->offset + range->bytes;
-    buffer_printf(code, "(char *)%s + %" PRIu64 ", %" PRIu64,
-                  situation->is_view ? "view.data()" : "ptr", offset,
+    buffer_printf(code, "(char *)%s%s + %" PRIu64 ", %" PRIu64, name,
+                  situation->is_view ? ".data()" : "", offset,
                   MAX(end - MIN(end, header), offset + 1) - offset);
 }
 
@@ -86,7 +90,8 @@ static void add_prefetch(struct buffer *code, const struct step *step,
     if (code->size > start && is_for_host)
         buffer_add(code, "cudaStreamSynchronize(stream);\n");
     else if (code->size > start && situation->is_in_constructor)
-        buffer_add(code, "Kokkos::deep_copy(view, typename decltype(view)::value_type{});\n");
+        buffer_printf(code, "Kokkos::deep_copy(%s, typename decltype(%s)::value_type{});\n",
+                      situation->variable, situation->variable);
 }
 
 /* The last whole blocks of what was evicted. */
@@ -119,11 +124,13 @@ static void add_keep(struct buffer *code, const struct situation *situation, boo
 static void add_padding(struct buffer *code, const struct situation *situation) {
     const char *const padded = "(bytes + (2 << 20) - 1) / (2 << 20) * (2 << 20)";
     if (situation->kind == KIND_SYSTEM)
-        buffer_printf(code, "posix_memalign((void **)&ptr, 2 << 20, %s);\n", padded);
+        buffer_printf(code, "posix_memalign((void **)&%s, 2 << 20, %s);\n", situation->variable,
+                      padded);
     else if (situation->language == LANGUAGE_CXX)
-        buffer_printf(code, "cudaMallocManaged(&ptr, %s);\n", padded);
+        buffer_printf(code, "cudaMallocManaged(&%s, %s);\n", situation->variable, padded);
     else
-        buffer_printf(code, "cudaMallocManaged((void **)&ptr, %s, cudaMemAttachGlobal);\n", padded);
+        buffer_printf(code, "cudaMallocManaged((void **)&%s, %s, cudaMemAttachGlobal);\n",
+                      situation->variable, padded);
 }
 
 void add_remedy_code(struct buffer *code, const struct step *step,
@@ -141,5 +148,7 @@ void add_remedy_code(struct buffer *code, const struct step *step,
         add_padding(code, situation);
     else if (step->remedy == REMEDY_USE_PINNED && !situation->is_view && step->bytes == 0 &&
              !step->condition)
-        buffer_add(code, "cudaMallocHost((void **)&ptr, bytes); /* free it with cudaFreeHost */\n");
+        buffer_printf(code,
+                      "cudaMallocHost((void **)&%s, bytes); /* free it with cudaFreeHost */\n",
+                      situation->variable);
 }

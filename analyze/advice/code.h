@@ -4,8 +4,8 @@
 #include "analyze/advice/plan.h"
 #include "analyze/base/buffer.h"
 
-/* Lines that compile in the program's language and CUDA version, given `ptr` and `bytes` (or
- * `view`), `device` and `stream`. Nothing where there is no such code. */
+/* Lines that compile in the program's language and CUDA version, given the situation's variable,
+ * `bytes`, `device` and `stream`. Nothing where there is no such code. */
 void add_remedy_code(struct buffer *code, const struct step *step,
                      const struct situation *situation);
 

@@ -77,9 +77,10 @@ struct situation {
 
     enum memory_kind kind;
     enum language language;
-    bool is_view;     /* of Kokkos */
-    bool is_pooled;   /* from a CUDA memory pool */
-    bool has_offsets; /* those of `part` are right for a pointer to any instance */
+    const char *variable; /* that code uses for it */
+    bool is_view;         /* of Kokkos */
+    bool is_pooled;       /* from a CUDA memory pool */
+    bool has_offsets;     /* those of `part` are right for a pointer to any instance */
     uint64_t size_bytes;
     uint64_t pieces;          /* of one pool, where the row is several; else 0 */
     struct portion part;      /* that the problem is about */

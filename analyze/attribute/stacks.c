@@ -109,6 +109,23 @@ static uint32_t add_frame(const struct stacks *stacks, const struct source_frame
     return profile_add(profile, TABLE_FRAMES, &frame, NULL);
 }
 
+static void add_source(const struct stacks *stacks, const struct source_frame *source,
+                       const struct module *module) {
+    if (!source->file || !*module->identity.path || (*source->file != '/' && !source->folder))
+        return;
+    struct profile *const profile = stacks->profile;
+    struct buffer path = {0};
+    if (*source->file != '/')
+        buffer_printf(&path, "%s/", source->folder);
+    buffer_add(&path, source->file);
+    const struct source_file key = {profile_add_string(profile, source->file),
+                                    profile_add_string(profile, module->identity.path),
+                                    profile_add_string(profile, path.data)};
+    if (key.file)
+        profile_add(profile, TABLE_SOURCES, &key, &module->identity.file_time);
+    buffer_finish(&path);
+}
+
 static bool is_cuda(struct stacks *stacks, uint32_t frame) {
     uint64_t role = map_get(&stacks->roles, frame).number;
     if (role == 0) {
@@ -160,7 +177,7 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
         return;
     if (!module || module->end == 0) {
         struct source_frame given = {log_string(stacks, record->function),
-                                     log_string(stacks, record->file), record->line};
+                                     log_string(stacks, record->file), record->line, NULL};
         /* nsys puts the address in place of a name that it could not find. */
         if (has_prefix(or_empty(given.function), "0x"))
             given.function = NULL;
@@ -172,9 +189,11 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
     const struct resolved_address *const resolved = symbolizer_resolve(
         stacks->symbolizer, &module->identity, record->pc - module->bias - !record->is_exact);
     note_binary(stacks, module, resolved->state);
-    for (size_t i = 0; i < resolved->count; i++)
+    for (size_t i = 0; i < resolved->count; i++) {
+        add_source(stacks, &resolved->frames[i], module);
         push_frame(stacks, partial, add_frame(stacks, &resolved->frames[i], module, record->pc),
                    record->is_exact);
+    }
 }
 
 static struct partial_stack resolve(struct stacks *stacks, struct log_frame *frame) {

@@ -28,9 +28,10 @@ struct presentation presentation_for(FILE *out, size_t top) {
     size_t width = out == stdout ? strtoul(or_empty(getenv("COLUMNS")), NULL, 10) : 0;
     if (width == 0 && ioctl(fileno(out), TIOCGWINSZ, &window) == 0)
         width = window.ws_col;
+    const bool cuts_names = width > 0 || isatty(fileno(out));
     width = width == 0 ? USUAL_WIDTH : MIN(MAX(width, WIDTH_MIN), WIDTH_MAX);
     return (struct presentation){
-        top, width, is_capable_terminal(fileno(out)) && !*or_empty(getenv("NO_COLOR"))};
+        top, width, is_capable_terminal(fileno(out)) && !*or_empty(getenv("NO_COLOR")), cuts_names};
 }
 
 static int64_t now_ms(void) {

@@ -5,15 +5,18 @@
 #include "analyze/base/units.h"
 #include "analyze/findings/findings.h"
 #include "analyze/findings/setting.h"
+#include "analyze/findings/source.h"
 
 struct diagnosis {
     const struct profile *profile;
     const struct run *run;
     const struct fact_index *index;
     struct findings *findings;
-    bool shortens_names;
+    size_t name_width;
     bool is_filtered;
     struct run_setting setting;
+    struct sources *sources;
+    struct map rows_by_line;   /* how many rows each line names or allocates */
     struct map site_instances; /* by site, for rows with callers */
     struct map line_names;     /* the names that are only a line */
     struct map selected;       /* allocations with rows in the view */

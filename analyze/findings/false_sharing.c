@@ -72,7 +72,7 @@ static void add_others(const struct diagnosis *diagnosis, struct buffer *out,
             VECTOR_PUSH(&names, (uint32_t)slot->key);
     }
     VECTOR_SORT(&names, compare_names, diagnosis->profile);
-    const size_t shown = diagnosis->shortens_names ? MIN(names.count, NAMES_SHOWN) : names.count;
+    const size_t shown = diagnosis->name_width > 0 ? MIN(names.count, NAMES_SHOWN) : names.count;
     for (size_t i = 0; i < shown; i++) {
         buffer_add(out, i == 0 ? "" : i + 1 == names.count ? " and " : ", ");
         add_partner_name(diagnosis, out, names.items[i]);

@@ -1,5 +1,6 @@
 #include "analyze/findings/diagnosis.h"
 
+#include "analyze/base/strings.h"
 #include "analyze/model/site.h"
 
 #include <stdlib.h>
@@ -136,6 +137,20 @@ static void add_sides(struct finding *finding, const struct run *run) {
                      duration_text(saving->hidden_ns / processes).text);
 }
 
+static char *quote_of(const struct diagnosis *diagnosis, uint32_t allocation) {
+    const char *const text = source_of(diagnosis->sources, allocation)->text;
+    if (!text)
+        return NULL;
+    const struct allocation *const key =
+        profile_key(diagnosis->profile, TABLE_ALLOCATIONS, allocation);
+    struct buffer quote = {0};
+    add_name(
+        diagnosis, &quote,
+        file_name_of(profile_string(diagnosis->profile, key->caller ? key->caller : key->site)));
+    buffer_printf(&quote, ": %s", text);
+    return buffer_release(&quote);
+}
+
 static void index_names(struct diagnosis *diagnosis) {
     const struct profile *const profile = diagnosis->profile;
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_ALLOCATIONS); id++) {
@@ -143,6 +158,9 @@ static void index_names(struct diagnosis *diagnosis) {
         struct allocation_values values;
         if (is_named_by_line(key))
             map_put_number(&diagnosis->line_names, key->name, 1);
+        const uint32_t line = key->caller ? key->caller : key->site;
+        map_put_number(&diagnosis->rows_by_line, line,
+                       map_get(&diagnosis->rows_by_line, line).number + 1);
         if (!key->caller)
             continue;
         profile_values(profile, TABLE_ALLOCATIONS, id, &values);
@@ -152,17 +170,19 @@ static void index_names(struct diagnosis *diagnosis) {
 }
 
 void findings_init(struct findings *findings, const struct view *view,
-                   const struct fact_index *facts, bool shortens_names) {
+                   const struct fact_index *facts, size_t name_width) {
     *findings = (struct findings){0};
     const struct profile *const profile = view->profile;
     struct diagnosis diagnosis = {
-        profile,  view->run,      facts,
-        findings, shortens_names, .is_filtered = filters_dimensions(&view->options.filters) != 0};
+        profile,  view->run,  facts,
+        findings, name_width, .is_filtered = filters_dimensions(&view->options.filters) != 0};
     for (size_t i = 0; i < view->cells.count; i++) {
         const struct cell *const cell = profile_key(profile, view->table, view->cells.items[i]);
         if (facts_of(facts, cell->allocation).count > 0)
             map_put_number(&diagnosis.selected, cell->allocation, 1);
     }
+    struct sources sources = {profile, view->run, {0}};
+    diagnosis.sources = &sources;
     run_setting_init(&diagnosis.setting, profile, view->run);
     index_names(&diagnosis);
     diagnose_allocations(&diagnosis, rules, COUNT_OF(rules));
@@ -173,6 +193,7 @@ void findings_init(struct findings *findings, const struct view *view,
     for (size_t i = 0; i < findings->all.count; i++) {
         add_offsets(&diagnosis, &findings->all.items[i]);
         add_sides(&findings->all.items[i], view->run);
+        findings->all.items[i].quote = quote_of(&diagnosis, findings->all.items[i].allocation);
     }
     const uint32_t beyond_reach = DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(DEVICE);
     for (size_t i = 0;
@@ -182,6 +203,8 @@ void findings_init(struct findings *findings, const struct view *view,
     map_finish(&diagnosis.clustered);
     map_finish(&diagnosis.site_instances);
     map_finish(&diagnosis.line_names);
+    map_finish(&diagnosis.rows_by_line);
+    sources_finish(&sources);
     run_setting_finish(&diagnosis.setting);
 }
 
@@ -189,6 +212,7 @@ void finding_finish(struct finding *finding) {
     buffer_finish(&finding->headline);
     buffer_finish(&finding->evidence);
     advice_text_finish(&finding->advice);
+    free(finding->quote);
     free(finding->steps);
     free(finding->ranges);
 }

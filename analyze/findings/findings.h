@@ -34,6 +34,7 @@ struct finding {
     bool is_secondary;      /* an earlier finding explains it, and that advice comes first */
     struct buffer headline; /* one sentence, without its full stop */
     struct buffer evidence; /* further sentences */
+    char *quote;            /* "FILE:LINE: the allocating line", or NULL */
     struct advice_text advice;
     struct step *steps;
     size_t step_count;
@@ -41,15 +42,18 @@ struct finding {
     size_t range_count;
 };
 
+enum { FINDING_NAME_WIDTH = 48 };
+
 struct findings {
     VECTOR(struct finding) all; /* the largest saving first */
     struct saving total;        /* of all the fixes, counting overlaps once */
     bool has_unknown_saving;
 };
 
-/* Only allocations that have rows in the view get findings. */
+/* Only allocations that have rows in the view get findings. Names are made printable and shortened
+ * to `name_width`, unless that is 0. */
 void findings_init(struct findings *findings, const struct view *view,
-                   const struct fact_index *facts, bool shortens_names);
+                   const struct fact_index *facts, size_t name_width);
 void findings_finish(struct findings *findings);
 
 /* "saves about 12 ms", or what is known in its place. */

@@ -61,10 +61,7 @@ enum answer host_is_mpi(const struct diagnosis *diagnosis) {
     if (!key || key->stack == 0)
         return ANSWER_NO;
     const uint32_t site = stack_from_site(profile, key->stack);
-    const bool has_site =
-        profile_frame_role(
-            profile, ((const struct stack *)profile_key(profile, TABLE_STACKS, site))->frame) ==
-        FRAME_USER;
+    const bool has_site = stack_is_users(profile, site);
     for (uint32_t id = key->stack; id != 0 && !(has_site && id == site);
          id = stack_caller(profile, id)) {
         const struct frame *const frame = stack_frame(profile, id);
@@ -151,6 +148,17 @@ static enum language language_of(const struct diagnosis *diagnosis, const struct
     return language;
 }
 
+/* A line that several rows share has one variable for all of them, so none of them gets it. */
+static const char *variable_of(const struct diagnosis *diagnosis, const struct allocation *key,
+                               bool is_view) {
+    const struct source_line *const line = source_of(diagnosis->sources, diagnosis->allocation);
+    const bool is_own =
+        map_get(&diagnosis->rows_by_line, key->caller ? key->caller : key->site).number == 1;
+    if (!line->variable || !is_own || line->is_view != is_view)
+        return is_view ? "view" : "ptr";
+    return line->variable;
+}
+
 struct situation situation_of(const struct diagnosis *diagnosis, enum problem problem,
                               uint32_t marks) {
     const struct run_setting *const setting = &diagnosis->setting;
@@ -167,6 +175,7 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
                                     is_view_constructor(diagnosis, FACT_ARRIVAL));
     situation.is_view = situation.is_in_constructor || is_view(diagnosis, key);
     situation.language = situation.is_view ? LANGUAGE_CXX : language_of(diagnosis, key);
+    situation.variable = variable_of(diagnosis, key, situation.is_view);
     situation.is_pooled = size.traits & ALLOCATION_IS_POOLED;
     situation.has_offsets =
         key->kind != KIND_INFERRED && size.total_bytes == size.size_bytes * size.instances;

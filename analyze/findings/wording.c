@@ -9,11 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_WIDTH = 48, PARTNERS_SHOWN = 3 };
+enum { PARTNERS_SHOWN = 3 };
 
 void add_name(const struct diagnosis *diagnosis, struct buffer *out, const char *name) {
-    if (diagnosis->shortens_names)
-        buffer_add_short(out, name, NAME_WIDTH);
+    if (diagnosis->name_width > 0)
+        buffer_add_short(out, name, diagnosis->name_width);
     else
         buffer_add(out, name);
 }

@@ -48,6 +48,9 @@ static bool step_outwards(const struct splitter *splitter, struct fork *fork) {
         path->at = stack_caller(splitter->profile, path->at);
         path->distance++;
         path_skip_libraries(splitter->profile, path);
+        /* A library's own lines tell the user nothing. */
+        if (!stack_is_users(splitter->profile, path->at))
+            path->at = path->line = 0;
         const struct allocation_values values = values_of(splitter, path);
         fork->are_concurrent |= (values.parts_at & bits_up_to(path->distance) & ~passed) != 0;
         fork->have_launched |= (values.launches_at & bits_up_to(path->distance)) != 0;

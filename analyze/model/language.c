@@ -28,12 +28,19 @@ static const struct sign function_signs[] = {
     {"cupy_*", LANGUAGE_PYTHON}, {"cudapy::*", LANGUAGE_PYTHON}, {NULL}};
 /* clang-format on */
 
-static enum language shown_by(const struct sign *signs, const struct profile *profile,
-                              uint32_t text) {
-    const char *const name = file_name_of(or_empty(profile_string(profile, text)));
-    while (signs->glob && fnmatch(signs->glob, name, 0) != 0)
+static enum language shown_by_name(const struct sign *signs, const char *name) {
+    while (signs->glob && fnmatch(signs->glob, file_name_of(name), 0) != 0)
         signs++;
     return signs->language;
+}
+
+static enum language shown_by(const struct sign *signs, const struct profile *profile,
+                              uint32_t text) {
+    return shown_by_name(signs, or_empty(profile_string(profile, text)));
+}
+
+bool is_source_file(const char *path) {
+    return shown_by_name(file_signs, path) || has_suffix(path, ".h") || has_suffix(path, ".rs");
 }
 
 /* An interpreter is written in C, and a library's own language is not the user's. */

@@ -6,6 +6,9 @@
 
 enum language { LANGUAGE_UNKNOWN, LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_FORTRAN, LANGUAGE_PYTHON };
 
+/* By its extension; headers count. */
+bool is_source_file(const char *path);
+
 /* That of the innermost frame that tells. */
 enum language language_of_stack(const struct profile *profile, uint32_t stack);
 

@@ -288,7 +288,7 @@ static void check_pools(struct builder *builder, const struct fact_index *facts)
     if (count > 1)
         buffer_printf(&builder->text, ", as do %zu more", count - 1);
     buffer_add(&builder->text, ", so its arrays share one row. To tell them apart, name each piece "
-                               "as an NVTX memory region.");
+                               "with umprof_name_range, from umprof.h.");
     end_note(builder, NOTE_POOL);
 }
 

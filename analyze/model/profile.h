@@ -43,6 +43,7 @@ enum table {
     TABLE_METADATA,
     TABLE_PROPERTIES,
     TABLE_RANGES,
+    TABLE_SOURCES,
     TABLE_COUNT,
 };
 
@@ -167,6 +168,11 @@ static inline struct cell cell_keeping(struct cell cell, uint32_t dimensions) {
 /* Its values are a struct tally. partner is a name. pool is the allocation that a piece lay in. */
 struct fact_key {
     uint32_t allocation, fact, region, kernel, stack, partner, device, pool;
+};
+
+/* Where a frame's file was when its binary was built. The value is that binary's mtime, in ns. */
+struct source_file {
+    uint32_t file, module, path;
 };
 
 /* Its value is an amount of `unit`. file names the input where that matters. */

@@ -2,6 +2,7 @@
 
 #include "analyze/base/buffer.h"
 #include "analyze/base/map.h"
+#include "analyze/base/strings.h"
 #include "analyze/model/callers.h"
 #include "analyze/model/site.h"
 
@@ -81,38 +82,37 @@ static uint32_t main_stack_of(const struct profile *profile, struct row row) {
     return best;
 }
 
-static uint32_t naming_line(const struct allocation *key) {
-    return key->caller ? key->caller : key->site;
-}
-
 static int compare_unnamed(const void *left, const void *right, void *profile) {
     const struct allocation *const a = &((const struct row *)left)->paths->key;
     const struct allocation *const b = &((const struct row *)right)->paths->key;
-    if (naming_line(a) != naming_line(b))
-        return COMPARE(naming_line(a), naming_line(b));
+    if (a->name != b->name)
+        return COMPARE(a->name, b->name);
     if (a->kind != b->kind)
         return COMPARE(a->kind, b->kind);
-    if (a->site != b->site)
-        return profile_compare(profile, TABLE_STRINGS, a->site, b->site);
-    const int order = profile_compare(profile, TABLE_STACKS, a->stack, b->stack);
+    int order = profile_compare(profile, TABLE_STRINGS, a->caller, b->caller);
+    order = order ? order : profile_compare(profile, TABLE_STRINGS, a->site, b->site);
+    order = order ? order : profile_compare(profile, TABLE_STACKS, a->stack, b->stack);
     return order ? order : COMPARE(a->twin, b->twin);
 }
 
-/* Rows that one line would name are numbered from the second on. */
+/* Rows that one line or function would name are numbered from the second on. */
 static void name_rows(struct profile *profile, struct row *rows, size_t count) {
-    sort(rows, count, sizeof *rows, compare_unnamed, profile);
     struct buffer name = {0};
     for (size_t i = 0; i < count; i++) {
-        struct allocation key = rows[i].paths->key;
-        const struct allocation *const before = i > 0 ? &rows[i - 1].paths->key : NULL;
-        const bool is_alike =
-            before && naming_line(before) == naming_line(&key) && before->kind == key.kind;
-        key.twin = is_alike ? before->twin + 1 : 1;
+        struct allocation *const key = &rows[i].paths->key;
         buffer_truncate(&name, 0);
-        buffer_add(&name, profile_string(profile, naming_line(&key)));
-        if (is_alike)
-            buffer_printf(&name, " #%u", key.twin);
-        key.name = profile_add_string(profile, name.data);
+        buffer_add_line_name(&name, profile, key->stack, key->caller ? key->caller : key->site);
+        key->name = profile_add_string(profile, name.data);
+    }
+    sort(rows, count, sizeof *rows, compare_unnamed, profile);
+    struct allocation before = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct allocation key = rows[i].paths->key;
+        key.twin = before.name == key.name && before.kind == key.kind ? before.twin + 1 : 1;
+        before = key;
+        buffer_truncate(&name, 0);
+        buffer_printf(&name, "%s #%u", or_empty(profile_string(profile, key.name)), key.twin);
+        key.name = key.twin > 1 ? profile_add_string(profile, name.data) : key.name;
         for (size_t k = 0; k < rows[i].count; k++)
             rows[i].paths[k].key = key;
     }

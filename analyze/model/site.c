@@ -1,6 +1,7 @@
 #include "analyze/model/site.h"
 
 #include "analyze/base/strings.h"
+#include "analyze/symbols/cxx_name.h"
 
 enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame) {
     const struct frame *const key = profile_key(profile, TABLE_FRAMES, frame);
@@ -27,6 +28,11 @@ uint32_t stack_from_site(const struct profile *profile, uint32_t stack) {
             return id;
     }
     return stack;
+}
+
+bool stack_is_users(const struct profile *profile, uint32_t stack) {
+    const struct stack *const node = profile_key(profile, TABLE_STACKS, stack);
+    return node && profile_frame_role(profile, node->frame) == FRAME_USER;
 }
 
 uint32_t stack_from_callee(const struct profile *profile, uint32_t stack, uint32_t site) {
@@ -58,4 +64,15 @@ uint32_t stack_from_location(const struct profile *profile, uint32_t stack, uint
     while (stack != 0 && stack_frame(profile, stack)->location != location)
         stack = stack_caller(profile, stack);
     return stack;
+}
+
+void buffer_add_line_name(struct buffer *out, const struct profile *profile, uint32_t stack,
+                          uint32_t location) {
+    const struct frame *const frame =
+        stack_frame(profile, stack_from_location(profile, stack, location));
+    const size_t start = out->size;
+    if (frame && frame->function && frame->line == 0)
+        buffer_add_bare_name(out, profile_string(profile, frame->function));
+    if (out->size == start)
+        buffer_add(out, or_empty(profile_string(profile, location)));
 }

@@ -121,7 +121,8 @@ static void write_text_rows(FILE *out, const struct diff *diff) {
         const enum run_side side = row->is_in[SIDE_NEW] ? SIDE_NEW : SIDE_BASE;
         const struct row_key key = view_key(&diff->reports[side]->view, row->row[side]);
         buffer_truncate(&label, 0);
-        buffer_add_labels(&label, &diff->reports[side]->view, &key, 0);
+        buffer_add_labels(&label, &diff->reports[side]->view, &key, 0,
+                          &diff->reports[side]->presentation);
         add_text_row(&table, label.data, change_names[change_of(row)], STYLE_PLAIN, row->metrics,
                      shown, count);
     }

@@ -288,6 +288,8 @@ static void add_finding(struct buffer *out, const struct profile *profile,
     add_ranges(out, finding);
     buffer_printf(&text, "%s.%s%s", buffer_string(&finding->headline),
                   finding->evidence.size ? " " : "", buffer_string(&finding->evidence));
+    if (finding->quote)
+        buffer_printf(&text, " It is allocated at %s", finding->quote);
     add_member(out, "evidence", text.data);
     buffer_truncate(&text, 0);
     buffer_add_advice(&text, finding);
@@ -308,7 +310,7 @@ static void write_json(FILE *out, const struct report *report, void *context) {
     buffer_add(&text, ",\n \"platform\": ");
     json_add_settings(&text, report->profile, TABLE_PROPERTIES);
     struct findings findings;
-    findings_init(&findings, &report->view, &report->facts, false);
+    findings_init(&findings, &report->view, &report->facts, 0);
     buffer_printf(&text,
                   ",\n \"duration_ns\": %" PRIu64 ",\n \"saving\": ", report->run.duration_ns);
     json_add_saving(&text, &findings.total);

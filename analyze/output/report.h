@@ -12,7 +12,13 @@ struct presentation {
     size_t top; /* 0: the format's default */
     size_t width;
     bool has_colour;
+    bool cuts_names; /* to fit `width`; otherwise that only wraps sentences */
 };
+
+/* The width for a name that would usually get `usual`. */
+static inline size_t name_width(const struct presentation *presentation, size_t usual) {
+    return presentation->cuts_names ? usual : SIZE_MAX / 2;
+}
 
 struct report {
     const struct profile *profile;

@@ -35,9 +35,15 @@ static void write_totals(FILE *out, const struct report *report) {
 }
 
 /* Kokkos declares dozens of build settings, which would bury the program's own. */
-static bool is_from_kokkos(const char *key) {
+static bool is_from_kokkos(const struct profile *profile, const char *key) {
+    static const char *const plain_keys[] = {"CPU architecture", "GPU architecture",
+                                             "compiler_family", "platform"};
+    bool is_plain_key = has_prefix(key, "desul ") || has_prefix(key, "mdspan");
+    for (size_t i = 0; i < COUNT_OF(plain_keys); i++)
+        is_plain_key |= strcmp(key, plain_keys[i]) == 0;
     return has_prefix(key, "KOKKOS_") || has_prefix(key, "Kokkos ") ||
-           strcmp(key, "Default Device") == 0;
+           strcmp(key, "Default Device") == 0 ||
+           (is_plain_key && profile_setting(profile, TABLE_METADATA, "Kokkos Version"));
 }
 
 static void write_metadata(FILE *out, const struct report *report) {
@@ -46,7 +52,8 @@ static void write_metadata(FILE *out, const struct report *report) {
     size_t hidden = 0;
     for (size_t i = 0; i < settings.keys.count; i++) {
         const char *const key = settings.keys.items[i];
-        if (is_from_kokkos(key) || line.size > METADATA_LINES * report->presentation.width) {
+        if (is_from_kokkos(report->profile, key) ||
+            line.size > METADATA_LINES * report->presentation.width) {
             hidden++;
             continue;
         }
@@ -71,7 +78,8 @@ static void write_text(FILE *out, const struct report *report, void *context) {
     write_wrapped(out, &report->presentation, STYLE_BOLD, "", line.data);
     write_totals(out, report);
     struct findings findings;
-    findings_init(&findings, view, &report->facts, true);
+    findings_init(&findings, view, &report->facts,
+                  name_width(&report->presentation, FINDING_NAME_WIDTH));
     buffer_truncate(&line, 0);
     buffer_add_outlook(&line, report, &findings);
     write_wrapped(out, &report->presentation, STYLE_PLAIN, "", buffer_string(&line));

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ENTRIES_IN_FULL = 3, ENTRIES_SHOWN = 10, OTHERS_LISTED = 12, NAME_WIDTH = 48 };
+enum { ENTRIES_IN_FULL = 3, ENTRIES_SHOWN = 10, OTHERS_LISTED = 12 };
 
 struct entry {
     VECTOR(const struct finding *) members; /* the first speaks for all */
@@ -87,7 +87,8 @@ static void add_others(struct buffer *out, const struct report *report, const st
         if (i == 0 || i >= listed)
             continue;
         buffer_add(out, i == 1 ? "The same goes for " : i + 1 == count ? " and " : ", ");
-        buffer_add_short(out, allocation_label(report->profile, allocation), NAME_WIDTH);
+        buffer_add_short(out, allocation_label(report->profile, allocation),
+                         name_width(&report->presentation, FINDING_NAME_WIDTH));
     }
     if (listed < count)
         buffer_printf(out, " and %s more", grouped_text(count - listed).text);
@@ -110,6 +111,8 @@ static void write_entry(FILE *out, const struct report *report, const struct ent
     write_wrapped(out, presentation, is_in_full ? STYLE_BOLD : STYLE_PLAIN, prefix, text.data);
     if (is_in_full)
         write_wrapped(out, presentation, STYLE_PLAIN, "   ", buffer_string(&finding->evidence));
+    if (is_in_full && finding->quote)
+        write_wrapped(out, presentation, STYLE_DIM, "   | ", finding->quote);
     buffer_truncate(&text, 0);
     if (entry->members.count > 1)
         add_others(&text, report, entry);

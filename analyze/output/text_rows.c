@@ -2,6 +2,7 @@
 
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
+#include "analyze/symbols/cxx_name.h"
 #include "analyze/symbols/shorten.h"
 
 #include <inttypes.h>
@@ -11,6 +12,22 @@ enum { ROWS_SHOWN = 10, TREE_ROWS_SHOWN = 25, SPREAD_ROWS = 5, FRAMES_SHOWN = 8,
 
 static const char *short_location(const struct profile *profile, uint32_t location) {
     return file_name_of(or_empty(profile_string(profile, location)));
+}
+
+/* An offset alone says little, so it follows its function where there is a symbol. */
+static void add_line(struct buffer *out, const struct profile *profile, uint32_t location) {
+    const char *const text = short_location(profile, location);
+    const struct frame *frame = NULL;
+    for (uint32_t id = 1;
+         strstr(text, "+0x") && !frame && id <= profile_count(profile, TABLE_FRAMES); id++) {
+        frame = profile_key(profile, TABLE_FRAMES, id);
+        frame = frame->location == location && frame->function ? frame : NULL;
+    }
+    if (frame) {
+        buffer_add_bare_name(out, profile_string(profile, frame->function));
+        buffer_add(out, " at ");
+    }
+    buffer_add(out, text);
 }
 
 void buffer_add_label(struct buffer *out, const struct view *view, const struct row_key *key,
@@ -27,7 +44,7 @@ void buffer_add_label(struct buffer *out, const struct view *view, const struct 
     else if (dimension == BY_STACK && cell->stack)
         buffer_add(out, frame_name(profile, stack_frame(profile, cell->stack)));
     else if (dimension == BY_LINE)
-        buffer_add(out, short_location(profile, key->line));
+        add_line(out, profile, key->line);
     else if (dimension == BY_CAUSE && cell->cause)
         buffer_add(out, cause_name(cell->cause - 1));
     else if (dimension == BY_DEVICE && cell->device)
@@ -39,7 +56,7 @@ void buffer_add_label(struct buffer *out, const struct view *view, const struct 
 }
 
 void buffer_add_labels(struct buffer *out, const struct view *view, const struct row_key *key,
-                       size_t first) {
+                       size_t first, const struct presentation *presentation) {
     struct buffer label = {0};
     for (size_t i = first; i < view->options.by_count; i++) {
         const enum dimension dimension = view->options.by[i];
@@ -48,7 +65,7 @@ void buffer_add_labels(struct buffer *out, const struct view *view, const struct
             buffer_printf(&label, "%s ", dimension_name(dimension));
         buffer_add_label(&label, view, key, dimension);
         buffer_add(out, i > first ? ", " : "");
-        buffer_add_short(out, label.data, LABEL_WIDTH);
+        buffer_add_short(out, label.data, name_width(presentation, LABEL_WIDTH));
     }
     buffer_finish(&label);
 }
@@ -90,6 +107,16 @@ static bool has_sites(const struct view *view) {
     return false;
 }
 
+/* Empty where it would only repeat the row's name. */
+static void add_site(struct text_table *table, const struct profile *profile, uint32_t id) {
+    const struct allocation *const allocation = profile_key(profile, TABLE_ALLOCATIONS, id);
+    struct buffer site = {0};
+    if (allocation->site && (allocation->caller || !is_named_by_line(allocation)))
+        buffer_add_line_name(&site, profile, allocation->stack, allocation->site);
+    table_add_cell(table, file_name_of(buffer_string(&site)));
+    buffer_finish(&site);
+}
+
 static void add_details(struct text_table *table, const struct view *view, const struct cell *cell,
                         bool shows_site, bool shows_count) {
     const struct allocation *const allocation =
@@ -105,7 +132,7 @@ static void add_details(struct text_table *table, const struct view *view, const
     if (view->dimensions & DIMENSION(INSTANCE))
         table_add_cell(table, address);
     else if (shows_site)
-        table_add_cell(table, short_location(view->profile, allocation->site));
+        add_site(table, view->profile, cell->allocation);
     table_add_cell(
         table, allocation->kind == KIND_UNATTRIBUTED ? "" : bytes_text(instance.size_bytes).text);
     if (shows_count)
@@ -129,7 +156,7 @@ static bool has_repeats(const struct report *report) {
 
 static char *frames_text(const struct report *report, uint32_t stack) {
     const struct profile *const profile = report->profile;
-    const size_t room = report->presentation.width - 8;
+    const size_t room = name_width(&report->presentation, report->presentation.width - 8);
     const uint32_t site = stack_from_site(profile, stack);
     const uint32_t callee = stack_from_callee(profile, stack, site);
     struct buffer text = {0};
@@ -177,7 +204,7 @@ static struct metric_columns add_metric_columns(struct text_table *table, const 
             continue;
         shows_sort |= is_sort;
         table_add_figures(table, metric_header(metric),
-                          is_sort ? 0 : usual[i].expendability + 10 * is_empty);
+                          is_sort ? 0 : usual[i].expendability + EXPENDABLE_WHEN_EMPTY * is_empty);
         columns.metrics[columns.count++] = metric;
     }
     if (!shows_sort) {
@@ -254,10 +281,11 @@ void write_rows(FILE *out, const struct report *report) {
     buffer_finish(&label);
 }
 
-static void begin_labelled_row(struct text_table *table, const struct view *view, size_t row) {
+static void begin_labelled_row(struct text_table *table, const struct report *report,
+                               const struct view *view, size_t row) {
     const struct row_key key = view_key(view, row);
     struct buffer label = {0};
-    buffer_add_labels(&label, view, &key, 0);
+    buffer_add_labels(&label, view, &key, 0, &report->presentation);
     table_begin_row(table, 0, STYLE_PLAIN);
     table_add_cell(table, label.data);
     buffer_finish(&label);
@@ -290,7 +318,7 @@ void write_rank_spread(FILE *out, const struct report *report) {
         view_spread(view, row, spread);
         char rank[16];
         snprintf(rank, sizeof rank, "%u", spread[metric].max_rank);
-        begin_labelled_row(&table, view, row);
+        begin_labelled_row(&table, report, view, row);
         table_add_cell(&table, metric_header(metric));
         table_add_cell(&table, value_text(metric, spread[metric].min).text);
         table_add_cell(&table, value_text(metric, (uint64_t)MIN(spread[metric].mean, 1e19)).text);
@@ -321,7 +349,7 @@ void write_residency(FILE *out, const struct report *report) {
         struct residency residency;
         if (!residency_of(&report->facts, view_key(view, row).cell.allocation, &residency))
             continue;
-        begin_labelled_row(&table, view, row);
+        begin_labelled_row(&table, report, view, row);
         add_share(&table, residency.host_share);
         add_share(&table, residency.gpu_share);
         table_add_cell(&table, bytes_text(residency.to_gpu_bytes).text);

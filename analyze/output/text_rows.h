@@ -11,7 +11,7 @@ void buffer_add_label(struct buffer *out, const struct view *view, const struct 
 
 /* The labels of a row in the view's dimensions from `first` on, joined. */
 void buffer_add_labels(struct buffer *out, const struct view *view, const struct row_key *key,
-                       size_t first);
+                       size_t first, const struct presentation *presentation);
 
 /* The metric that best shows how a row differs between ranks. */
 enum metric telling_metric(const struct view *view, const struct metrics *metrics);

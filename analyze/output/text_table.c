@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GAP = 2, NAME_WIDTH_WANTED = 18, NAME_WIDTH_MIN = 4, NAME_WIDTH_MAX = 200 };
+enum { GAP = 2, NAME_WIDTH_WANTED = 26, NAME_WIDTH_MIN = 4, NAME_WIDTH_MAX = 200, ROOM_MIN = 18 };
 
 void table_add_names(struct text_table *table, const char *header) {
     VECTOR_PUSH(&table->columns, (struct text_column){.header = header, .is_name = true});
@@ -34,18 +34,24 @@ void table_add_cell(struct text_table *table, const char *text) {
     VECTOR_PUSH(&table->cells, copy);
 }
 
+static char **cell_at(const struct text_table *table, size_t row, size_t column) {
+    return &table->cells.items[table->rows.items[row].first_cell + column];
+}
+
+/* A column of names that are all empty takes no room. */
 static void measure(struct text_table *table) {
     struct buffer shown = {0};
     for (size_t c = 0; c < table->columns.count; c++) {
         struct text_column *const column = &table->columns.items[c];
-        column->width = text_width(column->header);
+        size_t widest = 0;
         for (size_t r = 0; r < table->rows.count; r++) {
-            const struct text_row *const row = &table->rows.items[r];
             buffer_truncate(&shown, 0);
-            buffer_add_short(&shown, table->cells.items[row->first_cell + c], NAME_WIDTH_MAX);
-            column->width =
-                MAX(column->width, text_width(buffer_string(&shown)) + (c == 0 ? row->indent : 0));
+            buffer_add_short(&shown, *cell_at(table, r, c), NAME_WIDTH_MAX);
+            widest = MAX(widest, text_width(buffer_string(&shown)) +
+                                     (c == 0 ? table->rows.items[r].indent : 0));
         }
+        column->width =
+            widest == 0 && column->is_name && c > 0 ? 0 : MAX(widest, text_width(column->header));
     }
     buffer_finish(&shown);
 }
@@ -60,11 +66,11 @@ static size_t total_width(const struct text_table *table, size_t name_limit) {
     return total - GAP;
 }
 
-static bool drop_a_figure(struct text_table *table) {
+static bool drop_a_figure(struct text_table *table, unsigned least) {
     struct text_column *most = NULL;
     for (size_t c = 0; c < table->columns.count; c++) {
         struct text_column *const column = &table->columns.items[c];
-        if (column->width > 0 && column->expendability > (most ? most->expendability : 0))
+        if (column->width > 0 && column->expendability > (most ? most->expendability : least - 1))
             most = column;
     }
     if (most)
@@ -72,8 +78,14 @@ static bool drop_a_figure(struct text_table *table) {
     return most != NULL;
 }
 
-static void fit(struct text_table *table, size_t width) {
-    while (total_width(table, NAME_WIDTH_WANTED) > width && drop_a_figure(table))
+static void fit(struct text_table *table, const struct presentation *presentation) {
+    const size_t width = presentation->width;
+    while (total_width(table, NAME_WIDTH_MAX) > width &&
+           drop_a_figure(table, EXPENDABLE_WHEN_EMPTY))
+        continue;
+    if (!presentation->cuts_names)
+        return;
+    while (total_width(table, NAME_WIDTH_WANTED) > width && drop_a_figure(table, 1))
         continue;
     size_t limit = NAME_WIDTH_MAX;
     while (limit > NAME_WIDTH_MIN && total_width(table, limit) > width)
@@ -84,19 +96,38 @@ static void fit(struct text_table *table, size_t width) {
     }
 }
 
+/* Replaces a column's cells by what is shown of them, and a row's indent by what is left of it. */
+static void shorten_column(struct text_table *table, size_t c,
+                           const struct presentation *presentation) {
+    struct text_column *const column = &table->columns.items[c];
+    struct fitted_name *const names = allocate(table->rows.count, sizeof *names);
+    for (size_t r = 0; r < table->rows.count; r++) {
+        size_t unindented = 0;
+        size_t *const indent = c == 0 ? &table->rows.items[r].indent : &unindented;
+        if (presentation->cuts_names && *indent + text_width(*cell_at(table, r, c)) > column->width)
+            *indent = MIN(*indent, column->width * 2 / 3);
+        names[r] = (struct fitted_name){*cell_at(table, r, c),
+                                        .width = name_width(presentation, column->width - *indent)};
+    }
+    shorten_distinctly(names, table->rows.count);
+    for (size_t r = 0; r < table->rows.count; r++) {
+        free(*cell_at(table, r, c));
+        *cell_at(table, r, c) = names[r].shown;
+        if (!presentation->cuts_names)
+            column->width = MAX(column->width, MIN(text_width(names[r].shown) +
+                                                       (c == 0 ? table->rows.items[r].indent : 0),
+                                                   NAME_WIDTH_MAX));
+    }
+    free(names);
+}
+
 static void add_aligned(struct buffer *line, const struct text_column *column, const char *text,
                         size_t indent) {
     if (column->width == 0)
         return;
-    if (indent + text_width(text) > column->width)
-        indent = MIN(indent, column->width * 2 / 3);
-    struct buffer shown = {0};
-    buffer_add_short(&shown, text, column->width - indent);
-    const size_t used = text_width(buffer_string(&shown)) + indent;
-    const int padding = (int)(column->width - MIN(used, column->width));
-    buffer_printf(line, "%*s%s%*s", column->is_name ? (int)indent : padding, "",
-                  buffer_string(&shown), (column->is_name ? padding : 0) + GAP, "");
-    buffer_finish(&shown);
+    const int padding = (int)(column->width - MIN(text_width(text) + indent, column->width));
+    buffer_printf(line, "%*s%s%*s", column->is_name ? (int)indent : padding, "", text,
+                  (column->is_name ? padding : 0) + GAP, "");
 }
 
 static void write_line(FILE *out, const struct presentation *presentation, enum style style,
@@ -110,10 +141,17 @@ static void write_line(FILE *out, const struct presentation *presentation, enum 
 void table_write(FILE *out, struct text_table *table, const struct presentation *presentation) {
     end_row(table);
     measure(table);
-    fit(table, presentation->width);
+    fit(table, presentation);
     struct buffer line = {0};
-    for (size_t c = 0; c < table->columns.count; c++)
-        add_aligned(&line, &table->columns.items[c], table->columns.items[c].header, 0);
+    struct buffer header = {0};
+    for (size_t c = 0; c < table->columns.count; c++) {
+        if (table->columns.items[c].width > 0)
+            shorten_column(table, c, presentation);
+        buffer_truncate(&header, 0);
+        buffer_add_short(&header, table->columns.items[c].header, table->columns.items[c].width);
+        add_aligned(&line, &table->columns.items[c], buffer_string(&header), 0);
+    }
+    buffer_finish(&header);
     write_line(out, presentation, STYLE_BOLD, &line);
     for (size_t r = 0; r < table->rows.count; r++) {
         const struct text_row *const row = &table->rows.items[r];
@@ -160,7 +198,7 @@ void write_wrapped(FILE *out, const struct presentation *presentation, enum styl
     struct buffer line = {0};
     buffer_add_printable(&printable, text);
     const size_t indent = text_width(prefix);
-    const size_t room = MAX(presentation->width, indent + NAME_WIDTH_WANTED) - indent;
+    const size_t room = MAX(presentation->width, indent + ROOM_MIN) - indent;
     for (const char *rest = buffer_string(&printable); *rest; prefix = "") {
         const size_t length = line_length(rest, room);
         buffer_printf(&line, "%s%*s%.*s", prefix, *prefix ? 0 : (int)indent, "", (int)length, rest);

@@ -8,6 +8,10 @@
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_CODE };
 
+/* A figure with at least this expendability has nothing to show, and goes before any name is cut.
+ */
+enum { EXPENDABLE_WHEN_EMPTY = 10 };
+
 struct text_column {
     const char *header;
     bool is_name; /* left-aligned, and shortened where room is short; else a figure */

@@ -69,7 +69,7 @@ static void add_node(struct text_table *table, const struct report *report,
         const struct metrics metrics = view_metrics(view, node->rows.items[i]);
         struct buffer label = {0};
         buffer_add(&label, "· ");
-        buffer_add_labels(&label, view, &key, 1);
+        buffer_add_labels(&label, view, &key, 1, &report->presentation);
         table_begin_row(table, INDENT * (node->depth + 1), STYLE_PLAIN);
         table_add_cell(table, label.data);
         add_figures(table, columns, NULL, &metrics);

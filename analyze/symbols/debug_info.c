@@ -116,6 +116,7 @@ static void set_position(struct source_frame *frame, Dwarf_Die *unit, const char
         file += 2;
     frame->file = file;
     frame->line = line;
+    frame->folder = folder;
 }
 
 /* Moves `scope` to its child that holds the address. */

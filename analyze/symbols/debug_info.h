@@ -11,6 +11,7 @@ struct source_frame {
     const char *function;
     const char *file; /* relative to where the compiler ran, if it lies below that */
     uint32_t line;
+    const char *folder; /* where the compiler ran */
 };
 
 struct debug_info;

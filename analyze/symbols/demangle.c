@@ -27,6 +27,10 @@ static void collect(const char *part, size_t length, void *context) {
 static bool demangle_into(const char *name, struct output *output) {
     if (setjmp(output->too_long))
         return true;
+    /* Rust's older names are valid C++ ones too, but for their hash and their escapes. */
+    if (rust_demangle_callback(name, DMGL_NO_OPTS, collect, output))
+        return true;
+    buffer_truncate(&output->text, 0);
     return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
                                       collect, output);
 }
@@ -52,6 +56,7 @@ static char *demangle_mangled(const char *name) {
 #endif
 
 char *demangle(const char *name) {
-    char *const result = has_prefix(name, "_Z") ? demangle_mangled(name) : NULL;
+    char *const result =
+        has_prefix(name, "_Z") || has_prefix(name, "_R") ? demangle_mangled(name) : NULL;
     return result ? result : copy_string(name);
 }

@@ -19,7 +19,7 @@ static const char *const mpi_modules[] = {
 
 static const char *const library_functions[] = {
     "Kokkos::*", "kokkosp_*", "std::*", "__gnu_cxx::*", "thrust::*", "cub::*", "RAJA::*",
-    "umpire::*", "camp::*", "rmm::*", "cuda::*", "amrex::*", "nvtx[A-Z3]*",
+    "umpire::*", "camp::*", "rmm::*", "cuda::*", "amrex::*", "nvtx[A-Z3]*", "umprof_*", "__umprof_MOD_*",
     "alloc::alloc::*", "alloc::raw_vec::*", "alloc::vec::*", "alloc::boxed::*", "core::ops::*",
     "core::ptr::*", "core::iter::*", "core::alloc::*", "__rust_*", "__rustc::*", "__rg_*",
     "operator new*", "*::operator new*", "*::do_allocate", "*[Aa]lloc*::allocate",
@@ -28,7 +28,8 @@ static const char *const library_functions[] = {
 static const char *const library_files[] = {
     "Kokkos_*.[ch]pp", "*/Kokkos_*.[ch]pp", "*/include/c++/*", "*/bits/string_fortified.h",
     "*/nvtx3/*", "*/include/thrust/*", "*/cccl/*", "*/include/rapids/*", "*/include/rmm/*",
-    "AMReX_*", "*/AMReX_*", "/rustc/*", "*/rustlib/*", "*/.cargo/registry/*", "<frozen *", NULL};
+    "AMReX_*", "*/AMReX_*", "/rustc/*", "*/rustlib/*", "*/.cargo/registry/*", "<frozen *",
+    "umprof.py", "*/umprof.py", NULL};
 /* Python's standard library and installed packages, as source files or as binaries. */
 static const char *const python_paths[] = {
     "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*/*", "*/lib64/python3*/*", NULL};

@@ -14,4 +14,13 @@ size_t text_prefix(const char *text, size_t width);
  * loses its return type and parameters. */
 void buffer_add_short(struct buffer *out, const char *name, size_t width);
 
+struct fitted_name {
+    const char *name;
+    size_t width;
+    char *shown; /* the result, which the caller frees */
+};
+
+/* Shortens each as buffer_add_short does, but so that names which differ still do. */
+void shorten_distinctly(struct fitted_name *names, size_t count);
+
 #endif

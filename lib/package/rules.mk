@@ -7,6 +7,7 @@ install install-analyzer uninstall: export DESTINATION = \
 
 ANALYZER_FILES = bin/um-report $(if $(MPICC),bin/um-report-mpi)
 COLLECTOR_FILES := bin/um-record lib/libumprof.so lib/libumprof-system.so libexec/umprof/um-check
+BINDINGS := include/umprof.h share/umprof/umprof.f90 share/umprof/umprof.py
 MAN_DIR := share/man/man1
 DOC_DIR := share/doc/umprof
 COMPLETION_DIR := share/bash-completion/completions
@@ -21,6 +22,7 @@ install_help = $(call install_data,lib/package/completion.bash,$(COMPLETION_DIR)
 install: collector install-analyzer
 	$(call install_built,$(COLLECTOR_FILES))
 	$(call install_help,um-record)
+	$(foreach file,$(BINDINGS),$(call install_data,lib/include/$(notdir $(file)),$(file)) &&) true
 
 install-analyzer: analyzer
 	$(call install_built,$(ANALYZER_FILES))
@@ -31,10 +33,10 @@ install-analyzer: analyzer
 	$(foreach page,$(wildcard README.md),$(call install_data,$(page),$(DOC_DIR)/$(page)))
 
 uninstall:
-	cd "$$DESTINATION" && rm -f $(COLLECTOR_FILES) $(MODULE_DIR)/$(VERSION) \
+	cd "$$DESTINATION" && rm -f $(COLLECTOR_FILES) $(BINDINGS) $(MODULE_DIR)/$(VERSION) \
 		$(foreach command,um-record um-report um-report-mpi, \
 			bin/$(command) $(COMPLETION_DIR)/$(command) $(MAN_DIR)/$(command).1) && \
-		rm -rf $(DOC_DIR) && { rmdir libexec/umprof $(MODULE_DIR) 2>/dev/null || true; }
+		rm -rf $(DOC_DIR) && { rmdir libexec/umprof share/umprof $(MODULE_DIR) 2>/dev/null || true; }
 
 DIST_FILES := $(wildcard Makefile README.md lib analyze tests workloads docs \
 	.ci .clang-format .clang-tidy .gitignore .ruff.toml)

@@ -33,6 +33,16 @@ UM_EXPORT int InitializeInjectionNvtxExtension(const struct um_nvtx_module *modu
     return 1;
 }
 
+/* The files in lib/include find these two by name. */
+UM_EXPORT void umprof_collector_name_range(const void *address, size_t bytes, const char *name) {
+    um_session_start(UM_CLIENT_ANNOTATIONS);
+    um_nvtx_name_range(address, bytes, name);
+}
+
+UM_EXPORT void umprof_collector_end_range(const void *address) {
+    um_nvtx_end_range(address);
+}
+
 UM_EXPORT void kokkosp_init_library(int order, uint64_t version, uint32_t count, void *devices) {
     um_session_start(UM_CLIENT_ANNOTATIONS);
     um_kokkos_attach(order, version, count, devices);

@@ -30,6 +30,7 @@ static struct situation situation_at(uint32_t *number) {
                                   .kept_bytes = 4 * MIB};
     const uint32_t dialect = pick(number, LANGUAGE_PYTHON + 3);
     situation.is_view = dialect > LANGUAGE_PYTHON;
+    situation.variable = situation.is_view ? "view" : "ptr";
     situation.is_in_constructor =
         dialect > LANGUAGE_PYTHON + 1 && situation.problem == PROBLEM_COLD;
     situation.language = situation.is_view ? LANGUAGE_CXX : dialect;

@@ -39,7 +39,9 @@ class Patch:
     def _printed(self, words):
         """The ranges of the lines of code that hold these words, or else the finding's."""
         lines = [line for line in self.finding["advice"].split("\n")[1:] if re.search(words, line)]
-        ranges = [re.search(r"ptr(?: \+ (\d+), (\d+))?", line).groups() for line in lines]
+        ranges = [
+            re.search(r"\((?:\(char \*\)\S+ \+ (\d+), (\d+))?", line).groups() for line in lines
+        ]
         spans = [Span(self.array, int(at), int(size)) if at else self.whole for at, size in ranges]
         return spans or self.parts
 

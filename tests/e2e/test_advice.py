@@ -80,7 +80,7 @@ def test_only_the_excess_is_left_on_the_host(page_size):
     findings = program.run().findings
     assert findings[0]["remedies"][0] == {"id": "keep-on-host", "bytes": 4 * MIB, "condition": None}
     assert "exceeds that by 2 MiB" in findings[0]["evidence"]
-    assert f"(char *)ptr + {22 * MIB}, {4 * MIB}," in findings[0]["advice"]
+    assert f"(char *)array.data + {22 * MIB}, {4 * MIB}," in findings[0]["advice"]
     assert "prefetch-to-gpu" not in all_remedies(findings)
 
 
@@ -150,7 +150,7 @@ def test_a_pool_gets_the_offsets_that_mpi_touches_and_no_advice_for_all_of_it():
     assert "pool" in note_codes(result) and result["coverage"]["complete"]
     for finding in result["findings"]:
         assert all(0 < remedy["bytes"] <= 12 * MIB for remedy in finding["remedies"])
-        assert "(ptr, bytes" not in finding["advice"]
+        assert ", bytes" not in finding["advice"]
 
 
 def test_an_array_that_two_gpus_share_is_not_prefetched_whole():

@@ -7,13 +7,14 @@ REAL_WHEELS_cuda-12.8 := nvidia-cuda-cupti-cu12==12.8.90 nvidia-cuda-runtime-cu1
 REAL_WHEELS_cuda-13.1 := nvidia-cuda-cupti==13.1.115 nvidia-cuda-runtime==13.1.* nvidia-cuda-crt==13.1.*
 REAL_WHEELS_cuda-13.5 := nvidia-cuda-cupti==13.5.76 nvidia-cuda-runtime==13.5.* nvidia-cuda-crt==13.5.*
 REAL_WHEELS_nvtx-3.2 := nvtx==0.2.12
+REAL_WHEELS_rmm := librmm-cu13==25.10.0 rapids-logger==0.1.19
 REAL_WHEELS_kokkos-5 := pennylane-lightning-kokkos==0.45.0
 REAL_FOLDERS := driver $(patsubst REAL_WHEELS_%,%,$(filter REAL_WHEELS_%,$(.VARIABLES)))
 
 .PHONY: test-real real-libraries
 real-libraries: $(addprefix $(REAL)/,$(REAL_FOLDERS))
 
-test-real: has-pytest all real-libraries $(BUILD)/tests/advice/snippets
+test-real: has-pytest all sim real-libraries $(BUILD)/tests/advice/snippets
 	REAL=$(REAL) PYTHONPATH=tests/e2e $(PYTEST) -n $(PROCESSORS) tests/real $(PYTEST_ARGS)
 
 $(REAL)/driver:

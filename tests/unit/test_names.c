@@ -1,9 +1,13 @@
 #include "analyze/base/memory.h"
 #include "analyze/base/units.h"
 #include "analyze/symbols/cxx_name.h"
+#include "analyze/symbols/demangle.h"
 #include "analyze/symbols/frame_role.h"
 #include "analyze/symbols/shorten.h"
+#include "analyze/symbols/variable.h"
 #include "tests/unit/unit.h"
+
+#include <stdlib.h>
 
 TEST(bare_names) {
     static const char *const cases[][2] = {
@@ -67,6 +71,68 @@ TEST(roles) {
     assert_false(is_kernel_wrapper("main", "__device_stub__Z3addiPf(int, float*)"));
 }
 
+TEST(frames_of_other_peoples_allocators) {
+    static const char *const frames[][3] = {
+        {"_Alloc_vtable::_Alloc",
+         "/env/librmm/include/rapids/cuda/__memory_resource/resource_ref.h", NULL},
+        {"cuda::mr::__4::_Alloc_base<int>::allocate_async(unsigned long)", NULL, NULL},
+        {"amrex::CArena::alloc(unsigned long)", NULL, NULL},
+        {"define", "Src/Base/AMReX_BaseFab.H", NULL},
+        {"_PyEval_EvalFrameDefault", "Python/ceval.c", "/usr/bin/python3.11"},
+        {"alloc", "/venv/lib/python3.12/site-packages/cupy/cuda/memory.py", NULL},
+        {"_call_with_frames_removed", "<frozen importlib._bootstrap>", NULL},
+        {"alloc::raw_vec::finish_grow", NULL, NULL},
+        {"grow", "/rustc/90b35a62/library/alloc/src/alloc.rs", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        assert_int_equal(frame_role_of(frames[i][0], frames[i][1], frames[i][2]), FRAME_LIBRARY);
+    assert_int_equal(frame_role_of("core::Mesh::build()", "core/mesh.cc", "/app/python_like"),
+                     FRAME_USER);
+    assert_int_equal(frame_role_of("step", "/home/python3/train.py", NULL), FRAME_USER);
+}
+
+TEST(rust_names) {
+#ifndef HAVE_LIBIBERTY
+    skip(); /* the C++ library's demangler knows no Rust */
+#endif
+    static const char *const cases[][2] = {
+        {"_ZN6solver4Grid3new17h0123456789abcdefE", "solver::Grid::new"},
+        {"_ZN5alloc3vec12Vec$LT$T$GT$4push17hfedcba9876543210E", "alloc::vec::Vec<T>::push"},
+        {"_RNvCs1234_6solver4step", "solver::step"},
+        {"_ZN6solver4stepEi", "solver::step(int)"},
+        {"_Read", "_Read"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *const name = demangle(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+        free(name);
+    }
+}
+
+TEST(variables) {
+    static const char *const cases[][2] = {
+        {"cudaMallocManaged(&field, n);", "field"},
+        {"CHECK(cudaMallocManaged((void **)&mesh->x[i], n, 1));", "mesh->x[i]"},
+        {"cudaMallocManaged(reinterpret_cast<void **>(&grid.u), n);", "grid.u"},
+        {"posix_memalign((void**)&block, 64, n);", "block"},
+        {"float *const errors = get_floats(n); // x = malloc(1)", "errors"},
+        {"self->rho = (double *)xmalloc(n * sizeof *p);", "self->rho"},
+        {"Kokkos::View<double **, Space> rho(\"rho\", n, m);", "rho"},
+        {"float *a = get(n), *b = get(n);", NULL},
+        {"auto v = make_vector(n);", NULL},
+        {"*out = get(n);", NULL},
+        {"return allocate(n);", NULL},
+        {"// cudaMallocManaged(&field, n);", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bool is_view;
+        char *const variable = allocated_variable(cases[i][0], &is_view);
+        assert_string_equal(variable ? variable : "(none)", cases[i][1] ? cases[i][1] : "(none)");
+        assert_true(!variable || is_view == (*cases[i][0] == 'K'));
+        free(variable);
+    }
+}
+
 TEST(figures) {
     assert_string_equal(bytes_text(1023).text, "1 KiB");
     assert_string_equal(bytes_text(18897856102).text, "17.6 GiB");
@@ -76,7 +142,10 @@ TEST(figures) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(bare_names), cmocka_unit_test(short_names),
-                                       cmocka_unit_test(roles), cmocka_unit_test(figures)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bare_names), cmocka_unit_test(short_names),
+        cmocka_unit_test(roles),      cmocka_unit_test(frames_of_other_peoples_allocators),
+        cmocka_unit_test(rust_names), cmocka_unit_test(variables),
+        cmocka_unit_test(figures)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

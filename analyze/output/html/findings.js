@@ -65,6 +65,7 @@ function findingCard(finding, index) {
                         element('span', 'tag', finding.id), gain),
                 element('p', '', finding.evidence, ' ',
                         mapButton('Show on the map', finding.allocation) ?? ''),
+                finding.quote ? element('p', 'muted', element('code', '', finding.quote)) : '',
                 finding.advice ? element('p', '', element('b', '', 'Try: '), finding.advice) : '',
                 finding.code ? element('pre', '', finding.code) : '',
                 finding.alternatives ? element('p', '', finding.alternatives) : '');

@@ -126,6 +126,7 @@ static void add_findings(struct buffer *out, const struct report *report,
         add_paragraph(out, "gain", text.data);
         add_paragraph(out, "headline", buffer_string(&finding->headline));
         add_paragraph(out, "evidence", buffer_string(&finding->evidence));
+        add_paragraph(out, "quote", finding->quote ? finding->quote : "");
         add_paragraph(out, "advice", buffer_string(&finding->advice.lead));
         add_paragraph(out, "code", buffer_string(&finding->advice.code));
         add_paragraph(out, "alternatives", buffer_string(&finding->advice.alternatives));
@@ -139,7 +140,7 @@ static void write_html(FILE *out, const struct report *report, void *recording) 
     struct view allocations;
     report_view_by(&allocations, report, (const enum dimension[]){BY_ALLOCATION}, 1);
     struct findings findings;
-    findings_init(&findings, &allocations, &report->facts, true);
+    findings_init(&findings, &allocations, &report->facts, FINDING_NAME_WIDTH);
     const char *const marker = strstr(html_page, data_marker);
     struct buffer page = {0};
     buffer_append(&page, html_page, (size_t)(marker - html_page));

@@ -12,6 +12,7 @@
  * @property {string} gain What its fix would save, in words.
  * @property {string} headline
  * @property {string} evidence
+ * @property {string} quote
  * @property {string} advice
  * @property {string} alternatives
  * @property {string} code

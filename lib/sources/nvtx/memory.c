@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/table.h"
 #include "lib/sources/nvtx/extension_abi.h"
+#include "lib/sources/nvtx/nvtx.h"
 #include "lib/stacks/stacks.h"
 
 #include <stdlib.h>
@@ -75,6 +76,13 @@ static void empty_heap(nvtxDomainHandle_t domain, const void *heap) {
     um_leave(thread);
 }
 
+static void begin_region(struct um_thread *thread, const void *address, size_t bytes,
+                         uint32_t stack) {
+    UM_EMIT_MEMORY(thread, um_now(), PIECE, piece, .thread = thread->id,
+                   .address = (uint64_t)address, .bytes = bytes, .stack = stack,
+                   .source = UM_PIECE_NVTX);
+}
+
 static void register_regions(nvtxDomainHandle_t domain,
                              const struct um_nvtx_register_batch *batch) {
     (void)domain;
@@ -90,9 +98,7 @@ static void register_regions(nvtxDomainHandle_t domain,
         if (!thread)
             continue;
         set_heap((uint64_t)range->ptr, batch->heap);
-        UM_EMIT_MEMORY(thread, um_now(), PIECE, piece, .thread = thread->id,
-                       .address = (uint64_t)range->ptr, .bytes = range->size, .stack = stack,
-                       .source = UM_PIECE_NVTX);
+        begin_region(thread, range->ptr, range->size, stack);
     }
     if (thread)
         um_leave(thread);
@@ -137,6 +143,23 @@ static void unregister_regions(nvtxDomainHandle_t domain, const struct um_nvtx_b
 static void name_regions(nvtxDomainHandle_t domain, const struct um_nvtx_batch *batch) {
     (void)domain;
     for_each(batch, name_one);
+}
+
+void um_nvtx_name_range(const void *address, size_t bytes, const char *name) {
+    struct um_thread *const thread = um_enter();
+    if (!thread)
+        return;
+    begin_region(thread, address, bytes, um_stack_here(thread));
+    name_address(thread, address, NVTX_MESSAGE_TYPE_ASCII, (nvtxMessageValue_t){.ascii = name});
+    um_leave(thread);
+}
+
+void um_nvtx_end_range(const void *address) {
+    struct um_thread *const thread = um_enter();
+    if (!thread)
+        return;
+    end_region(thread, (uint64_t)address);
+    um_leave(thread);
 }
 
 void um_nvtx_memory_install(intptr_t *slots) {

@@ -78,7 +78,8 @@ static void copy_planned(struct sim_block *block, int destination, const struct 
         const uint8_t resident = (is_copy ? page->resident : 0) | SIM_BIT(destination);
         if (resident != page->resident)
             page->mapped = 0;
-        if (!(page->resident & resident & SIM_BIT(destination)))
+        if (!(page->resident & resident & SIM_BIT(destination)) ||
+            page->planned_cause == SIM_CAUSE(USER))
             block->arrival[destination] = ++arrivals;
         page->resident = resident;
         page->planned_cause = 0;
@@ -102,7 +103,7 @@ static void evict(struct sim_block *block, int gpu, struct sim_actor *actor) {
     sim_block_settle(block, actor);
 }
 
-/* Age is that of the last arrival: using a resident page does not refresh it. */
+/* Age is that of the last arrival or prefetch: using a resident page does not refresh it. */
 void sim_make_room(int gpu, uint64_t wanted, struct sim_actor *actor) {
     const uint64_t capacity = sim_room_on(gpu - 1) / SIM_BLOCK_BYTES;
     for (;;) {

@@ -54,6 +54,10 @@ cudaError_t cudaGetLastError(void) {
     return error;
 }
 
+const char *cudaGetErrorName(cudaError_t error) {
+    return cudaGetErrorString(error);
+}
+
 const char *cudaGetErrorString(cudaError_t error) {
     const char *name = NULL;
     DRIVER(cuGetErrorName)((CUresult)error, &name);
