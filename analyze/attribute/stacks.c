@@ -85,7 +85,8 @@ bool stacks_define(struct stacks *stacks, const struct um_event *event, struct f
 }
 
 static uint32_t add_frame(const struct stacks *stacks, const struct source_frame *source,
-                          const struct module *module, uint64_t pc) {
+                          const struct module *module, const struct um_frame *record) {
+    const uint64_t pc = record->pc;
     struct profile *const profile = stacks->profile;
     const bool has_line = source->file && source->line;
     const char *const path = module ? module->identity.path : NULL;
@@ -104,7 +105,8 @@ static uint32_t add_frame(const struct stacks *stacks, const struct source_frame
                                 .file = has_line ? profile_add_string(profile, source->file) : 0,
                                 .line = has_line ? source->line : 0,
                                 .module = profile_add_string(profile, path),
-                                .location = profile_add_string(profile, location.data)};
+                                .location = profile_add_string(profile, location.data),
+                                .inference = record->inference};
     buffer_finish(&location);
     return profile_add(profile, TABLE_FRAMES, &frame, NULL);
 }
@@ -164,8 +166,7 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
         /* nsys puts the address in place of a name that it could not find. */
         if (has_prefix(or_empty(given.function), "0x"))
             given.function = NULL;
-        push_frame(stacks, partial, add_frame(stacks, &given, module, record->pc),
-                   record->is_exact);
+        push_frame(stacks, partial, add_frame(stacks, &given, module, record), record->is_exact);
         return;
     }
     /* A return address can already belong to the next line. */
@@ -173,8 +174,24 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
         stacks->symbolizer, &module->identity, record->pc - module->bias - !record->is_exact);
     note_binary(stacks, module, resolved->state);
     for (size_t i = 0; i < resolved->count; i++)
-        push_frame(stacks, partial, add_frame(stacks, &resolved->frames[i], module, record->pc),
+        push_frame(stacks, partial, add_frame(stacks, &resolved->frames[i], module, record),
                    record->is_exact);
+}
+
+/* A fault in the user's own code has its place. Callers that only some of its faults have would
+ * split that place's figures. */
+static void settle_sampled_callers(struct stacks *stacks, struct partial_stack *partial) {
+    const struct stack *const top = profile_key(stacks->profile, TABLE_STACKS, partial->stack);
+    if (top && profile_frame_role(stacks->profile, top->frame) == FRAME_USER) {
+        const struct stack alone = {.frame = top->frame};
+        *partial = (struct partial_stack){profile_add(stacks->profile, TABLE_STACKS, &alone, NULL),
+                                          .depth = 1};
+    } else if (top && top->caller != 0) {
+        profile_add_note(stacks->profile, stacks->process, NOTE_INFERRED_CALLER,
+                         "Callers marked as inferred come from CPU samples in the same routine "
+                         "within 5 ms of a fault, where all of those agree.",
+                         0, NULL, NULL);
+    }
 }
 
 static struct partial_stack resolve(struct stacks *stacks, struct log_frame *frame) {
@@ -184,6 +201,9 @@ static struct partial_stack resolve(struct stacks *stacks, struct log_frame *fra
         frame->resolved = resolve(stacks, frame->caller);
         push_record(stacks, &frame->resolved, &frame->record,
                     map_get(&stacks->modules, frame->record.module).pointer);
+        if (frame->record.is_exact && frame->caller &&
+            frame->caller->record.inference == UM_INFERRED_FROM_SAMPLES)
+            settle_sampled_callers(stacks, &frame->resolved);
         frame->is_resolved = true;
     }
     return frame->resolved;

@@ -62,7 +62,14 @@ void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
         buffer_add(&code, frame->function ? "" : "the code at ");
         add_name(diagnosis, &code, frame_name(profile, frame));
     }
-    if (frame && frame->line)
+    if (frame && frame->inference == UM_INFERRED_FROM_SAMPLES)
+        buffer_add(&details, "caller inferred");
+    if (frame && frame->inference == UM_INFERRED_FROM_DATA_REGION)
+        add_detail(diagnosis, &details,
+                   key->kernel ? "launched inside the data region at "
+                               : "inside the data region at ",
+                   file_name_of(or_empty(profile_string(profile, frame->location))));
+    else if (frame && frame->line)
         add_detail(diagnosis, &details, key->kernel ? "launched at " : "",
                    file_name_of(profile_string(profile, frame->location)));
     else if (frame && frame->function && frame->module && !key->kernel)
@@ -167,12 +174,21 @@ void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum 
     const struct stack *const stack =
         key ? profile_key(diagnosis->profile, TABLE_STACKS, key->stack) : NULL;
     const enum answer is_mpi = host_is_mpi(diagnosis);
-    if (is_mpi == ANSWER_YES)
+    const struct frame *const caller =
+        stack ? stack_frame(diagnosis->profile, stack->caller) : NULL;
+    const bool is_sampled = caller && caller->inference == UM_INFERRED_FROM_SAMPLES;
+    /* Samples may agree only on callers inside the library, which the sentence leaves out. */
+    const bool lacks_caller =
+        !caller || (is_sampled && stack_from_site(diagnosis->profile, key->stack) == key->stack);
+    if (is_mpi == ANSWER_YES && is_sampled)
+        add_sentence(out,
+                     "So, as inferred from CPU samples, it is MPI that touches it on the host.");
+    else if (is_mpi == ANSWER_YES)
         add_sentence(out, "So it is MPI that touches it on the host.");
     else if (is_mpi == ANSWER_MAYBE)
         add_sentence(out, "A libc copy in an MPI rank is likely MPI's own; um-record "
                           "--fault-stacks confirms that, and shows the call.");
-    else if (stack && stack->caller == 0 &&
+    else if (stack && lacks_caller &&
              profile_frame_role(diagnosis->profile, stack->frame) != FRAME_USER &&
              !(diagnosis->run->features & UM_FEATURE_FAULT_STACKS))
         add_sentence(out, "um-record --fault-stacks shows who called that.");

@@ -10,6 +10,7 @@
 #define NOTE_MISSING_RANKS "missing-ranks"
 #define NOTE_MIXED_RUNS "mixed-runs"
 #define NOTE_AMBIGUOUS_KERNEL "ambiguous-kernel"
+#define NOTE_INFERRED_CALLER "inferred-caller"
 #define NOTE_INFERRED_THREAD "inferred-thread"
 #define NOTE_LOST_SAMPLES "lost-samples"
 #define NOTE_NO_SYMBOLS "no-symbols"

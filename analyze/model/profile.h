@@ -6,6 +6,7 @@
 #include "analyze/model/facts.h"
 #include "analyze/model/metrics.h"
 #include "analyze/model/relation.h"
+#include "lib/format/events.h"
 
 #include <stddef.h>
 
@@ -48,9 +49,10 @@ enum table {
 
 enum { REGION_DEPTH_MAX = 512, STACK_DEPTH_MAX = 4096 };
 
-/* location is "file:line", or "module+0xoffset" where there is no line. */
+/* location is "file:line", or "module+0xoffset" where there is no line. inference is a
+ * um_inference. */
 struct frame {
-    uint32_t function, file, line, module, location;
+    uint32_t function, file, line, module, location, inference;
 };
 struct stack {
     uint32_t caller, frame;

@@ -95,6 +95,10 @@ static void add_stack(struct buffer *out, const char *key, const struct profile 
         add_member(out, "file", profile_string(profile, frame->file));
         add_number(out, "line", frame->line != 0, frame->line);
         add_member(out, "module", profile_string(profile, frame->module));
+        if (frame->inference != UM_NOT_INFERRED)
+            add_member(out, "inferred_from",
+                       frame->inference == UM_INFERRED_FROM_DATA_REGION ? "openacc-data-region"
+                                                                        : "cpu-samples");
         close_with(out, "}, ");
     }
     if (stack)

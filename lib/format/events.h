@@ -18,6 +18,13 @@ enum um_stream {
     UM_STREAM_END = 255,
 };
 
+/* How an import came by a frame that the event itself did not record. */
+enum um_inference {
+    UM_NOT_INFERRED,
+    UM_INFERRED_FROM_SAMPLES,     /* CPU samples near a fault agree on this caller */
+    UM_INFERRED_FROM_DATA_REGION, /* the line opens an OpenACC data region around the call */
+};
+
 /* Borrowed bytes, not terminated. */
 struct um_text {
     const char *data;
@@ -82,10 +89,11 @@ struct um_text {
 /* Stamped with the first time at which it was seen to be gone. */
 #define UM_FIELDS_module_gone(F) F(uint32_t, id, DELTA)
 /* A node of the stack prefix tree; caller < id. pc is a return address unless is_exact.
- * Imports, which have no binaries, give function, file and line. */
+ * Imports, which have no binaries, give function, file and line. inference is a um_inference. */
 #define UM_FIELDS_frame(F) F(uint32_t, id, DELTA) F(uint32_t, caller, DELTA)                    \
     F(uint64_t, pc, ADDRESS) F(uint32_t, module, PLAIN) F(uint8_t, is_exact, PLAIN)             \
-    F(uint32_t, function, PLAIN) F(uint32_t, file, PLAIN) F(uint32_t, line, PLAIN)
+    F(uint32_t, function, PLAIN) F(uint32_t, file, PLAIN) F(uint32_t, line, PLAIN)              \
+    F(uint8_t, inference, PLAIN)
 /* uuid is in hex, or empty. numa_node is the node of the GPU's own memory, or -1. */
 #define UM_FIELDS_device(F) F(uint32_t, device, PLAIN) F(uint64_t, memory_bytes, SIZE)          \
     F(int32_t, numa_node, SIGNED) F(struct um_text, name, TEXT) F(struct um_text, uuid, TEXT)
@@ -159,7 +167,7 @@ struct um_text {
 #define UM_FIELDS_migration(F) F(uint8_t, direction, PLAIN) F(uint32_t, cause, PLAIN)           \
     F(uint64_t, address, ADDRESS) F(uint64_t, bytes, SIZE) F(uint64_t, duration, PLAIN)         \
     F(uint32_t, device, PLAIN) F(uint32_t, peer, PLAIN)
-/* Imports give a stack of one frame in place of pc. */
+/* Imports give a stack in place of pc: one frame, and any callers that they infer. */
 #define UM_FIELDS_cpu_fault(F) F(uint64_t, address, ADDRESS) F(uint32_t, stack, PLAIN)          \
     F(uint32_t, access, PLAIN) F(uint64_t, pc, ADDRESS)
 #define UM_FIELDS_gpu_fault(F) F(uint64_t, address, ADDRESS) F(uint32_t, access, PLAIN)         \
