@@ -2,19 +2,17 @@
 #include "analyze/input/nsys.h"
 
 #include "analyze/base/buffer.h"
-#include "analyze/input/table_scan.h"
+#include "analyze/input/nsys_openacc.h"
+#include "analyze/input/nsys_samples.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define COPIES "CUPTI_ACTIVITY_KIND_MEMCPY"
 #define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
-#define CPU_FAULTS "CUDA_UM_CPU_PAGE_FAULT_EVENTS"
 #define GPU_FAULTS "CUDA_UM_GPU_PAGE_FAULT_EVENTS"
-#define ALLOCATIONS "CUDA_GPU_MEMORY_USAGE_EVENTS"
 
 enum { COPY_UM_HTOD = 11, COPY_UM_DTOH, COPY_UM_DTOD };
-enum { MEMORY_DEVICE = 2, MEMORY_ARRAY, MEMORY_MANAGED, MEMORY_MANAGED_STATIC = 6 };
 
 bool nsys_recognise(struct database *database) {
     return database_has(database, "StringIds", "value");
@@ -106,31 +104,30 @@ static void import_gpu_faults(struct importer *importer) {
     importer_end_table(importer);
 }
 
-/* nsys uses string id 0, so ids are stored plus one and 0 means NULL. */
-static uint64_t optional_id(const struct scanned_row *row, unsigned column) {
-    return is_null(row, column) ? 0 : row->value[column] + 1;
-}
-
 static void import_cpu_faults(struct importer *importer, struct nsys_frames *frames) {
+    struct nsys_samples *const samples = nsys_samples_load(importer, frames);
     struct table_scan *const scan =
-        table_scan_begin(&importer->database, CPU_FAULTS,
+        table_scan_begin(&importer->database, NSYS_CPU_FAULTS,
                          "start, globalPid, address, originalFaultPc?, CpuInstruction?, module?, "
                          "sourceFile?, sourceLine?");
     struct import_process *process = NULL;
     uint64_t last_pc = 0;
+    uint64_t last_caller = 0;
     uint32_t stack = 0;
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         const struct import_process *const last_process = process;
         process = nsys_process(importer, row->value[1]);
         const uint64_t pc = row->value[3];
-        if (pc != last_pc || pc == 0 || process != last_process)
-            stack = nsys_frame_id(importer, process, frames,
-                                  (struct nsys_frame){.function = optional_id(row, 4),
-                                                      .module = optional_id(row, 5),
-                                                      .file = optional_id(row, 6),
-                                                      .line = (uint32_t)row->value[7],
-                                                      .is_exact = true},
-                                  pc);
+        struct nsys_frame frame = {.function = optional_id(row, 4),
+                                   .module = optional_id(row, 5),
+                                   .file = optional_id(row, 6),
+                                   .line = (uint32_t)row->value[7],
+                                   .is_exact = true};
+        if (samples)
+            frame.caller = nsys_sampled_callers(samples, process, &frame, (int64_t)row->value[0]);
+        if (pc != last_pc || pc == 0 || process != last_process || frame.caller != last_caller)
+            stack = nsys_frame_id(importer, process, frames, frame, pc);
+        last_caller = frame.caller;
         last_pc = pc;
         import_event(process,
                      &(struct um_event){.time = row->value[0],
@@ -138,18 +135,22 @@ static void import_cpu_faults(struct importer *importer, struct nsys_frames *fra
                                         .cpu_fault = {.address = row->value[2], .stack = stack}});
     }
     importer_end_table(importer);
+    nsys_samples_destroy(samples);
 }
 
-static void import_allocations(struct importer *importer) {
+static void import_allocations(struct importer *importer, struct nsys_frames *frames,
+                               const struct nsys_constructs *constructs) {
+    struct map sites = nsys_allocation_sites(importer, frames, constructs);
     sqlite3_stmt *const rows = database_select(
-        &importer->database, ALLOCATIONS,
-        "start, globalPid, address, bytes, memKind, memoryOperationType, name?, deviceId?", "");
+        &importer->database, NSYS_ALLOCATIONS,
+        "start, globalPid, address, bytes, memKind, memoryOperationType, name?, deviceId?, rowid?",
+        "");
     while (database_next(&importer->database, rows)) {
         struct import_process *const process = nsys_process(importer, column_u64(rows, 1));
         process->features |= UM_FEATURE_ALLOCATIONS;
         const uint64_t kind = column_u64(rows, 4);
-        const bool is_on_device = kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
-        if (kind != MEMORY_MANAGED && kind != MEMORY_MANAGED_STATIC && !is_on_device)
+        const bool is_on_device = kind == NSYS_MEMORY_DEVICE || kind == NSYS_MEMORY_ARRAY;
+        if (kind != NSYS_MEMORY_MANAGED && kind != NSYS_MEMORY_STATIC && !is_on_device)
             continue;
         struct um_event event = {.time = column_u64(rows, 0)};
         if (is_on_device) {
@@ -162,7 +163,8 @@ static void import_allocations(struct importer *importer) {
             event.allocate = (struct um_allocate){
                 .address = column_u64(rows, 2),
                 .bytes = column_u64(rows, 3),
-                .kind = kind == MEMORY_MANAGED ? UM_MEMORY_MANAGED : UM_MEMORY_STATIC,
+                .kind = kind == NSYS_MEMORY_MANAGED ? UM_MEMORY_MANAGED : UM_MEMORY_STATIC,
+                .stack = (uint32_t)map_get(&sites, column_u64(rows, 8)).number,
                 .name = import_string(process, column_string(rows, 6))};
         } else {
             event.type = UM_EVENT_FREE;
@@ -171,6 +173,7 @@ static void import_allocations(struct importer *importer) {
         import_event(process, &event);
     }
     importer_end_table(importer);
+    map_finish(&sites);
 }
 
 static void import_devices(struct importer *importer) {
@@ -239,7 +242,7 @@ static void import_diagnostics(struct importer *importer) {
 }
 
 static void note_gaps(struct importer *importer, struct import_process *process) {
-    const bool has_cpu_faults = database_has(&importer->database, CPU_FAULTS, NULL);
+    const bool has_cpu_faults = database_has(&importer->database, NSYS_CPU_FAULTS, NULL);
     const bool has_gpu_faults = database_has(&importer->database, GPU_FAULTS, NULL);
     process->counters |= (uint32_t)has_cpu_faults << UM_COUNTER_CPU_FAULT;
     process->counters |= (uint32_t)has_gpu_faults << UM_COUNTER_GPU_FAULT;
@@ -276,11 +279,14 @@ void nsys_import(struct importer *importer) {
     importer_load_strings(importer, "StringIds", "id, value");
     import_operations(importer, KERNELS, UM_OPERATION_KERNEL);
     import_operations(importer, "CUPTI_ACTIVITY_KIND_MEMSET", UM_OPERATION_MEMSET);
-    import_allocations(importer);
+    struct nsys_constructs constructs;
+    nsys_constructs_init(&constructs, &importer->database);
+    import_allocations(importer, &frames, &constructs);
     import_gpu_faults(importer);
     import_cpu_faults(importer, &frames);
     import_copies(importer);
-    nsys_import_host(importer, &frames);
+    nsys_import_host(importer, &frames, &constructs);
+    nsys_constructs_finish(&constructs);
     import_devices(importer);
     import_driver_version(importer);
     import_diagnostics(importer);

@@ -3,6 +3,13 @@
 #define UM_INPUT_NSYS_H
 
 #include "analyze/input/importer.h"
+#include "analyze/input/table_scan.h"
+
+#define NSYS_ALLOCATIONS "CUDA_GPU_MEMORY_USAGE_EVENTS"
+#define NSYS_CALLS "CUPTI_ACTIVITY_KIND_RUNTIME"
+#define NSYS_CPU_FAULTS "CUDA_UM_CPU_PAGE_FAULT_EVENTS"
+
+enum { NSYS_MEMORY_DEVICE = 2, NSYS_MEMORY_ARRAY, NSYS_MEMORY_MANAGED, NSYS_MEMORY_STATIC = 6 };
 
 /* A global id holds the machine, a 24-bit pid and a 24-bit thread id. */
 enum { NSYS_ID_BITS = 24, NSYS_ID_MASK = (1 << NSYS_ID_BITS) - 1 };
@@ -15,6 +22,11 @@ static inline struct import_process *nsys_process(struct importer *importer, uin
 /* NULL for a process that has shown no CUDA activity. */
 struct import_process *nsys_known_process(const struct importer *importer, uint64_t global_id);
 
+/* nsys uses string id 0, so ids are stored plus one and 0 means NULL. */
+static inline uint64_t optional_id(const struct scanned_row *row, unsigned column) {
+    return is_null(row, column) ? 0 : row->value[column] + 1;
+}
+
 /* A frame with nsys's string ids; returns its id in the log. */
 struct nsys_frame {
     uint64_t process;
@@ -24,6 +36,8 @@ struct nsys_frame {
     uint64_t file;
     uint64_t line;
     uint64_t is_exact;
+    uint64_t inference;
+    uint64_t call; /* keeps frames apart that are otherwise equal */
 };
 struct nsys_frames {
     struct interner known;
@@ -32,7 +46,10 @@ struct nsys_frames {
 uint32_t nsys_frame_id(struct importer *importer, struct import_process *process,
                        struct nsys_frames *frames, struct nsys_frame frame, uint64_t pc);
 
+struct nsys_constructs;
+
 /* API calls with their call chains, NVTX events, thread names and ranks. */
-void nsys_import_host(struct importer *importer, struct nsys_frames *frames);
+void nsys_import_host(struct importer *importer, struct nsys_frames *frames,
+                      const struct nsys_constructs *constructs);
 
 #endif

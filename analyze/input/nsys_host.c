@@ -1,5 +1,5 @@
 /* Nsight Systems exports: what the host threads did. */
-#include "analyze/input/nsys.h"
+#include "analyze/input/nsys_openacc.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +32,8 @@ uint32_t nsys_frame_id(struct importer *importer, struct import_process *process
                                     .is_exact = (uint8_t)frame.is_exact,
                                     .function = optional_string(importer, process, frame.function),
                                     .file = optional_string(importer, process, frame.file),
-                                    .line = (uint32_t)frame.line};
+                                    .line = (uint32_t)frame.line,
+                                    .inference = (uint8_t)frame.inference};
     import_event(process, &(struct um_event){.type = UM_EVENT_FRAME, .frame = record});
     return id;
 }
@@ -64,27 +65,62 @@ static void load_chains(struct importer *importer, struct chains *chains) {
     }
 }
 
-static void import_calls(struct importer *importer, struct nsys_frames *frames) {
+struct chain {
+    const struct chain_link *links;
+    size_t length;
+};
+
+static struct chain chain_from(const struct chains *chains, uint64_t start) {
+    if (start == 0 || start > chains->links.count)
+        return (struct chain){0};
+    struct chain chain = {&chains->links.items[start - 1], 0};
+    while (start + chain.length <= chains->links.count && chain.links[chain.length].function)
+        chain.length++;
+    return chain;
+}
+
+/* A chain has no lines, so the function that holds an OpenACC construct gets that one's. */
+static uint32_t stack_of_call(struct importer *importer, struct import_process *process,
+                              struct nsys_frames *frames, struct chain chain,
+                              const struct construct *construct) {
+    size_t holder = construct ? chain.length : 0; /* an index + 1 */
+    while (holder > 0 &&
+           !nsys_construct_is_in(importer, construct,
+                                 importer_text(importer, chain.links[holder - 1].function - 1)))
+        holder--;
+    uint32_t stack = 0;
+    for (size_t i = 0; i < chain.length; i++) {
+        struct nsys_frame frame =
+            i + 1 == holder ? nsys_construct_frame(construct) : (struct nsys_frame){0};
+        frame.caller = stack;
+        frame.function = chain.links[i].function;
+        frame.module = chain.links[i].module;
+        stack = nsys_frame_id(importer, process, frames, frame, chain.links[i].pc);
+    }
+    /* A recorded chain says more than a data region somewhere around it. */
+    if (!construct || holder > 0 || (construct->is_data_region && stack != 0))
+        return stack;
+    struct nsys_frame frame = nsys_construct_frame(construct);
+    frame.caller = stack;
+    return nsys_frame_id(importer, process, frames, frame, 0);
+}
+
+static void import_calls(struct importer *importer, struct nsys_frames *frames,
+                         const struct nsys_constructs *constructs) {
     struct chains chains = {0};
     load_chains(importer, &chains);
     sqlite3_stmt *const rows =
-        database_select(&importer->database, "CUPTI_ACTIVITY_KIND_RUNTIME",
+        database_select(&importer->database, NSYS_CALLS,
                         "start, globalTid, correlationId, nameId, returnValue?, callchainId?", "");
     while (database_next(&importer->database, rows)) {
         struct import_process *const process = nsys_process(importer, column_u64(rows, 1));
         if (column_u64(rows, 4) != 0)
             continue;
-        uint32_t stack = 0;
         const uint64_t start =
             column_is_null(rows, 5) ? 0 : map_get(&chains.starts, column_u64(rows, 5)).number;
-        for (size_t i = start - 1; i < chains.links.count && chains.links.items[i].function; i++) {
-            const struct chain_link *const link = &chains.links.items[i];
-            stack = nsys_frame_id(importer, process, frames,
-                                  (struct nsys_frame){.caller = stack,
-                                                      .function = link->function,
-                                                      .module = link->module},
-                                  link->pc);
-        }
+        const uint32_t stack = stack_of_call(
+            importer, process, frames, chain_from(&chains, start),
+            nsys_construct_at(constructs, column_u64(rows, 1), sqlite3_column_int64(rows, 0)));
         import_call(process, importer_text(importer, column_u64(rows, 3)), column_u64(rows, 0),
                     column_u32(rows, 1) & NSYS_ID_MASK, column_u32(rows, 2), stack);
     }
@@ -162,8 +198,9 @@ static void import_identities(struct importer *importer) {
     }
 }
 
-void nsys_import_host(struct importer *importer, struct nsys_frames *frames) {
-    import_calls(importer, frames);
+void nsys_import_host(struct importer *importer, struct nsys_frames *frames,
+                      const struct nsys_constructs *constructs) {
+    import_calls(importer, frames, constructs);
     import_identities(importer);
     import_nvtx(importer);
 }
