@@ -102,6 +102,7 @@ enum um_loss_kind {
 #define UM_NOTE_COUNTERS_UNAVAILABLE "counters-unavailable"
 #define UM_NOTE_NOT_RECORDED "not-recorded"
 #define UM_NOTE_OLD_CUPTI "old-cupti"
+#define UM_NOTE_UNKNOWN_PYTHON "unknown-python"
 
 /* Keys of property records. */
 #define UM_PROPERTY_UMPROF_VERSION "umprof.version"

@@ -27,6 +27,8 @@ static void destroy(void *state) {
     um_range_stack_destroy(thread->ranges);
     if (thread->stack_memo)
         thread->destroy_stack_memo(thread->stack_memo);
+    if (thread->python_memo)
+        thread->destroy_python_memo(thread->python_memo);
     free(thread);
     um_shield_lower(&shield);
     is_in_transition = false;

@@ -23,6 +23,8 @@ struct um_thread {
     struct um_range_stack *ranges;
     struct um_stack_memo *stack_memo; /* lib/stacks makes it, and says how it ends */
     void (*destroy_stack_memo)(struct um_stack_memo *memo);
+    struct um_python_memo *python_memo; /* likewise */
+    void (*destroy_python_memo)(struct um_python_memo *memo);
 };
 
 extern _Thread_local struct um_thread *um_this_thread;

@@ -7,6 +7,7 @@
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
 #include "lib/record/facts.h"
+#include "lib/stacks/python.h"
 #include "lib/stacks/unwind.h"
 
 #include <limits.h>
@@ -117,6 +118,7 @@ static struct module describe(const struct dl_phdr_info *info, bool is_past_load
     /* What the loader lists before itself came with the program. CUDA's libraries stay, too. */
     module.facts.may_unload = is_past_loader && !module.facts.is_collector &&
                               !is_named(name, "libcuda") && !is_named(name, "libcupti");
+    module.facts.python = um_python_in(info);
     return module;
 }
 
@@ -193,6 +195,11 @@ static void log_module(const struct module *module, uint64_t absent_at) {
                      .file_time = (uint64_t)changed.tv_sec * UM_NS_PER_S + changed.tv_nsec));
 }
 
+static bool is_only_python(const struct module *module) {
+    return module->facts.python &&
+           (is_named(module->name, "python") || is_named(module->name, "libpython"));
+}
+
 static void log_differences(struct snapshot *fresh, uint64_t now) {
     for (size_t i = 0; i < known.count; i++) {
         if (find_same(fresh, &known.modules[i]))
@@ -205,6 +212,7 @@ static void log_differences(struct snapshot *fresh, uint64_t now) {
         struct module *const module = &fresh->modules[i];
         const struct module *const same = find_same(&known, module);
         module->facts.id = same ? same->facts.id : ++last_id;
+        module->facts.is_only_python = same ? same->facts.is_only_python : is_only_python(module);
         if (!same)
             log_module(module, absent_at);
     }

@@ -9,6 +9,8 @@ struct um_module_facts {
     uint32_t id; /* 0 for an address in no module */
     bool is_collector;
     bool may_unload;
+    bool is_only_python;            /* and not a program with the interpreter linked in */
+    const struct um_python *python; /* the interpreter that it holds, or NULL */
 };
 
 /* Logs what was loaded and unloaded since the last call. Cheap if nothing was. */

@@ -15,6 +15,7 @@ struct known_stack {
     uint32_t id, count;
     bool may_unload;
     uint64_t unload_count;
+    const struct um_python *python;
     struct word {
         const uint64_t *slot;
         uint64_t value;
@@ -64,7 +65,7 @@ void um_stack_memo_destroy(struct um_stack_memo *memo) {
 }
 
 /* Going outwards, each slot is read only once the frames inside it are known to be as they were. */
-__attribute__((no_sanitize("address", "thread"))) uint32_t
+__attribute__((no_sanitize("address", "thread"))) struct um_native_stack
 um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
     size_t same = 0; /* the stacks further down the tree share these frames too */
     for (uint64_t key = (uint64_t)base;;) {
@@ -72,7 +73,7 @@ um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
         const struct known_stack *const stack = entry ? entry->stack : NULL;
         memo->failed_key = key;
         if (!stack)
-            return 0;
+            return (struct um_native_stack){0};
 #pragma GCC unroll 4
         for (; same < stack->count; same++) {
             if (um_strip_pc(*stack->words[same].slot) != stack->words[same].value)
@@ -80,8 +81,8 @@ um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
         }
         if (same >= stack->count)
             return stack->may_unload && stack->unload_count != um_modules_unload_count()
-                       ? 0
-                       : stack->id;
+                       ? (struct um_native_stack){0}
+                       : (struct um_native_stack){stack->id, stack->python};
         key = um_hash_add(um_hash_add(key, same), um_strip_pc(*stack->words[same].slot));
     }
 }
@@ -138,8 +139,8 @@ void um_stack_memo_learn(struct um_stack_memo *memo, const struct um_walked_stac
     struct known_stack *const known = malloc(size);
     if (!known)
         return;
-    *known =
-        (struct known_stack){stack->id, (uint32_t)count, stack->may_unload, stack->unload_count};
+    *known = (struct known_stack){stack->id, (uint32_t)count, stack->may_unload,
+                                  stack->unload_count, stack->python};
     list_words(stack, first, known->words);
     set_bytes(memo, memo->bytes + (entry->stack ? 0 : size));
     free(entry->stack);

@@ -9,12 +9,18 @@
 
 struct um_stack_memo;
 
+struct um_native_stack {
+    uint32_t id;
+    const struct um_python *python; /* the interpreter in which one of its frames lies, or NULL */
+};
+
 struct um_walked_stack {
     const void *base; /* the frame that looks it up; slots below are ignored */
     const uint64_t *pcs;
     const struct um_slots *slots;
     size_t count;
     uint32_t id;
+    const struct um_python *python;
     bool may_unload;       /* if so, it holds only while the loader's count of unloads is */
     uint64_t unload_count; /* this */
 };
@@ -23,8 +29,8 @@ struct um_walked_stack {
 struct um_stack_memo *um_stack_memo_create(const void *base);
 void um_stack_memo_destroy(struct um_stack_memo *memo);
 
-/* The current stack's id, or 0. */
-uint32_t um_stack_memo_find(struct um_stack_memo *memo, const void *base);
+/* The current stack, or an id of 0. */
+struct um_native_stack um_stack_memo_find(struct um_stack_memo *memo, const void *base);
 
 /* After a failed find: whether the same search has failed before, so that learning would pay. */
 bool um_stack_memo_is_repeat(struct um_stack_memo *memo);

@@ -1,20 +1,10 @@
 #include "lib/stacks/stacks.h"
 
-#include "lib/base/hash.h"
-#include "lib/record/id_table.h"
+#include "lib/stacks/frames.h"
 #include "lib/stacks/modules.h"
+#include "lib/stacks/python_stacks.h"
 #include "lib/stacks/stack_memo.h"
 #include "lib/stacks/unwind.h"
-
-static struct um_id_table frames = UM_ID_TABLE_INITIALIZER;
-
-static uint32_t frame_id(uint32_t caller, uint64_t pc, uint32_t module, bool is_exact) {
-    const uint64_t hash =
-        um_hash_add(um_hash_add(0, pc), (uint64_t)caller << 32 | (uint64_t)module << 1 | is_exact);
-    struct um_event *const definition = UM_EVENT(0, FRAME, frame, .caller = caller, .pc = pc,
-                                                 .module = module, .is_exact = is_exact);
-    return um_id_table_define(&frames, hash, definition, &definition->frame.id);
-}
 
 static void identify(struct um_walked_stack *stack, bool is_first_exact) {
     for (size_t i = stack->count; i-- > 0;) {
@@ -24,7 +14,8 @@ static void identify(struct um_walked_stack *stack, bool is_first_exact) {
         if (module.is_collector)
             continue;
         stack->may_unload |= module.may_unload;
-        stack->id = frame_id(stack->id, pc, module.id, is_exact);
+        stack->python = module.python ? module.python : stack->python;
+        stack->id = um_native_frame_id(stack->id, pc, module.id, is_exact);
         if (stack->id == 0)
             return;
     }
@@ -39,7 +30,8 @@ uint32_t um_stack_id(const uint64_t *pcs, size_t count, bool is_first_exact) {
 }
 
 /* A stack seen once is only walked; the second time, the slower walk finds its slots. */
-__attribute__((noinline)) static uint32_t walk(struct um_thread *thread, const void *base) {
+__attribute__((noinline)) static struct um_native_stack walk(struct um_thread *thread,
+                                                             const void *base) {
     struct um_shield shield;
     um_shield_raise(&shield);
     if (!thread->stack_memo) {
@@ -59,20 +51,23 @@ __attribute__((noinline)) static uint32_t walk(struct um_thread *thread, const v
     if (should_learn)
         um_stack_memo_learn(memo, &stack);
     um_shield_lower(&shield);
-    return stack.id;
+    return (struct um_native_stack){stack.id, stack.python};
 }
 
 __attribute__((noinline)) uint32_t um_stack_here(struct um_thread *thread) {
     const void *const base = __builtin_frame_address(0);
-    uint32_t id = thread->stack_memo ? um_stack_memo_find(thread->stack_memo, base) : 0;
-    if (id == 0)
-        id = walk(thread, base);
+    struct um_native_stack native = {0};
+    if (thread->stack_memo)
+        native = um_stack_memo_find(thread->stack_memo, base);
+    if (native.id == 0)
+        native = walk(thread, base);
+    uint32_t id = native.python ? um_python_stack(thread, native.python, native.id) : native.id;
     __asm__ volatile("" : "+r"(id)); /* no tail call: the walk must find this frame */
     return id;
 }
 
 void um_stacks_forget(void) {
-    UM_ABANDON(frames);
-    frames = (struct um_id_table)UM_ID_TABLE_INITIALIZER;
+    um_frames_forget();
+    um_python_stacks_forget();
     um_modules_forget();
 }

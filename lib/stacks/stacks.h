@@ -7,7 +7,7 @@
 /* Deeper stacks lose their outermost frames. */
 enum { UM_STACK_MAX = 256 };
 
-/* The calling thread's stack, without the collector's frames. */
+/* The calling thread's stack, with its Python frames and without the collector's. */
 uint32_t um_stack_here(struct um_thread *thread);
 
 /* `pcs` are return addresses, innermost first, except that the first may be an exact instruction.

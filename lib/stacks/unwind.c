@@ -41,6 +41,7 @@ static pthread_key_t seat_key;
 struct walk {
     uint64_t *pcs;
     struct um_slots *slots;
+    uintptr_t *stack_pointers;
     size_t count, capacity;
     uintptr_t callee_frame_pointer, callee_stack_pointer;
     const uint64_t *callee_frame_pointer_slot;
@@ -101,17 +102,28 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
         return _URC_END_OF_STACK;
     if (walk->slots)
         walk->slots[walk->count] = is_interrupted ? (struct um_slots){0} : slots_of(context, walk);
+    if (walk->stack_pointers)
+        walk->stack_pointers[walk->count] = _Unwind_GetCFA(context);
     walk->pcs[walk->count++] = pc;
     return _URC_NO_REASON;
 }
 
+static size_t walk_with_libgcc(struct walk *walk) {
+    um_forks_hold();
+    _Unwind_Backtrace(add_frame, walk);
+    um_forks_release();
+    return walk->count;
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): add_frame writes to pcs
 size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity) {
-    struct walk walk = {.pcs = pcs, .slots = slots, .capacity = capacity};
-    um_forks_hold();
-    _Unwind_Backtrace(add_frame, &walk);
-    um_forks_release();
-    return walk.count;
+    return walk_with_libgcc(&(struct walk){.pcs = pcs, .slots = slots, .capacity = capacity});
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): add_frame writes to both
+size_t um_unwind_with_stack_pointers(uint64_t *pcs, uintptr_t *stack_pointers, size_t capacity) {
+    return walk_with_libgcc(
+        &(struct walk){.pcs = pcs, .stack_pointers = stack_pointers, .capacity = capacity});
 }
 
 static void leave_seat(void *unused) {

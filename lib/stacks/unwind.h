@@ -29,6 +29,9 @@ struct um_slots {
 /* Also stores where on the stack each one lies. Slower. */
 size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity);
 
+/* Also stores the lowest address of the frame that each one returns to. As slow. */
+size_t um_unwind_with_stack_pointers(uint64_t *pcs, uintptr_t *stack_pointers, size_t capacity);
+
 /* Loads libunwind. Until then, and after um_unwind_distrust_libunwind, libgcc's is used. */
 void um_unwind_init(void);
 void um_unwind_distrust_libunwind(void);
