@@ -6,6 +6,7 @@ Usage: collector.py BUILD
 import glob
 import json
 import os
+import platform
 import statistics
 import subprocess
 import sys
@@ -26,19 +27,23 @@ def figures(command: list[object], env: dict[str, str] | None = None) -> list[fl
     return [float(word) for word in output.stdout.split()]
 
 
-def recorded(loop: str, argument: float) -> tuple[list[float], bool]:
-    """The loop's figures under um-record, and whether its log is complete."""
+def recorded(*command: object) -> tuple[list[float], bool]:
+    """The command's figures under um-record, and whether its log is complete."""
     with tempfile.TemporaryDirectory() as folder:
         recorder = [BUILD / "bin/um-record", "--quiet", "--cupti", STAND_IN, "-o", folder]
-        result = figures([*recorder, LOOPS, loop, argument])
+        result = figures([*recorder, *command])
         reporter = [BUILD / "bin/um-report", "--format", "json", folder]
         report = json.loads(subprocess.run(reporter, stdout=subprocess.PIPE, check=True).stdout)
     return result, report["coverage"]["complete"]
 
 
 def show_added_cost(title: str, loop: str, threads: int = 1) -> None:
-    bare, _ = figures([LOOPS, loop, threads])
-    (caller, writer), is_complete = recorded(loop, threads)
+    show_cost_in(title, LOOPS, loop, threads)
+
+
+def show_cost_in(title: str, *command: object) -> None:
+    bare, _ = figures([*command])
+    (caller, writer), is_complete = recorded(*command)
     caveat = "" if is_complete else "; not valid, as events were dropped"
     print(
         f"{title}: {caller - bare:.0f} ns added, and {writer:.0f} ns on the writer thread{caveat}"
@@ -60,13 +65,13 @@ def show_heaptrack() -> None:
 
 def show_record_rates() -> None:
     for rate in RECORD_RATES:
-        (reached, cost), is_complete = recorded("records", rate)
+        (reached, cost), is_complete = recorded(LOOPS, "records", rate)
         outcome = "none dropped" if is_complete else "some dropped"
         print(f"UM records at {reached / 1e6:.1f} M a second: {outcome}, {cost:.0f} ns of CPU each")
 
 
 def show_thread_memory() -> None:
-    (bare,), ((taken,), _) = figures([LOOPS, "threads", 200]), recorded("threads", 200)
+    (bare,), ((taken,), _) = figures([LOOPS, "threads", 200]), recorded(LOOPS, "threads", 200)
     print(f"a live thread that has had 17 stacks: {taken - bare:.0f} KiB added")
 
 
@@ -88,6 +93,8 @@ def main() -> None:
     show_heaptrack()
     show_added_cost("kernel launch, 20 frames", "launch")
     show_added_cost("kernel launch, 256 stacks of 28 frames in turn", "launch_sites")
+    title = f"kernel launch, 30 frames of Python {platform.python_version()}"
+    show_cost_in(title, sys.executable, Path(__file__).with_name("collector_python.py"), STAND_IN)
     for name in ("NVTX", "Kokkos"):
         show_added_cost(f"{name} push and pop, one thread", name.lower())
         show_added_cost(f"{name} push and pop, two threads at once", name.lower(), threads=2)

@@ -52,6 +52,10 @@ void stand_in_call(CUpti_CallbackId id, const void *params) {
     }
 }
 
+void stand_in_launch(void) {
+    stand_in_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &(cuLaunchKernel_params){0});
+}
+
 size_t stand_in_deliver(void (*fill)(void *record), size_t record_bytes, size_t limit) {
     uint8_t *buffer = NULL;
     size_t size = 0;

@@ -11,6 +11,9 @@ void stand_in_create_context(void);
 /* A driver call's two callbacks. */
 void stand_in_call(CUpti_CallbackId id, const void *params);
 
+/* Such a call to cuLaunchKernel, for callers without CUPTI's headers. */
+void stand_in_launch(void);
+
 /* Runs between the two callbacks of the next call, or while the counters are configured. */
 extern void (*stand_in_interruption)(void);
 
