@@ -30,3 +30,5 @@ $(REAL)/%:
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
 		--target $@.part $(REAL_WHEELS_$*:%='%')
 	mv $@.part $@
+
+include tests/real/python.mk
