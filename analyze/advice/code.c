@@ -43,10 +43,13 @@ static void add_call(struct buffer *code, const struct situation *situation, str
     add_range(code, situation, range);
     if (call.advice)
         buffer_printf(code, ", cudaMemAdviseSet%s", call.advice);
-    if (takes_location)
-        buffer_printf(code, ", %s{cudaMemLocationType%s}",
-                      situation->language == LANGUAGE_CXX ? "" : "(struct cudaMemLocation)",
-                      call.is_for_host ? "Host, 0" : "Device, device");
+    const char *const type = call.is_for_host ? "Host" : "Device";
+    const char *const id = call.is_for_host ? "0" : "device";
+    if (takes_location && situation->language == LANGUAGE_CXX)
+        buffer_printf(code, ", {cudaMemLocationType%s, %s}", type, id);
+    else if (takes_location)
+        buffer_printf(code, ", (struct cudaMemLocation){.type = cudaMemLocationType%s, .id = %s}",
+                      type, id);
     else
         buffer_add(code, call.is_for_host ? ", cudaCpuDeviceId" : ", device");
     buffer_add(code, call.advice ? ");\n" : takes_location ? ", 0, stream);\n" : ", stream);\n");

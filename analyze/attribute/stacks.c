@@ -108,6 +108,11 @@ static uint32_t add_frame(const struct stacks *stacks, const struct source_frame
                                 .location = profile_add_string(profile, location.data),
                                 .inference = record->inference};
     buffer_finish(&location);
+    if (record->inference == UM_INFERRED_FROM_DATA_REGION)
+        profile_add_note(profile, stacks->process, NOTE_INFERRED_CALLER,
+                         "A kernel that a library launched has the line that opens the OpenACC "
+                         "data region around it, not the line of the call.",
+                         0, NULL, NULL);
     return profile_add(profile, TABLE_FRAMES, &frame, NULL);
 }
 

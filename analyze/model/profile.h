@@ -6,7 +6,7 @@
 #include "analyze/model/facts.h"
 #include "analyze/model/metrics.h"
 #include "analyze/model/relation.h"
-#include "lib/format/events.h"
+#include "lib/format/values.h"
 
 #include <stddef.h>
 

@@ -18,13 +18,6 @@ enum um_stream {
     UM_STREAM_END = 255,
 };
 
-/* How an import came by a frame that the event itself did not record. */
-enum um_inference {
-    UM_NOT_INFERRED,
-    UM_INFERRED_FROM_SAMPLES,     /* CPU samples near a fault agree on this caller */
-    UM_INFERRED_FROM_DATA_REGION, /* the line opens an OpenACC data region around the call */
-};
-
 /* Borrowed bytes, not terminated. */
 struct um_text {
     const char *data;

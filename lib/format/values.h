@@ -4,6 +4,13 @@
 
 enum um_origin { UM_ORIGIN_COLLECTOR, UM_ORIGIN_NSYS, UM_ORIGIN_NVPROF };
 
+/* How an import came by a frame that the event itself did not record. */
+enum um_inference {
+    UM_NOT_INFERRED,
+    UM_INFERRED_FROM_SAMPLES,     /* CPU samples near a fault agree on this caller */
+    UM_INFERRED_FROM_DATA_REGION, /* the line opens an OpenACC data region around the call */
+};
+
 /* CUPTI's counter kinds. A set of them has bit (1 << kind) for each. */
 enum um_counter {
     UM_COUNTER_HTOD = 1,

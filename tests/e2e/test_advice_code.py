@@ -56,7 +56,7 @@ def advice_of(log, tmp_path):
 @pytest.mark.parametrize(
     ("frames", "expected"),
     [
-        ([("main", "a.c", 3)], "bytes, (struct cudaMemLocation){cudaMemLocationTypeDevice"),
+        ([("main", "a.c", 3)], "bytes, (struct cudaMemLocation){.type = cudaMem"),
         ([("main", "a.c", 3), ("make", "a.h", 9)], "bytes, (struct cudaMemLocation){"),
         ([("main", "a.cu", 3)], "bytes, {cudaMemLocationTypeDevice"),
         ([("main", "a.c", 3), ("make", "b.cpp", 9)], "bytes, {cudaMemLocationTypeDevice"),

@@ -347,3 +347,5 @@ def test_the_real_trace():
     lines = {row["line"] for row in report("--by", "line", path)["rows"]}
     assert {"mod_lu.f90:114", "mod_lu.f90:179"} <= lines
     assert "init_matrices_batched_ (caller inferred" in sentences(path)
+    stacks = text_report("--by", "stack", path)
+    assert "(inferred)" in stacks and "(data region)" in stacks and "OpenACC" in stacks

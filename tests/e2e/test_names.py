@@ -19,7 +19,7 @@ __attribute__((noinline)) char *get(size_t bytes) {
     return block;
 }
 __attribute__((noinline)) void solve(void) {
-    char *pressure = get(2 << 20); /* \x1b[2J <b> */
+    char *pressure = get(2 << 20); /* \x1b[2J </script> */
     char *velocity = get(4 << 20);
     memset(pressure, 1, 2 << 20);
     cudaSimTouch(pressure, 2 << 20, 0);
@@ -113,9 +113,8 @@ def test_the_allocating_line_is_quoted_and_its_variable_used(tmp_path):
     assert "cudaMemPrefetchAsync(velocity, bytes" in findings["solver.c:10"]["advice"]
     text = text_report("--allocation", "solver.c:9", logs)
     assert "| solver.c:9: char *pressure" in text and "\x1b" not in text
-    assert (
-        "<b>" not in run(UM_REPORT, "--format", "html", logs).stdout.split("char *pressure")[1][:60]
-    )
+    page = run(UM_REPORT, "--format", "html", logs).stdout
+    assert "</script>" not in page.split("char *pressure")[1][:80]
 
 
 @built_here

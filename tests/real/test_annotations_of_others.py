@@ -34,14 +34,7 @@ def test_a_view_of_a_static_kokkos_5_is_named(tmp_path):
 
 
 def test_an_rmm_pool_has_its_site_in_the_users_file_and_named_pieces(tmp_path):
-    flags = ["-std=c++17", "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"]
-    for folder in (
-        "librmm/include/rapids/libcudacxx",
-        "librmm/include/rapids",
-        "librmm/include",
-        "rapids_logger/include",
-    ):
-        flags.append(f"-isystem{REAL / 'rmm' / folder}")
+    flags = ["-std=c++17", *os.environ["RMM_CPPFLAGS"].split()]
     libraries = [
         REAL / "rmm/librmm/lib64/librmm.so",
         REAL / "rmm/rapids_logger/lib64/librapids_logger.so",
