@@ -20,8 +20,9 @@ struct builder {
 };
 
 static bool makes_incomplete(const char *code) {
-    static const char *const codes[] = {UM_NOTE_TRUNCATED, NOTE_CORRUPT, UM_NOTE_DROPPED,
-                                        UM_NOTE_COUNTERS_UNAVAILABLE, NOTE_MISSING_RANKS};
+    static const char *const codes[] = {UM_NOTE_TRUNCATED,  NOTE_CORRUPT,
+                                        UM_NOTE_DROPPED,    UM_NOTE_COUNTERS_UNAVAILABLE,
+                                        NOTE_MISSING_RANKS, NOTE_UNREAD_INPUT};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         if (strcmp(code, codes[i]) == 0)
             return true;

@@ -1,5 +1,6 @@
 """Annotations from real releases of NVTX and Kokkos."""
 
+import os
 import sys
 
 from collector_hosts import logs_in
