@@ -141,7 +141,7 @@ void add_remedy_code(struct buffer *code, const struct step *step,
     if (step->remedy == REMEDY_ONE_GPU_PER_RANK)
         buffer_add(code,
                    "export CUDA_VISIBLE_DEVICES=${OMPI_COMM_WORLD_LOCAL_RANK:-$SLURM_LOCALID}\n");
-    if (situation->language == LANGUAGE_FORTRAN || situation->language == LANGUAGE_PYTHON)
+    if (situation->language >= LANGUAGE_FORTRAN)
         return;
     if (step->remedy == REMEDY_PREFETCH_TO_GPU || step->remedy == REMEDY_PREFETCH_TO_HOST)
         add_prefetch(code, step, situation);

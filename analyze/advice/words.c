@@ -3,7 +3,8 @@
 #include "analyze/advice/code.h"
 #include "analyze/base/units.h"
 
-/* How each language says it. Fortran and Python get words only, so these name their calls. */
+/* How each language says it. Those outside the C family get words only, so these name their calls.
+ */
 struct phrases {
     const char *prefetch; /* follows the clause */
     const char *pinned, *device, *host, *copy, *pool;
@@ -31,10 +32,14 @@ static struct phrases phrases_for(const struct situation *situation) {
                                           "such as RMM's or CuPy's"};
     static const struct phrases c = {"",       "cudaMallocHost", "cudaMalloc",
                                      "malloc", "cudaMemcpy",     "such as RMM's or Umpire's"};
+    static const struct phrases rust = {
+        " (cudaMemPrefetchAsync)", "cudaMallocHost", "cudaMalloc", "a Vec", "cudaMemcpy",
+        "or from an arena"};
     if (situation->is_view)
         return kokkos;
     return situation->language == LANGUAGE_FORTRAN  ? fortran
            : situation->language == LANGUAGE_PYTHON ? python
+           : situation->language == LANGUAGE_RUST   ? rust
                                                     : c;
 }
 
@@ -237,7 +242,8 @@ void add_remedy_words(struct buffer *out, const struct step *step,
 void add_remedy_caveat(struct buffer *out, const struct step *step,
                        const struct situation *situation) {
     if (situation->problem == PROBLEM_COLD && situation->capacity.has_evictions &&
-        situation->moves_to_gpu && is_prefetch(step->remedy) && !step->condition)
+        situation->moves_to_gpu && situation->fit == FIT_WELL && is_prefetch(step->remedy) &&
+        !step->condition)
         buffer_add(out, " Prefetch to the GPU only at the first use, as it is full.");
     else if (step->remedy == REMEDY_KEEP_ON_HOST && situation->problem == PROBLEM_EVICTION &&
              !step->condition)

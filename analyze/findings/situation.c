@@ -187,8 +187,10 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
     situation.calls_made = calls_made(diagnosis);
     const uint64_t bytes = situation.part.bytes ? situation.part.bytes : size.size_bytes;
     situation.fit = fit_of(diagnosis, bytes);
-    situation.varies_by_step = (problem != PROBLEM_COLD || has_fact(diagnosis, FACT_EVICTION)) &&
-                               varies_by_step(diagnosis, bytes);
+    /* One prefetch serves all steps only if the data then stays on the GPU. */
+    const bool stays = problem == PROBLEM_COLD && !has_fact(diagnosis, FACT_EVICTION) &&
+                       !has_fact(diagnosis, FACT_RETURN);
+    situation.varies_by_step = !stays && varies_by_step(diagnosis, bytes);
     situation.has_several_gpus = is_split_between_gpus(diagnosis);
     situation.varies_by_step |= situation.has_several_gpus;
     situation.is_only_read = is_only_read(diagnosis);

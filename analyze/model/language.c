@@ -16,7 +16,7 @@ static const struct sign file_signs[] = {
     {"*.cc", LANGUAGE_CXX}, {"*.[ch]pp", LANGUAGE_CXX}, {"*.[ch]xx", LANGUAGE_CXX},
     {"*.hh", LANGUAGE_CXX}, {"*.[fF]", LANGUAGE_FORTRAN}, {"*.[fF][0-9][0-9]", LANGUAGE_FORTRAN},
     {"*.cuf", LANGUAGE_FORTRAN}, {"*.CUF", LANGUAGE_FORTRAN}, {"*.for", LANGUAGE_FORTRAN},
-    {"*.py", LANGUAGE_PYTHON}, {NULL}};
+    {"*.rs", LANGUAGE_RUST}, {"*.py", LANGUAGE_PYTHON}, {NULL}};
 /* Whoever calls these, or is called by these alone, is written in that language. */
 static const struct sign runtime_signs[] = {
     {"libnvf.so*", LANGUAGE_FORTRAN}, {"libgfortran*", LANGUAGE_FORTRAN},
@@ -40,7 +40,7 @@ static enum language shown_by(const struct sign *signs, const struct profile *pr
 }
 
 bool is_source_file(const char *path) {
-    return shown_by_name(file_signs, path) || has_suffix(path, ".h") || has_suffix(path, ".rs");
+    return shown_by_name(file_signs, path) || has_suffix(path, ".h");
 }
 
 /* An interpreter is written in C, and a library's own language is not the user's. */

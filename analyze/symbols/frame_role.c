@@ -29,7 +29,7 @@ static const char *const library_files[] = {
     "Kokkos_*.[ch]pp", "*/Kokkos_*.[ch]pp", "*/include/c++/*", "*/bits/string_fortified.h",
     "*/nvtx3/*", "*/include/thrust/*", "*/cccl/*", "*/include/rapids/*", "*/include/rmm/*",
     "AMReX_*", "*/AMReX_*", "/rustc/*", "*/rustlib/*", "*/.cargo/registry/*", "<frozen *",
-    "umprof.py", "*/umprof.py", NULL};
+    "library/core/src/*.rs", "library/alloc/src/*.rs", "library/std/src/*.rs", "umprof.py", "*/umprof.py", NULL};
 /* Python's standard library and installed packages, as source files or as binaries. */
 static const char *const python_paths[] = {
     "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*/*", "*/lib64/python3*/*", NULL};

@@ -50,7 +50,7 @@ static struct situation situation_at(uint32_t *number) {
 }
 
 static const char *dialect_of(const struct situation *situation) {
-    static const char *const names[] = {"unknown", "c", "c++", "fortran", "python"};
+    static const char *const names[] = {"unknown", "c", "c++", "fortran", "rust", "python"};
     if (situation->problem == PROBLEM_SHARED_GPU)
         return "shell";
     return situation->is_view ? "kokkos" : names[situation->language];

@@ -66,9 +66,8 @@ class Patch:
     def prefetch_to_host(self, step):
         """Before the host's code that uses most of it, which the finding names."""
         steps = self.program.steps
-        first = next(
-            i for i, s in enumerate(steps) if self._is(s, "kernel") or self._is(s, "prefetch")
-        )
+        uses = (i for i, s in enumerate(steps) if self._is(s, "kernel") or self._is(s, "prefetch"))
+        first = next(uses, len(steps))
         largest = max((s.spans[0].size for s in steps[first:] if self._is(s, "host")), default=0)
         if not self._is(step, "host") or self.is_fresh or step.spans[0].size < largest:
             return [step]

@@ -33,7 +33,7 @@ def test_nvcc_takes_it_too(tmp_path):
     run(CUDA / "bin/nvcc", "-c", "all.cu", cwd=tmp_path)
 
 
-def test_fortran_and_python_get_no_code():
+def test_other_languages_get_no_code():
     assert {dialect for dialect, _ in printed()} == {*COMPILERS, "shell"}
 
 
@@ -61,6 +61,7 @@ def advice_of(log, tmp_path):
         ([("main", "a.cu", 3)], "bytes, {cudaMemLocationTypeDevice"),
         ([("main", "a.c", 3), ("make", "b.cpp", 9)], "bytes, {cudaMemLocationTypeDevice"),
         ([("solve", "a.F90", 3)], "from the cudafor module"),
+        ([("main", "a.rs", 3)], "that launch (cudaMemPrefetchAsync)."),
         ([("train", "a.py", 3)], "your CUDA package"),
     ],
 )

@@ -10,7 +10,7 @@ from remedies import apply
 
 SEEDS = range(*map(int, os.environ.get("ADVICE_SEEDS", "40").split(":")))
 # Each of these showed a way to do harm.
-LESSONS = (111, 119, 128, 178, 216, 380, 512, 708, 1177, 1519, 1589, 1672, 1814)
+LESSONS = (111, 119, 128, 178, 216, 380, 512, 708, 1177, 1519, 1589, 1672, 1814, 2314)
 CALLS = {
     *("prefetch-to-gpu", "prefetch-to-host", "prefetch-in-tiles", "move-prefetch"),
     *("remove-prefetch", "keep-on-host", "keep-on-gpu", "read-mostly", "remove-advice"),

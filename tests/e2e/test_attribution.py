@@ -245,7 +245,8 @@ def test_a_region_pushed_for_ever_stays_within_the_nesting_limit(log, tmp_path):
     log.cpu_fault(MS, BASE)
     result = report("--by", "region", log.save(tmp_path))
     assert len(result["rows"][0]["region"]) == 512
-    assert max(map(len, text_report("--by", "region", log.save(tmp_path)).splitlines())) <= 100
+    text = text_report("--by", "region", log.save(tmp_path), env={"COLUMNS": "100"})
+    assert max(map(len, text.splitlines())) <= 100
 
 
 def test_ranges_of_different_domains_need_not_nest(log, figures):

@@ -99,7 +99,8 @@ def test_the_region_tree_has_inclusive_and_exclusive_figures(tmp_path):
 )
 def test_long_template_names_stay_readable(by, long_names):
     assert len(LONG_NAME) > 2000
-    assert max(map(columns, text_report("--by", by, long_names).splitlines())) <= 100
+    text = text_report("--by", by, long_names, env={"COLUMNS": "100"})
+    assert max(map(columns, text.splitlines())) <= 100
 
 
 def test_shortening_keeps_the_telling_part_and_json_keeps_all(long_names):

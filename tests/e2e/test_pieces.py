@@ -84,3 +84,14 @@ def test_two_arrays_in_one_allocate_statement_are_two_rows(tmp_path):
 def test_python_names_a_range_until_it_ends():
     env = {"PYTHONPATH": ROOT / "lib/include", "PYTHONDONTWRITEBYTECODE": 1}
     assert_named(sys.executable, SOURCES / "pool.py", env=env)
+
+
+def test_pieces_without_a_name_are_named_after_their_callers():
+    env = {"PYTHONPATH": ROOT / "lib/include", "PYTHONDONTWRITEBYTECODE": 1}
+    rows = report(record(sys.executable, SOURCES / "pool.py", "more", env=env).logs)["rows"]
+    lines = (SOURCES / "pool.py").read_text().splitlines()
+    callers = {row["caller"]: row["htod_bytes"] for row in rows if row["caller"]}
+    assert {lines[int(at.split(":")[-1]) - 1].strip(): moved for at, moved in callers.items()} == {
+        "take(0)": 2 * MIB,
+        "take(4 * MIB)": 2 * MIB,
+    }

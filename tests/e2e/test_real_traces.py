@@ -31,7 +31,8 @@ def test_every_view_adds_up_and_survives_conversion(name, expected, tmp_path):
     for view in VIEWS:
         assert_adds_up(report("--by", view, log))
     for view in ("allocation", "region,allocation", "kernel,stack"):
-        assert max(map(len, text_report("--by", view, log).splitlines())) <= 100
+        text = text_report("--by", view, log, env={"COLUMNS": "100"})
+        assert max(map(len, text.splitlines())) <= 100
 
 
 @pytest.mark.parametrize(

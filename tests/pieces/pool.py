@@ -1,6 +1,7 @@
-"""As pool.c."""
+"""As pool.c. With an argument, two more pieces come from one helper and have no name."""
 
 import ctypes
+import sys
 
 import umprof
 
@@ -20,3 +21,13 @@ umprof.name_range(pool.value + 2 * MIB, 2 * MIB, "middle")
 move_all()
 umprof.end_range(pool.value + 2 * MIB)
 move_all()
+
+
+def take(offset):
+    umprof.name_range(pool.value + offset, 2 * MIB, "")
+
+
+if sys.argv[1:]:
+    take(0)
+    take(4 * MIB)
+    move_all()

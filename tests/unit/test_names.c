@@ -82,6 +82,7 @@ TEST(frames_of_other_peoples_allocators) {
         {"alloc", "/venv/lib/python3.12/site-packages/cupy/cuda/memory.py", NULL},
         {"_call_with_frames_removed", "<frozen importlib._bootstrap>", NULL},
         {"alloc::raw_vec::finish_grow", NULL, NULL},
+        {"call_once", "library/core/src/ops/function.rs", NULL},
         {"grow", "/rustc/90b35a62/library/alloc/src/alloc.rs", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(frames); i++)
