@@ -168,6 +168,7 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
         read_loss(catalog, pending, &event->loss);
         break;
     case UM_EVENT_EXIT:
+        catalog->process_values.exit_status = event->exit.status;
         read_exit(catalog, pending, &event->exit);
         break;
     case UM_EVENT_PROPERTY:

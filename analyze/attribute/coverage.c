@@ -1,25 +1,38 @@
 /* What one log could and could not see. */
 #include "analyze/attribute/pass.h"
 
+#include "analyze/base/strings.h"
 #include "analyze/model/notes.h"
-
-#include <string.h>
+#include "lib/format/log_head.h"
 
 #define MIGRATION_COUNTERS (1U << UM_COUNTER_HTOD | 1U << UM_COUNTER_DTOH)
 #define NO_END_TEXT                                                                                \
     "The log has no end marker: the process was terminated, killed or aborted, is still running, " \
     "or the file was cut. Its last second or so is missing; let the program exit normally."
+#define DISK_FULL_TEXT                                                                       \
+    "The disk was full or over its quota, so the rest of the run is missing. Make room, or " \
+    "record to another folder."
+#define WRITE_FAILED_TEXT                                                                     \
+    "The log could not be written any further, so the rest of the run is missing. The job's " \
+    "stderr has the cause, such as a limit on file size."
 #define POOL_TEXT                                                                               \
     " Python terminates a multiprocessing Pool's workers at the end of its `with` block; call " \
     "close() and join() before that."
 
+static const char *why_unended(const struct catalog *catalog, const char *path) {
+    if (strstr(file_name_of(path), UM_DISK_FULL_SUFFIX))
+        return DISK_FULL_TEXT;
+    if (strstr(file_name_of(path), UM_WRITE_FAILED_SUFFIX))
+        return WRITE_FAILED_TEXT;
+    const char *const command = profile_string(catalog->profile, catalog->process_key.command);
+    return strstr(or_empty(command), "python") ? NO_END_TEXT POOL_TEXT : NO_END_TEXT;
+}
+
 static void note_damage(const struct pass *pass, const struct log_state *state, const char *path) {
     const struct catalog *const catalog = &pass->catalog;
-    const char *const command = profile_string(catalog->profile, catalog->process_key.command);
-    const bool is_python = command && strstr(command, "python");
     if (!state->has_end)
         profile_add_note(catalog->profile, catalog->process, UM_NOTE_TRUNCATED,
-                         is_python ? NO_END_TEXT POOL_TEXT : NO_END_TEXT, 0, NULL, path);
+                         why_unended(catalog, path), 0, NULL, path);
     if (pass->undated_events > 0)
         catalog_note(catalog, UM_NOTE_DROPPED,
                      "CUPTI left records unfinished, with no time, so they were left out and "

@@ -59,6 +59,15 @@ void buffer_add_printable(struct buffer *out, const char *string) {
     add_escaped(out, string, strlen(string), false);
 }
 
+void buffer_add_lines(struct buffer *out, const char *string) {
+    while (*string) {
+        const size_t length = strcspn(string, "\n\t"), kept = strspn(string + length, "\n\t");
+        add_escaped(out, string, length, false);
+        buffer_append(out, string + length, kept);
+        string += length + kept;
+    }
+}
+
 void buffer_add_json(struct buffer *out, const char *utf8) {
     buffer_add(out, "\"");
     for (const char *const end = utf8 + strlen(utf8); utf8 < end;) {

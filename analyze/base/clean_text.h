@@ -14,6 +14,9 @@ void buffer_add_utf8(struct buffer *out, const char *text, size_t length);
 /* Also escapes control and bidirectional characters, for terminals. */
 void buffer_add_printable(struct buffer *out, const char *string);
 
+/* Likewise, but keeps newlines and tabs, for formats that can quote them. */
+void buffer_add_lines(struct buffer *out, const char *string);
+
 /* Appends a JSON string with its quotes. It is also safe inside an HTML script element. */
 void buffer_add_json(struct buffer *out, const char *utf8);
 

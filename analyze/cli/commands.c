@@ -1,5 +1,6 @@
 #include "analyze/cli/commands.h"
 
+#include "analyze/base/strings.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
 #include "analyze/model/rows.h"
@@ -20,7 +21,7 @@ struct reading {
 static bool reading_init(struct reading *reading, const struct options *options, char *const *paths,
                          size_t count, struct failure *failure) {
     uint32_t dimensions;
-    if (!input_list_init(&reading->inputs, paths, count, failure) ||
+    if (!input_list_init(&reading->inputs, paths, count, &options->input, failure) ||
         !output_spares(options->output, &reading->inputs, failure) ||
         !plan_profile(options, &reading->inputs, &dimensions, failure))
         return false;
@@ -46,9 +47,18 @@ static void warn_if_incomplete(const struct options *options, const struct cover
         const struct coverage_note *const note = &coverage->notes.items[i];
         struct failure line;
         failure_set(&line, "%s: %s", note->code, note->text);
-        if (note->makes_incomplete)
+        if (note->is_warning)
             complain(line.text);
     }
+}
+
+static bool is_of_chosen_run(const struct report *report, const struct input_options *choice) {
+    const struct process *const first = profile_key(
+        report->profile, TABLE_PROCESSES, profile_count(report->profile, TABLE_PROCESSES));
+    const char *const name = or_empty(profile_string(report->profile, first->run));
+    return report->coverage.runs == 1 &&
+           (choice->takes_only_run || strcmp(choice->run, "latest") == 0 || !*name ||
+            strcmp(choice->run, name) == 0);
 }
 
 static int write_result(const struct options *options, struct reading *readings, size_t count,
@@ -59,10 +69,20 @@ static int write_result(const struct options *options, struct reading *readings,
         readings[i].profile.skipped_frames = options->skipped_frames.items;
         if (options->format != &summary_format)
             rows_settle(&readings[i].profile);
+        if (options->hides_arguments)
+            profile_drop_arguments(&readings[i].profile);
         report_init(&readings[i].report, &readings[i].profile, &options->view,
                     presentation_for(out, options->top));
         is_complete &= readings[i].report.coverage.is_complete;
         warn_if_incomplete(options, &readings[i].report.coverage);
+    }
+    for (size_t i = 0; i < count && options->input.run; i++) {
+        if (!is_of_chosen_run(&readings[i].report, &options->input)) {
+            failure_set(failure,
+                        "--run chooses among logs, and cannot split a summary or choose a trace; "
+                        "name only the files of that run");
+            return EXIT_BAD_INPUT;
+        }
     }
     if (options->format->check && !options->format->check(&readings[0].report, failure))
         return EXIT_BAD_INPUT;

@@ -3,7 +3,6 @@
 #include "analyze/cli/commands.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/import.h"
 #include "analyze/output/dump.h"
 
 #include <errno.h>
@@ -22,14 +21,14 @@ static void on_progress(void *context, double share) {
     progress_update(share);
 }
 
-static bool import_logs(struct imported_logs *imported, const char *path, int level,
-                        struct failure *failure) {
+static bool import_logs(struct imported_logs *imported, const struct input_list *inputs,
+                        const struct input_file *trace, int level, struct failure *failure) {
     progress_begin();
-    const bool is_fine = import_database(
-        imported, path, &(struct import_options){level, usable_cores(), on_progress, NULL},
-        failure);
+    const bool is_fine =
+        input_import(imported, inputs, trace,
+                     &(struct import_options){level, usable_cores(), on_progress, NULL}, failure);
     progress_end();
-    return is_fine || name_the_file(path, failure);
+    return is_fine || name_the_file(trace->name, failure);
 }
 
 static bool save_log(int file, const char *path, const struct input_list *inputs,
@@ -65,16 +64,26 @@ static bool save_logs(const struct imported_logs *imported, const char *path,
     return is_fine;
 }
 
+/* The log could not say that something is missing. */
+static bool is_one_whole_trace(const struct input_list *inputs, const char *path,
+                               struct failure *failure) {
+    if (inputs->unread.count > 0)
+        return FAIL(failure, "%s: %s", inputs->unread.items[0].name, inputs->unread.items[0].why);
+    return (inputs->files.count == 1 && input_is_trace(&inputs->files.items[0])) ||
+           FAIL(failure,
+                "%s: convert takes an nsys or nvprof database, or an nsys report; one at a time",
+                path);
+}
+
 int command_convert(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct imported_logs imported = {0};
-    const char *const path = options->paths[0];
-    const bool is_fine = input_list_init(&inputs, options->paths, 1, failure) &&
-                         (input_list_has(&inputs, INPUT_DATABASE) ||
-                          FAIL(failure, "%s: convert takes an nsys or nvprof database", path)) &&
-                         output_spares(options->output, &inputs, failure) &&
-                         import_logs(&imported, path, KEPT_LOG_LEVEL, failure) &&
-                         save_logs(&imported, options->output, &inputs, failure);
+    const bool is_fine =
+        input_list_init(&inputs, options->paths, 1, &options->input, failure) &&
+        is_one_whole_trace(&inputs, options->paths[0], failure) &&
+        output_spares(options->output, &inputs, failure) &&
+        import_logs(&imported, &inputs, &inputs.files.items[0], KEPT_LOG_LEVEL, failure) &&
+        save_logs(&imported, options->output, &inputs, failure);
     imported_logs_finish(&imported);
     input_list_finish(&inputs);
     return is_fine ? 0 : EXIT_BAD_INPUT;
@@ -82,7 +91,8 @@ int command_convert(const struct options *options, struct failure *failure) {
 
 struct dump {
     FILE *out;
-    bool as_json;
+    const struct input_list *inputs;
+    struct dump_options options;
     bool is_incomplete;
 };
 
@@ -90,7 +100,7 @@ static bool dump_log(struct dump *dump, int file, const char *path, struct failu
     struct log_reader *const reader = log_reader_create(file, failure);
     if (!reader)
         return name_the_file(path, failure);
-    dump_write(dump->out, reader, dump->as_json);
+    dump_write(dump->out, reader, dump->options);
     const struct log_state state = log_reader_state(reader);
     log_reader_destroy(reader);
     if (!state.has_end || state.damaged_blocks > 0 || state.is_past_limits) {
@@ -105,19 +115,19 @@ static bool dump_log(struct dump *dump, int file, const char *path, struct failu
 
 static bool dump_input(struct dump *dump, const struct input_file *input, struct failure *failure) {
     if (input->kind == INPUT_SUMMARY)
-        return FAIL(failure, "%s: a summary holds no events, so dump needs the logs", input->path);
-    if (input->kind == INPUT_DATABASE) {
+        return FAIL(failure, "%s: a summary holds no events, so dump needs the logs", input->name);
+    if (input_is_trace(input)) {
         struct imported_logs imported;
-        bool is_fine = import_logs(&imported, input->path, 0, failure);
+        bool is_fine = import_logs(&imported, dump->inputs, input, 0, failure);
         for (size_t i = 0; is_fine && i < imported.logs.count; i++)
-            is_fine = dump_log(dump, imported.logs.items[i].file, input->path, failure);
+            is_fine = dump_log(dump, imported.logs.items[i].file, input->name, failure);
         imported_logs_finish(&imported);
         return is_fine;
     }
     const int file = open(input->path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return FAIL(failure, "%s: %s", input->path, strerror(errno));
-    const bool is_fine = dump_log(dump, file, input->path, failure);
+        return FAIL(failure, "%s: %s", input->name, strerror(errno));
+    const bool is_fine = dump_log(dump, file, input->name, failure);
     close(file);
     return is_fine;
 }
@@ -125,10 +135,19 @@ static bool dump_input(struct dump *dump, const struct input_file *input, struct
 int command_dump(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct output_file output = {0};
-    bool is_fine = input_list_init(&inputs, options->paths, 1, failure) &&
+    bool is_fine = input_list_init(&inputs, options->paths, 1, &options->input, failure) &&
                    output_spares(options->output, &inputs, failure) &&
                    output_file_open(&output, options->output, failure);
-    struct dump dump = {output.stream, options->format == &json_format, false};
+    struct dump dump = {output.stream,
+                        &inputs,
+                        {options->format == &json_format, options->hides_arguments},
+                        inputs.unread.count > 0};
+    for (size_t i = 0; is_fine && i < inputs.unread.count; i++) {
+        struct failure warning;
+        failure_set(&warning, "%s: " UM_NOTE_UNREAD_INPUT ": %s", inputs.unread.items[i].name,
+                    inputs.unread.items[i].why);
+        complain(warning.text);
+    }
     for (size_t i = 0; is_fine && i < inputs.files.count; i++)
         is_fine = dump_input(&dump, &inputs.files.items[i], failure);
     is_fine = output_file_close(&output, is_fine, failure);

@@ -1,8 +1,8 @@
 #include "analyze/cli/load.h"
 
 #include "analyze/attribute/attribute.h"
+#include "analyze/base/strings.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/import.h"
 #include "analyze/model/merge.h"
 #include "analyze/model/summary.h"
 #include "lib/format/number_list.h"
@@ -65,7 +65,7 @@ bool plan_profile(const struct options *options, const struct input_list *inputs
         lack = "keeps ranks apart only for allocations, so this view needs the logs";
     for (size_t i = 0; lack && i < inputs->files.count; i++) {
         if (inputs->files.items[i].kind == INPUT_SUMMARY)
-            return FAIL(failure, "%s: a summary %s", inputs->files.items[i].path, lack);
+            return FAIL(failure, "%s: a summary %s", inputs->files.items[i].name, lack);
     }
     return true;
 }
@@ -86,7 +86,7 @@ static void on_import_progress(void *worker, double share) {
 
 static void on_progress(void *context, double share) {
     struct worker *const worker = context;
-    const double before = worker->input->kind == INPUT_DATABASE ? import_share : 0;
+    const double before = input_is_trace(worker->input) ? import_share : 0;
     report_share(worker, before + share * (1 - before));
 }
 
@@ -94,14 +94,14 @@ static bool read_input(struct worker *worker, struct failure *failure) {
     const struct input_file *const input = worker->input;
     struct attribute_options options = worker->job->options;
     options.progress_context = worker;
-    if (input->kind == INPUT_DATABASE) {
+    if (input_is_trace(input)) {
         struct imported_logs imported;
-        bool is_fine = import_database(
-            &imported, input->path,
+        bool is_fine = input_import(
+            &imported, worker->job->inputs, input,
             &(struct import_options){0, worker->job->cores_each, on_import_progress, worker},
             failure);
         for (size_t i = 0; is_fine && i < imported.logs.count; i++)
-            is_fine = attribute_log(worker->profile, imported.logs.items[i].file, input->path,
+            is_fine = attribute_log(worker->profile, imported.logs.items[i].file, input->name,
                                     &options, failure);
         imported_logs_finish(&imported);
         return is_fine;
@@ -111,15 +111,19 @@ static bool read_input(struct worker *worker, struct failure *failure) {
         return FAIL(failure, "%s", strerror(errno));
     const bool is_fine = input->kind == INPUT_SUMMARY
                              ? summary_read(worker->profile, file, failure)
-                             : attribute_log(worker->profile, file, input->path, &options, failure);
+                             : attribute_log(worker->profile, file, input->name, &options, failure);
     close(file);
     return is_fine;
 }
 
-static void note_unreadable(const struct worker *worker, const char *cause) {
+static void note_unread(struct profile *profile, const char *name, const char *cause, bool is_log) {
     struct buffer text = {0};
-    buffer_printf(&text, "A log could not be read (%s), so its figures are missing.", cause);
-    profile_add_note(worker->profile, 0, NOTE_CORRUPT, text.data, 0, NULL, worker->input->path);
+    if (is_log)
+        buffer_printf(&text, "A log could not be read (%s), so its figures are missing.", cause);
+    else
+        buffer_printf(&text, "Figures may be missing, as this was not read in full: %s.", cause);
+    profile_add_note(profile, 0, is_log ? NOTE_CORRUPT : UM_NOTE_UNREAD_INPUT, text.data, 0, NULL,
+                     name);
     buffer_finish(&text);
 }
 
@@ -135,11 +139,12 @@ static void *work(void *context) {
         struct failure failure;
         if (read_input(worker, &failure)) {
             report_share(worker, 1);
-        } else if (worker->input->is_from_folder && job->inputs->files.count > 1) {
-            note_unreadable(worker, failure.text);
+        } else if (worker->input->is_found && job->inputs->files.count > 1) {
+            note_unread(worker->profile, worker->input->name, failure.text,
+                        worker->input->kind == INPUT_LOG);
         } else {
             worker->failed_input = index;
-            failure_set(&worker->failure, "%s: %s", worker->input->path, failure.text);
+            failure_set(&worker->failure, "%s: %s", worker->input->name, failure.text);
         }
     }
     return NULL;
@@ -201,6 +206,16 @@ static bool has_selected_process(const struct profile *profile, const char *rank
     return false;
 }
 
+static bool explain_nothing_read(const struct profile *profile, struct failure *failure) {
+    uint32_t *const ids = sorted_ids(profile, TABLE_NOTES);
+    const struct note *const first = profile_key(profile, TABLE_NOTES, ids[0]);
+    free(ids);
+    return first ? FAIL(failure, "no input could be read. %s: %s",
+                        or_empty(profile_string(profile, first->file)),
+                        profile_string(profile, first->text))
+                 : FAIL(failure, "the inputs hold no process");
+}
+
 bool load_profile(struct profile *profile, const struct input_list *inputs,
                   const struct options *options, const struct observer *observer,
                   const struct team *team, struct failure *failure) {
@@ -227,6 +242,8 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
         return true;
     if (failed_input != (size_t)NO_INPUT)
         return false;
+    for (size_t i = 0; i < inputs->unread.count; i++)
+        note_unread(profile, inputs->unread.items[i].name, inputs->unread.items[i].why, false);
     if (ranks && input_list_has(inputs, INPUT_SUMMARY))
         profile_add_note(profile, 0, UM_NOTE_NOT_RECORDED,
                          "A summary's findings, sizes and notes cover all of its ranks.", 0, NULL,
@@ -234,6 +251,5 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
     if (has_selected_process(profile, ranks))
         return true;
     return ranks ? FAIL(failure, "--rank: the inputs hold none of the ranks %s", ranks)
-                 : FAIL(failure, "%s: no input could be read; try this one alone to see why",
-                        inputs->files.items[0].path);
+                 : explain_nothing_read(profile, failure);
 }

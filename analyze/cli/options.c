@@ -1,21 +1,26 @@
 #include "analyze/cli/options.h"
 
+#include "analyze/base/strings.h"
 #include "lib/format/number_list.h"
 #include "lib/format/quantity.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const char usage_text[] =
     "Usage: um-report [options] PATH...\n"
     "       um-report diff [options] BASE NEW\n"
-    "       um-report convert -o OUT.umlog DATABASE\n"
+    "       um-report convert -o OUT.umlog TRACE\n"
     "       um-report dump [--format json] PATH\n"
     "\n"
     "Says which Unified Memory allocation moved, why, from where, and what to change.\n"
-    "A PATH is a log, a folder of logs, a summary, an nsys SQLite export or an nvprof database.\n"
+    "A PATH is a log, a summary, an nsys report or SQLite export, or an nvprof database; or a "
+    "folder\n"
+    "or archive of them. It may be compressed, or - for standard input.\n"
     "\n"
     "  --by DIM[,DIM...]    allocation (default), instance, region, kernel, stack, line, cause,\n"
     "                       device, rank, thread\n"
@@ -25,22 +30,25 @@ const char usage_text[] =
     "  --rank LIST          only these ranks, as in 0,4-7\n"
     "  --device LIST        only these devices\n"
     "  --time FROM:TO       only this time since the start, as in 1.5:20 or :500ms\n"
-    "  --sort METRIC        order rows by a JSON metric, as in htod_bytes (default: time lost)\n"
+    "  --run NAME           only this run, or the latest, where a folder holds several\n"
+    "  --sort METRIC        order rows by a JSON key, as in htod_bytes (default: time lost)\n"
     "  --top N              rows and findings to show as text; slices to keep in a trace\n"
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
-    "  -o, --output FILE    write to FILE\n"
+    "  -o, --output FILE    write to FILE; its extension picks the format, as in report.html\n"
+    "  --no-arguments       leave out the program's arguments, for sharing\n"
     "  --strict             exit 3 if the data is incomplete\n"
     "  --skip-frames GLOB   look past these functions, files or binaries for your code "
     "(repeatable)\n"
     "  --sysroot DIR        look for the recorded binaries under DIR\n"
     "  --debug-dir DIR      look for binaries and debug files in DIR (repeatable)\n"
+    "  --nsys FILE          the nsys that exports .nsys-rep files (default: the one on PATH)\n"
     "  --fail-above METRIC=LIMIT\n"
     "                       diff: exit 1 if the total grows by more than 10%, 64MiB, 5ms or the\n"
     "                       like (repeatable)\n"
     "  -h, --help; --version\n"
     "\n"
-    "Exit status: 0 fine, 1 threshold passed, 2 bad usage or unreadable input, 3 incomplete "
-    "data.\n";
+    "Exit status: 0 fine, 1 threshold passed, 2 bad usage or unreadable input, 3 incomplete data\n"
+    "or runs that cannot be compared.\n";
 
 enum option_id {
     OPTION_BY = 256,
@@ -54,6 +62,9 @@ enum option_id {
     OPTION_TOP,
     OPTION_FORMAT,
     OPTION_STRICT,
+    OPTION_RUN,
+    OPTION_NO_ARGUMENTS,
+    OPTION_NSYS,
     OPTION_SKIP_FRAMES,
     OPTION_SYSROOT,
     OPTION_DEBUG_DIR,
@@ -73,6 +84,9 @@ static const struct option long_options[] = {
     {"top", required_argument, NULL, OPTION_TOP},
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"strict", no_argument, NULL, OPTION_STRICT},
+    {"run", required_argument, NULL, OPTION_RUN},
+    {"no-arguments", no_argument, NULL, OPTION_NO_ARGUMENTS},
+    {"nsys", required_argument, NULL, OPTION_NSYS},
     {"skip-frames", required_argument, NULL, OPTION_SKIP_FRAMES},
     {"sysroot", required_argument, NULL, OPTION_SYSROOT},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
@@ -111,6 +125,11 @@ static const char *dimension_choice(size_t i) {
 
 static const char *metric_choice(size_t i) {
     return i < METRIC_COUNT ? metric_name(i) : NULL;
+}
+
+static const char *sort_choice(size_t i) {
+    static const char *const others[] = {"size_bytes", "instances", NULL};
+    return i < METRIC_COUNT ? metric_name(i) : others[i - METRIC_COUNT];
 }
 
 static const char *format_choice(size_t i) {
@@ -210,9 +229,11 @@ static bool apply_option(struct options *options, int id, const char *value,
     case OPTION_TIME:
         return parse_time(options, value, failure);
     case OPTION_SORT:
-        if (!choose(failure, "--sort", value, strlen(value), metric_choice, &position))
+        if (!choose(failure, "--sort", value, strlen(value), sort_choice, &position))
             return false;
-        options->view.sort = position;
+        options->view.sort = MIN(position, METRIC_COUNT);
+        options->view.order =
+            position < METRIC_COUNT ? ORDER_BY_METRIC : ORDER_BY_SIZE + position - METRIC_COUNT;
         return true;
     case OPTION_TOP:
         return parse_top(options, value, failure);
@@ -224,6 +245,15 @@ static bool apply_option(struct options *options, int id, const char *value,
     case OPTION_STRICT:
         options->is_strict = true;
         return true;
+    case OPTION_RUN:
+        return set_filter(&options->input.run, "--run", value, failure);
+    case OPTION_NO_ARGUMENTS:
+        options->hides_arguments = true;
+        return true;
+    case OPTION_NSYS:
+        options->input.nsys = value;
+        return !strchr(value, '/') || access(value, X_OK) == 0 ||
+               FAIL(failure, "--nsys: %s: %s", value, strerror(errno));
     case OPTION_SYSROOT:
         options->sysroot = value;
         return check_folder("--sysroot", value, failure);
@@ -251,6 +281,9 @@ static bool check_command(const struct options *options, bool shapes_report,
     const bool is_plain = options->format == &text_format || options->format == &json_format;
     if (options->thresholds.count > 0 && options->command != COMMAND_DIFF)
         return FAIL(failure, "--fail-above is an option of um-report diff");
+    if (options->view.order != ORDER_BY_METRIC && !view_is_by_allocation(&options->view))
+        return FAIL(failure,
+                    "--sort: only allocations have a size and instances; add allocation to --by");
     if (options->command == COMMAND_REPORT) {
         if (options->format == &summary_format &&
             (filters_dimensions(&options->view.filters) || options->has_time))
@@ -294,9 +327,25 @@ static void take_command(struct options *options) {
     }
 }
 
+/* Only a format that the command can write. */
+static const struct format *format_by_extension(const struct options *options) {
+    static const char *const aliases[][2] = {
+        {".htm", "html"}, {".pb.gz", "pprof"}, {".trace.json", "trace"}};
+    const char *const path = file_name_of(or_empty(options->output));
+    const char *name = strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        name = has_suffix(path, aliases[i][0]) ? aliases[i][1] : name;
+    for (const struct format *const *format = formats; *format; format++) {
+        if (strcasecmp((*format)->name, name) == 0 &&
+            (options->command == COMMAND_REPORT ||
+             (*format == &json_format && options->command != COMMAND_CONVERT)))
+            return *format;
+    }
+    return &text_format;
+}
+
 bool options_init(struct options *options, int count, char **arguments, struct failure *failure) {
-    *options = (struct options){
-        .format = &text_format, .view.sort = METRIC_COUNT, .view.filters.to_ns = UINT64_MAX};
+    *options = (struct options){.view.sort = METRIC_COUNT, .view.filters.to_ns = UINT64_MAX};
     bool shapes_report = false;
     opterr = 0;
     for (int id; (id = getopt_long(count, arguments, ":o:h", long_options, NULL)) != -1;) {
@@ -315,6 +364,8 @@ bool options_init(struct options *options, int count, char **arguments, struct f
     options->paths = arguments + optind;
     options->path_count = (size_t)(count - optind);
     take_command(options);
+    options->format = options->format ? options->format : format_by_extension(options);
+    options->input.takes_only_run = options->command == COMMAND_DIFF;
     if (options->view.by_count == 0)
         options->view.by[options->view.by_count++] = BY_ALLOCATION;
     return check_command(options, shapes_report, failure);

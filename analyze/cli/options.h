@@ -4,6 +4,7 @@
 
 #include "analyze/base/failure.h"
 #include "analyze/diff/threshold.h"
+#include "analyze/input/input_file.h"
 #include "analyze/output/format.h"
 
 enum command {
@@ -19,10 +20,12 @@ struct options {
     enum command command;
     const struct format *format;
     const char *output; /* NULL for stdout */
+    struct input_options input;
     struct view_options view;
     bool has_time;
     size_t top;
     bool is_strict;
+    bool hides_arguments;
     const char *sysroot;
     VECTOR(const char *) debug_folders;
     VECTOR(const char *) skipped_frames; /* ends with NULL, unless it is empty */

@@ -1,51 +1,26 @@
 #include "analyze/cli/output_file.h"
 
 #include "analyze/base/buffer.h"
+#include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const char *volatile unfinished;
-
-static void remove_unfinished(void) {
-    if (unfinished)
-        unlink(unfinished);
-}
-
-static void on_signal(int number) {
-    remove_unfinished();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void guard_against_interruption(void) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    static bool is_guarded;
-    if (is_guarded)
-        return;
-    is_guarded = true;
-    atexit(remove_unfinished);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        if (signal(signals[i], on_signal) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
-    }
-}
 
 bool output_spares(const char *path, const struct input_list *inputs, struct failure *failure) {
     struct stat status;
     if (!path || stat(path, &status) != 0)
         return true;
-    for (size_t i = 0; i < inputs->files.count; i++) {
-        if (inputs->files.items[i].device == status.st_dev &&
-            inputs->files.items[i].inode == status.st_ino)
-            return FAIL(failure, "%s: this is an input, and will not be overwritten", path);
-    }
-    return true;
+    const struct file_identity output = {status.st_dev, status.st_ino};
+    bool is_input = false;
+    for (size_t i = 0; i < inputs->files.count; i++)
+        is_input |= is_same_file(inputs->files.items[i].identity, output);
+    for (size_t i = 0; i < inputs->archives.count; i++)
+        is_input |= is_same_file(inputs->archives.items[i], output);
+    return !is_input || FAIL(failure, "%s: this is an input, and will not be overwritten", path);
 }
 
 static mode_t usual_mode(void) {
@@ -61,12 +36,13 @@ static FILE *open_beside(struct output_file *output, const struct stat *old) {
     struct buffer temporary = {0};
     buffer_printf(&temporary, "%.*s.um-report-XXXXXX",
                   (int)(file_name_of(output->target) - output->target), output->target);
-    output->temporary = buffer_release(&temporary);
-    guard_against_interruption();
-    const int file = mkostemp(output->temporary, O_CLOEXEC);
-    if (file < 0)
+    const int file = mkostemp(temporary.data, O_CLOEXEC);
+    if (file < 0) {
+        buffer_finish(&temporary);
         return NULL;
-    unfinished = output->temporary;
+    }
+    output->temporary = buffer_release(&temporary);
+    scratch_guard(output->temporary);
     fchmod(file, old ? old->st_mode & 0777 : usual_mode());
     return fdopen(file, "w");
 }
@@ -92,14 +68,11 @@ bool output_file_close(struct output_file *output, bool is_wanted, struct failur
         error = errno ? errno : EIO;
     if (output->stream && output->stream != stdout && fclose(output->stream) != 0 && !error)
         error = errno;
-    if (is_wanted && !error && unfinished) {
-        if (rename(output->temporary, output->target) == 0)
-            unfinished = NULL;
-        else
-            error = errno;
-    }
-    remove_unfinished();
-    unfinished = NULL;
+    if (output->temporary && is_wanted && !error && rename(output->temporary, output->target) != 0)
+        error = errno;
+    if (output->temporary && (!is_wanted || error))
+        unlink(output->temporary);
+    scratch_guard(NULL);
     free(output->temporary);
     free(output->target);
     output->stream = NULL;

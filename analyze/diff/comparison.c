@@ -119,6 +119,8 @@ static uint64_t size_of_change(const struct compared_row *row, enum metric sort)
 static int compare_changes(const void *left, const void *right, void *context) {
     const struct compared_row *const a = left;
     const struct compared_row *const b = right;
+    if (a->weight != b->weight)
+        return COMPARE(b->weight, a->weight);
     const enum metric sorts[] = {*(const enum metric *)context, METRIC_GPU_STALL_NS};
     for (size_t i = 0; i < COUNT_OF(sorts); i++) {
         if (size_of_change(a, sorts[i]) != size_of_change(b, sorts[i]))
@@ -148,6 +150,8 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
             const struct metrics metrics = view_metrics(views[side], row);
             compared->row[side] = compared->is_in[side] ? compared->row[side] : row;
             compared->is_in[side] = true;
+            if (views[side]->options.order != ORDER_BY_METRIC)
+                compared->weight = MAX(compared->weight, views[side]->rows.items[row].weight);
             metrics_add(&compared->metrics[side], &metrics);
         }
         map_finish(&matches[side]);

@@ -12,6 +12,7 @@ struct compared_row {
     bool is_in[SIDE_COUNT];
     size_t row[SIDE_COUNT]; /* in each view; one of them where several have one identity */
     struct metrics metrics[SIDE_COUNT];
+    uint64_t weight; /* the larger of the views', where they are not ordered by a metric */
     const char *identity;
 };
 

@@ -1,58 +1,137 @@
 #include "analyze/diff/gate.h"
 
+#include "lib/format/number_list.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STATUS_COUNT = 256 };
+
+/* What ran, as far as the selected ranks go. */
+struct lineup {
+    VECTOR(uint32_t) ranks; /* ascending */
+    uint64_t job_size;      /* 0 where unknown */
+    uint64_t processes;     /* that used CUDA; one that is in the inputs twice counts twice */
+    uint64_t failures[STATUS_COUNT];
+};
+
+static void lineup_init(struct lineup *lineup, const struct view *view) {
+    *lineup = (struct lineup){0};
+    for (size_t i = 0; i < view->run->processes.count; i++) {
+        const uint32_t id = view->run->processes.items[i];
+        const struct process *const key = profile_key(view->profile, TABLE_PROCESSES, id);
+        if (view->options.filters.ranks &&
+            !um_number_list_holds(view->options.filters.ranks, key->rank))
+            continue;
+        struct process_values values;
+        profile_values(view->profile, TABLE_PROCESSES, id, &values);
+        if (lineup->ranks.count == 0 || lineup->ranks.items[lineup->ranks.count - 1] != key->rank)
+            VECTOR_PUSH(&lineup->ranks, key->rank);
+        lineup->job_size = MAX(lineup->job_size, MAX(values.ranks, !key->is_ranked));
+        lineup->processes += values.measured ? MAX(values.copies, 1) : 0;
+        lineup->failures[values.exit_status % STATUS_COUNT] += values.exit_status != 0;
+    }
+}
+
+static void compare_lineups(const struct lineup *base, const struct lineup *changed,
+                            struct buffer *why) {
+    const bool knows_sizes = base->job_size > 0 && changed->job_size > 0;
+    const bool has_same_ranks =
+        base->ranks.count == changed->ranks.count &&
+        (base->ranks.count == 0 || memcmp(base->ranks.items, changed->ranks.items,
+                                          base->ranks.count * sizeof(uint32_t)) == 0);
+    uint32_t status = 1;
+    while (status < STATUS_COUNT && base->failures[status] == changed->failures[status])
+        status++;
+    if (knows_sizes && base->job_size != changed->job_size)
+        buffer_printf(why,
+                      "the numbers of ranks differ: %" PRIu64 " in the base and %" PRIu64
+                      " in the new run",
+                      base->job_size, changed->job_size);
+    else if (!has_same_ranks)
+        buffer_printf(why,
+                      "the runs recorded different ranks (%zu in the base and %zu in the new run); "
+                      "give --rank",
+                      base->ranks.count, changed->ranks.count);
+    else if (status < STATUS_COUNT)
+        buffer_printf(
+            why,
+            "the exit statuses differ: processes that exited with status %u number %" PRIu64
+            " in the base and %" PRIu64 " in the new run",
+            status, base->failures[status], changed->failures[status]);
+    else if (changed->processes < base->processes)
+        buffer_printf(why,
+                      "the base counts more processes than the new run (%" PRIu64 " and %" PRIu64
+                      "), as when a job is recorded twice under one name",
+                      base->processes, changed->processes);
+}
+
+static void compare_runs(const struct gate_side sides[SIDE_COUNT], struct buffer *why) {
+    const size_t base_runs = sides[SIDE_BASE].coverage->runs,
+                 new_runs = sides[SIDE_NEW].coverage->runs;
+    if (base_runs != new_runs) {
+        buffer_printf(why,
+                      "the numbers of runs differ: %zu in the base and %zu on the new side; "
+                      "give --run latest, or a folder for each run",
+                      base_runs, new_runs);
+        return;
+    }
+    struct lineup lineups[SIDE_COUNT];
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        lineup_init(&lineups[side], sides[side].view);
+    compare_lineups(&lineups[SIDE_BASE], &lineups[SIDE_NEW], why);
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        free(lineups[side].ranks.items);
+}
+
+static void check_filters(const struct gate_side sides[SIDE_COUNT], struct buffer *why) {
+    const struct view *const base = sides[SIDE_BASE].view, *const changed = sides[SIDE_NEW].view;
+    const uint32_t filtered = filters_dimensions(&changed->options.filters) & ~DIMENSION(RANK);
+    if (filtered && changed->cells.count == 0 &&
+        (base->cells.count == 0 || filtered == DIMENSION(ALLOCATION)))
+        buffer_add(why, "nothing in the new run matches the filters");
+}
+
+void gate_init(struct gate *gate, struct gate_side base, struct gate_side changed) {
+    *gate = (struct gate){.sides = {base, changed}};
+    compare_runs(gate->sides, &gate->mismatch);
+    if (gate->mismatch.size == 0)
+        check_filters(gate->sides, &gate->mismatch);
+}
+
+void gate_finish(struct gate *gate) {
+    buffer_finish(&gate->mismatch);
+}
+
 /* A rank that used CUDA but did not measure the metric makes the total too low. */
-static bool is_partly_measured(const struct view *view, enum metric metric) {
+static bool is_measured_throughout(const struct view *view, enum metric metric) {
     for (size_t i = 0; i < view->run->processes.count; i++) {
         struct process_values values;
         profile_values(view->profile, TABLE_PROCESSES, view->run->processes.items[i], &values);
         if (values.features & UM_FEATURE_CONTEXT && !(values.measured >> metric & 1))
-            return true;
+            return false;
     }
-    return false;
-}
-
-static bool records_some_ranks(const struct view *view) {
-    for (size_t i = 0; i < view->run->processes.count; i++) {
-        const struct process *const process =
-            profile_key(view->profile, TABLE_PROCESSES, view->run->processes.items[i]);
-        if (process->recorded_ranks)
-            return true;
-    }
-    return false;
-}
-
-static bool have_same_ranks(const struct run *a, const struct run *b) {
-    bool is_same = a->ranks.count == b->ranks.count;
-    for (size_t i = 0; is_same && i < a->ranks.count; i++)
-        is_same = a->ranks.items[i].rank == b->ranks.items[i].rank;
-    return is_same;
+    return is_measured(&view->totals, metric);
 }
 
 const char *gate_doubt(const struct gate *gate, enum metric metric) {
-    const struct view *const base = gate->base;
-    const struct view *const changed = gate->changed;
-    const uint32_t filtered = filters_dimensions(&changed->options.filters) & ~DIMENSION(RANK);
-    if (!gate->is_complete)
+    const struct gate_side *const base = &gate->sides[SIDE_BASE], *const changed =
+                                                                      &gate->sides[SIDE_NEW];
+    if (!base->coverage->is_complete || !changed->coverage->is_complete)
         return "the data is incomplete";
-    if (!is_measured(&base->totals, metric) || !is_measured(&changed->totals, metric) ||
-        is_partly_measured(base, metric) || is_partly_measured(changed, metric))
+    if (!is_measured_throughout(base->view, metric) ||
+        !is_measured_throughout(changed->view, metric))
         return "it was not measured throughout both runs";
-    if ((records_some_ranks(base) || records_some_ranks(changed)) &&
-        !have_same_ranks(base->run, changed->run))
-        return "the runs recorded different ranks; give --rank";
-    /* A region that lost all its traffic has no rows, but an allocation always has one. */
-    if (filtered && changed->cells.count == 0 &&
-        (base->cells.count == 0 || filtered == DIMENSION(ALLOCATION)))
-        return "nothing in the new run matches the filters";
-    return NULL;
+    return gate->mismatch.data;
 }
 
 enum verdict gate_verdict(const struct gate *gate, const struct threshold *threshold) {
     const enum metric metric = threshold->metric;
     if (gate_doubt(gate, metric))
         return VERDICT_UNKNOWN;
-    return threshold_is_passed(threshold, gate->base->totals.value[metric],
-                               gate->changed->totals.value[metric])
+    return threshold_is_passed(threshold, gate->sides[SIDE_BASE].view->totals.value[metric],
+                               gate->sides[SIDE_NEW].view->totals.value[metric])
                ? VERDICT_ABOVE
                : VERDICT_WITHIN;
 }

@@ -2,17 +2,26 @@
 #ifndef UM_DIFF_GATE_H
 #define UM_DIFF_GATE_H
 
+#include "analyze/base/buffer.h"
+#include "analyze/diff/comparison.h"
 #include "analyze/diff/threshold.h"
-#include "analyze/model/view.h"
+#include "analyze/model/notes.h"
 
 /* From best to worst. */
 enum verdict { VERDICT_WITHIN, VERDICT_ABOVE, VERDICT_UNKNOWN };
 
-struct gate {
-    const struct view *base;
-    const struct view *changed;
-    bool is_complete; /* both runs */
+struct gate_side {
+    const struct view *view;
+    const struct coverage *coverage;
 };
+
+struct gate {
+    struct gate_side sides[SIDE_COUNT];
+    struct buffer mismatch; /* why the sides are not like for like; empty where they are */
+};
+
+void gate_init(struct gate *gate, struct gate_side base, struct gate_side changed);
+void gate_finish(struct gate *gate);
 
 /* Why the totals of a metric cannot be compared, or NULL. */
 const char *gate_doubt(const struct gate *gate, enum metric metric);

@@ -6,10 +6,10 @@
 
 enum { MILLION = 1000000 };
 
-#define TIME_UNITS                                                             \
-    {"ns", 1}, {"us", 1000}, {"µs", 1000}, {"ms", MILLION}, {"s", 1000000000}, \
-        {"min", 60000000000}, {                                                \
-        NULL, 0                                                                \
+#define TIME_UNITS                                                                                 \
+    {"ns", 1}, {"us", 1000}, {"µs", 1000}, {"ms", MILLION}, {"s", 1000000000}, {"m", 60000000000}, \
+        {"min", 60000000000}, {"h", 3600000000000}, {                                              \
+        NULL, 0                                                                                    \
     }
 
 bool duration_parse(const char *text, uint64_t *nanoseconds) {

@@ -26,6 +26,8 @@ struct import_options {
 /* The failure does not name the file. */
 bool import_database(struct imported_logs *result, const char *path,
                      const struct import_options *options, struct failure *failure);
+/* Whether it is a sound database of some other program. */
+bool import_is_foreign(const char *path);
 void imported_logs_finish(struct imported_logs *result);
 
 #endif

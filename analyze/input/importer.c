@@ -272,6 +272,15 @@ static void process_destroy(struct import_process *process) {
     free(process);
 }
 
+bool import_is_foreign(const char *path) {
+    struct database database;
+    database_init(&database, path, &(struct import_options){.cores = 1});
+    const bool is_foreign =
+        !nsys_recognise(&database) && !nvprof_recognise(&database) && !database.has_failed;
+    database_finish(&database);
+    return is_foreign;
+}
+
 bool import_database(struct imported_logs *result, const char *path,
                      const struct import_options *options, struct failure *failure) {
     *result = (struct imported_logs){0};

@@ -1,35 +1,65 @@
-/* Finds the files that the command line names, and tells what each is by its content. */
+/* The inputs that the command line stands for, and those among them that cannot be read. */
 #ifndef UM_INPUT_INPUT_FILE_H
 #define UM_INPUT_INPUT_FILE_H
 
-#include "analyze/base/failure.h"
-#include "analyze/base/memory.h"
+#include "analyze/input/import.h"
+#include "analyze/input/input_kind.h"
 
 #include <stdint.h>
 #include <sys/types.h>
 
-#define SUMMARY_MAGIC "\x89UMSUM\r\n"
-
-enum input_kind { INPUT_LOG, INPUT_DATABASE, INPUT_SUMMARY };
-
-struct input_file {
-    char *path;
-    enum input_kind kind;
-    bool is_from_folder; /* then a log that cannot be read is a note, not an error */
-    uint64_t size;
+struct file_identity {
     dev_t device;
     ino_t inode;
 };
 
-struct input_list {
-    VECTOR(struct input_file) files; /* each once, by path */
+static inline bool is_same_file(struct file_identity a, struct file_identity b) {
+    return a.device == b.device && a.inode == b.inode;
+}
+
+struct input_file {
+    char *path;
+    char *name;           /* as the user knows it, which differs where `path` is a temporary copy */
+    enum input_kind kind; /* neither packed nor foreign */
+    bool is_found; /* in a folder or archive; failing to read it is then a note, not an error */
+    bool is_copy;
+    uint64_t size;
+    time_t changed;
+    struct file_identity identity;
 };
 
-/* A folder stands for the logs in it and in its subfolders. */
+struct unread_input {
+    char *name;
+    char *why;
+};
+
+struct input_list {
+    VECTOR(struct input_file) files; /* each once, by name */
+    VECTOR(struct unread_input) unread;
+    VECTOR(struct file_identity) archives; /* that some of the files came from */
+    char *nsys;                            /* NULL where there is none */
+};
+
+struct input_options {
+    const char *nsys;    /* NULL to look on PATH */
+    const char *run;     /* a name, "latest", or NULL for all */
+    bool takes_only_run; /* whatever its name, where there is just one */
+};
+
+/* A path may be a file, a folder, an archive, a pipe or "-". */
 bool input_list_init(struct input_list *list, char *const *paths, size_t count,
-                     struct failure *failure);
+                     const struct input_options *options, struct failure *failure);
 void input_list_finish(struct input_list *list);
 
 bool input_list_has(const struct input_list *list, enum input_kind kind);
+
+static inline bool input_is_trace(const struct input_file *file) {
+    return file->kind == INPUT_DATABASE || file->kind == INPUT_NSYS_REPORT;
+}
+
+/* As import_database, for either kind of trace. */
+bool input_import(struct imported_logs *result, const struct input_list *list,
+                  const struct input_file *trace, const struct import_options *options,
+                  struct failure *failure);
 
 #endif

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { SPANS_LISTED = 8, RANKS_MAX = 1 << 24 };
+enum { SPANS_LISTED = 8, RUNS_LISTED = 6, RANKS_MAX = 1 << 24 };
 
 struct builder {
     struct coverage *coverage;
@@ -22,7 +22,7 @@ struct builder {
 static bool makes_incomplete(const char *code) {
     static const char *const codes[] = {UM_NOTE_TRUNCATED,  NOTE_CORRUPT,
                                         UM_NOTE_DROPPED,    UM_NOTE_COUNTERS_UNAVAILABLE,
-                                        NOTE_MISSING_RANKS, NOTE_UNREAD_INPUT};
+                                        NOTE_MISSING_RANKS, UM_NOTE_UNREAD_INPUT};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         if (strcmp(code, codes[i]) == 0)
             return true;
@@ -33,7 +33,8 @@ static bool makes_incomplete(const char *code) {
 static void end_note(struct builder *builder, const char *code) {
     VECTOR_PUSH(
         &builder->coverage->notes,
-        (struct coverage_note){code, buffer_release(&builder->text), makes_incomplete(code)});
+        (struct coverage_note){code, buffer_release(&builder->text), makes_incomplete(code),
+                               makes_incomplete(code) || strcmp(code, NOTE_MIXED_RUNS) == 0});
 }
 
 /* Writes ascending numbers as "0-3, 7", up to a few spans. */
@@ -167,6 +168,25 @@ static void note_missing_ranks(struct builder *builder, const struct job *job, c
     end_note(builder, NOTE_MISSING_RANKS);
 }
 
+static int compare_jobs(const void *a, const void *b, void *profile) {
+    return profile_compare(profile, TABLE_STRINGS, ((const struct job *)a)->name,
+                           ((const struct job *)b)->name);
+}
+
+static void note_mixed_runs(struct builder *builder, struct job *jobs, size_t count) {
+    sort(jobs, count, sizeof *jobs, compare_jobs, builder->profile);
+    buffer_printf(&builder->text,
+                  "The inputs come from %zu different runs, and their figures are added "
+                  "together. Choose one with --run latest or --run NAME, or compare two with "
+                  "um-report diff. The runs are ",
+                  count);
+    for (size_t i = 0; i < MIN(count, RUNS_LISTED); i++)
+        buffer_printf(&builder->text, "%s%s", i > 0 ? ", " : "",
+                      jobs[i].name ? profile_string(builder->profile, jobs[i].name) : "(unnamed)");
+    buffer_add(&builder->text, count > RUNS_LISTED ? " and more." : ".");
+    end_note(builder, NOTE_MIXED_RUNS);
+}
+
 static void check_jobs(struct builder *builder, const char *wanted) {
     const struct profile *const profile = builder->profile;
     VECTOR(struct job) jobs = {0};
@@ -196,13 +216,9 @@ static void check_jobs(struct builder *builder, const char *wanted) {
         note_missing_ranks(builder, &jobs.items[i], wanted);
         map_finish(&jobs.items[i].ranks);
     }
-    if (jobs.count > 1) {
-        buffer_printf(&builder->text,
-                      "The inputs come from %zu different runs, and their figures are added "
-                      "together. Give each run its own folder, or compare two with um-report diff.",
-                      jobs.count);
-        end_note(builder, NOTE_MIXED_RUNS);
-    }
+    builder->coverage->runs = MAX(jobs.count, 1);
+    if (jobs.count > 1)
+        note_mixed_runs(builder, jobs.items, jobs.count);
     if (has_copies) {
         buffer_add(&builder->text,
                    "Some process is in the inputs twice, as a copy or in a summary, "
@@ -297,9 +313,8 @@ static int compare_notes(const void *left, const void *right, void *context) {
     (void)context;
     const struct coverage_note *const a = left;
     const struct coverage_note *const b = right;
-    const int order = a->makes_incomplete != b->makes_incomplete
-                          ? COMPARE(b->makes_incomplete, a->makes_incomplete)
-                          : strcmp(a->code, b->code);
+    int order = COMPARE(b->makes_incomplete + b->is_warning, a->makes_incomplete + a->is_warning);
+    order = order ? order : strcmp(a->code, b->code);
     return order ? order : strcmp(a->text, b->text);
 }
 

@@ -8,7 +8,6 @@
 /* Besides the codes that logs carry (lib/format/values.h). */
 #define NOTE_CORRUPT "corrupt"
 #define NOTE_MISSING_RANKS "missing-ranks"
-#define NOTE_UNREAD_INPUT "unread-input"
 #define NOTE_MIXED_RUNS "mixed-runs"
 #define NOTE_AMBIGUOUS_KERNEL "ambiguous-kernel"
 #define NOTE_INFERRED_CALLER "inferred-caller"
@@ -26,11 +25,13 @@ struct coverage_note {
     const char *code;
     char *text;
     bool makes_incomplete;
+    bool is_warning; /* the figures are wrong for one run: it makes them incomplete, or adds runs */
 };
 
 struct coverage {
     bool is_complete;
-    VECTOR(struct coverage_note) notes; /* those that make it incomplete come first */
+    size_t runs;
+    VECTOR(struct coverage_note) notes; /* the warnings come first */
 };
 
 /* `ranks` is the number list that limited the input, or NULL. */

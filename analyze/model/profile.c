@@ -37,7 +37,8 @@ static const struct schema schemas[TABLE_COUNT] = {
                          .merges = {MERGE_SUM, MERGE_MAX, MERGE_MAX, MERGE_OR, MERGE_OR, MERGE_OR,
                                     MERGE_MAX, MERGE_MAX, MERGE_OR,
                                     COLUMN(process_values, visible_devices) = MERGE_MAX,
-                                    COLUMN(process_values, traits) = MERGE_OR}},
+                                    COLUMN(process_values, traits) = MERGE_OR,
+                                    COLUMN(process_values, exit_status) = MERGE_MAX}},
     [TABLE_DEVICES] = {KEY(device), VALUES(struct device_values), .references = {S, S},
                        .merges = {MERGE_MIN, MERGE_MAX, MERGE_OR}},
     [TABLE_DEVICE_USERS] = {KEY(device_user), .required = 3,
@@ -106,6 +107,14 @@ void profile_add_note(struct profile *profile, uint32_t process, const char *cod
                               profile_add_string(profile, unit), profile_add_string(profile, file),
                               process};
     profile_add(profile, TABLE_NOTES, &note, &amount);
+}
+
+void profile_drop_arguments(struct profile *profile) {
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_PROCESSES); id++) {
+        struct process *const process = (struct process *)profile_key(profile, TABLE_PROCESSES, id);
+        const char *const command = or_empty(profile_string(profile, process->command));
+        process->command = profile_add_text(profile, command, strcspn(command, " "));
+    }
 }
 
 int profile_compare(const struct profile *profile, enum table table, uint32_t a, uint32_t b) {

@@ -81,7 +81,8 @@ struct process_values {
     uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
     uint64_t kernels, faulting_kernels; /* with memsets; those that faulted */
     uint64_t visible_devices;
-    uint64_t traits; /* enum process_trait */
+    uint64_t traits;      /* enum process_trait */
+    uint64_t exit_status; /* 0 also where unknown */
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
@@ -207,6 +208,9 @@ void profile_add_cell(struct profile *profile, enum table table, struct cell cel
                       const struct cell_values *values);
 
 /* `unit` and `file` may be NULL. */
+/* Cuts each command line at its first space. Add no process after this. */
+void profile_drop_arguments(struct profile *profile);
+
 void profile_add_note(struct profile *profile, uint32_t process, const char *code, const char *text,
                       uint64_t amount, const char *unit, const char *file);
 

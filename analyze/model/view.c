@@ -17,6 +17,10 @@ uint32_t view_dimensions(const struct view_options *options) {
     return grouping_of(options) | filters_dimensions(&options->filters);
 }
 
+bool view_is_by_allocation(const struct view_options *options) {
+    return grouping_of(options) & DIMENSION(ALLOCATION);
+}
+
 uint64_t time_lost(const struct metrics *metrics) {
     return MAX(metrics->value[METRIC_GPU_STALL_NS] + metrics->value[METRIC_THROTTLE_NS],
                metrics->value[METRIC_COPY_NS]);
@@ -222,7 +226,22 @@ static void select_cells(struct view *view) {
     forget_empty_bounds(&view->totals);
 }
 
-static uint64_t weight_of(const struct view *view, const struct metrics *metrics) {
+static uint64_t weight_of_allocation(const struct view *view, const struct cell *cell) {
+    if (view->options.order == ORDER_BY_SIZE && view->dimensions & DIMENSION(INSTANCE) &&
+        cell->instance) {
+        struct instance_values instance;
+        profile_values(view->profile, TABLE_INSTANCES, cell->instance, &instance);
+        return instance.size_bytes;
+    }
+    struct allocation_values values;
+    profile_values(view->profile, TABLE_ALLOCATIONS, cell->allocation, &values);
+    return view->options.order == ORDER_BY_SIZE ? values.size_bytes : values.instances;
+}
+
+static uint64_t weight_of(const struct view *view, const struct cell *cell,
+                          const struct metrics *metrics) {
+    if (view->options.order != ORDER_BY_METRIC && view->dimensions & DIMENSION(ALLOCATION))
+        return weight_of_allocation(view, cell);
     if (view->options.sort < METRIC_COUNT)
         return metrics->value[view->options.sort];
     /* Rows that cost no time still come before those where nothing happened. */
@@ -240,7 +259,9 @@ static void group_rows(struct view *view) {
         const struct metrics metrics = sum_cells(view, first, next - first);
         if (!metrics_are_zero(&metrics) || (view->dimensions & ~listings) == 0)
             VECTOR_PUSH(&view->rows,
-                        (struct view_row){first, next - first, weight_of(view, &metrics), 0});
+                        (struct view_row){first, next - first,
+                                          weight_of(view, cell_of(view, cells[first]), &metrics),
+                                          0});
     }
     /* Names are slow to compare, but usually in order already. */
     VECTOR_SORT(&view->rows, compare_names, view);

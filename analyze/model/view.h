@@ -5,11 +5,15 @@
 
 #include "analyze/model/selection.h"
 
+/* The last two are those of a row's allocation. */
+enum row_order { ORDER_BY_METRIC, ORDER_BY_SIZE, ORDER_BY_INSTANCES };
+
 struct view_options {
     enum dimension by[DIMENSION_COUNT];
     size_t by_count;
     struct filters filters;
     enum metric sort; /* METRIC_COUNT: by the time lost, then by bytes */
+    enum row_order order;
 };
 
 struct view_row {
@@ -48,6 +52,8 @@ struct spread {
 
 /* What a profile must keep for these options. */
 uint32_t view_dimensions(const struct view_options *options);
+
+bool view_is_by_allocation(const struct view_options *options);
 
 void view_init(struct view *view, const struct profile *profile, const struct run *run,
                const struct view_options *options);

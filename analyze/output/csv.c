@@ -1,4 +1,5 @@
 /* The rows of the JSON report, flattened. */
+#include "analyze/base/clean_text.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
 #include "analyze/output/format.h"
@@ -14,11 +15,14 @@ struct line {
     struct buffer text;
 };
 
-static void add_quoted(struct buffer *out, const char *text) {
+static void add_quoted(struct buffer *out, const char *raw) {
+    struct buffer clean = {0};
+    buffer_add_lines(&clean, raw);
+    const char *text = buffer_string(&clean);
     /* Spreadsheets would run these as formulas, even behind spaces. */
     const char first = text[strspn(text, " \n")];
-    const bool is_formula = first && strchr("=+-@\t\r", first);
-    const bool needs_quotes = is_formula || strpbrk(text, ",;\"\t\r\n");
+    const bool is_formula = first && strchr("=+-@\t", first);
+    const bool needs_quotes = is_formula || strpbrk(text, ",;\"\t\n");
     buffer_add(out, needs_quotes ? "\"" : "");
     buffer_add(out, is_formula ? "'" : "");
     for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
@@ -27,6 +31,7 @@ static void add_quoted(struct buffer *out, const char *text) {
     }
     buffer_add(out, text);
     buffer_add(out, needs_quotes ? "\"" : "");
+    buffer_finish(&clean);
 }
 
 static void add_text(struct line *line, const char *key, const char *text) {

@@ -189,6 +189,9 @@ static void write_text(FILE *out, const struct diff *diff) {
         write_notes(out, presentation, &diff->reports[side]->coverage, false);
         buffer_finish(&line);
     }
+    if (diff->gate.mismatch.size > 0)
+        write_wrapped(out, presentation, STYLE_WARNING,
+                      "! not comparable: ", diff->gate.mismatch.data);
     write_text_settings(out, diff, TABLE_METADATA);
     write_text_settings(out, diff, TABLE_PROPERTIES);
     fputc('\n', out);
@@ -231,7 +234,9 @@ static void write_json(FILE *out, const struct diff *diff) {
     json_add_coverage(&text, &diff->reports[SIDE_BASE]->coverage);
     buffer_add(&text, ", \"new\": ");
     json_add_coverage(&text, &diff->reports[SIDE_NEW]->coverage);
-    buffer_add(&text, "},\n \"metadata\": {");
+    buffer_add(&text, "},\n \"not_comparable\": ");
+    json_add_string(&text, diff->gate.mismatch.data);
+    buffer_add(&text, ",\n \"metadata\": {");
     add_json_settings(&text, diff, TABLE_METADATA);
     buffer_add(&text, "},\n \"platform\": {");
     add_json_settings(&text, diff, TABLE_PROPERTIES);
@@ -262,8 +267,10 @@ static void write_json(FILE *out, const struct diff *diff) {
         buffer_printf(&text, "%s{\"metric\": \"%s\", \"limit\": ", i > 0 ? ", " : "",
                       metric_name(threshold->metric));
         json_add_string(&text, threshold->text);
-        buffer_printf(&text, ", \"verdict\": \"%s\"}",
+        buffer_printf(&text, ", \"verdict\": \"%s\", \"reason\": ",
                       verdict_names[gate_verdict(&diff->gate, threshold)]);
+        json_add_string(&text, gate_doubt(&diff->gate, threshold->metric));
+        buffer_add(&text, "}");
     }
     fprintf(out, "%s]}\n", text.data);
     buffer_finish(&text);
@@ -272,10 +279,11 @@ static void write_json(FILE *out, const struct diff *diff) {
 int diff_write(FILE *out, const struct report *base, const struct report *changed,
                const struct threshold *thresholds, size_t threshold_count, bool as_json) {
     struct diff diff = {.reports = {base, changed},
-                        .gate = {&base->view, &changed->view,
-                                 base->coverage.is_complete && changed->coverage.is_complete},
+
                         .thresholds = thresholds,
                         .threshold_count = threshold_count};
+    gate_init(&diff.gate, (struct gate_side){&base->view, &base->coverage},
+              (struct gate_side){&changed->view, &changed->coverage});
     comparison_init(&diff.comparison, (const struct view *const[]){&base->view, &changed->view},
                     (const struct fact_index *const[]){&base->facts, &changed->facts});
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
@@ -293,5 +301,6 @@ int diff_write(FILE *out, const struct report *base, const struct report *change
     enum verdict worst = VERDICT_WITHIN;
     for (size_t i = 0; i < threshold_count; i++)
         worst = MAX(worst, gate_verdict(&diff.gate, &thresholds[i]));
+    gate_finish(&diff.gate);
     return statuses[worst];
 }

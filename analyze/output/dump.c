@@ -3,6 +3,7 @@
 #include "analyze/base/clean_text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct line {
     struct buffer text;
@@ -47,8 +48,15 @@ static void write_event(FILE *out, struct line *line, const struct um_event *eve
     fwrite(line->text.data, 1, line->text.size, out);
 }
 
-void dump_write(FILE *out, struct log_reader *reader, bool as_json) {
-    struct line line = {.as_json = as_json};
+static void write_without_arguments(FILE *out, struct line *line, struct um_event event) {
+    struct um_text *const command = &event.process.command;
+    const char *const space = command->length ? memchr(command->data, ' ', command->length) : NULL;
+    command->length = space ? (size_t)(space - command->data) : command->length;
+    write_event(out, line, &event);
+}
+
+void dump_write(FILE *out, struct log_reader *reader, struct dump_options options) {
+    struct line line = {.as_json = options.as_json};
     const struct um_event *next[UM_STREAM_COUNT];
     size_t left[UM_STREAM_COUNT];
     for (enum um_stream stream = UM_STREAM_META; stream < UM_STREAM_COUNT; stream++)
@@ -63,7 +71,11 @@ void dump_write(FILE *out, struct log_reader *reader, bool as_json) {
         }
         if (left[first] == 0)
             break;
-        write_event(out, &line, next[first]++);
+        const struct um_event *const event = next[first]++;
+        if (event->type == UM_EVENT_PROCESS && options.hides_arguments)
+            write_without_arguments(out, &line, *event);
+        else
+            write_event(out, &line, event);
         if (--left[first] == 0)
             left[first] = log_reader_read(reader, first, &next[first]);
     }

@@ -5,7 +5,12 @@
 
 #include <stdio.h>
 
+struct dump_options {
+    bool as_json;
+    bool hides_arguments;
+};
+
 /* Writes a log's definitions, then its events in time order, one a line. */
-void dump_write(FILE *out, struct log_reader *reader, bool as_json);
+void dump_write(FILE *out, struct log_reader *reader, struct dump_options options);
 
 #endif

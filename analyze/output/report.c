@@ -57,6 +57,8 @@ static void add_devices(struct buffer *out, const struct report *report) {
 void buffer_add_run_line(struct buffer *out, const struct report *report, size_t width) {
     const struct run *const run = &report->run;
     struct buffer rest = {0};
+    if (report->coverage.runs > 1)
+        buffer_printf(&rest, " · %zu RUNS ADDED", report->coverage.runs);
     if (run->ranks.count > 1)
         buffer_printf(&rest, " · %zu ranks", run->ranks.count);
     if (run->processes.count > run->ranks.count)

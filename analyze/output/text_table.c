@@ -234,8 +234,8 @@ void write_notes(FILE *out, const struct presentation *presentation,
             continue;
         buffer_truncate(&text, 0);
         buffer_printf(&text, "%s: %s", note->code, note->text);
-        write_wrapped(out, presentation, note->makes_incomplete ? STYLE_WARNING : STYLE_DIM,
-                      note->makes_incomplete ? "! " : "- ", text.data);
+        write_wrapped(out, presentation, note->is_warning ? STYLE_WARNING : STYLE_DIM,
+                      note->is_warning ? "! " : "- ", text.data);
     }
     buffer_finish(&text);
 }

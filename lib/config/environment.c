@@ -62,6 +62,10 @@ void um_environment_name_run(void) {
         set_and_free("UMPROF_CUPTI", um_absolute_path(cupti));
 }
 
+void um_environment_fix_run_name(void) {
+    unsetenv(DEFAULT_RUN_VARIABLE);
+}
+
 static bool is_collector(const char *path, size_t length) {
     const char *const slash = memrchr(path, '/', length);
     return strncmp(slash ? slash + 1 : path, "libumprof.so", strlen("libumprof.so")) == 0;

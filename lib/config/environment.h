@@ -25,6 +25,9 @@ enum um_kokkos_age {
 /* Settles the run's name, and makes its paths absolute. */
 void um_environment_name_run(void);
 
+/* Keeps that name even for the ranks of a launcher that is started from here. */
+void um_environment_fix_run_name(void);
+
 /* Points CUDA and NVTX at `library`, unless another tool has their variables. */
 void um_environment_inject(const char *library);
 

@@ -36,6 +36,8 @@
       "the libcupti.so to load")                                                                 \
     O(FLAG, late_counters, "late-counters", "UMPROF_LATE_COUNTERS", NULL, NULL,                  \
       "turn the counters on at the first managed allocation")                                    \
+    O(FLAG, no_arguments, "no-arguments", "UMPROF_NO_ARGUMENTS", NULL, NULL,                     \
+      "leave the program's arguments out of the log")                                            \
     O(FLAG, quiet, "quiet", "UMPROF_QUIET", NULL, NULL,                                          \
       "do not say where the log went")
 /* clang-format on */

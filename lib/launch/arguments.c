@@ -20,6 +20,7 @@ enum {
     ENTRY_COUNT = sizeof entries / sizeof *entries,
     FIRST_ENTRY = 256, /* getopt's codes, beyond the letters */
     CHECK = FIRST_ENTRY + ENTRY_COUNT,
+    REPORT,
     VERSION,
 };
 
@@ -51,6 +52,7 @@ static void print_help(void) {
     for (const struct entry *entry = entries; entry < entries + ENTRY_COUNT; entry++)
         print_option(entry == entries ? "-o," : "", entry->name, entry->argument, entry->help,
                      entry->fallback);
+    print_option("", "report", NULL, "print the report when the program ends", NULL);
     print_option("", "check", NULL, "test whether this node yields Unified Memory events", NULL);
     print_option("", "version", NULL, "print the version", NULL);
     print_option("-h,", "help", NULL, "print this text", NULL);
@@ -77,8 +79,9 @@ static void set_entry(size_t index) {
 }
 
 static void read_options(int count, char **words, struct um_arguments *arguments) {
-    struct option options[ENTRY_COUNT + 4] = {
+    struct option options[ENTRY_COUNT + 5] = {
         [ENTRY_COUNT] = {"check", no_argument, NULL, CHECK},
+        {"report", no_argument, NULL, REPORT},
         {"version", no_argument, NULL, VERSION},
         {"help", no_argument, NULL, 'h'},
     };
@@ -98,6 +101,8 @@ static void read_options(int count, char **words, struct um_arguments *arguments
             exit(UM_EXIT_USAGE);
         } else if (code == CHECK) {
             arguments->should_check = true;
+        } else if (code == REPORT) {
+            arguments->should_report = true;
         } else {
             set_entry(code == 'o' ? 0 : (size_t)code - FIRST_ENTRY);
         }

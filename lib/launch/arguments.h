@@ -8,7 +8,7 @@ enum { UM_EXIT_USAGE = 2 };
 
 struct um_arguments {
     struct um_options options;
-    bool should_check;
+    bool should_check, should_report;
     char **program; /* ends with NULL; empty for --check */
 };
 

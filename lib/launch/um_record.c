@@ -1,11 +1,15 @@
-/* Sets the environment, then becomes the program. */
+/* Sets the environment, then becomes the program; or, for --report, waits for it. */
 #include "lib/base/paths.h"
 #include "lib/config/environment.h"
+#include "lib/config/job.h"
 #include "lib/launch/arguments.h"
+#include "lib/launch/child.h"
+#include "lib/launch/runs.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* As shells have them. */
@@ -75,7 +79,6 @@ static void prepare(const struct um_arguments *arguments) {
     um_environment_inject_kokkos(library,
                                  arguments->options.old_kokkos ? UM_KOKKOS_OLD : UM_KOKKOS_UNKNOWN,
                                  arguments->program);
-    um_environment_name_run();
     free(library);
 }
 
@@ -93,18 +96,56 @@ static void drop_preloaded_collector(void) {
     free(list);
 }
 
+static int become(char *const *command) {
+    execvp(command[0], command);
+    const int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    um_complain("cannot run %s: %m", command[0]);
+    return status;
+}
+
+static int become_program(const void *context) {
+    const struct um_arguments *const arguments = context;
+    prepare(arguments);
+    return become(arguments->program);
+}
+
+static int become_reporter(const void *reporter) {
+    char *const folder = getenv("UMPROF_OUTPUT");
+    return become(
+        (char *[]){(char *)reporter, "--run", getenv(UM_RUN_VARIABLE), "--", folder, NULL});
+}
+
+static _Noreturn void record_and_report(const struct um_arguments *arguments, struct um_job job) {
+    char *const reporter = installed_file("bin/um-report");
+    um_environment_fix_run_name();
+    const int status = um_run_child(become_program, arguments);
+    uint32_t recorded = 0;
+    for (uint32_t rank = 0; rank < job.ranks; rank++)
+        recorded += um_options_select_rank(&arguments->options, (int32_t)rank);
+    if (job.ranks > 1)
+        um_await_logs(getenv("UMPROF_OUTPUT"), getenv(UM_RUN_VARIABLE), recorded);
+    const bool could_not_run = WIFEXITED(status) && WEXITSTATUS(status) >= EXIT_CANNOT_RUN &&
+                               WEXITSTATUS(status) <= EXIT_NOT_FOUND;
+    if (!could_not_run || access(getenv("UMPROF_OUTPUT"), F_OK) == 0)
+        um_run_child(become_reporter, reporter);
+    free(reporter);
+    um_end_like(status);
+}
+
 int main(int count, char **words) {
     const struct um_arguments arguments = um_arguments_parse(count, words);
-    char *check[] = {arguments.should_check ? installed_file("libexec/umprof/um-check") : NULL,
-                     NULL};
-    char **const program = arguments.should_check ? check : arguments.program;
-    if (arguments.should_check)
+    if (arguments.should_check) {
+        char *check[] = {installed_file("libexec/umprof/um-check"), NULL};
         drop_preloaded_collector();
-    else
-        prepare(&arguments);
-    execvp(program[0], program);
-    const int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    um_complain("cannot run %s: %m", program[0]);
-    free(check[0]);
-    return status;
+        const int status = become(check);
+        free(check[0]);
+        return status;
+    }
+    um_environment_name_run();
+    const struct um_job job = um_job_read();
+    if (job.rank <= 0)
+        um_warn_of_other_run(or_exit(getenv("UMPROF_OUTPUT")), or_exit(getenv(UM_RUN_VARIABLE)));
+    if (job.rank <= 0 && arguments.should_report)
+        record_and_report(&arguments, job);
+    return become_program(&arguments);
 }

@@ -18,7 +18,7 @@ _umprof_value_name() {
 
 # The choices that um-report lists when it refuses a value.
 _umprof_choices() {
-    "$1" "$2" '?' 2>&1 | sed -n 's/.* is not one of //p' | tr -d ,
+    "$1" "$2" "${3-?}" 2>&1 | sed -n 's/.* is not one of //p' | tr -d ,
 }
 
 # Sets the caller's `word` and `option`. Bash splits --format=json at the sign.
@@ -49,7 +49,7 @@ _umprof_value() {
     F | METRIC)
         if [[ $option == --fail-above ]]; then
             compopt -o nospace 2>/dev/null
-            _umprof_reply -S = -W "$(_umprof_choices "$1" --sort)" -- "$word"
+            _umprof_reply -S = -W "$(_umprof_choices "$1" --fail-above '?=1')" -- "$word"
         else
             _umprof_reply -W "$(_umprof_choices "$1" "$option")" -- "$word"
         fi

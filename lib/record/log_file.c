@@ -2,6 +2,7 @@
 
 #include "lib/base/paths.h"
 #include "lib/base/warn.h"
+#include "lib/format/log_head.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,11 +14,12 @@
 enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC, NAME_TRIES = 1000, COPY_BYTES = 1 << 20 };
 
 /* A process that calls exec keeps its pid, and containers repeat pids. */
-static bool create(struct um_log_file *file, const char *folder, const char *stem) {
+static bool create(struct um_log_file *file, const char *folder, const char *stem,
+                   const char *suffix) {
     for (unsigned attempt = 1; attempt <= NAME_TRIES; attempt++) {
         free(file->path);
-        file->path = attempt == 1 ? um_format("%s/%s.umlog", folder, stem)
-                                  : um_format("%s/%s.%u.umlog", folder, stem, attempt);
+        file->path = attempt == 1 ? um_format("%s/%s%s", folder, stem, suffix)
+                                  : um_format("%s/%s.%u%s", folder, stem, attempt, suffix);
         const int number = file->path ? open(file->path, OPEN_FLAGS | O_CREAT | O_EXCL, 0666) : -1;
         if (number >= 0 || errno != EEXIST) {
             file->descriptor = um_descriptor_adopt(number);
@@ -27,13 +29,15 @@ static bool create(struct um_log_file *file, const char *folder, const char *ste
     return false;
 }
 
-bool um_log_file_init(struct um_log_file *file, const char *folder, const char *stem) {
+bool um_log_file_init(struct um_log_file *file, const char *folder, const char *stem,
+                      const char *suffix) {
     file->descriptor.number = -1;
-    if (um_make_folders(folder) && create(file, folder, stem))
+    file->suffix = suffix;
+    if (um_make_folders(folder) && create(file, folder, stem, suffix))
         return true;
-    um_warn("cannot write a log in %s: %m. Choose another folder with -o or UMPROF_OUTPUT.",
-            folder);
+    const int error = errno;
     um_log_file_finish(file);
+    errno = error;
     return false;
 }
 
@@ -50,6 +54,22 @@ static bool ensure_open(struct um_log_file *file) {
     return file->descriptor.number >= 0;
 }
 
+static void name_after_failure(struct um_log_file *file, int error) {
+    if (strcmp(file->suffix, UM_LOG_SUFFIX) != 0)
+        return;
+    const char *const suffix =
+        error == ENOSPC || error == EDQUOT ? UM_DISK_FULL_SUFFIX : UM_WRITE_FAILED_SUFFIX;
+    char *path =
+        um_format("%.*s%s", (int)(strlen(file->path) - strlen(UM_LOG_SUFFIX)), file->path, suffix);
+    if (path && access(path, F_OK) != 0 && rename(file->path, path) == 0) {
+        char *const old = file->path;
+        file->path = path;
+        path = old;
+        file->suffix = suffix;
+    }
+    free(path);
+}
+
 bool um_log_file_append(void *context, const uint8_t *bytes, size_t size) {
     struct um_log_file *const file = context;
     while (size > 0 && ensure_open(file)) {
@@ -63,9 +83,13 @@ bool um_log_file_append(void *context, const uint8_t *bytes, size_t size) {
         file->size += (uint64_t)written;
         file->progress++;
     }
-    if (size > 0)
-        um_warn("cannot write %s: %m. Recording stops here; the program goes on.", file->path);
-    return size == 0;
+    if (size == 0)
+        return true;
+    const int error = errno;
+    name_after_failure(file, error);
+    errno = error;
+    um_warn("cannot write %s: %m. Recording stops here; the program goes on.", file->path);
+    return false;
 }
 
 static bool copy(struct um_log_file *from, struct um_log_file *to) {
@@ -83,13 +107,15 @@ static bool copy(struct um_log_file *from, struct um_log_file *to) {
 bool um_log_file_move(struct um_log_file *file, const char *folder, const char *stem) {
     struct um_log_file target = {0};
     bool has_moved = false;
-    if (um_log_file_init(&target, folder, stem)) {
+    if (um_log_file_init(&target, folder, stem, file->suffix)) {
         has_moved = rename(file->path, target.path) == 0;
         if (!has_moved) {
             has_moved = copy(file, &target);
             unlink(has_moved ? file->path : target.path);
         }
         um_log_file_finish(&target);
+    } else {
+        um_warn(UM_NO_OUTPUT_FOLDER_TEXT, folder);
     }
     if (!has_moved)
         um_warn("the log stays at %s.", file->path);

@@ -11,21 +11,24 @@
 struct um_log_file {
     struct um_descriptor descriptor;
     char *path;
+    const char *suffix;
     uint64_t size;
     atomic_uint progress; /* changes with every write, so that others can tell slow from stuck */
 };
 
-/* Each of these warns when it fails. */
+#define UM_NO_OUTPUT_FOLDER_TEXT \
+    "cannot write a log in %s: %m. Choose another folder with -o or UMPROF_OUTPUT."
 
-/* Makes the folder and a new STEM.umlog in it; never opens a file that exists. `file` starts
- * zeroed. */
-bool um_log_file_init(struct um_log_file *file, const char *folder, const char *stem);
+/* Makes the folder and a new file in it; never opens one that exists. `file` starts zeroed. Sets
+ * errno on failure. */
+bool um_log_file_init(struct um_log_file *file, const char *folder, const char *stem,
+                      const char *suffix);
 void um_log_file_finish(struct um_log_file *file);
 
-/* A um_log_sink. */
+/* A um_log_sink. When it fails, it warns and renames the log to say why. */
 bool um_log_file_append(void *file, const uint8_t *bytes, size_t size);
 
-/* If it fails, the log stays where it is. */
+/* If it fails, it warns and the log stays where it is. */
 bool um_log_file_move(struct um_log_file *file, const char *folder, const char *stem);
 
 #endif

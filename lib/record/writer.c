@@ -5,14 +5,18 @@
 #include "lib/base/helper.h"
 #include "lib/base/host.h"
 #include "lib/config/active_options.h"
+#include "lib/format/log_head.h"
 #include "lib/format/log_writer.h"
 #include "lib/record/batch.h"
 #include "lib/record/facts.h"
 #include "lib/record/log_file.h"
 #include "lib/record/queue.h"
 #include "lib/record/recording.h"
+#include "lib/record/stand_in.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
 #include <zlib.h>
 
 enum {
@@ -29,10 +33,11 @@ static struct writer {
     const char *folder, *stem;
     const struct um_event *_Atomic last_words;
     struct um_log_file file;
+    char *stand_in;
     struct um_log_writer *log;
     size_t unflushed_bytes;
     atomic_bool should_flush;
-    bool has_failed, is_over_size, is_whole;
+    bool is_local, has_failed, is_over_size, is_whole;
 } writer;
 
 static void append(const struct um_event *event) {
@@ -40,6 +45,8 @@ static void append(const struct um_event *event) {
     writer.unflushed_bytes += um_queued_size(event->type) + text;
     if (!um_log_writer_append(writer.log, event))
         writer.has_failed = true;
+    if (event->type == UM_EVENT_PROCESS && writer.is_local && !writer.stand_in)
+        writer.stand_in = um_stand_in_write(writer.folder, writer.stem, event, writer.file.path);
 }
 
 static void flush(void) {
@@ -113,10 +120,32 @@ static void end_log(void) {
     writer.is_whole = um_log_writer_end(writer.log, um_now());
 }
 
+static bool create_file(void) {
+    const char *const local = um_options.local_dir;
+    writer.is_local = local && um_log_file_init(&writer.file, local, writer.stem, UM_LOG_SUFFIX);
+    if (local && !writer.is_local)
+        um_warn("cannot write in %s, given by --local-dir or UMPROF_LOCAL_DIR: %m. The log goes "
+                "straight to %s.",
+                local, writer.folder);
+    if (writer.is_local ||
+        um_log_file_init(&writer.file, writer.folder, writer.stem, UM_LOG_SUFFIX))
+        return true;
+    um_warn(UM_NO_OUTPUT_FOLDER_TEXT, writer.folder);
+    return false;
+}
+
+static void deliver(void) {
+    if (!um_log_file_move(&writer.file, writer.folder, writer.stem))
+        writer.is_whole = false;
+    else if (writer.stand_in)
+        unlink(writer.stand_in);
+    free(writer.stand_in);
+    writer.stand_in = NULL;
+}
+
 static void run(struct um_helper *thread) {
     um_descriptors_make_private(UM_WITH_STDERR);
-    const char *const folder = um_options.local_dir ? um_options.local_dir : writer.folder;
-    if (um_log_file_init(&writer.file, folder, writer.stem))
+    if (create_file())
         writer.log = um_log_writer_create(um_log_file_append, &writer.file, USUAL_LEVEL);
     if (writer.log) {
         write_pass();
@@ -129,8 +158,8 @@ static void run(struct um_helper *thread) {
         write_until_stopped(thread);
         um_recording_switch_off();
         end_log();
-        if (um_options.local_dir && !um_log_file_move(&writer.file, writer.folder, writer.stem))
-            writer.is_whole = false;
+        if (writer.is_local)
+            deliver();
     }
     um_log_writer_destroy(writer.log);
     um_log_file_finish(&writer.file);

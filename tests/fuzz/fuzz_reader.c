@@ -105,7 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct failure failure;
     struct log_reader *const reader = is_raw ? log_reader_create(file, &failure) : NULL;
     if (reader)
-        dump_write(out, reader, false);
+        dump_write(out, reader, (struct dump_options){0});
     log_reader_destroy(reader);
     fclose(out);
     close(file);

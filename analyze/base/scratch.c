@@ -1,0 +1,119 @@
+#include "analyze/base/scratch.h"
+
+#include "analyze/base/buffer.h"
+#include "analyze/base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static char *_Atomic root;
+static const char *_Atomic guarded;
+
+static const char *temporary_folder(void) {
+    const char *const folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static char *template_in(const char *folder) {
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/um-report-XXXXXX", folder);
+    return buffer_release(&path);
+}
+
+/* With system calls alone, so that a signal handler can do it. It follows no link. */
+static void remove_tree(int parent, const char *name) {
+    if (unlinkat(parent, name, 0) == 0)
+        return;
+    const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    struct dirent64 entries[8];
+    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (const char *at = (const char *)entries; at < (const char *)entries + size;) {
+            const struct dirent64 *const entry = (const struct dirent64 *)at;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                remove_tree(folder, entry->d_name);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void remove_all(void) {
+    if (guarded)
+        unlink(guarded);
+    if (root)
+        remove_tree(AT_FDCWD, root);
+}
+
+static void on_signal(int number) {
+    remove_all();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void arrange_removal(void) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    atexit(remove_all);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        if (signal(signals[i], on_signal) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+    }
+}
+
+static void arrange_removal_once(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, arrange_removal);
+}
+
+int scratch_open(void) {
+    char *const path = template_in(temporary_folder());
+    const int file = mkostemp(path, O_CLOEXEC);
+    const int error = errno;
+    if (file >= 0)
+        unlink(path);
+    free(path);
+    errno = error;
+    return file;
+}
+
+static char *make_folder_in(const char *parent, struct failure *failure) {
+    char *const path = template_in(parent);
+    if (mkdtemp(path))
+        return path;
+    scratch_fail(failure, errno);
+    free(path);
+    return NULL;
+}
+
+char *scratch_folder(struct failure *failure) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    arrange_removal_once();
+    pthread_mutex_lock(&lock);
+    if (!root)
+        root = make_folder_in(temporary_folder(), failure);
+    pthread_mutex_unlock(&lock);
+    return root ? make_folder_in(root, failure) : NULL;
+}
+
+void scratch_remove(const char *folder) {
+    remove_tree(AT_FDCWD, folder);
+}
+
+void scratch_guard(const char *path) {
+    arrange_removal_once();
+    guarded = path;
+}
+
+bool scratch_fail(struct failure *failure, int error) {
+    return FAIL(failure, "cannot write a temporary file in %s (set TMPDIR): %s", temporary_folder(),
+                strerror(error));
+}

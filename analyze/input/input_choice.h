@@ -1,0 +1,21 @@
+/* Chooses among the files that were found, so that nothing is counted twice or lost unseen. */
+#ifndef UM_INPUT_INPUT_CHOICE_H
+#define UM_INPUT_INPUT_CHOICE_H
+
+#include "analyze/input/input_file.h"
+
+/* A folder or archive stands for its logs; without any, for its traces; or else for its summaries.
+ * Its files are those from `first` on. */
+void choose_kind(struct input_list *list, size_t first);
+
+/* Sorts by name too. */
+void drop_repeats(struct input_list *list);
+
+/* Leaves the logs of one run. Traces and summaries cannot be split, and stay. */
+bool choose_run(struct input_list *list, const struct input_options *options,
+                struct failure *failure);
+
+/* Reports that no nsys is at hand to export become unread. */
+void drop_reports_without_nsys(struct input_list *list);
+
+#endif
