@@ -111,12 +111,13 @@ static bool has_gpu_for_each_rank(const struct profile *profile) {
         node->visible_devices = MAX(node->visible_devices, values.visible_devices);
         job_size = MAX(job_size, values.ranks);
     }
+    const uint64_t node_count = MAX(nodes.count, 1);
+    const uint64_t even_share =
+        job_size > recorded.count ? (job_size + node_count - 1) / node_count : 0;
     bool has_enough = true;
     MAP_EACH (slot, &nodes) {
         const struct node *const node = slot->value.pointer;
-        const uint64_t ranks =
-            MAX(node->ranks.count,
-                job_size > recorded.count ? (job_size + nodes.count - 1) / nodes.count : 0);
+        const uint64_t ranks = MAX(node->ranks.count, even_share);
         has_enough &= ranks <= MAX(node->devices.count, node->visible_devices);
     }
     map_finish_with(&nodes, node_destroy);

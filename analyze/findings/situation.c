@@ -187,9 +187,11 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
     situation.calls_made = calls_made(diagnosis);
     const uint64_t bytes = situation.part.bytes ? situation.part.bytes : size.size_bytes;
     situation.fit = fit_of(diagnosis, bytes);
-    /* One prefetch serves all steps only if the data then stays on the GPU. */
+    /* One prefetch serves all steps only if the data then stays on the GPU. What bounces has a
+     * finding of its own. */
+    const uint64_t trips = sum_of(diagnosis, FACT_RETURN).peak;
     const bool stays = problem == PROBLEM_COLD && !has_fact(diagnosis, FACT_EVICTION) &&
-                       !has_fact(diagnosis, FACT_RETURN);
+                       (trips == 0 || trips >= TRIPS_MIN);
     situation.varies_by_step = !stays && varies_by_step(diagnosis, bytes);
     situation.has_several_gpus = is_split_between_gpus(diagnosis);
     situation.varies_by_step |= situation.has_several_gpus;

@@ -12,7 +12,6 @@ struct sim_actor {
 };
 
 uint64_t sim_now(void);
-uint64_t sim_modelled_time(void);
 
 /* From now on the clock reads this time; for replays. */
 void sim_set_clock(uint64_t time);

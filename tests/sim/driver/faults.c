@@ -1,6 +1,7 @@
 #include "tests/sim/driver/engine.h"
 #include "tests/sim/driver/ledger.h"
 #include "tests/sim/driver/model.h"
+#include "tests/sim/sim.h"
 
 enum {
     CPU_FAULT_NS = 20000,
