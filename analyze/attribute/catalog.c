@@ -159,8 +159,9 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
         VECTOR_PUSH(&pending->notes, (struct pending_note){key, 0});
         const char *const code = or_empty(profile_string(catalog->profile, key.code));
         catalog->has_refusal_note |= strcmp(code, UM_NOTE_COUNTERS_UNAVAILABLE) == 0;
-        catalog->may_lack_records |=
-            strcmp(code, UM_NOTE_DROPPED) == 0 || strcmp(code, UM_NOTE_TRUNCATED) == 0;
+        catalog->may_lack_records |= strcmp(code, UM_NOTE_DROPPED) == 0 ||
+                                     strcmp(code, UM_NOTE_TRUNCATED) == 0 ||
+                                     strcmp(code, UM_NOTE_UNREAD_INPUT) == 0;
         break;
     }
     case UM_EVENT_LOSS:

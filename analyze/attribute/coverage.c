@@ -89,7 +89,9 @@ void record_coverage(struct pass *pass, const struct log_state *state, const cha
     values.traits |= sees_gpu_use(pass, counters) ? PROCESS_SEES_GPU_USE : 0;
     profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key, &values);
 
+    /* An import gives its own reasons. */
     if (is_whole && values.features & UM_FEATURE_CONTEXT && !catalog->has_refusal_note &&
+        catalog->process_key.origin == UM_ORIGIN_COLLECTOR &&
         (counters & MIGRATION_COUNTERS) != MIGRATION_COUNTERS)
         catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE,
                      "Migrations could not be captured. Run um-record --check on that node.", 0,

@@ -26,7 +26,7 @@ static bool import_logs(struct imported_logs *imported, const char *path, int le
                         struct failure *failure) {
     progress_begin();
     const bool is_fine = import_database(
-        imported, path, &(struct import_options){level, usable_cores(), on_progress, NULL},
+        imported, path, &(struct import_options){level, usable_cores(), on_progress, NULL, NULL},
         failure);
     progress_end();
     return is_fine || name_the_file(path, failure);

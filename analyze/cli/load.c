@@ -2,7 +2,7 @@
 
 #include "analyze/attribute/attribute.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/import.h"
+#include "analyze/input/import_ranks.h"
 #include "analyze/model/merge.h"
 #include "analyze/model/summary.h"
 #include "lib/format/number_list.h"
@@ -24,6 +24,7 @@ static const double import_share = 0.8;
 
 struct job {
     const struct input_list *inputs;
+    struct import_place *places;
     const struct team *team;
     struct attribute_options options;
     atomic_size_t next;
@@ -95,10 +96,13 @@ static bool read_input(struct worker *worker, struct failure *failure) {
     struct attribute_options options = worker->job->options;
     options.progress_context = worker;
     if (input->kind == INPUT_DATABASE) {
+        const struct job *const job = worker->job;
+        const struct import_place *const place =
+            job->places ? &job->places[input - job->inputs->files.items] : NULL;
         struct imported_logs imported;
         bool is_fine = import_database(
             &imported, input->path,
-            &(struct import_options){0, worker->job->cores_each, on_import_progress, worker},
+            &(struct import_options){0, job->cores_each, on_import_progress, worker, place},
             failure);
         for (size_t i = 0; is_fine && i < imported.logs.count; i++)
             is_fine = attribute_log(worker->profile, imported.logs.items[i].file, input->path,
@@ -208,6 +212,7 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
     const struct symbol_paths paths = {options->sysroot, options->debug_folders.items,
                                        options->debug_folders.count};
     struct job job = {.inputs = inputs,
+                      .places = import_places(inputs),
                       .team = team,
                       .options = {.symbolizer = symbolizer_create(&paths),
                                   .ranks = ranks,
@@ -220,6 +225,7 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
     progress_begin();
     size_t failed_input = run_workers(&job, profile, failure);
     progress_end();
+    free(job.places);
     symbolizer_destroy(job.options.symbolizer);
     if (team->reduce)
         team->reduce(team, profile, &failed_input, failure);

@@ -12,40 +12,31 @@ enum { TYPICAL_ROW_SIZE = 50, PROGRESS_EVERY = 1 << 16 };
 static void keep_error(struct database *database) {
     if (!database->has_failed)
         failure_set(&database->failure, "cannot read the database: %s",
-                    sqlite3_errmsg(database->handle));
+                    sqlite3_errmsg(database->snapshot.handle));
     database->has_failed = true;
 }
 
 void database_init(struct database *database, const char *path,
                    const struct import_options *options) {
+    *database = (struct database){.path = path, .options = options, .rows_expected = 1};
+    struct failure cause;
     struct stat status;
-    const uint64_t size = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
-    *database = (struct database){
-        .path = path, .options = options, .rows_expected = size / TYPICAL_ROW_SIZE + 1};
-    /* Immutable: nothing is locked or created beside the file, so read-only folders work. */
-    struct buffer uri = {0};
-    buffer_add(&uri, "file:");
-    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
-        buffer_printf(&uri, "%%%02x", *c);
-    buffer_add(&uri, "?immutable=1");
-    const int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(uri.data, &database->handle, flags, NULL) != SQLITE_OK ||
-        sqlite3_exec(database->handle, "SELECT count(*) FROM sqlite_master", NULL, NULL, NULL) !=
-            SQLITE_OK)
-        keep_error(database);
-    buffer_finish(&uri);
+    database->has_failed = !snapshot_init(&database->snapshot, path, &cause);
+    if (database->has_failed)
+        failure_set(&database->failure, "cannot read the database: %s", cause.text);
+    else if (fstat(database->snapshot.file, &status) == 0)
+        database->rows_expected += (uint64_t)status.st_size / TYPICAL_ROW_SIZE;
 }
 
 void database_finish(struct database *database) {
-    sqlite3_close(database->handle);
-    database->handle = NULL;
+    snapshot_finish(&database->snapshot);
 }
 
 bool database_has(struct database *database, const char *table, const char *column) {
     /* This refuses views, which could run for ever. */
     return !database->has_failed &&
-           sqlite3_table_column_metadata(database->handle, NULL, table, column, NULL, NULL, NULL,
-                                         NULL, NULL) == SQLITE_OK;
+           sqlite3_table_column_metadata(database->snapshot.handle, NULL, table, column, NULL, NULL,
+                                         NULL, NULL, NULL) == SQLITE_OK;
 }
 
 sqlite3_stmt *database_select(struct database *database, const char *table, const char *columns,
@@ -67,7 +58,7 @@ sqlite3_stmt *database_select(struct database *database, const char *table, cons
     }
     buffer_printf(&sql, " FROM %s %s", table, rest);
     sqlite3_stmt *rows = NULL;
-    if (sqlite3_prepare_v2(database->handle, sql.data, -1, &rows, NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v2(database->snapshot.handle, sql.data, -1, &rows, NULL) != SQLITE_OK)
         keep_error(database);
     free(names);
     buffer_finish(&sql);
@@ -84,7 +75,8 @@ bool database_step(struct database *database, sqlite3_stmt *rows) {
 void database_count_rows(struct database *database, uint64_t count) {
     const uint64_t before = database->rows_read;
     database->rows_read += count;
-    if (before / PROGRESS_EVERY != database->rows_read / PROGRESS_EVERY)
+    if (database->options->progress &&
+        before / PROGRESS_EVERY != database->rows_read / PROGRESS_EVERY)
         database->options->progress(
             database->options->progress_context,
             MIN((double)database->rows_read / (double)database->rows_expected, 1));

@@ -3,13 +3,14 @@
 #define UM_INPUT_DATABASE_H
 
 #include "analyze/input/import.h"
+#include "analyze/input/snapshot.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
 
 /* After the first error, queries give no rows and `has_failed` is set. */
 struct database {
-    sqlite3 *handle;
+    struct snapshot snapshot;
     struct failure failure;
     bool has_failed;
     uint64_t rows_read;

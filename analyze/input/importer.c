@@ -13,11 +13,6 @@
 
 enum { BATCH_SIZE = 1 << 14, SMALL_PAGE = 4 << 10, GRACE_PAGE = 64 << 10 };
 
-static const char *temporary_folder(void) {
-    const char *const folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 static int open_temporary(void) {
     struct buffer path = {0};
     buffer_printf(&path, "%s/um-report-XXXXXX", temporary_folder());
@@ -51,7 +46,7 @@ struct import_process *importer_process(struct importer *importer, uint64_t key,
         .key = key,
         .pid = pid,
         .rank = -1,
-        .counters = 1 << UM_COUNTER_HTOD | 1 << UM_COUNTER_DTOH | 1 << UM_COUNTER_DTOD,
+        .clock = importer->clock,
         .features = UM_FEATURE_CUDA | UM_FEATURE_CONTEXT,
         .first_time = UINT64_MAX,
         .first_allocation = UINT64_MAX,
@@ -125,18 +120,23 @@ static void write_batch(struct import_process *process) {
 }
 
 static void observe(struct import_process *process, const struct um_event *event) {
-    process->first_time = MIN(process->first_time, event->time);
     switch (event->type) {
     case UM_EVENT_MIGRATION:
-        process->has_migrations = true;
+        process->seen |= 1U << event->migration.direction;
+        if (event->migration.cause == UM_CAUSE_FAULT)
+            process->implied |= event->migration.direction == UM_COUNTER_DTOH
+                                    ? 1U << UM_COUNTER_CPU_FAULT
+                                    : 1U << UM_COUNTER_GPU_FAULT;
         process->has_causes |= event->migration.cause != UM_CAUSE_UNKNOWN;
         process->features |= event->migration.address ? UM_FEATURE_ADDRESSES : 0;
         process->address_bits |= event->migration.address | event->migration.bytes;
         break;
     case UM_EVENT_CPU_FAULT:
+        process->seen |= 1U << UM_COUNTER_CPU_FAULT;
         process->address_bits |= event->cpu_fault.address;
         break;
     case UM_EVENT_GPU_FAULT:
+        process->seen |= 1U << UM_COUNTER_GPU_FAULT;
         process->address_bits |= event->gpu_fault.address;
         break;
     case UM_EVENT_ALLOCATE:
@@ -147,6 +147,7 @@ static void observe(struct import_process *process, const struct um_event *event
         const uint64_t bits = map_get(&process->correlations, id / 64).number;
         map_put_number(&process->correlations, id / 64, bits | UINT64_C(1) << id % 64);
         process->features |= UM_FEATURE_OPERATIONS;
+        process->has_kernels |= event->operation.kind == UM_OPERATION_KERNEL;
         break;
     }
     default:
@@ -159,14 +160,14 @@ void import_event(struct import_process *process, const struct um_event *event) 
         append(process, event);
         return;
     }
-    /* nsys counts from the start of capture, and can stamp an event just before it. */
-    struct um_event clamped = *event;
-    clamped.time = (int64_t)event->time < 0 ? 0 : event->time;
-    observe(process, &clamped);
+    const uint64_t time = import_time(process->clock, (int64_t)event->time);
     const size_t count = process->unsorted.count;
-    if (count > 0 && clamped.time < process->unsorted.items[count - 1].time)
+    if (count > 0 && time < process->unsorted.items[count - 1].time)
         process->is_sorted = false;
-    VECTOR_PUSH(&process->unsorted, clamped);
+    VECTOR_PUSH(&process->unsorted, *event);
+    process->unsorted.items[count].time = time;
+    process->first_time = MIN(process->first_time, time);
+    observe(process, event);
     if (process->unsorted.count == BATCH_SIZE)
         write_batch(process);
 }
@@ -181,41 +182,40 @@ void import_property(struct import_process *process, const char *key, const char
                                        .property = {um_text_of(key), um_text_of(value)}});
 }
 
-void importer_add_device(struct importer *importer, const struct um_device *device) {
+void import_device(struct import_process *process, const struct um_device *device) {
     static const char *const grace_names[] = {"GH200", "GB200", "GB300"};
-    for (size_t i = 0; i < importer->processes.count; i++) {
-        struct import_process *const process = importer->processes.items[i];
-        append(process, &(struct um_event){.type = UM_EVENT_DEVICE, .device = *device});
-        for (size_t k = 0; k < COUNT_OF(grace_names); k++)
-            process->is_grace |= memmem(device->name.data, device->name.length, grace_names[k],
-                                        strlen(grace_names[k])) != NULL;
-    }
+    append(process, &(struct um_event){.type = UM_EVENT_DEVICE, .device = *device});
+    for (size_t i = 0; i < COUNT_OF(grace_names); i++)
+        process->is_grace |= memmem(device->name.data, device->name.length, grace_names[i],
+                                    strlen(grace_names[i])) != NULL;
 }
 
-static int call_kind(const char *name) {
+uint8_t call_kind_of(const char *name) {
     if (strstr(name, "MallocManaged") || strstr(name, "MemAllocManaged"))
         return UM_CALL_ALLOCATE;
     if (strstr(name, "Prefetch"))
         return UM_CALL_PREFETCH;
     if (strstr(name, "MemAdvise"))
         return UM_CALL_ADVISE;
-    return strstr(name, "cudaFree") || strstr(name, "cuMemFree") ? UM_CALL_FREE : -1;
+    if (strstr(name, "cudaFree") || strstr(name, "cuMemFree"))
+        return UM_CALL_FREE;
+    return strstr(name, "Launch") && strstr(name, "Kernel") ? CALL_LAUNCH : CALL_OTHER;
 }
 
-void import_call(struct import_process *process, const char *name, uint64_t time, uint32_t thread,
+void import_call(struct import_process *process, uint8_t kind, uint64_t time, uint32_t thread,
                  uint32_t correlation, uint32_t stack) {
     struct um_event event = {.time = time};
-    const bool did_work_run =
-        map_get(&process->correlations, correlation / 64).number >> correlation % 64 & 1;
-    const int kind = did_work_run && correlation ? -1 : call_kind(name);
-    if (kind >= 0) {
-        event.type = UM_EVENT_CALL;
-        event.call = (struct um_call){.thread = thread, .kind = (uint8_t)kind, .stack = stack};
-        if (kind == UM_CALL_ALLOCATE)
-            process->first_allocation = MIN(process->first_allocation, time);
-    } else if (did_work_run && correlation) {
+    process->has_launches |= kind == CALL_LAUNCH;
+    if (correlation &&
+        map_get(&process->correlations, correlation / 64).number >> correlation % 64 & 1) {
         event.type = UM_EVENT_LAUNCH;
         event.launch = (struct um_launch){thread, correlation, stack, 0};
+    } else if (kind < CALL_LAUNCH) {
+        event.type = UM_EVENT_CALL;
+        event.call = (struct um_call){.thread = thread, .kind = kind, .stack = stack};
+        if (kind == UM_CALL_ALLOCATE)
+            process->first_allocation =
+                MIN(process->first_allocation, import_time(process->clock, (int64_t)time));
     } else {
         return;
     }
@@ -227,31 +227,52 @@ void importer_end_table(struct importer *importer) {
         write_batch(importer->processes.items[i]);
 }
 
-static void end_log(const struct importer *importer, struct import_process *process) {
+static void add_identity(const struct importer *importer, struct import_process *process,
+                         uint64_t time) {
+    static const char *const guesses[] = {
+        [RANK_FROM_NAME] = "A database that records no rank has the number in its name as its "
+                           "rank. nsys profile --trace=cuda,nvtx,mpi records it.",
+        [RANK_FROM_ORDER] = "Databases that record no rank are numbered in the order of their "
+                            "names. nsys profile --trace=cuda,nvtx,mpi records it."};
     /* No database states its page size, and only Grace systems are known to use large pages. */
     const bool has_large_pages = process->is_grace && process->address_bits % GRACE_PAGE == 0;
     const char *const file_name = file_name_of(importer->database.path);
-    /* nsys export --ts-normalize counts from 1970 instead of from the start of capture. */
-    const uint64_t year_ns = UINT64_C(365) * 24 * 3600 * 1000000000;
-    const bool starts_at_zero =
-        (importer->origin == UM_ORIGIN_NSYS && process->first_time < year_ns) ||
-        process->first_time == UINT64_MAX;
-    struct um_event event = {
-        .time = starts_at_zero ? 0 : process->first_time,
-        .type = UM_EVENT_PROCESS,
-        .process = {.pid = process->pid,
-                    .rank = process->rank,
-                    .page_size = has_large_pages ? GRACE_PAGE : SMALL_PAGE,
-                    .origin = (uint8_t)importer->origin,
-                    .command = um_text_of(file_name),
-                    .run = um_text_of(process->rank < 0 ? file_name : "")},
-    };
-    append(process, &event);
-    event.type = UM_EVENT_COVERAGE;
-    event.coverage = (struct um_coverage){
-        process->counters,
-        process->features | (process->has_migrations ? 0U : (unsigned)UM_FEATURE_ADDRESSES)};
-    append(process, &event);
+    const struct import_place *const place = importer->database.options->place;
+    const int32_t rank = place ? place->rank : importer->rank;
+    /* Equal pids in two databases are not one process. */
+    const char *const host = importer->host.size > 0 || !place ? importer->host.data : file_name;
+    append(process,
+           &(struct um_event){.time = time,
+                              .type = UM_EVENT_PROCESS,
+                              .process = {.pid = process->pid,
+                                          .rank = process->rank < 0 ? rank : process->rank,
+                                          .ranks = place ? place->ranks : 0,
+                                          .page_size = has_large_pages ? GRACE_PAGE : SMALL_PAGE,
+                                          .origin = (uint8_t)importer->origin,
+                                          .host = um_text_of(host),
+                                          .command = um_text_of(file_name),
+                                          .run = um_text_of(place      ? place->run
+                                                            : rank < 0 ? file_name
+                                                                       : "")}});
+    if (place && place->source != RANK_RECORDED)
+        import_note(process, UM_NOTE_NOT_RECORDED, guesses[place->source]);
+}
+
+static void end_log(const struct importer *importer, struct import_process *process) {
+    const bool knows_begin =
+        importer->origin == UM_ORIGIN_NSYS || process->first_time == UINT64_MAX;
+    const uint64_t time =
+        knows_begin ? import_time(process->clock, process->clock.begin) : process->first_time;
+    add_identity(importer, process, time);
+    const bool has_migrations = process->seen & MIGRATION_COUNTERS;
+    append(process, &(struct um_event){
+                        .time = time,
+                        .type = UM_EVENT_COVERAGE,
+                        .coverage = {process->counters,
+                                     process->features |
+                                         (has_migrations ? 0U : (unsigned)UM_FEATURE_ADDRESSES)}});
+    if (importer->database.snapshot.doubt.size > 0)
+        import_note(process, UM_NOTE_UNREAD_INPUT, importer->database.snapshot.doubt.data);
     if (process->is_grace)
         import_property(process, UM_PROPERTY_ADDRESSING, "ats");
     if (process->first_allocation != UINT64_MAX) {
@@ -260,7 +281,7 @@ static void end_log(const struct importer *importer, struct import_process *proc
         import_property(process, UM_PROPERTY_FIRST_ALLOCATION, number);
     }
     if (process->writer)
-        um_log_writer_end(process->writer, event.time);
+        um_log_writer_end(process->writer, time);
 }
 
 static void process_destroy(struct import_process *process) {
@@ -272,10 +293,21 @@ static void process_destroy(struct import_process *process) {
     free(process);
 }
 
+struct import_session import_session_of(const char *path) {
+    const struct import_options options = {0};
+    struct database database;
+    database_init(&database, path, &options);
+    const struct import_session session =
+        nsys_recognise(&database) ? nsys_session_of(&database) : nvprof_session_of(&database);
+    database_finish(&database);
+    return session;
+}
+
 bool import_database(struct imported_logs *result, const char *path,
                      const struct import_options *options, struct failure *failure) {
     *result = (struct imported_logs){0};
-    struct importer importer = {0};
+    struct importer importer = {.rank = -1,
+                                .advice_if_empty = "record it with nsys profile --trace=cuda,nvtx"};
     database_init(&importer.database, path, options);
     bool is_fine = true;
     if (nsys_recognise(&importer.database))
@@ -287,8 +319,15 @@ bool import_database(struct imported_logs *result, const char *path,
     if (importer.database.has_failed)
         is_fine = FAIL(failure, "%s", importer.database.failure.text);
     if (is_fine && importer.processes.count == 0)
-        is_fine = FAIL(failure, "the trace holds no CUDA activity; record it with nsys profile "
-                                "--trace=cuda,nvtx");
+        is_fine = FAIL(failure, "the trace holds no CUDA activity; %s", importer.advice_if_empty);
+    struct snapshot *const snapshot = &importer.database.snapshot;
+    snapshot_check_unchanged(snapshot);
+    if (snapshot->doubt.size > 0)
+        buffer_add(&snapshot->doubt, " Let the export finish, or export the trace again.");
+    if (!is_fine && snapshot->doubt.size > 0) {
+        const struct failure cause = *failure;
+        failure_set(failure, "%s. %s", cause.text, snapshot->doubt.data);
+    }
 
     importer_end_table(&importer);
     for (size_t i = 0; i < importer.processes.count; i++) {
@@ -305,6 +344,7 @@ bool import_database(struct imported_logs *result, const char *path,
 
     interner_finish(&importer.string_texts);
     map_finish(&importer.string_ids);
+    buffer_finish(&importer.host);
     database_finish(&importer.database);
     if (!is_fine)
         imported_logs_finish(result);

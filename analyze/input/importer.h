@@ -8,17 +8,34 @@
 #include "analyze/input/import.h"
 #include "lib/format/log_writer.h"
 
+enum { MIGRATION_COUNTERS = 1 << UM_COUNTER_HTOD | 1 << UM_COUNTER_DTOH | 1 << UM_COUNTER_DTOD };
+
+/* From the database's times to the log's. */
+struct import_clock {
+    int64_t begin; /* of the capture */
+    uint64_t offset;
+};
+
+/* An event can be stamped just before the capture began. */
+static inline uint64_t import_time(struct import_clock clock, int64_t time) {
+    return (uint64_t)MAX(time, clock.begin) + clock.offset;
+}
+
 struct import_process {
+    struct import_clock clock;
     uint64_t key; /* the database's id for it */
     uint32_t pid;
     int32_t rank;
     uint32_t counters; /* kinds that count as measured */
+    uint32_t seen;     /* kinds that it has a record of */
+    uint32_t implied;  /* kinds of fault that caused a migration */
     uint32_t features;
     uint32_t frame_count;
     uint64_t first_time;
     uint64_t first_allocation;
     uint64_t address_bits; /* all UM addresses and sizes, ORed */
-    bool has_migrations;
+    bool has_launches, has_kernels;
+    bool is_refused; /* the profiler said that it cannot trace Unified Memory */
     bool has_causes;
     bool is_grace;
     struct interner strings;
@@ -34,6 +51,11 @@ struct import_process {
 struct importer {
     struct database database;
     enum um_origin origin;
+    struct import_clock clock;
+    int32_t rank; /* of a process that names none of its own, or -1 */
+    struct buffer host;
+    bool has_no_gpu_memory; /* all GPUs are integrated */
+    const char *advice_if_empty;
 
     struct interner string_texts;
     struct map string_ids; /* the database's string id -> an id in string_texts */
@@ -54,11 +76,14 @@ void import_event(struct import_process *process, const struct um_event *event);
 void import_note(struct import_process *process, const char *code, const char *text);
 void import_property(struct import_process *process, const char *key, const char *value);
 
-/* Sends a device record to every process. */
-void importer_add_device(struct importer *importer, const struct um_device *device);
+void import_device(struct import_process *process, const struct um_device *device);
 
-/* A call by name ("cudaMallocManaged_v6000"), after all operations have been handed over. */
-void import_call(struct import_process *process, const char *name, uint64_t time, uint32_t thread,
+/* What a CUDA function means here: a um_call_kind, or one of these. */
+enum { CALL_OTHER = UINT8_MAX, CALL_LAUNCH = CALL_OTHER - 1 };
+uint8_t call_kind_of(const char *name); /* as "cudaMallocManaged_v6000" */
+
+/* A call that succeeded, after all operations have been handed over. */
+void import_call(struct import_process *process, uint8_t kind, uint64_t time, uint32_t thread,
                  uint32_t correlation, uint32_t stack);
 
 /* Ends a table's batch, so that blocks of different tables need no sorting together. */
@@ -69,8 +94,10 @@ static inline uint64_t duration_between(uint64_t start, uint64_t end) {
 }
 
 bool nsys_recognise(struct database *database);
+struct import_session nsys_session_of(struct database *database);
 void nsys_import(struct importer *importer);
 bool nvprof_recognise(struct database *database);
+struct import_session nvprof_session_of(struct database *database);
 void nvprof_import(struct importer *importer);
 
 #endif

@@ -1,4 +1,4 @@
-/* Nsight Systems exports: GPU work, Unified Memory events, devices and what is missing. */
+/* Nsight Systems exports: GPU work, allocations and Unified Memory events. */
 #include "analyze/input/nsys.h"
 
 #include "analyze/base/buffer.h"
@@ -6,16 +6,31 @@
 #include "analyze/input/nsys_samples.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#define COPIES "CUPTI_ACTIVITY_KIND_MEMCPY"
-#define KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
-#define GPU_FAULTS "CUDA_UM_GPU_PAGE_FAULT_EVENTS"
 
 enum { COPY_UM_HTOD = 11, COPY_UM_DTOH, COPY_UM_DTOD };
 
+/* --tables can leave out any table. nvprof has some of these names, but no global ids. */
 bool nsys_recognise(struct database *database) {
-    return database_has(database, "StringIds", "value");
+    static const char *const signs[][2] = {
+        {NSYS_STRINGS, "value"},         {"META_DATA_EXPORT", "value"},
+        {NSYS_COPIES, "globalPid"},      {NSYS_KERNELS, "globalPid"},
+        {NSYS_CPU_FAULTS, "globalPid"},  {NSYS_GPU_FAULTS, "globalPid"},
+        {NSYS_ALLOCATIONS, "globalPid"}, {NSYS_CALLS, "globalTid"},
+        {NSYS_NVTX, "globalTid"}};
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (database_has(database, signs[i][0], signs[i][1]))
+            return true;
+    }
+    return false;
+}
+
+struct import_session nsys_session_of(struct database *database) {
+    struct nsys_capture capture;
+    nsys_capture_init(&capture, database);
+    const struct import_session session =
+        nsys_session(&capture, database, &(struct import_clock){0});
+    nsys_capture_finish(&capture);
+    return session;
 }
 
 struct import_process *nsys_known_process(const struct importer *importer, uint64_t global_id) {
@@ -44,21 +59,22 @@ static void add_operation(struct import_process *process, const struct scanned_r
 #define OPERATION_COLUMNS "start, end, globalPid, deviceId, streamId?, correlationId?"
 
 static void import_operations(struct importer *importer, const char *table,
-                              enum um_operation_kind kind) {
+                              enum um_operation_kind kind, const char *default_name) {
     struct table_scan *const scan =
         table_scan_begin(&importer->database, table, OPERATION_COLUMNS ", demangledName?");
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         struct import_process *const process = nsys_process(importer, row->value[2]);
-        const bool is_named = !is_null(row, 6);
-        add_operation(process, row, kind,
-                      is_named ? import_string_by_id(importer, process, row->value[6]) : 0, 0);
+        const uint32_t name = is_null(row, 6)
+                                  ? import_string(process, default_name)
+                                  : import_string_by_id(importer, process, row->value[6]);
+        add_operation(process, row, kind, name, 0);
     }
     importer_end_table(importer);
 }
 
 static void import_copies(struct importer *importer) {
     struct table_scan *const scan = table_scan_begin(
-        &importer->database, COPIES,
+        &importer->database, NSYS_COPIES,
         OPERATION_COLUMNS ", copyKind, bytes, migrationCause?, virtualAddress?, srcDeviceId?, "
                           "dstDeviceId?");
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
@@ -89,7 +105,7 @@ static void import_copies(struct importer *importer) {
 
 static void import_gpu_faults(struct importer *importer) {
     struct table_scan *const scan = table_scan_begin(
-        &importer->database, GPU_FAULTS,
+        &importer->database, NSYS_GPU_FAULTS,
         "start, end, globalPid, deviceId, address, numberOfPageFaults, faultAccessType?");
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         struct um_event event = {.time = row->value[0], .type = UM_EVENT_GPU_FAULT};
@@ -176,109 +192,27 @@ static void import_allocations(struct importer *importer, struct nsys_frames *fr
     map_finish(&sites);
 }
 
-static void import_devices(struct importer *importer) {
-    sqlite3_stmt *const rows =
-        database_select(&importer->database, "TARGET_INFO_GPU",
-                        "name, totalMemory?, uuid?, cuDevice?, deviceId?, id?", "ORDER BY rowid");
-    while (database_next(&importer->database, rows)) {
-        const int ordinal_column = !column_is_null(rows, 3) ? 3 : !column_is_null(rows, 4) ? 4 : 5;
-        struct buffer uuid = {0};
-        for (const char *c = column_string(rows, 2); *c; c++)
-            buffer_append(&uuid, c, strchr("0123456789abcdef", *c) != NULL);
-        importer_add_device(importer,
-                            &(struct um_device){.device = column_u32(rows, ordinal_column),
-                                                .memory_bytes = column_u64(rows, 1),
-                                                .numa_node = -1,
-                                                .name = um_text_of(column_string(rows, 0)),
-                                                .uuid = um_text_of(uuid.data)});
-        buffer_finish(&uuid);
-    }
-}
-
-static void import_driver_version(struct importer *importer) {
-    sqlite3_stmt *const rows =
-        database_select(&importer->database, "TARGET_INFO_SYSTEM_ENV", "name, value", "");
-    while (database_next(&importer->database, rows)) {
-        const unsigned long version = strtoul(column_string(rows, 1), NULL, 10);
-        if (strcmp(column_string(rows, 0), "CudaDriverVersion") != 0 || version < 1000)
-            continue;
-        struct buffer text = {0};
-        buffer_printf(&text, "%lu.%lu", version / 1000, version % 1000 / 10);
-        for (size_t i = 0; i < importer->processes.count; i++)
-            import_property(importer->processes.items[i], UM_PROPERTY_DRIVER_CUDA, text.data);
-        buffer_finish(&text);
-    }
-}
-
-static bool tells_of_loss(const char *message) {
-    static const char *const phrases[] = {"fetch failed",         "not all cuda", "not all nvtx",
-                                          "cupti events dropped", "cupti couldn", "were lost"};
-    for (size_t i = 0; i < COUNT_OF(phrases); i++) {
-        if (strcasestr(message, phrases[i]))
-            return true;
-    }
-    return false;
-}
-
-static void import_diagnostics(struct importer *importer) {
-    sqlite3_stmt *const rows = database_select(&importer->database, "DIAGNOSTIC_EVENT", "text", "");
-    while (database_next(&importer->database, rows)) {
-        const char *const message = column_string(rows, 0);
-        const bool lacks_counters =
-            strcasestr(message, "unified memory") &&
-            (strcasestr(message, "not supported") || strcasestr(message, "cannot be traced"));
-        if (!lacks_counters && !tells_of_loss(message))
-            continue;
-        struct buffer text = {0};
-        buffer_printf(&text, "Nsight Systems reported \"%s\", so figures may be too low. %s",
-                      message,
-                      lacks_counters ? "Try um-record --check on that node."
-                                     : "Record again; let the program end by itself.");
-        for (size_t i = 0; i < importer->processes.count; i++)
-            import_note(importer->processes.items[i],
-                        lacks_counters ? UM_NOTE_COUNTERS_UNAVAILABLE : UM_NOTE_DROPPED, text.data);
-        buffer_finish(&text);
-    }
-}
-
-static void note_gaps(struct importer *importer, struct import_process *process) {
-    const bool has_cpu_faults = database_has(&importer->database, NSYS_CPU_FAULTS, NULL);
-    const bool has_gpu_faults = database_has(&importer->database, GPU_FAULTS, NULL);
-    process->counters |= (uint32_t)has_cpu_faults << UM_COUNTER_CPU_FAULT;
-    process->counters |= (uint32_t)has_gpu_faults << UM_COUNTER_GPU_FAULT;
-    const bool has_addresses = process->features & UM_FEATURE_ADDRESSES;
-
-    if (process->has_migrations && !has_addresses)
-        import_note(process, UM_NOTE_NOT_RECORDED,
-                    "Migrations in this trace have no addresses, so none can be attributed. Record "
-                    "with Nsight Systems 2021.5 or later.");
-    if (process->has_migrations && !process->has_causes)
-        import_note(
-            process, UM_NOTE_NOT_RECORDED,
-            "Migrations in this export have no causes. Export it again with a current nsys.");
-    if (!(process->features & UM_FEATURE_ALLOCATIONS))
-        import_note(process, UM_NOTE_NOT_RECORDED,
-                    has_addresses ? "No allocations in this trace: a row is a range of touched "
-                                    "addresses, and may span several arrays. Add "
-                                    "--cuda-memory-usage=true to nsys profile."
-                                  : "No allocations in this trace. Add --cuda-memory-usage=true to "
-                                    "nsys profile.");
-    if (!has_cpu_faults)
-        import_note(
-            process, UM_NOTE_NOT_RECORDED,
-            "No CPU faults in this trace. Add --cuda-um-cpu-page-faults=true to nsys profile.");
-    if (!has_gpu_faults)
-        import_note(process, UM_NOTE_NOT_RECORDED,
-                    "No GPU faults in this trace, so no stall times. Add "
-                    "--cuda-um-gpu-page-faults=true to nsys profile.");
+static void import_driver_version(struct importer *importer, unsigned long version) {
+    struct buffer text = {0};
+    buffer_printf(&text, "%lu.%lu", version / 1000, version % 1000 / 10);
+    for (size_t i = 0; version >= 1000 && i < importer->processes.count; i++)
+        import_property(importer->processes.items[i], UM_PROPERTY_DRIVER_CUDA, text.data);
+    buffer_finish(&text);
 }
 
 void nsys_import(struct importer *importer) {
-    struct nsys_frames frames = {.known.key_size = sizeof(struct nsys_frame)};
+    struct nsys_capture capture;
+    nsys_capture_init(&capture, &importer->database);
     importer->origin = UM_ORIGIN_NSYS;
-    importer_load_strings(importer, "StringIds", "id, value");
-    import_operations(importer, KERNELS, UM_OPERATION_KERNEL);
-    import_operations(importer, "CUPTI_ACTIVITY_KIND_MEMSET", UM_OPERATION_MEMSET);
+    importer->rank = nsys_session(&capture, &importer->database, &importer->clock).rank;
+    buffer_add(&importer->host, buffer_string(&capture.host));
+
+    struct nsys_frames frames = {.known.key_size = sizeof(struct nsys_frame)};
+    importer_load_strings(importer, NSYS_STRINGS, "id, value");
+    import_operations(importer, NSYS_KERNELS, UM_OPERATION_KERNEL, "");
+    /* Unless asked for its nodes, nsys gives one row for a whole graph and none for its kernels. */
+    import_operations(importer, NSYS_GRAPHS, UM_OPERATION_KERNEL, "[graph]");
+    import_operations(importer, NSYS_MEMSETS, UM_OPERATION_MEMSET, "");
     struct nsys_constructs constructs;
     nsys_constructs_init(&constructs, &importer->database);
     import_allocations(importer, &frames, &constructs);
@@ -287,11 +221,10 @@ void nsys_import(struct importer *importer) {
     import_copies(importer);
     nsys_import_host(importer, &frames, &constructs);
     nsys_constructs_finish(&constructs);
-    import_devices(importer);
-    import_driver_version(importer);
-    import_diagnostics(importer);
-    for (size_t i = 0; i < importer->processes.count; i++)
-        note_gaps(importer, importer->processes.items[i]);
+    nsys_import_devices(importer);
+    import_driver_version(importer, capture.driver_cuda);
+    nsys_settle_coverage(importer, &capture);
     interner_finish(&frames.known);
     free(frames.ids.items);
+    nsys_capture_finish(&capture);
 }

@@ -3,11 +3,21 @@
 #define UM_INPUT_NSYS_H
 
 #include "analyze/input/importer.h"
+#include "analyze/input/nsys_capture.h"
 #include "analyze/input/table_scan.h"
 
 #define NSYS_ALLOCATIONS "CUDA_GPU_MEMORY_USAGE_EVENTS"
 #define NSYS_CALLS "CUPTI_ACTIVITY_KIND_RUNTIME"
+#define NSYS_COPIES "CUPTI_ACTIVITY_KIND_MEMCPY"
 #define NSYS_CPU_FAULTS "CUDA_UM_CPU_PAGE_FAULT_EVENTS"
+#define NSYS_DIAGNOSTICS "DIAGNOSTIC_EVENT"
+#define NSYS_GPU_FAULTS "CUDA_UM_GPU_PAGE_FAULT_EVENTS"
+#define NSYS_GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
+#define NSYS_KERNELS "CUPTI_ACTIVITY_KIND_KERNEL"
+#define NSYS_MEMSETS "CUPTI_ACTIVITY_KIND_MEMSET"
+#define NSYS_NVTX "NVTX_EVENTS"
+#define NSYS_RANKS "MPI_RANKS"
+#define NSYS_STRINGS "StringIds"
 
 enum { NSYS_MEMORY_DEVICE = 2, NSYS_MEMORY_ARRAY, NSYS_MEMORY_MANAGED, NSYS_MEMORY_STATIC = 6 };
 
@@ -51,5 +61,14 @@ struct nsys_constructs;
 /* API calls with their call chains, NVTX events, thread names and ranks. */
 void nsys_import_host(struct importer *importer, struct nsys_frames *frames,
                       const struct nsys_constructs *constructs);
+
+void nsys_import_devices(struct importer *importer);
+
+/* Also sets the clock. */
+struct import_session nsys_session(const struct nsys_capture *capture, struct database *database,
+                                   struct import_clock *clock);
+
+/* Decides what counts as measured, and adds the notes. It comes after all events and devices. */
+void nsys_settle_coverage(struct importer *importer, const struct nsys_capture *capture);
 
 #endif

@@ -109,21 +109,28 @@ static void import_calls(struct importer *importer, struct nsys_frames *frames,
                          const struct nsys_constructs *constructs) {
     struct chains chains = {0};
     load_chains(importer, &chains);
-    sqlite3_stmt *const rows =
-        database_select(&importer->database, NSYS_CALLS,
-                        "start, globalTid, correlationId, nameId, returnValue?, callchainId?", "");
-    while (database_next(&importer->database, rows)) {
-        struct import_process *const process = nsys_process(importer, column_u64(rows, 1));
-        if (column_u64(rows, 4) != 0)
+    struct map kinds = {0}; /* a name's id -> its kind + 1 */
+    struct table_scan *const scan =
+        table_scan_begin(&importer->database, NSYS_CALLS,
+                         "start, globalTid, correlationId, nameId, returnValue?, callchainId?");
+    for (const struct scanned_row *row; (row = table_scan_next(scan));) {
+        const uint64_t time = row->value[0];
+        const uint64_t thread = row->value[1];
+        struct import_process *const process = nsys_process(importer, thread);
+        if (row->value[4] != 0)
             continue;
-        const uint64_t start =
-            column_is_null(rows, 5) ? 0 : map_get(&chains.starts, column_u64(rows, 5)).number;
-        const uint32_t stack = stack_of_call(
-            importer, process, frames, chain_from(&chains, start),
-            nsys_construct_at(constructs, column_u64(rows, 1), sqlite3_column_int64(rows, 0)));
-        import_call(process, importer_text(importer, column_u64(rows, 3)), column_u64(rows, 0),
-                    column_u32(rows, 1) & NSYS_ID_MASK, column_u32(rows, 2), stack);
+        uint64_t kind = map_get(&kinds, row->value[3]).number;
+        if (kind == 0) {
+            kind = call_kind_of(importer_text(importer, row->value[3])) + 1U;
+            map_put_number(&kinds, row->value[3], kind);
+        }
+        const uint64_t start = is_null(row, 5) ? 0 : map_get(&chains.starts, row->value[5]).number;
+        const uint32_t stack = stack_of_call(importer, process, frames, chain_from(&chains, start),
+                                             nsys_construct_at(constructs, thread, (int64_t)time));
+        import_call(process, (uint8_t)(kind - 1), time, thread & NSYS_ID_MASK,
+                    (uint32_t)row->value[2], stack);
     }
+    map_finish(&kinds);
     importer_end_table(importer);
     free(chains.links.items);
     map_finish(&chains.starts);
@@ -137,7 +144,7 @@ static void add_thread_name(struct import_process *process, uint32_t thread, con
 /* Rows come outer range first, so that at equal times an end precedes the next start and a parent
  * its child. A push's row number is its domain, which ties it to its own pop. */
 static void import_nvtx(struct importer *importer) {
-    sqlite3_stmt *const rows = database_select(&importer->database, "NVTX_EVENTS",
+    sqlite3_stmt *const rows = database_select(&importer->database, NSYS_NVTX,
                                                "start, end, eventType, globalTid, text, textId?",
                                                "ORDER BY start, end IS NOT NULL, end DESC, rowid");
     for (uint32_t id = 1; database_next(&importer->database, rows); id++) {
@@ -190,7 +197,7 @@ static void import_identities(struct importer *importer) {
             add_thread_name(process, column_u32(rows, 0) & NSYS_ID_MASK,
                             importer_text(importer, column_u64(rows, 1)));
     }
-    rows = database_select(database, "MPI_RANKS", "globalTid, rank", "");
+    rows = database_select(database, NSYS_RANKS, "globalTid, rank", "");
     while (database_next(database, rows)) {
         struct import_process *const process = nsys_known_process(importer, column_u64(rows, 0));
         if (process)

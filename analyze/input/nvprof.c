@@ -16,6 +16,22 @@ bool nvprof_recognise(struct database *database) {
     return database_has(database, "StringTable", "_id_");
 }
 
+/* Its calls have times since 1970, in order. */
+struct import_session nvprof_session_of(struct database *database) {
+    struct import_session session = {.rank = -1};
+    static const char *const tables[] = {TABLE("RUNTIME"), TABLE("DRIVER")};
+    static const char *const ends[] = {"ORDER BY rowid LIMIT 1", "ORDER BY rowid DESC LIMIT 1"};
+    for (size_t i = 0; i < COUNT_OF(tables) * COUNT_OF(ends); i++) {
+        sqlite3_stmt *const rows = database_select(database, tables[i / 2], "start", ends[i % 2]);
+        while (database_next(database, rows)) {
+            const uint64_t time = column_u64(rows, 0);
+            session.begin = session.begin == 0 ? time : MIN(session.begin, time);
+            session.end = MAX(session.end, time);
+        }
+    }
+    return session;
+}
+
 /* nvprof writes one database for each process. */
 static struct import_process *the_process(struct importer *importer, uint32_t pid) {
     struct import_process *const process = importer_process(importer, 0, pid);
@@ -95,21 +111,21 @@ static void import_allocations(struct importer *importer) {
 }
 
 /* nvprof stores only callback ids; these are the ones that matter besides launches. */
-static const char *call_name(bool is_runtime, uint32_t callback) {
+static uint8_t call_kind(bool is_runtime, uint32_t callback) {
     static const struct {
         uint32_t runtime;
         uint32_t driver;
-        const char *name;
-    } calls[] = {{206, 371, "cudaMallocManaged"},
-                 {22, 245, "cudaFree"},
-                 {252, 467, "cudaMemPrefetchAsync"},
-                 {253, 468, "cudaMemPrefetchAsync"},
-                 {254, 457, "cudaMemAdvise"}};
+        enum um_call_kind kind;
+    } calls[] = {{206, 371, UM_CALL_ALLOCATE}, /* cudaMallocManaged */
+                 {22, 245, UM_CALL_FREE},
+                 {252, 467, UM_CALL_PREFETCH},
+                 {253, 468, UM_CALL_PREFETCH},
+                 {254, 457, UM_CALL_ADVISE}};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         if (callback == (is_runtime ? calls[i].runtime : calls[i].driver))
-            return calls[i].name;
+            return (uint8_t)calls[i].kind;
     }
-    return "";
+    return CALL_OTHER;
 }
 
 static void import_calls(struct importer *importer, const char *table, bool is_runtime) {
@@ -118,7 +134,7 @@ static void import_calls(struct importer *importer, const char *table, bool is_r
                         "cbid, start, processId, threadId, correlationId", "WHERE returnValue = 0");
     while (database_next(&importer->database, rows))
         import_call(the_process(importer, column_u32(rows, 2)),
-                    call_name(is_runtime, column_u32(rows, 0)), column_u64(rows, 1),
+                    call_kind(is_runtime, column_u32(rows, 0)), column_u64(rows, 1),
                     column_u32(rows, 3), column_u32(rows, 4), 0);
     importer_end_table(importer);
 }
@@ -158,13 +174,14 @@ static void import_devices(struct importer *importer) {
         const unsigned char *const bytes = sqlite3_column_blob(rows, 3);
         for (int i = 0; bytes && i < sqlite3_column_bytes(rows, 3); i++)
             buffer_printf(&uuid, "%02x", bytes[i]);
-        importer_add_device(
-            importer,
-            &(struct um_device){.device = column_u32(rows, 0),
-                                .memory_bytes = column_u64(rows, 1),
-                                .numa_node = -1,
-                                .name = um_text_of(importer_text(importer, column_u64(rows, 2))),
-                                .uuid = um_text_of(uuid.data)});
+        for (size_t i = 0; i < importer->processes.count; i++)
+            import_device(importer->processes.items[i],
+                          &(struct um_device){
+                              .device = column_u32(rows, 0),
+                              .memory_bytes = column_u64(rows, 1),
+                              .numa_node = -1,
+                              .name = um_text_of(importer_text(importer, column_u64(rows, 2))),
+                              .uuid = um_text_of(uuid.data)});
         buffer_finish(&uuid);
     }
 }
@@ -186,6 +203,14 @@ void nvprof_import(struct importer *importer) {
         return;
 
     struct import_process *const process = the_process(importer, 0);
+    /* nvprof does not record whether it could trace Unified Memory, or was asked to. */
+    if (process->counters == 0 && process->first_allocation != UINT64_MAX) {
+        import_note(process, UM_NOTE_COUNTERS_UNAVAILABLE,
+                    "The program allocated managed memory, but the trace has no Unified Memory "
+                    "record, so nvprof's --unified-memory-profiling was off or not supported.");
+        return;
+    }
+    process->counters |= MIGRATION_COUNTERS;
     if (!(process->features & UM_FEATURE_ALLOCATIONS))
         import_note(process, UM_NOTE_NOT_RECORDED,
                     "No allocations in this trace: a row is a range of touched addresses, and may "

@@ -1,15 +1,9 @@
-/* Reads a large table of integers on several threads, and gives its rows in their stored order. */
+/* Reads a large table of integers, and gives its rows in their stored order. */
 #ifndef UM_INPUT_TABLE_SCAN_H
 #define UM_INPUT_TABLE_SCAN_H
 
 #include "analyze/input/database.h"
-
-enum { SCAN_COLUMNS_MAX = 12 };
-
-struct scanned_row {
-    uint64_t value[SCAN_COLUMNS_MAX]; /* 0 for NULL */
-    uint32_t nulls;
-};
+#include "analyze/input/table_pages.h"
 
 static inline bool is_null(const struct scanned_row *row, unsigned column) {
     return row->nulls >> column & 1;
@@ -17,7 +11,8 @@ static inline bool is_null(const struct scanned_row *row, unsigned column) {
 
 struct table_scan;
 
-/* `columns` is as for database_select. An absent table gives NULL, which has no rows. */
+/* `columns` is as for database_select, without rowid. An absent table gives NULL, which has no
+ * rows. */
 struct table_scan *table_scan_begin(struct database *database, const char *table,
                                     const char *columns);
 

@@ -8,7 +8,7 @@
 /* Besides the codes that logs carry (lib/format/values.h). */
 #define NOTE_CORRUPT "corrupt"
 #define NOTE_MISSING_RANKS "missing-ranks"
-#define NOTE_UNREAD_INPUT "unread-input"
+#define NOTE_UNREAD_INPUT UM_NOTE_UNREAD_INPUT
 #define NOTE_MIXED_RUNS "mixed-runs"
 #define NOTE_AMBIGUOUS_KERNEL "ambiguous-kernel"
 #define NOTE_INFERRED_CALLER "inferred-caller"

@@ -50,5 +50,7 @@ void run_facts_each(const struct report *report,
 }
 
 uint64_t run_launch_time(const struct run *run) {
-    return run->origins >> UM_ORIGIN_NSYS & 1 ? 0 : run->start_time;
+    /* An nsys export without the time of its capture counts from there. */
+    const uint64_t year_ns = UINT64_C(365) * 24 * 3600 * 1000000000;
+    return run->origins >> UM_ORIGIN_NSYS & 1 && run->start_time < year_ns ? 0 : run->start_time;
 }
