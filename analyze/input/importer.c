@@ -240,7 +240,8 @@ static void add_identity(const struct importer *importer, struct import_process 
     const struct import_place *const place = importer->database.options->place;
     const int32_t rank = place ? place->rank : importer->rank;
     /* Equal pids in two databases are not one process. */
-    const char *const host = importer->host.size > 0 || !place ? importer->host.data : file_name;
+    const char *const host =
+        importer->host.size > 0 || !place ? importer->host.data : importer->database.path;
     append(process,
            &(struct um_event){.time = time,
                               .type = UM_EVENT_PROCESS,

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH_ROWS = 2048, BATCHES = 4 };
+enum { BATCH_ROWS = 2048, BATCHES = 4, PREFETCHED_ROWS = 8 };
 
 struct batch {
     size_t count;
@@ -168,8 +168,11 @@ const struct scanned_row *table_scan_next(struct table_scan *scan) {
         scan->next = batch->rows;
         scan->end = batch->rows + batch->count;
     }
-    if (scan->next != scan->end)
+    if (scan->next != scan->end) {
+        /* Another core wrote the rows. */
+        __builtin_prefetch(scan->next + MIN(scan->end - scan->next, PREFETCHED_ROWS));
         return scan->next++;
+    }
     sem_destroy(&scan->filled);
     sem_destroy(&scan->emptied);
     free(scan->batches);

@@ -1,8 +1,10 @@
-/* Feeds a log or summary through the whole analyzer and one output format.
+/* Feeds a log, summary or database through the whole analyzer and one output format.
  * Random bytes never pass a CRC, so most inputs are a recipe that is sealed into a file first:
  * a mode byte, then for each block its stream, a 16-bit size and its raw bytes. */
 #include "analyze/attribute/attribute.h"
+#include "analyze/input/import.h"
 #include "analyze/input/input_file.h"
+#include "analyze/input/snapshot.h"
 #include "analyze/model/summary.h"
 #include "analyze/output/dump.h"
 #include "analyze/output/format.h"
@@ -10,6 +12,7 @@
 #include "lib/format/varint.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -82,9 +85,33 @@ static void analyse(FILE *out, int file, bool is_summary, const struct format *f
     profile_finish(&profile);
 }
 
+/* SQLite needs a file with a name. */
+static void import(const uint8_t *data, size_t size) {
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/um-fuzz-XXXXXX", temporary_folder());
+    const int file = mkstemp(path.data);
+    FILE *const out = fopen("/dev/null", "w");
+    if (file < 0 || !out || write(file, data, size) != (ssize_t)size)
+        abort();
+    struct imported_logs imported;
+    struct failure failure;
+    import_database(&imported, path.data, &(struct import_options){0}, &failure);
+    unlink(path.data);
+    for (size_t i = 0; i < imported.logs.count; i++)
+        analyse(out, imported.logs.items[i].file, false, &text_format, size);
+    imported_logs_finish(&imported);
+    fclose(out);
+    close(file);
+    buffer_finish(&path);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
+    if (size >= strlen("SQLite") && memcmp(data, "SQLite", strlen("SQLite")) == 0) {
+        import(data, size);
+        return 0;
+    }
     const bool is_raw = data[0] == (uint8_t)UM_LOG_MAGIC[0];
     const bool is_summary = !is_raw && data[0] & MODE_SUMMARY;
     struct buffer bytes = {0};
