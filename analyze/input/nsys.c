@@ -77,6 +77,8 @@ static void import_copies(struct importer *importer) {
         &importer->database, NSYS_COPIES,
         OPERATION_COLUMNS ", copyKind, bytes, migrationCause?, virtualAddress?, srcDeviceId?, "
                           "dstDeviceId?");
+    /* Here and below, clearing a whole event for each row would be slow. */
+    struct um_event event = {.type = UM_EVENT_MIGRATION};
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         struct import_process *const process = nsys_process(importer, row->value[2]);
         const uint64_t kind = row->value[6];
@@ -84,7 +86,7 @@ static void import_copies(struct importer *importer) {
             add_operation(process, row, UM_OPERATION_MEMCPY, 0, row->value[7]);
             continue;
         }
-        struct um_event event = {.time = row->value[0], .type = UM_EVENT_MIGRATION};
+        event.time = row->value[0];
         event.migration = (struct um_migration){
             .direction = kind == COPY_UM_HTOD ? UM_COUNTER_HTOD : UM_COUNTER_DTOH,
             .duration = duration_between(event.time, row->value[1]),
@@ -107,8 +109,9 @@ static void import_gpu_faults(struct importer *importer) {
     struct table_scan *const scan = table_scan_begin(
         &importer->database, NSYS_GPU_FAULTS,
         "start, end, globalPid, deviceId, address, numberOfPageFaults, faultAccessType?");
+    struct um_event event = {.type = UM_EVENT_GPU_FAULT};
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
-        struct um_event event = {.time = row->value[0], .type = UM_EVENT_GPU_FAULT};
+        event.time = row->value[0];
         event.gpu_fault =
             (struct um_gpu_fault){.duration = duration_between(event.time, row->value[1]),
                                   .device = (uint32_t)row->value[3],
@@ -129,7 +132,7 @@ static void import_cpu_faults(struct importer *importer, struct nsys_frames *fra
     struct import_process *process = NULL;
     uint64_t last_pc = 0;
     uint64_t last_caller = 0;
-    uint32_t stack = 0;
+    struct um_event event = {.type = UM_EVENT_CPU_FAULT};
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         const struct import_process *const last_process = process;
         process = nsys_process(importer, row->value[1]);
@@ -142,13 +145,12 @@ static void import_cpu_faults(struct importer *importer, struct nsys_frames *fra
         if (samples)
             frame.caller = nsys_sampled_callers(samples, process, &frame, (int64_t)row->value[0]);
         if (pc != last_pc || pc == 0 || process != last_process || frame.caller != last_caller)
-            stack = nsys_frame_id(importer, process, frames, frame, pc);
+            event.cpu_fault.stack = nsys_frame_id(importer, process, frames, frame, pc);
         last_caller = frame.caller;
         last_pc = pc;
-        import_event(process,
-                     &(struct um_event){.time = row->value[0],
-                                        .type = UM_EVENT_CPU_FAULT,
-                                        .cpu_fault = {.address = row->value[2], .stack = stack}});
+        event.time = row->value[0];
+        event.cpu_fault.address = row->value[2];
+        import_event(process, &event);
     }
     importer_end_table(importer);
     nsys_samples_destroy(samples);

@@ -17,6 +17,21 @@ enum { OVERFLOW_MARGIN = 35 };
 enum { TYPE_NULL = 0, TYPE_ONE = 9, TYPE_BLOB = 12, INTEGER_TYPES = 0x37f };
 /* After each page, so that a number which starts in it can be read before it is checked. */
 enum { PADDING = 32 };
+enum { SHAPES = 32 };
+
+/* Where the values are in records with one header. A table has few headers, so each is read once.
+ * A value is its 8 bytes, shifted, masked and ORed with a constant. */
+struct shape {
+    uint8_t header[STORED_COLUMNS_MAX + 1];
+    uint32_t size; /* of the record; 0 while there is none */
+    uint32_t nulls;
+    struct field {
+        uint16_t start;
+        uint8_t shift;
+        uint8_t constant;
+        int8_t mask;
+    } fields[SCAN_COLUMNS_MAX];
+};
 
 struct level {
     uint8_t *page;
@@ -26,13 +41,12 @@ struct level {
 struct table_pages {
     int file;
     struct table_layout layout;
-    size_t stored; /* how many columns lead up to the last wanted one */
     uint32_t page_size, usable_size;
     struct level path[DEPTH_MAX];
     size_t depth;
     int64_t last_id;
     bool has_failed;
-    uint8_t sizes[UINT8_MAX + 1]; /* by serial type */
+    struct shape shapes[SHAPES]; /* by size */
 };
 
 static inline uint64_t big_endian(const uint8_t *bytes, size_t size) {
@@ -79,10 +93,41 @@ static const uint8_t *next_cell(const struct table_pages *pages, struct level *l
                : NULL;
 }
 
-/* It has no branch, since the size of a column's values varies from row to row. */
-static inline uint64_t integer_at(const uint8_t *bytes, uint8_t type, uint8_t size) {
-    const int64_t value = (int64_t)big_endian(bytes, 8) >> ((64 - 8 * size) & 63);
-    return ((uint64_t)value & -(uint64_t)(size > 0)) | (type == TYPE_ONE);
+static uint32_t size_of(uint8_t type) {
+    static const uint8_t sizes[TYPE_BLOB] = {0, 1, 2, 3, 4, 6, 8, 8};
+    return type < TYPE_BLOB ? sizes[type] : (type - TYPE_BLOB) / 2U;
+}
+
+/* A header gives its own size and then a type for each column, here in one byte each. */
+static bool learn_shape(struct shape *shape, const struct table_layout *layout,
+                        const uint8_t *header, uint32_t size) {
+    const size_t columns = header[0] - 1U;
+    const uint8_t *const types = header + 1;
+    uint32_t starts[STORED_COLUMNS_MAX];
+    *shape = (struct shape){.size = header[0]};
+    memcpy(shape->header, header, header[0]);
+    for (size_t i = 0; i < columns; i++) {
+        if (types[i] >= 0x80)
+            return false;
+        starts[i] = shape->size;
+        shape->size += size_of(types[i]);
+    }
+    for (size_t i = 0; i < layout->count; i++) {
+        const size_t position = layout->positions[i];
+        /* A column that was added after the row has its default value, which only SQLite knows. */
+        if (position >= columns && position != STORED_COLUMNS_MAX)
+            return false;
+        const uint8_t type = position < columns ? types[position] : TYPE_NULL;
+        if (type >= TYPE_BLOB || !(INTEGER_TYPES >> type & 1))
+            return false;
+        shape->nulls |= (uint32_t)(type == TYPE_NULL) << i;
+        shape->fields[i].constant = type == TYPE_ONE;
+        if (position < columns && size_of(type) > 0)
+            shape->fields[i] = (struct field){.start = (uint16_t)starts[position],
+                                              .shift = (uint8_t)(64 - 8 * size_of(type)),
+                                              .mask = -1};
+    }
+    return shape->size == size;
 }
 
 /* Row ids must rise, so no damage can lead to a page twice. */
@@ -97,35 +142,18 @@ static bool read_row(struct table_pages *pages, struct level *leaf, struct scann
         return false;
     pages->last_id = (int64_t)id;
 
-    /* The header gives its own size and then a type for each column, here in one byte each. */
-    const size_t header_size = *record;
-    if (header_size <= pages->stored || header_size > size)
+    struct shape *const shape = &pages->shapes[size % SHAPES];
+    if (*record == 0 || *record > MIN(size, sizeof shape->header))
         return false;
-    const uint8_t *const types = record + 1;
-    uint32_t starts[STORED_COLUMNS_MAX];
-    uint32_t end = (uint32_t)header_size;
-    unsigned all_bytes = *record;
-    for (size_t i = 0; i + 1 < header_size && i < STORED_COLUMNS_MAX; i++) {
-        starts[i] = end;
-        end += pages->sizes[types[i]];
-        all_bytes |= types[i];
-    }
-    if (all_bytes >= 0x80 || end != size)
+    if ((shape->size != size || memcmp(shape->header, record, *record) != 0) &&
+        !learn_shape(shape, &pages->layout, record, (uint32_t)size))
         return false;
-
-    uint32_t nulls = 0;
-    for (size_t i = 0; i < pages->layout.count; i++) {
-        const size_t position = pages->layout.positions[i];
-        const bool is_stored = position < pages->stored;
-        const uint8_t type = is_stored ? types[position] : TYPE_NULL;
-        if (type >= TYPE_BLOB || !(INTEGER_TYPES >> type & 1))
-            return false;
-        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
-        row->value[i] =
-            integer_at(record + (is_stored ? starts[position] : 0), type, pages->sizes[type]);
-        nulls |= (uint32_t)(type == TYPE_NULL) << i;
+    for (size_t i = 0, count = pages->layout.count; i < count; i++) {
+        const struct field field = shape->fields[i];
+        const int64_t value = (int64_t)big_endian(record + field.start, 8) >> field.shift;
+        row->value[i] = (uint64_t)((value & field.mask) | field.constant);
     }
-    row->nulls = nulls;
+    row->nulls = shape->nulls;
     return true;
 }
 
@@ -167,14 +195,7 @@ struct table_pages *table_pages_create(int file, const struct table_layout *layo
                                   .layout = *layout,
                                   .page_size = page_size,
                                   .usable_size = page_size - header[RESERVED_AT],
-                                  .last_id = INT64_MIN,
-                                  .sizes = {0, 1, 2, 3, 4, 6, 8, 8}};
-    for (size_t type = TYPE_BLOB; type < COUNT_OF(pages->sizes); type++)
-        pages->sizes[type] = (uint8_t)((type - TYPE_BLOB) / 2);
-    for (size_t i = 0; i < layout->count; i++) {
-        if (layout->positions[i] < STORED_COLUMNS_MAX)
-            pages->stored = MAX(pages->stored, (size_t)layout->positions[i] + 1);
-    }
+                                  .last_id = INT64_MIN};
     pages->has_failed = !enter(pages, layout->root_page);
     return pages;
 }
