@@ -34,6 +34,7 @@ DEFINITIONS = {"process", "string", "module", "frame", "device", "coverage", "no
 class Cost:
     seconds: float
     mib: float
+    cpu_seconds: float
 
     def __str__(self) -> str:
         return f"{self.seconds:.3f} s, {self.mib:.0f} MiB"
@@ -43,20 +44,23 @@ def run_once(command: list[str], cores: set[int]) -> Cost:
     start = time.perf_counter()
     # A child starts with its parent's peak memory, so a small program stands in between.
     result = subprocess.run(
-        ["/usr/bin/time", "-f", "%M", *command],
+        ["/usr/bin/time", "-f", "%U %S %M", *command],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         check=True,
         preexec_fn=lambda: os.sched_setaffinity(0, cores),
     )
-    return Cost(time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024)
+    user, system, kib = map(float, result.stderr.split()[-3:])
+    return Cost(time.perf_counter() - start, kib / 1024, user + system)
 
 
 def measure(*command: object, cores: int = 2, runs: int = RUNS) -> Cost:
     """The best wall time, since other load only adds to it, and the peak memory."""
     allowed = set(sorted(os.sched_getaffinity(0))[:cores])
     costs = [run_once([str(word) for word in command], allowed) for _ in range(runs)]
-    return Cost(min(c.seconds for c in costs), max(c.mib for c in costs))
+    return Cost(
+        min(c.seconds for c in costs), max(c.mib for c in costs), min(c.cpu_seconds for c in costs)
+    )
 
 
 def output_of(*command: object) -> bytes:
@@ -110,6 +114,7 @@ def compare_with_nsys(database: Path, log: Path) -> Cost:
         from_log, from_sqlite = peer.seconds / ours.seconds, peer.seconds / direct.seconds
         ratios = f"{from_log:.1f} x the log, {from_sqlite:.1f} x SQLite"
         show("nsys stats -r um_sum", f"{peer}; {ratios}")
+        show("  CPU time", f"{peer.cpu_seconds:.2f} s; ours from SQLite {direct.cpu_seconds:.2f} s")
     else:
         show("nsys stats -r um_sum", "not measured: set NSYS, or run make bench-nsys")
     return ours
