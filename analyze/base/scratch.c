@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -106,6 +107,13 @@ char *scratch_folder(struct failure *failure) {
 
 void scratch_remove(const char *folder) {
     remove_tree(AT_FDCWD, folder);
+}
+
+void scratch_clear(void) {
+    char *const old = atomic_exchange(&root, NULL);
+    if (old)
+        remove_tree(AT_FDCWD, old);
+    free(old);
 }
 
 void scratch_guard(const char *path) {

@@ -13,6 +13,9 @@ char *scratch_folder(struct failure *failure);
 /* Removes a folder that scratch_folder gave, without waiting for the end. */
 void scratch_remove(const char *folder);
 
+/* Removes all such folders, as the end does. */
+void scratch_clear(void);
+
 /* One file elsewhere that is to go as well, or NULL for none. The path stays the caller's. */
 void scratch_guard(const char *path);
 

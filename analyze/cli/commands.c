@@ -1,5 +1,6 @@
 #include "analyze/cli/commands.h"
 
+#include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
@@ -57,8 +58,8 @@ static bool is_of_chosen_run(const struct report *report, const struct input_opt
         report->profile, TABLE_PROCESSES, profile_count(report->profile, TABLE_PROCESSES));
     const char *const name = or_empty(profile_string(report->profile, first->run));
     return report->coverage.runs == 1 &&
-           (choice->takes_only_run || strcmp(choice->run, "latest") == 0 || !*name ||
-            strcmp(choice->run, name) == 0);
+           (choice->takes_only_run || strcmp(choice->run, "latest") == 0 ||
+            first->origin != UM_ORIGIN_COLLECTOR || strcmp(choice->run, name) == 0);
 }
 
 static int write_result(const struct options *options, struct reading *readings, size_t count,
@@ -78,9 +79,7 @@ static int write_result(const struct options *options, struct reading *readings,
     }
     for (size_t i = 0; i < count && options->input.run; i++) {
         if (!is_of_chosen_run(&readings[i].report, &options->input)) {
-            failure_set(failure,
-                        "--run chooses among logs, and cannot split a summary or choose a trace; "
-                        "name only the files of that run");
+            failure_set(failure, "--run: a summary holds another run, and cannot be split");
             return EXIT_BAD_INPUT;
         }
     }
@@ -164,5 +163,6 @@ int um_report(int count, char **arguments, const struct team *team) {
     if (status == EXIT_BAD_INPUT && team->rank == 0)
         complain(failure.text);
     options_finish(&options);
+    scratch_clear();
     return status;
 }

@@ -3,6 +3,7 @@
 #include "analyze/cli/commands.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
+#include "analyze/input/import.h"
 #include "analyze/output/dump.h"
 
 #include <errno.h>
@@ -21,12 +22,12 @@ static void on_progress(void *context, double share) {
     progress_update(share);
 }
 
-static bool import_logs(struct imported_logs *imported, const struct input_list *inputs,
-                        const struct input_file *trace, int level, struct failure *failure) {
+static bool import_logs(struct imported_logs *imported, const struct input_file *trace, int level,
+                        struct failure *failure) {
     progress_begin();
-    const bool is_fine =
-        input_import(imported, inputs, trace,
-                     &(struct import_options){level, usable_cores(), on_progress, NULL}, failure);
+    const bool is_fine = import_database(
+        imported, trace->path,
+        &(struct import_options){level, usable_cores(), on_progress, NULL, NULL}, failure);
     progress_end();
     return is_fine || name_the_file(trace->name, failure);
 }
@@ -69,7 +70,7 @@ static bool is_one_whole_trace(const struct input_list *inputs, const char *path
                                struct failure *failure) {
     if (inputs->unread.count > 0)
         return FAIL(failure, "%s: %s", inputs->unread.items[0].name, inputs->unread.items[0].why);
-    return (inputs->files.count == 1 && input_is_trace(&inputs->files.items[0])) ||
+    return (inputs->files.count == 1 && inputs->files.items[0].kind == INPUT_DATABASE) ||
            FAIL(failure,
                 "%s: convert takes an nsys or nvprof database, or an nsys report; one at a time",
                 path);
@@ -78,12 +79,11 @@ static bool is_one_whole_trace(const struct input_list *inputs, const char *path
 int command_convert(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct imported_logs imported = {0};
-    const bool is_fine =
-        input_list_init(&inputs, options->paths, 1, &options->input, failure) &&
-        is_one_whole_trace(&inputs, options->paths[0], failure) &&
-        output_spares(options->output, &inputs, failure) &&
-        import_logs(&imported, &inputs, &inputs.files.items[0], KEPT_LOG_LEVEL, failure) &&
-        save_logs(&imported, options->output, &inputs, failure);
+    const bool is_fine = input_list_init(&inputs, options->paths, 1, &options->input, failure) &&
+                         is_one_whole_trace(&inputs, options->paths[0], failure) &&
+                         output_spares(options->output, &inputs, failure) &&
+                         import_logs(&imported, &inputs.files.items[0], KEPT_LOG_LEVEL, failure) &&
+                         save_logs(&imported, options->output, &inputs, failure);
     imported_logs_finish(&imported);
     input_list_finish(&inputs);
     return is_fine ? 0 : EXIT_BAD_INPUT;
@@ -91,7 +91,6 @@ int command_convert(const struct options *options, struct failure *failure) {
 
 struct dump {
     FILE *out;
-    const struct input_list *inputs;
     struct dump_options options;
     bool is_incomplete;
 };
@@ -116,9 +115,9 @@ static bool dump_log(struct dump *dump, int file, const char *path, struct failu
 static bool dump_input(struct dump *dump, const struct input_file *input, struct failure *failure) {
     if (input->kind == INPUT_SUMMARY)
         return FAIL(failure, "%s: a summary holds no events, so dump needs the logs", input->name);
-    if (input_is_trace(input)) {
+    if (input->kind == INPUT_DATABASE) {
         struct imported_logs imported;
-        bool is_fine = import_logs(&imported, dump->inputs, input, 0, failure);
+        bool is_fine = import_logs(&imported, input, 0, failure);
         for (size_t i = 0; is_fine && i < imported.logs.count; i++)
             is_fine = dump_log(dump, imported.logs.items[i].file, input->name, failure);
         imported_logs_finish(&imported);
@@ -139,7 +138,6 @@ int command_dump(const struct options *options, struct failure *failure) {
                    output_spares(options->output, &inputs, failure) &&
                    output_file_open(&output, options->output, failure);
     struct dump dump = {output.stream,
-                        &inputs,
                         {options->format == &json_format, options->hides_arguments},
                         inputs.unread.count > 0};
     for (size_t i = 0; is_fine && i < inputs.unread.count; i++) {

@@ -3,6 +3,7 @@
 #include "analyze/base/buffer.h"
 #include "analyze/base/interner.h"
 #include "analyze/base/strings.h"
+#include "analyze/input/import_ranks.h"
 #include "analyze/input/input_search.h"
 #include "analyze/input/nsys_export.h"
 #include "lib/format/log_head.h"
@@ -10,7 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { RUNS_LISTED = 6 };
+enum { RUNS_LISTED = 6, NS_PER_S = 1000000000 };
 
 static void drop(struct input_file *file) {
     free(file->path);
@@ -25,6 +26,10 @@ static void close_gaps(struct input_list *list) {
             list->files.items[kept++] = list->files.items[i];
     }
     list->files.count = kept;
+}
+
+static bool is_trace(const struct input_file *file) {
+    return file->kind == INPUT_DATABASE || file->kind == INPUT_NSYS_REPORT;
 }
 
 static bool read_head(const struct input_file *file, struct um_log_head *head) {
@@ -46,7 +51,7 @@ void choose_kind(struct input_list *list, size_t first) {
     for (size_t i = first; i < list->files.count; i++) {
         const struct input_file *const file = &list->files.items[i];
         has_logs |= file->kind == INPUT_LOG;
-        has_traces |= input_is_trace(file);
+        has_traces |= is_trace(file);
     }
     struct interner commands = {0};
     if (has_logs && has_traces)
@@ -56,7 +61,7 @@ void choose_kind(struct input_list *list, size_t first) {
         const bool is_others = file->is_found && file->kind == INPUT_DATABASE &&
                                (has_logs || list->files.count > first + 1) &&
                                import_is_foreign(file->path);
-        const bool is_beside_logs = has_logs && input_is_trace(file) && !is_others;
+        const bool is_beside_logs = has_logs && is_trace(file) && !is_others;
         if (is_beside_logs && !interner_find(&commands, file_name_of(file->path)))
             add_unread(list, file->name,
                        "a trace is not added to the logs beside it; name it alone "
@@ -158,17 +163,29 @@ void drop_repeats(struct input_list *list) {
         keep_one_form(list, describe_process);
 }
 
-void drop_reports_without_nsys(struct input_list *list) {
-    for (size_t i = 0; i < list->files.count && !list->nsys; i++) {
+bool export_reports(struct input_list *list, struct failure *failure) {
+    bool is_fine = true;
+    for (size_t i = 0; is_fine && i < list->files.count; i++) {
         struct input_file *const file = &list->files.items[i];
         if (file->kind != INPUT_NSYS_REPORT)
             continue;
         struct failure why;
-        nsys_explain_absence(file->name, &why);
+        char *const database = list->nsys ? nsys_export(list->nsys, file->path, &why) : NULL;
+        if (!list->nsys)
+            nsys_explain_absence(file->name, &why);
+        if (database) {
+            free(file->path);
+            file->path = database;
+            file->kind = INPUT_DATABASE;
+            continue;
+        }
+        failure_set(failure, "%s: %s", file->name, why.text);
+        is_fine = file->is_found;
         add_unread(list, file->name, why.text);
         drop(file);
     }
     close_gaps(list);
+    return is_fine && list->files.count > 0;
 }
 
 struct runs {
@@ -177,17 +194,28 @@ struct runs {
     uint32_t *of_file;       /* 0 where unknown */
 };
 
+static void runs_add(struct runs *runs, size_t file, const char *name, uint64_t start) {
+    const uint32_t id = runs->of_file[file] = interner_add(&runs->names, name);
+    if (id > runs->starts.count)
+        VECTOR_PUSH(&runs->starts, start);
+    runs->starts.items[id - 1] = MIN(runs->starts.items[id - 1], start);
+}
+
 static void runs_init(struct runs *runs, const struct input_list *list) {
     *runs = (struct runs){.of_file = allocate(list->files.count, sizeof *runs->of_file)};
+    struct import_place *const places = import_places(list);
     struct um_log_head head;
     for (size_t i = 0; i < list->files.count; i++) {
-        if (!read_head(&list->files.items[i], &head))
-            continue;
-        const uint32_t id = runs->of_file[i] = interner_add(&runs->names, head.run);
-        if (id > runs->starts.count)
-            VECTOR_PUSH(&runs->starts, head.start_time);
-        runs->starts.items[id - 1] = MIN(runs->starts.items[id - 1], head.start_time);
+        const struct input_file *const file = &list->files.items[i];
+        if (read_head(file, &head)) {
+            runs_add(runs, i, head.run, head.start_time);
+        } else if (file->kind == INPUT_DATABASE) {
+            const uint64_t begin = import_session_of(file->path).begin;
+            runs_add(runs, i, places ? places[i].run : file_name_of(file->path),
+                     begin ? begin : (uint64_t)file->changed * NS_PER_S);
+        }
     }
+    free(places);
 }
 
 static uint32_t find_run(const struct runs *runs, const struct input_options *options) {
@@ -209,7 +237,7 @@ static void refuse_run(const struct runs *runs, const char *wanted, struct failu
     for (uint32_t id = 1; id <= MIN(runs->starts.count, RUNS_LISTED); id++)
         buffer_printf(&names, "%s%s", id > 1 ? ", " : "",
                       (const char *)interner_key(&runs->names, id));
-    failure_set(failure, "--run: no log is of the run '%s'; the inputs hold %s%s", wanted,
+    failure_set(failure, "--run: nothing is of the run '%s'; the inputs hold %s%s", wanted,
                 buffer_string(&names), runs->starts.count > RUNS_LISTED ? " and more" : "");
     buffer_finish(&names);
 }

@@ -11,11 +11,12 @@ void choose_kind(struct input_list *list, size_t first);
 /* Sorts by name too. */
 void drop_repeats(struct input_list *list);
 
-/* Leaves the logs of one run. Traces and summaries cannot be split, and stay. */
+/* Leaves the logs or databases of one run. A summary cannot be split, and stays. */
 bool choose_run(struct input_list *list, const struct input_options *options,
                 struct failure *failure);
 
-/* Reports that no nsys is at hand to export become unread. */
-void drop_reports_without_nsys(struct input_list *list);
+/* Makes each nsys report a database. One that fails is unread, unless it was named or nothing
+ * else is left. */
+bool export_reports(struct input_list *list, struct failure *failure);
 
 #endif

@@ -21,12 +21,7 @@ static bool gather(struct input_list *list, char *const *paths, size_t count,
     if (input_list_has(list, INPUT_NSYS_REPORT))
         list->nsys = options->nsys ? copy_string(options->nsys) : nsys_find();
     drop_repeats(list);
-    const size_t unread_before = list->unread.count;
-    drop_reports_without_nsys(list);
-    if (list->files.count == 0)
-        return FAIL(failure, "%s: %s", list->unread.items[unread_before].name,
-                    list->unread.items[unread_before].why);
-    return !options->run || choose_run(list, options, failure);
+    return export_reports(list, failure) && (!options->run || choose_run(list, options, failure));
 }
 
 bool input_list_init(struct input_list *list, char *const *paths, size_t count,
@@ -60,12 +55,4 @@ bool input_list_has(const struct input_list *list, enum input_kind kind) {
             return true;
     }
     return false;
-}
-
-bool input_import(struct imported_logs *result, const struct input_list *list,
-                  const struct input_file *trace, const struct import_options *options,
-                  struct failure *failure) {
-    return trace->kind == INPUT_NSYS_REPORT
-               ? import_nsys_report(result, list->nsys, trace->path, options, failure)
-               : import_database(result, trace->path, options, failure);
 }

@@ -2,7 +2,7 @@
 #ifndef UM_INPUT_INPUT_FILE_H
 #define UM_INPUT_INPUT_FILE_H
 
-#include "analyze/input/import.h"
+#include "analyze/base/memory.h"
 #include "analyze/input/input_kind.h"
 
 #include <stdint.h>
@@ -20,7 +20,7 @@ static inline bool is_same_file(struct file_identity a, struct file_identity b) 
 struct input_file {
     char *path;
     char *name;           /* as the user knows it, which differs where `path` is a temporary copy */
-    enum input_kind kind; /* neither packed nor foreign */
+    enum input_kind kind; /* a log, database or summary, once the list is whole */
     bool is_found; /* in a folder or archive; failing to read it is then a note, not an error */
     bool is_copy;
     uint64_t size;
@@ -52,14 +52,5 @@ bool input_list_init(struct input_list *list, char *const *paths, size_t count,
 void input_list_finish(struct input_list *list);
 
 bool input_list_has(const struct input_list *list, enum input_kind kind);
-
-static inline bool input_is_trace(const struct input_file *file) {
-    return file->kind == INPUT_DATABASE || file->kind == INPUT_NSYS_REPORT;
-}
-
-/* As import_database, for either kind of trace. */
-bool input_import(struct imported_logs *result, const struct input_list *list,
-                  const struct input_file *trace, const struct import_options *options,
-                  struct failure *failure);
 
 #endif

@@ -94,23 +94,18 @@ static char *path_for_nsys(const char *report, struct failure *failure) {
     return path;
 }
 
-bool import_nsys_report(struct imported_logs *result, const char *nsys, const char *report,
-                        const struct import_options *options, struct failure *failure) {
-    *result = (struct imported_logs){0};
+char *nsys_export(const char *nsys, const char *report, struct failure *failure) {
     char *const input = path_for_nsys(report, failure);
     char *const folder = input ? scratch_folder(failure) : NULL;
     struct buffer exported = {0}, named = {0};
     buffer_printf(&exported, "%s/export.sqlite", or_empty(folder));
-    /* A run is shown under its database's name. */
     buffer_printf(&named, "%s/%s", or_empty(folder), file_name_of(report));
     const bool is_fine = folder && run_export(nsys, input, exported.data, failure) &&
-                         (rename(exported.data, named.data) == 0 || scratch_fail(failure, errno)) &&
-                         import_database(result, named.data, options, failure);
-    if (folder)
-        scratch_remove(folder);
+                         (rename(exported.data, named.data) == 0 || scratch_fail(failure, errno));
     buffer_finish(&exported);
-    buffer_finish(&named);
     free(folder);
     free(input);
-    return is_fine;
+    if (!is_fine)
+        buffer_finish(&named);
+    return is_fine ? buffer_release(&named) : NULL;
 }

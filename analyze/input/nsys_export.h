@@ -2,7 +2,7 @@
 #ifndef UM_INPUT_NSYS_EXPORT_H
 #define UM_INPUT_NSYS_EXPORT_H
 
-#include "analyze/input/import.h"
+#include "analyze/base/failure.h"
 
 /* The nsys on PATH, which the caller frees, or NULL. */
 char *nsys_find(void);
@@ -10,8 +10,8 @@ char *nsys_find(void);
 /* Says how to export a report without um-report. */
 void nsys_explain_absence(const char *report, struct failure *why);
 
-/* As import_database, for a report. */
-bool import_nsys_report(struct imported_logs *result, const char *nsys, const char *report,
-                        const struct import_options *options, struct failure *failure);
+/* Returns the path of a temporary database with the report's file name, or NULL. The failure does
+ * not name the report. */
+char *nsys_export(const char *nsys, const char *report, struct failure *failure);
 
 #endif

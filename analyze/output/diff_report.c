@@ -267,10 +267,8 @@ static void write_json(FILE *out, const struct diff *diff) {
         buffer_printf(&text, "%s{\"metric\": \"%s\", \"limit\": ", i > 0 ? ", " : "",
                       metric_name(threshold->metric));
         json_add_string(&text, threshold->text);
-        buffer_printf(&text, ", \"verdict\": \"%s\", \"reason\": ",
+        buffer_printf(&text, ", \"verdict\": \"%s\"}",
                       verdict_names[gate_verdict(&diff->gate, threshold)]);
-        json_add_string(&text, gate_doubt(&diff->gate, threshold->metric));
-        buffer_add(&text, "}");
     }
     fprintf(out, "%s]}\n", text.data);
     buffer_finish(&text);

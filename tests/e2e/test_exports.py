@@ -95,7 +95,8 @@ def test_csv_has_sampled_residency():
 @pytest.mark.parametrize("view", ["allocation", "region", "kernel"])
 def test_csv_labels_stay_one_field_and_are_no_formulas(view):
     labels = {row[view] for row in read_csv("--by", view, hostile())}
-    assert labels >= {f"'{text}" if text[0] in "=@" else text for text in HOSTILE_TEXTS}
+    texts = (text.replace("\r", "\\x0d") for text in HOSTILE_TEXTS)
+    assert labels >= {f"'{text}" if text[0] in "=@" else text for text in texts}
 
 
 def read_cali(path):

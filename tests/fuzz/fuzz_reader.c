@@ -1,7 +1,10 @@
-/* Feeds a log or summary through the whole analyzer and one output format.
+/* Feeds a log, summary, database or archive through the whole analyzer and one output format.
  * Random bytes never pass a CRC, so most inputs are a recipe that is sealed into a file first:
  * a mode byte, then for each block its stream, a 16-bit size and its raw bytes. */
 #include "analyze/attribute/attribute.h"
+#include "analyze/base/scratch.h"
+#include "analyze/base/strings.h"
+#include "analyze/input/import.h"
 #include "analyze/input/input_file.h"
 #include "analyze/model/summary.h"
 #include "analyze/output/dump.h"
@@ -9,7 +12,9 @@
 #include "lib/format/block.h"
 #include "lib/format/varint.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -82,9 +87,59 @@ static void analyse(FILE *out, int file, bool is_summary, const struct format *f
     profile_finish(&profile);
 }
 
+static void analyse_input(FILE *out, const struct input_file *input, size_t variant) {
+    struct imported_logs imported = {0};
+    struct failure failure;
+    if (input->kind == INPUT_DATABASE) {
+        import_database(&imported, input->path, &(struct import_options){0}, &failure);
+        for (size_t i = 0; i < imported.logs.count; i++)
+            analyse(out, imported.logs.items[i].file, false, &text_format, variant);
+        imported_logs_finish(&imported);
+        return;
+    }
+    const int file = open(input->path, O_RDONLY);
+    analyse(out, file, input->kind == INPUT_SUMMARY, &text_format, variant);
+    close(file);
+}
+
+/* As a user's file is found and opened: databases, compressed files and archives come this way. */
+static void open_by_name(const uint8_t *data, size_t size) {
+    struct failure failure;
+    char *const folder = scratch_folder(&failure);
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/input", or_empty(folder));
+    const int file = folder ? open(path.data, O_WRONLY | O_CREAT, 0600) : -1;
+    FILE *const out = fopen("/dev/null", "w");
+    if (file < 0 || !out || write(file, data, size) != (ssize_t)size)
+        abort();
+    struct input_list inputs;
+    const struct input_options options = {.nsys = "false", .run = size % 2 ? "latest" : NULL};
+    input_list_init(&inputs, &path.data, 1, &options, &failure);
+    for (size_t i = 0; i < inputs.files.count; i++)
+        analyse_input(out, &inputs.files.items[i], size);
+    input_list_finish(&inputs);
+    fclose(out);
+    close(file);
+    buffer_finish(&path);
+    free(folder);
+    scratch_clear();
+}
+
+static bool is_opened_by_name(const uint8_t *data, size_t size) {
+    struct input_head head = {.size = MIN(size, sizeof head.bytes)};
+    memcpy(head.bytes, data, head.size);
+    struct failure why;
+    const enum input_kind kind = input_kind_of(&head, "input", &why);
+    return kind == INPUT_DATABASE || kind == INPUT_PACKED;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
+    if (is_opened_by_name(data, size)) {
+        open_by_name(data, size);
+        return 0;
+    }
     const bool is_raw = data[0] == (uint8_t)UM_LOG_MAGIC[0];
     const bool is_summary = !is_raw && data[0] & MODE_SUMMARY;
     struct buffer bytes = {0};

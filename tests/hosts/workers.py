@@ -3,6 +3,8 @@
 import ctypes
 import multiprocessing
 import sys
+import threading
+import time
 
 SIZE = ctypes.c_size_t(4 << 20)
 
@@ -13,6 +15,8 @@ def work(_):
     ctypes.memset(data, 1, SIZE.value)
     assert cudart.cudaSimTouch(data, SIZE, None) == 0
     assert cudart.cudaDeviceSynchronize() == 0
+    if sys.argv[2] == "terminate":  # or it could end by itself before the signal comes
+        threading.Thread(target=time.sleep, args=(60,), daemon=False).start()
 
 
 if __name__ == "__main__":
