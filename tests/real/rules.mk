@@ -10,14 +10,12 @@ REAL_WHEELS_nvtx-3.2 := nvtx==0.2.12
 REAL_WHEELS_rmm := librmm-cu13==25.10.0 rapids-logger==0.1.19
 REAL_WHEELS_kokkos-5 := pennylane-lightning-kokkos==0.45.0
 REAL_FOLDERS := driver $(patsubst REAL_WHEELS_%,%,$(filter REAL_WHEELS_%,$(.VARIABLES)))
-RMM_CPPFLAGS := -DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE $(addprefix -isystem$(abspath $(REAL))/rmm/, \
-	librmm/include/rapids/libcudacxx librmm/include/rapids librmm/include rapids_logger/include)
 
 .PHONY: test-real real-libraries
 real-libraries: $(addprefix $(REAL)/,$(REAL_FOLDERS))
 
 test-real: has-pytest all sim real-libraries $(BUILD)/tests/advice/snippets
-	REAL=$(REAL) RMM_CPPFLAGS='$(RMM_CPPFLAGS)' PYTHONPATH=tests/e2e $(PYTEST) -n $(PROCESSORS) tests/real $(PYTEST_ARGS)
+	REAL=$(REAL) PYTHONPATH=tests/e2e $(PYTEST) -n $(PROCESSORS) tests/real $(PYTEST_ARGS)
 
 $(REAL)/driver:
 	@command -v micromamba >/dev/null || \

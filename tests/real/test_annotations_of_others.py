@@ -1,6 +1,5 @@
 """Annotations from real releases of NVTX and Kokkos."""
 
-import os
 import sys
 
 from collector_hosts import logs_in
@@ -35,7 +34,9 @@ def test_a_view_of_a_static_kokkos_5_is_named(tmp_path):
 
 
 def test_an_rmm_pool_has_its_site_in_the_users_file_and_named_pieces(tmp_path):
-    flags = ["-std=c++17", *os.environ["RMM_CPPFLAGS"].split()]
+    flags = ["-std=c++17", "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"]
+    for folder in ("librmm/include/rapids", "librmm/include", "rapids_logger/include"):
+        flags.append(f"-isystem{REAL / 'rmm' / folder}")
     libraries = [
         REAL / "rmm/librmm/lib64/librmm.so",
         REAL / "rmm/rapids_logger/lib64/librapids_logger.so",
