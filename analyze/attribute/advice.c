@@ -1,9 +1,8 @@
 #include "analyze/attribute/advice.h"
 
-#include <stdlib.h>
+#include "analyze/attribute/limits.h"
 
-/* Past this many, a range is joined to the nearest of its kind, which keeps searches short. */
-enum { RANGES_MAX = 64 };
+#include <stdlib.h>
 
 static void ranges_destroy(void *ranges) {
     free(((struct advised_ranges *)ranges)->all.items);
@@ -19,7 +18,7 @@ static uint64_t gap_between(const struct advised_range *a, const struct advised_
     return base - MIN(base, MIN(a->end, b->end));
 }
 
-void advice_give(struct advice *advice, struct instance *root, struct advised_range range) {
+bool advice_give(struct advice *advice, struct instance *root, struct advised_range range) {
     if (!root->has_advice)
         map_put_pointer(&advice->roots, root->ordinal, allocate(1, sizeof(struct advised_ranges)));
     root->has_advice = true;
@@ -32,13 +31,15 @@ void advice_give(struct advice *advice, struct instance *root, struct advised_ra
             nearest = other;
     }
     const bool is_repeated = nearest && nearest->base == range.base && nearest->end == range.end;
-    if (!nearest || (!is_repeated && ranges->all.count < RANGES_MAX)) {
+    if (!nearest || (!is_repeated && ranges->all.count < ADVISED_RANGES_MAX)) {
         VECTOR_PUSH(&ranges->all, range);
-        return;
+        return true;
     }
+    const bool is_exact = gap_between(nearest, &range) == 0;
     range.base = MIN(range.base, nearest->base);
     range.end = MAX(range.end, nearest->end);
     *nearest = range;
+    return is_exact;
 }
 
 void advice_unset_read_mostly(struct advice *advice, const struct instance *root, uint64_t base,

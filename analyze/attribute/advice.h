@@ -22,7 +22,9 @@ struct advice {
 
 void advice_finish(struct advice *advice);
 
-void advice_give(struct advice *advice, struct instance *root, struct advised_range range);
+/* Past ADVISED_RANGES_MAX, a range is joined to the nearest of its kind, which keeps searches
+ * short. Returns false where that takes in a gap. */
+bool advice_give(struct advice *advice, struct instance *root, struct advised_range range);
 void advice_unset_read_mostly(struct advice *advice, const struct instance *root, uint64_t base,
                               uint64_t end);
 void advice_forget(struct advice *advice, const struct instance *instance);

@@ -5,7 +5,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-enum { PIECE_DEPTH_MAX = 16, VIEW_SLACK_BYTES = 256 };
+enum { VIEW_SLACK_BYTES = 256 };
 
 /* Instances in one tree never overlap, so overlapping can stand for equal. */
 static int compare_ranges(const void *left, const void *right) {
@@ -142,6 +142,8 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         if (end > inner->end || is_replaced)
             break;
     }
+    limit_check(&map->ledger->catalog->passed, LIMIT_PIECE_DEPTH,
+                parent->depth == PIECE_DEPTH_MAX && holder(&parent->pieces, record->address));
     const bool is_view = record->source == UM_PIECE_KOKKOS;
     struct instance *named = parent;
     if (!is_view || !is_filled_by_view(parent, record)) {

@@ -66,7 +66,7 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_ALLOCATE:
         if (event->allocate.thread != 0)
-            regions_of_caller(&pass->regions, event->allocate.thread, event->time);
+            regions_see_caller(&pass->regions, event->allocate.thread, event->time);
         allocation_map_apply(&pass->allocations, event);
         break;
     case UM_EVENT_FREE:
@@ -84,7 +84,7 @@ static void apply(struct pass *pass, const struct um_event *event) {
         regions_apply(&pass->regions, event);
         break;
     case UM_EVENT_LAUNCH:
-        regions_of_caller(&pass->regions, event->launch.thread, event->time);
+        regions_see_caller(&pass->regions, event->launch.thread, event->time);
         pass->operations.last_launch = event->time;
         break;
     case UM_EVENT_CALL:
@@ -116,8 +116,9 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     owners_init(&pass->owners, &pass->allocations,
                 catalog->process_key.origin != UM_ORIGIN_COLLECTOR &&
                     !(catalog->process_values.features & UM_FEATURE_ALLOCATIONS));
-    pass->regions = (struct regions){.catalog = &pass->catalog, .observer = observer};
-    pass->regions_ahead = (struct regions){.catalog = &pass->catalog};
+    pass->regions = (struct regions){&pass->catalog, &pass->ledger.shortlist, .observer = observer};
+    pass->regions_ahead =
+        (struct regions){&pass->catalog, &pass->ledger.shortlist, .observer = NULL};
     operations_init(&pass->operations, &pass->ledger);
     pass->waits.ledger = pass->room.ledger = &pass->ledger;
     pass->stalls = (struct stalls){
@@ -139,6 +140,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     cpu_side_finish(pass);
     deque_finish(&pass->hints);
     ledger_finish(&pass->ledger);
+    limits_note(pass->catalog.passed, pass->catalog.profile, pass->catalog.process);
 }
 
 /* CUPTI before 13.0 Update 1 hands over the records that it could not complete. */

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { FORKS_MAX = 64, TWINS_MAX = 64 };
+enum { FORKS_MAX = 64 };
 
 void call_paths_finish(struct call_paths *paths) {
     map_finish_with(&paths->by_log_stack, free);
@@ -45,6 +45,7 @@ static uint32_t choose_twin(const struct call_paths *paths, struct call_path *fi
             return other->twin;
         taken |= (uint64_t)(other->live > 0) << (other->twin - 1);
     }
+    limit_check(paths->stacks->passed, LIMIT_TWINS, ~taken == 0);
     return ~taken ? (uint32_t)__builtin_ctzll(~taken) + 1 : 1;
 }
 

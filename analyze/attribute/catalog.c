@@ -6,6 +6,7 @@
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/frame_role.h"
 #include "lib/format/number_list.h"
+#include "lib/format/record.h"
 
 #include <stdlib.h>
 
@@ -136,9 +137,8 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
         read_process(catalog, event);
         break;
     case UM_EVENT_STRING:
-        if (event->string.id != 0)
-            map_put_number(&catalog->strings, event->string.id,
-                           add_text(catalog, event->string.text));
+        log_strings_define(&catalog->strings, &event->string);
+        limit_check(&catalog->passed, LIMIT_TEXT_SIZE, event->string.text.length == UM_TEXT_MAX);
         break;
     case UM_EVENT_MODULE:
         catalog->process_values.traits |= is_mpi_library(event->module.path) ? PROCESS_HAS_MPI : 0;
@@ -189,6 +189,7 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
 
 static uint32_t add_device(struct catalog *catalog, uint32_t ordinal,
                            struct pending_device device) {
+    limit_check(&catalog->passed, LIMIT_DEVICES, catalog->devices.count == DEVICES_MAX);
     if (catalog->devices.count == DEVICES_MAX)
         return 0;
     struct profile *const profile = catalog->profile;
@@ -260,10 +261,13 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
                   const struct attribute_options *options, struct failure *failure) {
     const struct log_state state = log_reader_state(reader);
     *catalog = (struct catalog){.profile = profile,
+                                .shown = options->observer ? UINT32_MAX : profile->dimensions,
+                                .strings.profile = profile,
                                 .process_values.page_size = PAGE_SIZE_MIN,
                                 .start_time = state.first_time,
                                 .may_lack_records = !state.has_end || state.damaged_blocks > 0};
-    stacks_init(&catalog->stacks, profile, options->symbolizer, &catalog->strings);
+    stacks_init(&catalog->stacks, profile, options->symbolizer, &catalog->strings,
+                &catalog->passed);
     struct pending pending = {0};
     bool is_fine = true;
     const struct um_event *events;
@@ -271,6 +275,7 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
         for (size_t i = 0; is_fine && i < count; i++)
             is_fine = read_definition(catalog, &pending, &events[i], failure);
     }
+    log_strings_seal(&catalog->strings);
     /* Events can be stamped before the log was opened. */
     catalog->start_time = MIN(catalog->start_time, state.first_time);
     /* The devices of other ranks count too, so that a filter does not renumber the rest. */
@@ -293,19 +298,30 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
 
 void catalog_finish(struct catalog *catalog) {
     stacks_finish(&catalog->stacks);
-    map_finish(&catalog->strings);
+    log_strings_finish(&catalog->strings);
     map_finish(&catalog->demangled);
     map_finish(&catalog->device_slots);
     free(catalog->devices.items);
 }
 
+const char *catalog_region_name(struct catalog *catalog, uint32_t log_id) {
+    const char *const name = log_strings_text(&catalog->strings, log_id);
+    return name ? name : "(unnamed)";
+}
+
+/* Folded names are not remembered, since there may be no end to those that they stand for. */
+uint32_t catalog_shown_region_name(struct catalog *catalog, uint32_t log_id) {
+    const uint32_t id = catalog->profile->folds_regions ? 0 : catalog_string(catalog, log_id);
+    return id ? id : profile_region_name(catalog->profile, catalog_region_name(catalog, log_id));
+}
+
 uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id) {
-    const uint32_t mangled = catalog_string(catalog, log_id);
-    uint32_t id = (uint32_t)map_get(&catalog->demangled, mangled).number;
-    if (mangled && !id) {
-        char *const name = demangle(profile_string(catalog->profile, mangled));
+    uint32_t id = (uint32_t)map_get(&catalog->demangled, log_id).number;
+    const char *const mangled = id || !log_id ? NULL : log_strings_text(&catalog->strings, log_id);
+    if (mangled) {
+        char *const name = demangle(mangled);
         id = profile_add_string(catalog->profile, name);
-        map_put_number(&catalog->demangled, mangled, id);
+        map_put_number(&catalog->demangled, log_id, id);
         free(name);
     }
     return id;

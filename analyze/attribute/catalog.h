@@ -5,8 +5,6 @@
 #include "analyze/attribute/stacks.h"
 #include "analyze/input/log_reader.h"
 
-enum { DEVICES_MAX = 4096 };
-
 struct catalog_device {
     uint32_t ordinal;
     uint32_t id;
@@ -15,8 +13,10 @@ struct catalog_device {
 
 struct catalog {
     struct profile *profile;
-    struct map strings;   /* log id -> profile id */
-    struct map demangled; /* profile id -> profile id */
+    uint32_t shown; /* the dimensions that the profile keeps, or all for an observer */
+    struct passed_limits passed;
+    struct log_strings strings;
+    struct map demangled; /* log id -> profile id */
     struct stacks stacks;
     VECTOR(struct catalog_device) devices; /* a device's slot is its index plus 1 */
     struct map device_slots;               /* by ordinal */
@@ -36,9 +36,13 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
                   const struct attribute_options *options, struct failure *failure);
 void catalog_finish(struct catalog *catalog);
 
-static inline uint32_t catalog_string(const struct catalog *catalog, uint32_t log_id) {
-    return (uint32_t)map_get(&catalog->strings, log_id).number;
+static inline uint32_t catalog_string(struct catalog *catalog, uint32_t log_id) {
+    return log_strings_id(&catalog->strings, log_id);
 }
+
+/* Never NULL. It lasts until another string is asked for. */
+const char *catalog_region_name(struct catalog *catalog, uint32_t log_id);
+uint32_t catalog_shown_region_name(struct catalog *catalog, uint32_t log_id);
 
 uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id);
 

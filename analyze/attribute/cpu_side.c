@@ -3,6 +3,8 @@
 
 #include "analyze/base/numbers.h"
 
+#include <string.h>
+
 enum {
     FAULTS_KEPT = 1024,
     EVENTS_SEARCHED = 1024,
@@ -38,11 +40,11 @@ void cpu_side_finish(struct pass *pass) {
 
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
     pass->guessed_threads += thread == 0 && pass->regions.threads.count > 1;
-    const uint32_t region = regions_of_fault(&pass->regions, &thread, pass->now);
+    const struct context context =
+        context_at(regions_of_fault(&pass->regions, thread, pass->now), stack);
     struct context *const last = &pass->host_context;
-    if (last->region != region || last->stack != stack || last->thread != thread ||
-        pass->host_context_id == 0) {
-        *last = (struct context){.region = region, .stack = stack, .thread = thread};
+    if (memcmp(last, &context, sizeof context) != 0 || pass->host_context_id == 0) {
+        *last = context;
         pass->host_context_id = ledger_context(&pass->ledger, *last);
     }
     return pass->host_context_id;

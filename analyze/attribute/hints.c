@@ -1,7 +1,7 @@
 /* Prefetch and advice calls: what they moved, and what the program has already tried. */
 #include "analyze/attribute/pass.h"
 
-enum { HINTS_KEPT = 4096, EVENTS_SEARCHED = 64 };
+enum { EVENTS_SEARCHED = 64 };
 
 static bool is_on_host(uint8_t location) {
     return location != UM_LOCATION_UNKNOWN && location != UM_LOCATION_DEVICE;
@@ -28,7 +28,8 @@ static void advise(struct pass *pass, struct instance *root, const struct um_cal
     default:
         return;
     }
-    advice_give(&pass->ledger.advice, root, range);
+    limit_check(&pass->catalog.passed, LIMIT_ADVISED_RANGES,
+                !advice_give(&pass->ledger.advice, root, range));
 }
 
 static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t context) {
@@ -52,10 +53,8 @@ static bool is_hint(const struct um_call *call) {
 }
 
 static uint32_t context_of_call(struct pass *pass, const struct um_call *call, struct place place) {
-    return ledger_context(
-        &pass->ledger, (struct context){.region = place.region,
-                                        .stack = stacks_resolve(&pass->catalog.stacks, call->stack),
-                                        .thread = place.thread});
+    return ledger_context(&pass->ledger,
+                          context_at(place, stacks_resolve(&pass->catalog.stacks, call->stack)));
 }
 
 /* The GPU's clock can run behind the host's, so a call may be stamped after its migrations. */

@@ -9,15 +9,18 @@
 enum { PACKED_TALLIES_MAX = 256 };
 
 void ledger_init(struct ledger *ledger, struct catalog *catalog, const struct observer *observer) {
-    *ledger = (struct ledger){.catalog = catalog,
-                              .observer = observer,
-                              .paths.stacks = &catalog->stacks,
-                              .extents.given.key_size = sizeof(struct range_key),
-                              .contexts.key_size = sizeof(struct context)};
+    ledger->catalog = ledger->shortlist.catalog = catalog;
+    ledger->observer = observer;
+    ledger->paths.stacks = &catalog->stacks;
+    ledger->extents.given.key_size = sizeof(struct range_key);
+    ledger->contexts.key_size = sizeof(struct context);
+    VECTOR_PUSH(&ledger->plain_contexts, 0);
 }
 
 void ledger_finish(struct ledger *ledger) {
+    shortlist_finish(&ledger->shortlist);
     interner_finish(&ledger->contexts);
+    free(ledger->plain_contexts.items);
     map_finish_with(&ledger->successions, free);
     call_paths_finish(&ledger->paths);
     extents_finish(&ledger->extents);
@@ -25,19 +28,37 @@ void ledger_finish(struct ledger *ledger) {
     map_finish(&ledger->slices);
 }
 
+uint32_t ledger_context(struct ledger *ledger, struct context context) {
+    if (!(ledger->catalog->shown & DIMENSION(THREAD)))
+        context.detail.thread = 0;
+    const uint32_t id = interner_add(&ledger->contexts, &context);
+    if (id < ledger->plain_contexts.count)
+        return id;
+    ledger->catalog->passed.bits |= shortlist_path_at(&ledger->shortlist, context.path).passed.bits;
+    VECTOR_PUSH(&ledger->plain_contexts, id);
+    context.detail = (struct detail){0};
+    const uint32_t plain = ledger_context(ledger, context);
+    ledger->plain_contexts.items[id] = plain;
+    return id;
+}
+
 struct context ledger_context_of(const struct ledger *ledger, uint32_t id) {
     return id ? *(const struct context *)interner_key(&ledger->contexts, id) : (struct context){0};
 }
 
-struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint32_t cause) {
-    const struct context context = ledger_context_of(ledger, origin.context);
-    return (struct cell){.region = context.region,
-                         .kernel = context.kernel,
+struct cell ledger_cell_of(const struct ledger *ledger, struct context context, uint32_t device,
+                           uint32_t cause) {
+    return (struct cell){.region = context.detail.region,
+                         .kernel = context.detail.kernel,
                          .stack = context.stack,
                          .cause = cause,
-                         .device = catalog_device_id(ledger->catalog, origin.device),
-                         .thread = context.thread,
+                         .device = catalog_device_id(ledger->catalog, device),
+                         .thread = context.detail.thread,
                          .rank = ledger->catalog->process_key.rank};
+}
+
+struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint32_t cause) {
+    return ledger_cell_of(ledger, ledger_context_of(ledger, origin.context), origin.device, cause);
 }
 
 uint32_t ledger_name(struct ledger *ledger, const struct instance *instance) {
@@ -75,6 +96,11 @@ static void unpack(struct ledger *ledger, struct instance *instance) {
 }
 
 struct keyed_tally *ledger_search(struct ledger *ledger, struct instance *instance, uint64_t key) {
+    struct tally_name name = tally_name_of(key);
+    if (name.what < FACT_LIMIT) {
+        name.origin.context = ledger->plain_contexts.items[name.origin.context];
+        key = tally_key(name.origin, name.what, name.variant);
+    }
     if (!instance->tallies || instance->is_packed)
         unpack(ledger, instance);
     const size_t capacity = instance->tallies->all.capacity;

@@ -4,14 +4,20 @@
 
 #include "analyze/attribute/advice.h"
 #include "analyze/attribute/call_paths.h"
-#include "analyze/attribute/catalog.h"
 #include "analyze/attribute/extents.h"
 #include "analyze/attribute/instance.h"
+#include "analyze/attribute/regions.h"
 
-/* The code that an event belongs to. Profile ids, apart from the thread. */
+/* What only cells need of a context. Each is 0 unless the output shows it. */
+struct detail {
+    uint32_t region, kernel, thread;
+};
+
+/* The code that an event belongs to, as findings name it. All but the path are profile ids. */
 struct context {
-    uint32_t region, kernel, stack, thread, partner;
+    uint32_t path, kernel, stack, partner;
     uint32_t piece; /* the row of the piece that a root holds this fact for */
+    struct detail detail;
 };
 
 struct origin {
@@ -49,7 +55,9 @@ struct recent_tally {
 struct ledger {
     struct catalog *catalog;
     const struct observer *observer;
+    struct shortlist shortlist;
     struct interner contexts;
+    VECTOR(uint32_t) plain_contexts; /* by id: the same without its detail, which facts go by */
     struct call_paths paths;
     struct extents extents;
     struct map successions; /* allocations that could have been one, for churn */
@@ -64,17 +72,24 @@ struct ledger {
     uint32_t seen_in_system_memory; /* um_counter kinds */
 };
 
+/* `ledger` must be zeroed. */
 void ledger_init(struct ledger *ledger, struct catalog *catalog, const struct observer *observer);
 void ledger_finish(struct ledger *ledger);
 
-static inline uint32_t ledger_context(struct ledger *ledger, struct context context) {
-    return interner_add(&ledger->contexts, &context);
+uint32_t ledger_context(struct ledger *ledger, struct context context);
+
+static inline struct context context_at(struct place place, uint32_t stack) {
+    return (struct context){.path = place.nesting.path,
+                            .stack = stack,
+                            .detail = {.region = place.nesting.region, .thread = place.thread}};
 }
 
 struct context ledger_context_of(const struct ledger *ledger, uint32_t id);
 
 /* cause is a um_cause plus 1, or 0. */
 struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint32_t cause);
+struct cell ledger_cell_of(const struct ledger *ledger, struct context context, uint32_t device,
+                           uint32_t cause);
 
 /* A measure's variant is a um_cause plus 1, or 0. A fact's only keeps tallies apart. */
 struct tally_name {

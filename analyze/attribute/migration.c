@@ -218,9 +218,14 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
     if (pass->has_prefetched)
         transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device);
     pass->has_evicted |= transfer.move.cause == UM_CAUSE_EVICTION;
-    if (pass->has_evicted)
+    if (pass->has_evicted) {
         transfer.crowding =
             pages_crowding(&pass->allocations.pages, record->address, &transfer.move);
+        limit_check(&pass->catalog.passed, LIMIT_COUNTED_GPUS,
+                    transfer.move.cause == UM_CAUSE_EVICTION && record->device >= GPUS_COUNTED);
+    }
+    if (record->bytes > TRACKED_RECORD_MAX && record->address != 0)
+        limit_check(&pass->catalog.passed, LIMIT_RECORD_SIZE, true);
     if (transfer.waiting == SIDE_GPU)
         count_faulting_kernel(pass);
     owners_split(&pass->owners, record->address, record->bytes, event->time);

@@ -1,9 +1,7 @@
 #include "analyze/attribute/operations.h"
 
 #include <stdlib.h>
-
-/* CUDA blocks a thread whose stream is about a thousand launches behind. */
-enum { LAUNCHES_KEPT = 1 << 18, RUNNING_MAX = 4096 };
+#include <string.h>
 
 struct launch {
     uint64_t queue;
@@ -44,6 +42,7 @@ void operations_launch(struct operations *operations, const struct um_launch *la
     struct deque *const launches = &operations->launches;
     if (deque_count(launches) == LAUNCHES_KEPT) {
         const struct launch *const oldest = deque_at(launches, launches->head++);
+        operations->has_lost_pending |= !oldest->has_begun;
         forget(&operations->correlations, oldest->correlation, launches->head);
         forget(&operations->queues, oldest->queue, launches->head);
     }
@@ -54,34 +53,59 @@ void operations_launch(struct operations *operations, const struct um_launch *la
     map_put_number(&operations->queues, launch->queue, launches->tail);
 }
 
-uint32_t operations_context_of(struct operations *operations, const struct um_operation *record) {
-    struct catalog *const catalog = operations->ledger->catalog;
-    const struct launch *const launch = find_launch(operations, record->correlation);
+typedef uint32_t kernel_namer(struct ledger *ledger, uint32_t log_id, bool is_mangled);
+
+static uint32_t listed_name(struct ledger *ledger, uint32_t log_id, bool is_mangled) {
+    return shortlist_kernel(&ledger->shortlist, log_id, is_mangled);
+}
+
+static uint32_t shown_name(struct ledger *ledger, uint32_t log_id, bool is_mangled) {
+    return (is_mangled ? catalog_demangled : catalog_string)(ledger->catalog, log_id);
+}
+
+static uint32_t name_of(struct ledger *ledger, const struct um_operation *record,
+                        const struct launch *launch, kernel_namer *namer) {
+    struct interner *const strings = &ledger->catalog->profile->strings;
+    if (record->kind != UM_OPERATION_KERNEL)
+        return interner_add(strings, record->kind == UM_OPERATION_MEMSET ? "[memset]" : "[memcpy]");
+    uint32_t name = launch && launch->place.label ? namer(ledger, launch->place.label, false) : 0;
+    name = name ? name : namer(ledger, record->name, true);
+    return name ? name : interner_add(strings, "[kernel]");
+}
+
+/* It lacks the kernel as findings name it, since only one with traffic may take a place there. */
+static struct context shown_context(struct ledger *ledger, const struct um_operation *record,
+                                    const struct launch *launch) {
     struct context context = {0};
     if (launch)
-        context = (struct context){.region = launch->place.region,
-                                   .kernel = launch->place.label,
-                                   .stack = stacks_resolve(&catalog->stacks, launch->stack),
-                                   .thread = launch->place.thread};
-    if (record->kind != UM_OPERATION_KERNEL)
-        context.kernel =
-            interner_add(&catalog->profile->strings,
-                         record->kind == UM_OPERATION_MEMSET ? "[memset]" : "[memcpy]");
+        context =
+            context_at(launch->place, stacks_resolve(&ledger->catalog->stacks, launch->stack));
+    if (ledger->catalog->shown & DIMENSION(KERNEL))
+        context.detail.kernel = name_of(ledger, record, launch, shown_name);
+    return context;
+}
+
+uint32_t operations_context_of(struct operations *operations, const struct um_operation *record) {
+    struct ledger *const ledger = operations->ledger;
+    const struct launch *const launch = find_launch(operations, record->correlation);
+    limit_check(&ledger->catalog->passed, LIMIT_LAUNCHES, !launch && operations->has_lost_pending);
+    struct context context = shown_context(ledger, record, launch);
+    context.kernel = name_of(ledger, record, launch, listed_name);
     if (record->kind == UM_OPERATION_MEMCPY)
         operations->copy_name = context.kernel;
-    if (context.kernel == 0)
-        context.kernel = catalog_demangled(catalog, record->name);
-    if (context.kernel == 0)
-        context.kernel = interner_add(&catalog->profile->strings, "[kernel]");
-    return ledger_context(operations->ledger, context);
+    return ledger_context(ledger, context);
 }
 
 static void drop_ended(struct operations *operations, uint64_t time) {
     struct running *const running = operations->running.items;
     size_t kept = 0;
-    for (size_t i = operations->running.count == RUNNING_MAX; i < operations->running.count; i++) {
+    for (size_t i = 0; i < operations->running.count; i++) {
         if (running[i].end >= time)
             running[kept++] = running[i];
+    }
+    if (kept == RUNNING_MAX) {
+        limit_check(&operations->ledger->catalog->passed, LIMIT_RUNNING, true);
+        memmove(running, running + 1, --kept * sizeof *running);
     }
     operations->running.count = kept;
 }
@@ -117,13 +141,14 @@ void operations_start(struct operations *operations, const struct um_event *even
         launch->has_begun = true;
 
     if (ledger->observer) {
-        const struct origin origin = {operations_context_of(operations, record), running.device};
-        ledger->observer->see(ledger->observer->context,
-                              &(struct observation){.kind = SEEN_OPERATION,
-                                                    .start = event->time,
-                                                    .end = running.end,
-                                                    .cell = ledger_cell(ledger, origin, 0),
-                                                    .stream = record->stream});
+        const struct context context = shown_context(ledger, record, launch);
+        ledger->observer->see(
+            ledger->observer->context,
+            &(struct observation){.kind = SEEN_OPERATION,
+                                  .start = event->time,
+                                  .end = running.end,
+                                  .cell = ledger_cell_of(ledger, context, running.device, 0),
+                                  .stream = record->stream});
     }
 }
 

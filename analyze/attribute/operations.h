@@ -3,7 +3,6 @@
 #define UM_ATTRIBUTE_OPERATIONS_H
 
 #include "analyze/attribute/ledger.h"
-#include "analyze/attribute/regions.h"
 #include "analyze/base/deque.h"
 
 struct running {
@@ -27,6 +26,7 @@ struct operations {
     VECTOR(struct running) running;        /* in order of start; may hold some that have ended */
     VECTOR(struct device_kernels) devices; /* by slot */
     uint64_t last_launch;
+    bool has_lost_pending; /* a launch was forgotten before its work began */
     /* The last answer of operations_context_at, where no other can be right until then. */
     struct origin sole;
     uint64_t sole_until;

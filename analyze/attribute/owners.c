@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { INFERRED_RECORD_MAX = 32 * DRIVER_BLOCK_SIZE, DENSE_TAIL_MIN = 64 << 10 };
+enum { DENSE_TAIL_MIN = 64 << 10 };
 
 void owners_init(struct owners *owners, struct allocation_map *map, bool is_inferring) {
     *owners = (struct owners){
@@ -89,7 +89,7 @@ void owners_split_anew(struct owners *owners, uint64_t address, uint64_t bytes, 
     const uint64_t end = range_end(address, bytes);
     owners->parts.count = 0;
     if (address == 0 || bytes == 0 || end - address != bytes ||
-        (owners->is_inferring && bytes > INFERRED_RECORD_MAX)) {
+        (owners->is_inferring && bytes > TRACKED_RECORD_MAX)) {
         VECTOR_PUSH(&owners->parts, (struct part){owners->nobody, address, bytes});
     } else if (owners->is_inferring) {
         split_inferred(owners, address, end, time);

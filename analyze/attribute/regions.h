@@ -2,52 +2,49 @@
 #ifndef UM_ATTRIBUTE_REGIONS_H
 #define UM_ATTRIBUTE_REGIONS_H
 
-#include "analyze/attribute/catalog.h"
+#include "analyze/attribute/shortlist.h"
 
-struct open_range {
-    uint64_t id; /* of a start/end range; else the domain */
-    uint64_t start;
-    uint32_t name;
-    uint32_t region; /* the path up to and including this range */
-    uint32_t label;  /* the innermost Kokkos kernel */
-    uint8_t kind;
-    bool is_async;
-};
-
-struct thread_regions {
-    uint32_t thread;
-    uint64_t last_seen;
-    uint64_t too_deep; /* pushes past the limit that have not been popped */
-    VECTOR(struct open_range) open;
-};
-
-struct regions {
-    struct catalog *catalog;
-    const struct observer *observer;
-    struct map threads;
-    struct map starters; /* id of an open start/end range -> its thread */
-    struct thread_regions *latest;
-    VECTOR(struct thread_regions *) busy; /* threads with something open */
-    uint64_t unmatched_ends;
-    uint64_t too_deep;
+/* Regions inside one another. */
+struct nesting {
+    uint32_t path;   /* the shortlist's */
+    uint32_t region; /* the profile's, where the output shows regions; else 0 */
 };
 
 struct place {
     uint32_t thread;
-    uint32_t region;
-    uint32_t label;
+    struct nesting nesting;
+    uint32_t label; /* the log's name for the innermost Kokkos kernel */
+};
+
+/* Threads that have something open are listed by how recently they were active. */
+enum busy_list { WITH_REGION, WITH_STARTED_RANGE, BUSY_LISTS };
+
+/* Zeroed, with the first three set, is ready. */
+struct regions {
+    struct catalog *catalog;
+    struct shortlist *shortlist;
+    const struct observer *observer;
+    struct map threads;
+    struct map starters; /* id of an open start/end range -> its thread */
+    struct thread_regions *latest;
+    struct thread_regions *latest_busy[BUSY_LISTS];
+    uint64_t unmatched_ends;
+    uint64_t too_deep;
 };
 
 /* Takes pushes, pops, starts, ends and marks. */
 void regions_apply(struct regions *regions, const struct um_event *event);
 
-/* Where a thread that makes a call is. One with no regions of its own is in the start/end ranges
- * of the others, which belong to the whole process. */
+/* A thread makes a call. */
+void regions_see_caller(struct regions *regions, uint32_t thread, uint64_t time);
+
+/* Likewise, and says where it is. One with no regions of its own is in the start/end ranges of the
+ * others, which belong to the whole process. */
 struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_t time);
 
-/* The region of a CPU fault. A `thread` of 0, for unknown, is replaced by a guess. A worker with no
+/* Where a CPU fault is. A `thread` of 0, for unknown, is replaced by a guess. A worker with no
  * regions of its own is in those of the thread that was last active. */
-uint32_t regions_of_fault(const struct regions *regions, uint32_t *thread, uint64_t time);
+struct place regions_of_fault(struct regions *regions, uint32_t thread, uint64_t time);
 
 /* Closes what is still open and notes what was unbalanced. */
 void regions_close(struct regions *regions, uint64_t time, bool is_whole_log);

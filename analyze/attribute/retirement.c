@@ -85,7 +85,7 @@ static void add_fact(struct ledger *ledger, const struct retirement *retirement,
     const struct fact_key key = {
         .allocation = context.piece ? context.piece : retirement->allocation,
         .fact = fact,
-        .region = context.region,
+        .region = shortlist_path_at(&ledger->shortlist, context.path).region,
         .kernel = context.kernel,
         .stack = context.stack,
         .partner = context.partner,

@@ -32,8 +32,9 @@ struct log_frame {
 };
 
 void stacks_init(struct stacks *stacks, struct profile *profile, struct symbolizer *symbolizer,
-                 const struct map *strings) {
-    *stacks = (struct stacks){.profile = profile, .symbolizer = symbolizer, .strings = strings};
+                 struct log_strings *strings, struct passed_limits *passed) {
+    *stacks = (struct stacks){
+        .profile = profile, .symbolizer = symbolizer, .strings = strings, .passed = passed};
 }
 
 static void module_destroy(void *pointer) {
@@ -175,7 +176,7 @@ static void note_binary(const struct stacks *stacks, struct module *module,
 }
 
 static const char *log_string(const struct stacks *stacks, uint32_t id) {
-    return profile_string(stacks->profile, (uint32_t)map_get(stacks->strings, id).number);
+    return profile_string(stacks->profile, log_strings_id(stacks->strings, id));
 }
 
 static void push_record(struct stacks *stacks, struct partial_stack *partial,

@@ -3,13 +3,14 @@
 #define UM_ATTRIBUTE_STACKS_H
 
 #include "analyze/attribute/attribute.h"
-#include "analyze/base/map.h"
-#include "lib/format/events.h"
+#include "analyze/attribute/limits.h"
+#include "analyze/attribute/log_strings.h"
 
 struct stacks {
     struct profile *profile;
     struct symbolizer *symbolizer;
-    const struct map *strings;
+    struct log_strings *strings;
+    struct passed_limits *passed;
     uint32_t process;
     struct map modules;      /* by log id */
     struct map frames;       /* by log id */
@@ -19,7 +20,7 @@ struct stacks {
 };
 
 void stacks_init(struct stacks *stacks, struct profile *profile, struct symbolizer *symbolizer,
-                 const struct map *strings);
+                 struct log_strings *strings, struct passed_limits *passed);
 void stacks_finish(struct stacks *stacks);
 
 /* Takes module and frame records. Fails on a stack deeper than STACK_DEPTH_MAX. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { SHARES_SEARCHED = 8, OPEN_FAULTS_MAX = 1024 };
+enum { SHARES_SEARCHED = 8 };
 
 void stalls_finish(struct stalls *stalls) {
     stalls_close_ended(stalls, UINT64_MAX);
@@ -22,8 +22,10 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
     if (end <= start)
         return NULL;
     stalls->covered_until.items[origin.device] = end;
-    if (stalls->open_count == OPEN_FAULTS_MAX)
+    if (stalls->open_count == OPEN_FAULTS_MAX) {
+        limit_check(&stalls->ledger->catalog->passed, LIMIT_OPEN_FAULTS, true);
         stalls_close_ended(stalls, UINT64_MAX);
+    }
     if (stalls->open_count == stalls->faults.count)
         VECTOR_PUSH(&stalls->faults, (struct open_fault){0});
     stalls->first_end = stalls->open_count > 0 ? MIN(stalls->first_end, end) : end;

@@ -25,6 +25,7 @@ static bool reading_init(struct reading *reading, const struct options *options,
         !plan_profile(options, &reading->inputs, &dimensions, failure))
         return false;
     profile_init(&reading->profile, dimensions);
+    reading->profile.folds_regions = options->folds_regions;
     if (options->format->observer_create)
         reading->observer = options->format->observer_create(&reading->profile, &options->view);
     return true;

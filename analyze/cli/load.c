@@ -169,6 +169,7 @@ static size_t run_workers(struct job *job, struct profile *profile, struct failu
         *worker =
             (struct worker){.job = job, .profile = &worker->own_profile, .failed_input = NO_INPUT};
         profile_init(worker->profile, profile->dimensions);
+        worker->profile->folds_regions = profile->folds_regions;
         if (pthread_create(&worker->thread, &attributes, work, worker) != 0)
             break;
     }

@@ -25,6 +25,7 @@ const char usage_text[] =
     "  --rank LIST          only these ranks, as in 0,4-7\n"
     "  --device LIST        only these devices\n"
     "  --time FROM:TO       only this time since the start, as in 1.5:20 or :500ms\n"
+    "  --fold-regions       join regions whose names differ only by a number, as \"step #\"\n"
     "  --sort METRIC        order rows by a JSON metric, as in htod_bytes (default: time lost)\n"
     "  --top N              rows and findings to show as text; slices to keep in a trace\n"
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
@@ -50,6 +51,7 @@ enum option_id {
     OPTION_RANK,
     OPTION_DEVICE,
     OPTION_TIME,
+    OPTION_FOLD_REGIONS,
     OPTION_SORT,
     OPTION_TOP,
     OPTION_FORMAT,
@@ -69,6 +71,7 @@ static const struct option long_options[] = {
     {"rank", required_argument, NULL, OPTION_RANK},
     {"device", required_argument, NULL, OPTION_DEVICE},
     {"time", required_argument, NULL, OPTION_TIME},
+    {"fold-regions", no_argument, NULL, OPTION_FOLD_REGIONS},
     {"sort", required_argument, NULL, OPTION_SORT},
     {"top", required_argument, NULL, OPTION_TOP},
     {"format", required_argument, NULL, OPTION_FORMAT},
@@ -209,6 +212,9 @@ static bool apply_option(struct options *options, int id, const char *value,
                set_filter(&filters->devices, "--device", value, failure);
     case OPTION_TIME:
         return parse_time(options, value, failure);
+    case OPTION_FOLD_REGIONS:
+        options->folds_regions = true;
+        return true;
     case OPTION_SORT:
         if (!choose(failure, "--sort", value, strlen(value), metric_choice, &position))
             return false;

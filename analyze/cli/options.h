@@ -21,6 +21,7 @@ struct options {
     const char *output; /* NULL for stdout */
     struct view_options view;
     bool has_time;
+    bool folds_regions;
     size_t top;
     bool is_strict;
     const char *sysroot;

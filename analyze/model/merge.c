@@ -29,6 +29,10 @@ bool merger_add_row(struct merger *merger, enum table table, const uint32_t *key
     if (row.depth > (table == TABLE_REGIONS ? REGION_DEPTH_MAX : STACK_DEPTH_MAX))
         return false;
 
+    if (table == TABLE_REGIONS && merger->target->folds_regions) {
+        uint32_t *const name = &ours[offsetof(struct region, name) / sizeof *ours];
+        *name = profile_region_name(merger->target, profile_string(merger->target, *name));
+    }
     if (table == TABLE_CELLS || table == TABLE_RANK_CELLS) {
         struct cell cell;
         struct cell_values figures;

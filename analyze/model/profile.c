@@ -1,6 +1,7 @@
 #include "analyze/model/profile.h"
 
 #include "analyze/base/clean_text.h"
+#include "analyze/base/numbered.h"
 #include "analyze/base/strings.h"
 
 #include <stdlib.h>
@@ -89,6 +90,16 @@ uint32_t profile_add_text(struct profile *profile, const char *text, size_t leng
 
 uint32_t profile_add_string(struct profile *profile, const char *string) {
     return string ? profile_add_text(profile, string, strlen(string)) : 0;
+}
+
+uint32_t profile_region_name(struct profile *profile, const char *name) {
+    if (!profile->folds_regions)
+        return profile_add_string(profile, name);
+    struct buffer folded = {0};
+    buffer_add_without_numbers(&folded, name);
+    const uint32_t id = profile_add_string(profile, folded.data);
+    buffer_finish(&folded);
+    return id;
 }
 
 void profile_add_cell(struct profile *profile, enum table table, struct cell cell,

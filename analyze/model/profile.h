@@ -188,6 +188,7 @@ struct setting {
 
 struct profile {
     uint32_t dimensions; /* that its cells keep apart */
+    bool folds_regions;  /* those whose names differ only by a number are one */
     struct interner strings;
     struct relation tables[TABLE_COUNT];
     /* Globs for the frames that are not the user's own, ended by NULL. Borrowed; may be NULL. */
@@ -201,6 +202,9 @@ void profile_finish(struct profile *profile);
 /* Empty text gives 0. Bytes that are not UTF-8 are escaped. */
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t length);
 uint32_t profile_add_string(struct profile *profile, const char *string);
+
+/* The string that a region of this name goes by. */
+uint32_t profile_region_name(struct profile *profile, const char *name);
 
 /* Leaves out the dimensions that the profile does not keep. */
 void profile_add_cell(struct profile *profile, enum table table, struct cell cell,
@@ -222,6 +226,11 @@ const char *memory_kind_name(enum memory_kind kind);
 static inline uint32_t profile_add(struct profile *profile, enum table table, const void *key,
                                    const void *values) {
     return relation_add(&profile->tables[table], key, values);
+}
+
+/* `name` is from profile_region_name. */
+static inline uint32_t profile_add_region(struct profile *profile, uint32_t parent, uint32_t name) {
+    return profile_add(profile, TABLE_REGIONS, &(struct region){parent, name}, NULL);
 }
 
 static inline uint32_t profile_count(const struct profile *profile, enum table table) {

@@ -16,9 +16,13 @@ struct region_node {
 
 struct region_tree {
     VECTOR(struct region_node *) nodes; /* parents before children; siblings by first_row */
+    size_t region_count;                /* with those that are left out */
 };
 
-void region_tree_init(struct region_tree *tree, const struct view *view);
+/* The regions of the view's first `rows` rows, and those around them, with the figures of all rows.
+ * Once there are `nodes_wanted` of them, no later row adds any. */
+void region_tree_init(struct region_tree *tree, const struct view *view, size_t rows,
+                      size_t nodes_wanted);
 void region_tree_finish(struct region_tree *tree);
 
 #endif

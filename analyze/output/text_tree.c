@@ -85,11 +85,9 @@ void write_region_tree(FILE *out, const struct report *report) {
         table_add_figures(&table, columns.items[c].header, columns.items[c].expendability);
 
     struct region_tree tree;
-    region_tree_init(&tree, &report->view);
-    for (size_t i = 0; i < tree.nodes.count; i++) {
-        if (tree.nodes.items[i]->first_row < rows_shown(report))
-            add_node(&table, report, &columns, tree.nodes.items[i]);
-    }
+    region_tree_init(&tree, &report->view, rows_shown(report), SIZE_MAX);
+    for (size_t i = 0; i < tree.nodes.count; i++)
+        add_node(&table, report, &columns, tree.nodes.items[i]);
     region_tree_finish(&tree);
     if (rows_shown(report) < report->view.rows.count) {
         const struct metrics rest = add_rest_row(&table, report, 1);

@@ -5,12 +5,7 @@
 #include "analyze/base/memory.h"
 #include "analyze/pages/page_table.h"
 
-enum {
-    GRAINS = DRIVER_BLOCK_SIZE / GRAIN_SIZE,
-    WORDS = GRAINS / 64,
-    /* Real records lie within one block; this bounds the work that a damaged one can ask for. */
-    TRACKED_RECORD_MAX = 32 * DRIVER_BLOCK_SIZE,
-};
+enum { GRAINS = DRIVER_BLOCK_SIZE / GRAIN_SIZE, WORDS = GRAINS / 64 };
 
 /* The grains that one GPU has. */
 struct holder {

@@ -8,6 +8,9 @@
 
 enum { RECENT_BLOCKS = 4096, GPUS_COUNTED = 64 };
 
+/* Real records lie within one block; this bounds the work that a damaged one can ask for. */
+enum { TRACKED_RECORD_MAX = 32 * DRIVER_BLOCK_SIZE };
+
 /* Counts of one GPU's blocks. */
 struct occupancy {
     uint64_t resident;

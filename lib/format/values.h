@@ -107,6 +107,7 @@ enum um_loss_kind {
 #define UM_NOTE_TRUNCATED "truncated"
 #define UM_NOTE_DROPPED "dropped-records"
 #define UM_NOTE_COUNTERS_UNAVAILABLE "counters-unavailable"
+#define UM_NOTE_LIMIT "limit"
 #define UM_NOTE_NOT_RECORDED "not-recorded"
 #define UM_NOTE_OLD_CUPTI "old-cupti"
 #define UM_NOTE_UNKNOWN_PYTHON "unknown-python"

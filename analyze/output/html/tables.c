@@ -10,7 +10,7 @@
 enum {
     ALLOCATIONS_BYTES = 500000,
     TABLE_BYTES = 200000,
-    REGION_ROWS = 2000,
+    REGIONS_SHOWN = 2000,
     RANK_BARS = 512,
     FRAMES_SHOWN = 32,
     ALLOCATION_STACKS = 200,
@@ -148,14 +148,12 @@ static void add_regions(struct buffer *out, const struct report *report) {
     struct view view;
     struct region_tree tree;
     report_view_by(&view, report, (const enum dimension[]){BY_REGION, BY_ALLOCATION}, 2);
-    region_tree_init(&tree, &view);
-    buffer_printf(out, ",\"regionCount\":%zu,\"regions\":[", tree.nodes.count);
+    region_tree_init(&tree, &view, SIZE_MAX, REGIONS_SHOWN);
+    buffer_printf(out, ",\"regionCount\":%zu,\"regions\":[", tree.region_count);
     const size_t limit = out->size + 2 * TABLE_BYTES;
     for (size_t i = 0; i < tree.nodes.count && out->size < limit; i++) {
         const struct region_node *const node = tree.nodes.items[i];
         const struct region *const key = profile_key(report->profile, TABLE_REGIONS, node->region);
-        if (tree.nodes.count > REGION_ROWS && node->first_row >= REGION_ROWS)
-            continue;
         add_separator(out);
         buffer_printf(out, "{\"depth\":%u", node->depth);
         add_name(out, "name", key ? profile_string(report->profile, key->name) : "(no region)");

@@ -1,13 +1,8 @@
 #include "analyze/output/timeline/spool.h"
 
-#include "analyze/base/failure.h"
-
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-enum { CHUNK_SIZE = 1 << 20, CHUNKS_IN_MEMORY = 4 };
+enum { CHUNK_SIZE = 1 << 20 };
 
 /* Those that change most often come first, which keeps the mask of changes short. */
 /* clang-format off */
@@ -16,30 +11,6 @@ enum { CHUNK_SIZE = 1 << 20, CHUNKS_IN_MEMORY = 4 };
     F(cell.region) F(cell.kernel) F(cell.device) F(cell.thread) F(cell.allocation) F(name)    \
     F(depth) F(stream) F(is_async) F(host_bytes) F(gpu_bytes) F(process)
 /* clang-format on */
-
-static FILE *open_nameless(void) {
-    const char *const folder = getenv("TMPDIR");
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/um-report-XXXXXX", folder && *folder ? folder : "/tmp");
-    const int file = mkstemp(path.data);
-    if (file >= 0)
-        unlink(path.data);
-    buffer_finish(&path);
-    return file >= 0 ? fdopen(file, "w+") : NULL;
-}
-
-static void close_chunk(struct spool *spool) {
-    struct spool_chunk chunk = {NULL, spool->file_size, spool->open_chunk.size};
-    if (spool->chunks.count == CHUNKS_IN_MEMORY)
-        spool->file = open_nameless();
-    if (spool->file && pwrite(fileno(spool->file), spool->open_chunk.data, chunk.size,
-                              (off_t)chunk.offset) == (ssize_t)chunk.size)
-        spool->file_size += chunk.size;
-    else
-        chunk.bytes = buffer_release(&spool->open_chunk);
-    buffer_truncate(&spool->open_chunk, 0);
-    VECTOR_PUSH(&spool->chunks, chunk);
-}
 
 void spool_add(struct spool *spool, const struct observation *seen) {
 #define GET_FIELD(field) seen->field,
@@ -56,36 +27,24 @@ void spool_add(struct spool *spool, const struct observation *seen) {
         previous[i] = values[i];
     }
     buffer_append(&spool->open_chunk, record, (size_t)(end - record));
-    if (spool->open_chunk.size >= CHUNK_SIZE)
-        close_chunk(spool);
+    if (spool->open_chunk.size >= CHUNK_SIZE) {
+        shelf_put(&spool->shelf, spool->open_chunk.data, spool->open_chunk.size);
+        buffer_truncate(&spool->open_chunk, 0);
+    }
 }
 
 void spool_finish(struct spool *spool) {
-    for (size_t i = 0; i < spool->chunks.count; i++)
-        free(spool->chunks.items[i].bytes);
-    free(spool->chunks.items);
+    shelf_finish(&spool->shelf);
     buffer_finish(&spool->open_chunk);
-    if (spool->file)
-        fclose(spool->file);
 }
 
 static void load_chunk(struct spool_reader *reader) {
     const struct spool *const spool = reader->spool;
     const char *bytes = buffer_string(&spool->open_chunk);
     size_t size = spool->open_chunk.size;
-    if (reader->next_chunk < spool->chunks.count) {
-        const struct spool_chunk *const chunk = &spool->chunks.items[reader->next_chunk];
-        size = chunk->size;
-        bytes = chunk->bytes;
-        if (!bytes) {
-            bytes = reader->loaded = reallocate(reader->loaded, size, 1);
-            if (pread(fileno(spool->file), reader->loaded, size, (off_t)chunk->offset) !=
-                (ssize_t)size) {
-                fprintf(stderr, "um-report: cannot read back its file in TMPDIR: %s\n",
-                        strerror(errno));
-                exit(EXIT_BAD_INPUT);
-            }
-        }
+    if (reader->next_chunk < spool->shelf.chunks.count) {
+        size = spool->shelf.chunks.items[reader->next_chunk].size;
+        bytes = shelf_get(&spool->shelf, reader->next_chunk, &reader->loaded);
     }
     reader->next_chunk++;
     reader->cursor =
@@ -94,7 +53,7 @@ static void load_chunk(struct spool_reader *reader) {
 
 bool spool_read(struct spool_reader *reader, struct observation *seen) {
     while (reader->cursor.next == reader->cursor.end) {
-        if (reader->next_chunk > reader->spool->chunks.count)
+        if (reader->next_chunk > reader->spool->shelf.chunks.count)
             return false;
         load_chunk(reader);
     }

@@ -1,28 +1,18 @@
-/* Observations kept for later, a few bytes each. Past a few MiB they go to a nameless file in
- * TMPDIR, or stay in memory where that cannot be written. */
+/* Observations kept for later, a few bytes each. */
 #ifndef UM_OUTPUT_TIMELINE_SPOOL_H
 #define UM_OUTPUT_TIMELINE_SPOOL_H
 
 #include "analyze/base/buffer.h"
+#include "analyze/base/shelf.h"
 #include "analyze/model/observer.h"
 #include "lib/format/varint.h"
 
-#include <stdio.h>
-
 enum { SPOOL_KINDS = SEEN_INSTANCE + 1, SPOOL_FIELDS = 20 };
-
-struct spool_chunk {
-    char *bytes; /* NULL where they are in the file */
-    uint64_t offset;
-    size_t size;
-};
 
 /* Zeroed is empty. */
 struct spool {
-    VECTOR(struct spool_chunk) chunks;
+    struct shelf shelf;
     struct buffer open_chunk;
-    FILE *file;
-    uint64_t file_size;
     uint64_t previous[SPOOL_KINDS][SPOOL_FIELDS];
 };
 
