@@ -35,7 +35,7 @@ static void announce(void *context, const struct um_event *event) {
 }
 
 static void apply_operation(struct pass *pass, const struct um_event *event) {
-    operations_start(&pass->operations, event);
+    hint_queue_wake(&pass->hints, operations_start(&pass->operations, event));
     waits_start_operation(&pass->waits, event,
                           catalog_device_slot(&pass->catalog, event->operation.device));
     if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->ledger.is_paused) {
@@ -123,7 +123,6 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     pass->waits.ledger = pass->room.ledger = &pass->ledger;
     pass->stalls = (struct stalls){
         .ledger = &pass->ledger, .allocations = &pass->allocations, .waits = &pass->waits};
-    pass->hints.item_size = sizeof(struct hint);
     cpu_side_init(pass);
 }
 
@@ -138,7 +137,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     room_finish(&pass->room);
     operations_finish(&pass->operations);
     cpu_side_finish(pass);
-    deque_finish(&pass->hints);
+    hint_queue_finish(&pass->hints);
     ledger_finish(&pass->ledger);
     limits_note(pass->catalog.passed, pass->catalog.profile, pass->catalog.process);
 }

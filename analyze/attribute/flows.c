@@ -1,65 +1,18 @@
 /* The facts that follow from one owner's part of a migration. */
 #include "analyze/attribute/pass.h"
-
-static void relate(struct pass *pass, struct instance *owner, enum fact fact, uint32_t partner,
-                   const struct tally *tally) {
-    tally_add(ledger_fact(&pass->ledger, owner, (struct origin){partner, 0}, fact), tally);
-}
-
-/* The nearest others that have bytes on a page, in one direction. */
-struct neighbours {
-    const struct instance *allocation;
-    const struct instance *piece; /* of the same pool */
-};
-
-static struct neighbours neighbours_on(const struct pass *pass, size_t index, ptrdiff_t step,
-                                       uint64_t page) {
-    struct instance *const self = pass->owners.parts.items[index].owner;
-    struct neighbours found = {0};
-    for (size_t i = index + (size_t)step; i < pass->owners.parts.count && !found.allocation;
-         i += (size_t)step) {
-        const struct part *const part = &pass->owners.parts.items[i];
-        if (page_of(pass, step < 0 ? part->address + part->bytes - 1 : part->address) != page)
-            break;
-        if (part->owner->kind >= KIND_INFERRED)
-            continue;
-        if (root_of(part->owner) != root_of(self))
-            found.allocation = part->owner;
-        else if (!found.piece && part->owner != self && part->owner->parent == self->parent)
-            found.piece = part->owner;
-    }
-    return found;
-}
+#include "analyze/attribute/sharing.h"
 
 /* Returns the most round trips of a page that this part shares with another allocation. */
 static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows *flows) {
     const struct part *const part = &pass->owners.parts.items[index];
-    const uint64_t last = part->address + part->bytes - 1;
-    uint64_t shared_bytes = 0;
-    uint32_t most_trips = 0;
-    for (ptrdiff_t step = -1; step <= 1; step += 2) {
-        const uint64_t edge = step < 0 ? part->address : last;
-        const uint32_t trips = pages_trips_on_return(&pass->allocations.pages, edge);
-        if (trips == 0)
-            continue;
-        const uint64_t page = page_of(pass, edge);
-        const uint64_t bytes =
-            MIN(last, page + page_size_of(pass) - 1) - MAX(part->address, page) + 1;
-        const struct neighbours others = neighbours_on(pass, index, step, page);
-        if (others.piece)
-            relate(pass, part->owner, FACT_SHARES_POOL_PAGE_WITH,
-                   ledger_partner(&pass->ledger, others.piece),
-                   &(struct tally){.count = 1, .bytes = bytes, .peak = trips});
-        if (!others.allocation)
-            continue;
-        shared_bytes += bytes;
-        most_trips = MAX(most_trips, trips);
-        relate(pass, part->owner, FACT_SHARES_PAGE_WITH,
-               ledger_partner(&pass->ledger, others.allocation),
-               &(struct tally){.count = 1, .peak = trips});
-    }
-    flows_add(flows, FACT_SHARED_RETURN, MIN(shared_bytes, flows_bytes(flows, FACT_RETURN)));
-    return most_trips;
+    struct page_table *const pages = &pass->allocations.pages;
+    const struct returns returns = {{pages_trips_on_return(pages, part->address),
+                                     pages_trips_on_return(pages, part->address + part->bytes - 1)},
+                                    1};
+    const struct shared_pages shared = note_neighbours(&pass->ledger, pass->owners.parts.items,
+                                                       pass->owners.parts.count, index, returns);
+    flows_add(flows, FACT_SHARED_RETURN, MIN(shared.bytes, flows_bytes(flows, FACT_RETURN)));
+    return shared.trips;
 }
 
 /* Without lifetimes, a page that arrives twice and never left must have been freed in between. */
@@ -109,15 +62,28 @@ static void add_crowding(struct pass *pass, const struct transfer *transfer,
     room_note_device_memory(&pass->room, owner, transfer->move.device);
 }
 
+/* Returns whether the running kernel had not fetched this allocation yet. */
+static inline bool enter_step(struct pass *pass, struct instance *root) {
+    const uint32_t step = (uint32_t)pass->catalog.process_values.kernels;
+    if (root->last_step == step)
+        return false;
+    pass->step_arrays = pass->step == step ? pass->step_arrays + 1 : 1;
+    root->last_step = pass->step = step;
+    return true;
+}
+
+static void enter_step_of_crowd(struct pass *pass, struct crowd *crowd, bool is_counted) {
+    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++)
+        member->fetching_steps += enter_step(pass, member->root) && is_counted;
+}
+
 static inline void count_step(struct pass *pass, const struct part *part, bool is_return) {
     struct instance *const root = root_of(part->owner);
-    const uint32_t step = (uint32_t)pass->catalog.process_values.kernels;
-    const bool is_new = root->last_step != step;
-    if (is_new) {
-        pass->step_arrays = pass->step == step ? pass->step_arrays + 1 : 1;
-        root->last_step = pass->step = step;
-    }
-    if (is_return || pass->has_evicted)
+    const bool is_counted = (is_return || pass->has_evicted) && !pass->ledger.is_paused;
+    const bool is_new = !root->is_crowd && enter_step(pass, root);
+    if (root->is_crowd)
+        enter_step_of_crowd(pass, crowd_of(root), is_counted);
+    if (is_counted)
         tally_add(ledger_fact(&pass->ledger, root, (struct origin){0}, FACT_FETCHING_STEP),
                   &(struct tally){.count = is_new, .bytes = part->bytes});
 }
@@ -127,15 +93,18 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
                                                         size_t index, struct flows *flows) {
     const struct part *const part = &pass->owners.parts.items[index];
     struct instance *const owner = part->owner;
-    if (is_read_mostly(advice_of(&pass->ledger.advice, root_of(owner)), part->address))
+    if (owner->is_crowd
+            ? crowd_of(owner)->is_read_mostly
+            : is_read_mostly(advice_of(&pass->ledger.advice, root_of(owner)), part->address))
         flows_add(flows, FACT_ADVISED_COPY,
                   flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
 
     add_crowding(pass, transfer, owner);
     if (transfer->evictor)
-        relate(pass, owner, FACT_EVICTED_BY, transfer->evictor,
-               &(struct tally){.count = 1, .bytes = part->bytes});
-    return flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED
+        ledger_relate(&pass->ledger, owner, FACT_EVICTED_BY, transfer->evictor,
+                      &(struct tally){.count = 1, .bytes = part->bytes});
+    return flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED &&
+                   !owner->is_crowd
                ? add_shared_returns(pass, index, flows)
                : 0;
 }

@@ -3,15 +3,13 @@
 
 enum { EVENTS_SEARCHED = 64 };
 
-static bool is_on_host(uint8_t location) {
-    return location != UM_LOCATION_UNKNOWN && location != UM_LOCATION_DEVICE;
-}
-
 static void advise(struct pass *pass, struct instance *root, const struct um_call *call,
                    uint32_t context) {
     const bool names_host = is_on_host(call->location);
     struct advised_range range = {page_of(pass, call->address),
                                   range_end(call->address, call->bytes), .context = context};
+    if (call->argument == UM_ADVICE_READ_MOSTLY || call->argument == UM_ADVICE_UNSET_READ_MOSTLY)
+        allocation_map_scatter(&pass->allocations, root);
     switch (call->argument) {
     case UM_ADVICE_READ_MOSTLY:
         range.fact = FACT_READ_MOSTLY_CALL;
@@ -33,7 +31,9 @@ static void advise(struct pass *pass, struct instance *root, const struct um_cal
 }
 
 static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t context) {
-    owners_split_live(&pass->owners, call->address, call->bytes);
+    if (call->kind == UM_CALL_ADVISE ||
+        !owners_split_crowded(&pass->owners, call->address, call->bytes, NULL, NULL))
+        owners_split_live(&pass->owners, call->address, call->bytes);
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         const struct part *const part = &pass->owners.parts.items[i];
         if (part->owner->kind == KIND_UNATTRIBUTED)
@@ -63,17 +63,21 @@ void announce_call(struct pass *pass, const struct um_event *event) {
     const struct place place = regions_of_caller(&pass->regions_ahead, call->thread, event->time);
     if (!is_hint(call))
         return;
-    pass->hints.head += deque_count(&pass->hints) == HINTS_KEPT;
-    *(struct hint *)deque_push(&pass->hints) = (struct hint){
+    const bool is_prefetch = call->kind == UM_CALL_PREFETCH;
+    const struct hint hint = {
         .time = event->time,
         .active_at = event->time,
         .address = call->address,
         .bytes = call->bytes,
-        .queued_behind = call->address ? operations_queued(&pass->operations, call->queue) : 0,
+        .queued_behind =
+            is_prefetch && call->address ? operations_queued(&pass->operations, call->queue) : 0,
         .context = context_of_call(pass, call, place),
-        .is_prefetch = call->kind == UM_CALL_PREFETCH,
+        .is_prefetch = is_prefetch,
         .location = call->location,
         .location_id = call->location_id};
+    if (!hint_queue_add(&pass->hints, hint))
+        limit_check(&pass->catalog.passed, LIMIT_HINTS,
+                    pass->catalog.process_values.features & UM_FEATURE_OPERATIONS);
 }
 
 void apply_call(struct pass *pass, const struct um_event *event) {
@@ -91,58 +95,13 @@ void apply_call(struct pass *pass, const struct um_event *event) {
         mark_owners(pass, call, context_of_call(pass, call, place));
 }
 
-static bool covers(const struct hint *hint, const struct um_migration *migration) {
-    if (hint->address == 0)
-        return true;
-    const bool is_to_host = migration->direction == UM_COUNTER_DTOH;
-    const bool is_same_way =
-        !hint->is_prefetch || hint->location == UM_LOCATION_UNKNOWN ||
-        (is_on_host(hint->location)
-             ? is_to_host
-             : !is_to_host && (uint32_t)hint->location_id == migration->device);
-    return is_same_way && hint->address < range_end(migration->address, migration->bytes) &&
-           migration->address < range_end(hint->address, hint->bytes);
-}
-
-static uint64_t bytes_left(const struct hint *hint) {
-    return hint->bytes - MIN(hint->bytes, hint->bytes_served);
-}
-
-/* Several calls for one range can be queued; one behind a kernel that has not begun must wait. */
-static bool could_be_running(const struct pass *pass, const struct hint *hint) {
-    return hint->is_prefetch && (hint->address == 0 || hint->bytes_served < hint->bytes) &&
-           operations_have_begun(&pass->operations, hint->queued_behind);
-}
-
-/* A call that is still ahead wins only over one that is done, or has long moved nothing. */
-static struct hint *hint_for(const struct pass *pass, const struct um_event *event) {
-    struct hint *ahead = NULL;
-    struct hint *chosen = NULL;
-    bool is_running = false;
-    for (uint64_t i = pass->hints.tail; !is_running && i-- > pass->hints.head;) {
-        struct hint *const hint = deque_at(&pass->hints, i);
-        if (!covers(hint, &event->migration))
-            continue;
-        if (hint->time > event->time) {
-            ahead = could_be_running(pass, hint) ? hint : ahead;
-            continue;
-        }
-        is_running = could_be_running(pass, hint);
-        chosen = !chosen || is_running ? hint : chosen;
-        if (hint->is_prefetch && hint->bytes_served >= hint->bytes)
-            break;
-    }
-    const bool is_active = chosen && (is_running || chosen->address == 0) &&
-                           event->time <= chosen->active_at + clock_tolerance_ns;
-    return ahead && !is_active ? ahead : chosen;
-}
-
 uint32_t context_of_hint(struct pass *pass, const struct um_event *event, uint64_t bytes) {
-    struct hint *const hint = hint_for(pass, event);
-    if (!hint)
+    struct hint *const hint = hint_queue_find(&pass->hints, &event->migration, event->time);
+    if (!hint) {
+        limit_check(&pass->catalog.passed, LIMIT_HINTS, pass->hints.hints.head > 0);
         return 0;
-    hint->bytes_served += bytes;
-    hint->active_at = event->time;
+    }
+    hint_queue_serve(&pass->hints, hint, bytes, event->time);
     return hint->context;
 }
 
@@ -162,23 +121,16 @@ static const struct um_event *next_arrival(const struct pass *pass,
 
 /* What arrives next takes the room. Where nothing does, it is an open fault, or else the prefetch
  * with most left to do. */
-struct room_taker hint_needing_room(const struct pass *pass, const struct um_event *eviction,
+struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction,
                                     bool is_fault_open) {
     const struct um_event *const arrival = next_arrival(pass, eviction);
     if (arrival ? arrival->migration.cause != UM_CAUSE_USER_PREFETCH : is_fault_open)
         return (struct room_taker){0};
     if (arrival) {
-        const struct hint *const call = hint_for(pass, arrival);
+        const struct hint *const call =
+            hint_queue_find(&pass->hints, &arrival->migration, arrival->time);
         return (struct room_taker){arrival->migration.address, call ? call->context : 0};
     }
-    const struct hint *taker = NULL;
-    for (uint64_t i = pass->hints.tail; i-- > pass->hints.head;) {
-        const struct hint *const hint = deque_at(&pass->hints, i);
-        if (taker && hint->time + clock_tolerance_ns < taker->time)
-            break;
-        if (hint->time <= eviction->time && !is_on_host(hint->location) &&
-            could_be_running(pass, hint) && (!taker || bytes_left(hint) > bytes_left(taker)))
-            taker = hint;
-    }
+    const struct hint *const taker = hint_queue_largest(&pass->hints, eviction->time);
     return taker ? (struct room_taker){taker->address, taker->context} : (struct room_taker){0};
 }

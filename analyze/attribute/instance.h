@@ -44,6 +44,14 @@ struct instance {
     bool has_extents : 1;
     bool has_had_pieces : 1;
     bool is_pooled : 1;
+    bool is_crowd : 1; /* it is the start of a struct crowd */
+};
+
+/* Some bytes of a record, and whose they are. */
+struct part {
+    struct instance *owner;
+    uint64_t address;
+    uint64_t bytes;
 };
 
 /* The allocation that a piece lies in; any other instance is its own root. */

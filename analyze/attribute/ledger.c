@@ -61,6 +61,16 @@ struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint3
     return ledger_cell_of(ledger, ledger_context_of(ledger, origin.context), origin.device, cause);
 }
 
+uint64_t ledger_row(struct ledger *ledger, const struct instance *instance) {
+    const struct call_path *const path = call_path_of(&ledger->paths, instance->stack);
+    uint64_t row = (uint64_t)instance->name << 32 | (path ? path->site->location : 0);
+    if (path && !instance->name)
+        row = (uint64_t)(UINT32_MAX - path->twin) << 32 | path->stack;
+    if (row == 0 || ledger->catalog->profile->dimensions & DIMENSION(INSTANCE))
+        row = (uint64_t)UINT32_MAX << 32 | instance->ordinal;
+    return row;
+}
+
 uint32_t ledger_name(struct ledger *ledger, const struct instance *instance) {
     if (instance->name)
         return instance->name;

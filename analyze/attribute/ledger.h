@@ -4,6 +4,7 @@
 
 #include "analyze/attribute/advice.h"
 #include "analyze/attribute/call_paths.h"
+#include "analyze/attribute/crowd.h"
 #include "analyze/attribute/extents.h"
 #include "analyze/attribute/instance.h"
 #include "analyze/attribute/regions.h"
@@ -151,6 +152,14 @@ static inline void ledger_note_peak(struct ledger *ledger, struct instance *inst
 /* The context by which another allocation's facts refer to this one; 0 for one without a name. */
 uint32_t ledger_partner(struct ledger *ledger, const struct instance *instance);
 
+static inline void ledger_relate(struct ledger *ledger, struct instance *instance, enum fact fact,
+                                 uint32_t partner, const struct tally *tally) {
+    tally_add(ledger_fact(ledger, instance, (struct origin){partner, 0}, fact), tally);
+}
+
+/* A number, never 0, that instances share if they would now go to one row. */
+uint64_t ledger_row(struct ledger *ledger, const struct instance *instance);
+
 /* The name that its row would have now. */
 uint32_t ledger_name(struct ledger *ledger, const struct instance *instance);
 
@@ -165,7 +174,11 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
 
 /* Drops a reference; the last one retires the instance. */
 static inline void ledger_release(struct ledger *ledger, struct instance *instance) {
-    if (--instance->references == 0)
+    if (--instance->references > 0)
+        return;
+    if (instance->is_crowd)
+        crowd_retire(ledger, crowd_of(instance));
+    else
         ledger_retire(ledger, instance, &instance, 1);
 }
 

@@ -4,9 +4,16 @@
 /* The records that serve one fault lie this close together. */
 enum { COMPANION_NS = 1000000, COMPANIONS_SEARCHED = 32 };
 
+enum { ROWS_REMEMBERED = 1 << 14 };
+
 static void observe(const struct pass *pass, const struct transfer *transfer,
                     const struct part *part) {
     const struct um_event *const event = transfer->event;
+    if (part->owner->is_crowd) {
+        for (size_t i = 0; i < crowd_of(part->owner)->count; i++)
+            observe(pass, transfer, &crowd_of(part->owner)->parts[i]);
+        return;
+    }
     pass->ledger.observer->see(
         pass->ledger.observer->context,
         &(struct observation){
@@ -95,19 +102,37 @@ static inline void keep_companion(struct pass *pass, const struct um_event *even
 
 void migrations_finish(struct pass *pass) {
     keep_companion(pass, &(struct um_event){0}, NULL);
+    map_finish(&pass->rows_counted);
 }
 
-/* Returns whether this is the first part of the migration that goes to its owner's row. */
-static bool claim_row(struct pass *pass, const struct instance *owner) {
-    const struct call_path *const path = call_path_of(&pass->ledger.paths, owner->stack);
-    uint64_t row = (uint64_t)owner->name << 32 | (path ? path->site->location : 0);
-    if (path && !owner->name)
-        row = (uint64_t)(UINT32_MAX - path->twin) << 32 | path->stack;
-    if (row == 0 || pass->catalog.profile->dimensions & DIMENSION(INSTANCE))
-        row = (uint64_t)UINT32_MAX << 32 | owner->ordinal;
-    const bool is_first = map_get(&pass->rows_counted, row).number == 0;
-    map_put_number(&pass->rows_counted, row, 1);
+/* Returns whether this is the first part of the migration that goes to a row. */
+static bool claim_row(struct pass *pass, uint64_t row) {
+    const bool is_first = map_get(&pass->rows_counted, row).number != pass->shared_migrations;
+    if (is_first)
+        map_put_number(&pass->rows_counted, row, pass->shared_migrations);
     return is_first;
+}
+
+static void count_shared(struct pass *pass, const struct transfer *transfer,
+                         struct instance *owner) {
+    ledger_tally(&pass->ledger, owner, transfer->origin,
+                 MEASURE_SHARED_MIGRATION + transfer->move.direction, transfer->move.cause + 1)
+        ->count++;
+}
+
+/* A crowd can keep the count only where it holds for all of its rows. */
+static void count_in_rows(struct pass *pass, const struct transfer *transfer, struct crowd *crowd) {
+    bool has_all = true;
+    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
+        member->has_claimed = member->row != 0 && claim_row(pass, member->row);
+        has_all &= member->has_claimed || member->row == 0;
+    }
+    if (has_all)
+        count_shared(pass, transfer, &crowd->whole);
+    for (size_t i = 0; !has_all && i < crowd->count; i++) {
+        if (crowd->members[i].has_claimed)
+            count_shared(pass, transfer, crowd->parts[i].owner);
+    }
 }
 
 static uint64_t owned_bytes_of(const struct part *part) {
@@ -121,11 +146,14 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
     size_t largest = 0;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         transfer->owned_bytes -= parts[i].bytes - owned_bytes_of(&parts[i]);
-        largest = parts[i].bytes > parts[largest].bytes ? i : largest;
+        largest = largest_in(&parts[i])->bytes > largest_in(&parts[largest])->bytes ? i : largest;
         if (owned_bytes_of(&parts[i]) > 0)
             begin_move(pass, transfer, &parts[i]);
     }
-    claim_row(pass, parts[largest].owner);
+    if (pass->rows_counted.count > ROWS_REMEMBERED)
+        map_finish(&pass->rows_counted);
+    pass->shared_migrations++;
+    claim_row(pass, ledger_row(&pass->ledger, largest_in(&parts[largest])->owner));
     struct flows flows;
     uint64_t time_left = record->duration;
     uint64_t bytes_left = transfer->owned_bytes;
@@ -135,16 +163,17 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
         pages_classify(&pass->allocations.pages, parts[i].address, parts[i].address + owned,
                        &transfer->move, &flows);
         add_part(pass, transfer, i, i == largest, copy_ns, &flows);
-        if (claim_row(pass, parts[i].owner))
-            ledger_tally(&pass->ledger, parts[i].owner, transfer->origin,
-                         MEASURE_SHARED_MIGRATION + transfer->move.direction,
-                         transfer->move.cause + 1)
-                ->count++;
+        if (parts[i].owner->is_crowd)
+            count_in_rows(pass, transfer, crowd_of(parts[i].owner));
+        else if (claim_row(pass, ledger_row(&pass->ledger, parts[i].owner)))
+            count_shared(pass, transfer, parts[i].owner);
     }
-    map_finish(&pass->rows_counted);
     pages_move(&pass->allocations.pages, record->address, record->address + record->bytes,
                &transfer->move, &flows);
     keep_companion(pass, transfer->event, owners_main_part(&pass->owners));
+    /* What has only just arrived may never move again. */
+    if (flows.present != 1U << FACT_ARRIVAL)
+        gather_crowds(pass, record);
 }
 
 /* The allocation that a record of padding moves with, or NULL. Overwrites pass->owners.parts. */
@@ -228,9 +257,11 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
         limit_check(&pass->catalog.passed, LIMIT_RECORD_SIZE, true);
     if (transfer.waiting == SIDE_GPU)
         count_faulting_kernel(pass);
-    owners_split(&pass->owners, record->address, record->bytes, event->time);
+    const bool is_crowded = pass->allocations.crowds && split_among_crowds(pass, &transfer);
+    if (!is_crowded)
+        owners_split(&pass->owners, record->address, record->bytes, event->time);
     const struct part *const first = pass->owners.parts.items;
-    if (pass->owners.parts.count > 1) {
+    if (pass->owners.parts.count > 1 || is_crowded) {
         add_parts(pass, &transfer);
     } else if (first->owner->kind == KIND_UNATTRIBUTED) {
         add_unowned(pass, &transfer);

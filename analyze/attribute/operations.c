@@ -124,7 +124,7 @@ static void count_kernel(struct operations *operations, const struct running *ru
     operations->kernels_ended = MAX(operations->kernels_ended, running->end);
 }
 
-void operations_start(struct operations *operations, const struct um_event *event) {
+uint64_t operations_start(struct operations *operations, const struct um_event *event) {
     const struct um_operation *const record = &event->operation;
     struct ledger *const ledger = operations->ledger;
     const struct running running = {
@@ -136,7 +136,8 @@ void operations_start(struct operations *operations, const struct um_event *even
     VECTOR_PUSH(&operations->running, running);
     if (record->kind != UM_OPERATION_MEMCPY)
         count_kernel(operations, &running, event->time);
-    struct launch *const launch = find_launch(operations, record->correlation);
+    const uint64_t token = map_get(&operations->correlations, record->correlation).number;
+    struct launch *const launch = launch_at(operations, token);
     if (launch)
         launch->has_begun = true;
 
@@ -150,6 +151,7 @@ void operations_start(struct operations *operations, const struct um_event *even
                                   .cell = ledger_cell_of(ledger, context, running.device, 0),
                                   .stream = record->stream});
     }
+    return token;
 }
 
 uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
@@ -182,10 +184,7 @@ uint32_t operations_context_at(struct operations *operations, uint32_t device, u
 }
 
 uint64_t operations_queued(const struct operations *operations, uint64_t queue) {
-    return map_get(&operations->queues, queue).number;
-}
-
-bool operations_have_begun(const struct operations *operations, uint64_t token) {
+    const uint64_t token = map_get(&operations->queues, queue).number;
     const struct launch *const launch = launch_at(operations, token);
-    return !launch || launch->has_begun;
+    return launch && !launch->has_begun ? token : 0;
 }

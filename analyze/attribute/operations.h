@@ -40,7 +40,8 @@ void operations_finish(struct operations *operations);
 /* Launches come here while they are still ahead, since the GPU's clock can run behind. */
 void operations_launch(struct operations *operations, const struct um_launch *launch,
                        struct place place);
-void operations_start(struct operations *operations, const struct um_event *event);
+/* Returns the token of its launch, or 0. */
+uint64_t operations_start(struct operations *operations, const struct um_event *event);
 
 /* The context of the operation that owns a GPU-side event, or 0 where none is running. */
 uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
@@ -58,8 +59,7 @@ static inline bool operations_is_copy(const struct operations *operations, uint3
            ledger_context_of(operations->ledger, context).kernel == operations->copy_name;
 }
 
-/* A token for the work queued so far on a stream, and whether all of that has begun. */
+/* A token for the last launch so far on a stream, or 0 where its work has begun. */
 uint64_t operations_queued(const struct operations *operations, uint64_t queue);
-bool operations_have_begun(const struct operations *operations, uint64_t token);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef UM_ATTRIBUTE_PASS_H
 #define UM_ATTRIBUTE_PASS_H
 
+#include "analyze/attribute/hint_queue.h"
 #include "analyze/attribute/history.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
@@ -36,8 +37,9 @@ struct pass {
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now */
     uint64_t samples_applied;
-    struct deque hints;      /* recent prefetch and advice calls */
-    struct map rows_counted; /* scratch for a migration with several owners */
+    struct hint_queue hints;
+    struct map rows_counted; /* row -> the last of shared_migrations that it had a part in */
+    uint64_t shared_migrations;
     struct companion companion;
     uint64_t allocation_calls; /* of an import, made after a free */
     bool has_freed;
@@ -82,17 +84,6 @@ void observe_fault(const struct pass *pass, enum observation_kind kind,
                    const struct um_event *event);
 
 /* hints.c */
-struct hint {
-    uint64_t time;
-    uint64_t active_at; /* when it was made, or last moved something */
-    uint64_t address, bytes;
-    uint64_t bytes_served;
-    uint64_t queued_behind;
-    uint32_t context;
-    bool is_prefetch;
-    uint8_t location;
-    int32_t location_id;
-};
 void announce_call(struct pass *pass, const struct um_event *event);
 void apply_call(struct pass *pass, const struct um_event *event);
 /* The context of the call that asked for a migration, or 0. `bytes` count as served. */
@@ -102,7 +93,7 @@ struct room_taker {
     uint64_t address;
     uint32_t context;
 };
-struct room_taker hint_needing_room(const struct pass *pass, const struct um_event *eviction,
+struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction,
                                     bool is_fault_open);
 
 /* A migration on its way through origin.c, migration.c and flows.c. */
@@ -122,6 +113,10 @@ void find_origin(struct pass *pass, struct transfer *transfer);
 /* flows.c: turns the flows of one of pass->owners.parts into facts. */
 void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
                struct flows *flows);
+
+/* crowded_moves.c: like owners_split_crowded, and after the move. */
+bool split_among_crowds(struct pass *pass, const struct transfer *transfer);
+void gather_crowds(struct pass *pass, const struct um_migration *record);
 
 /* migration.c */
 void migrations_finish(struct pass *pass);

@@ -85,19 +85,31 @@ const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t dev
     return NULL;
 }
 
+static void observe(const struct ledger *ledger, const struct open_fault *fault,
+                    struct instance *owner, enum um_cause cause, uint64_t time) {
+    if (owner->is_crowd) {
+        const struct crowd *const crowd = crowd_of(owner);
+        uint64_t bytes_left = crowd->owned_bytes;
+        for (const struct part *part = crowd->parts; part < crowd->parts + crowd->count; part++)
+            observe(ledger, fault, part->owner, cause, take_time(&time, &bytes_left, part->bytes));
+        return;
+    }
+    ledger->observer->see(
+        ledger->observer->context,
+        &(struct observation){.kind = SEEN_STALL,
+                              .start = fault->start,
+                              .end = fault->end,
+                              .cell = ledger_cell(ledger, fault->origin, cause + 1),
+                              .instance = owner->ordinal,
+                              .stall_ns = time});
+}
+
 static inline void charge(const struct stalls *stalls, const struct open_fault *fault,
                           struct instance *owner, enum um_cause cause, uint64_t time) {
     struct ledger *const ledger = stalls->ledger;
     ledger_tally(ledger, owner, fault->origin, MEASURE_STALL, cause + 1)->stall_ns += time;
     if (ledger->observer && !ledger->is_paused)
-        ledger->observer->see(
-            ledger->observer->context,
-            &(struct observation){.kind = SEEN_STALL,
-                                  .start = fault->start,
-                                  .end = fault->end,
-                                  .cell = ledger_cell(ledger, fault->origin, cause + 1),
-                                  .instance = owner->ordinal,
-                                  .stall_ns = time});
+        observe(ledger, fault, owner, cause, time);
 }
 
 static void charge_address(const struct stalls *stalls, const struct open_fault *fault) {

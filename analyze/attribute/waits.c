@@ -56,6 +56,17 @@ struct verdict {
     bool is_hidden;
 };
 
+/* One call covers an allocation, with all of its pieces. */
+static uint64_t time_of_calls(struct instance *owner, uint64_t bytes, uint64_t all_bytes) {
+    if (owner->is_crowd) {
+        const struct crowd *const crowd = crowd_of(owner);
+        return prorate((uint64_t)crowd->roots * PREFETCH_CALL_NS, bytes,
+                       MIN(crowd->root_bytes, all_bytes));
+    }
+    const struct instance *const root = root_of(owner);
+    return prorate(PREFETCH_CALL_NS, bytes, MIN(root->end - root->base, all_bytes));
+}
+
 static void settle_share(struct waits *waits, const struct stretch *stretch,
                          const struct verdict *verdict, struct wait_share share) {
     struct keyed_tally *const entry = ledger_entry(waits->ledger, share.owner, share.key);
@@ -65,10 +76,7 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
     const uint64_t wait_ns =
         own.busy_ns + (all->faults ? prorate(verdict->extra_ns, own.faults, all->faults)
                                    : prorate(verdict->extra_ns, own.bytes, all->bytes));
-    /* One call covers an allocation, with all of its pieces. */
-    const struct instance *const root = root_of(share.owner);
-    const uint64_t call_ns =
-        prorate(PREFETCH_CALL_NS, own.bytes, MIN(root->end - root->base, all->bytes));
+    const uint64_t call_ns = time_of_calls(share.owner, own.bytes, all->bytes);
     /* A prefetch that only creates pages leaves about a third of their faults' time. */
     const uint64_t left_ns =
         own.bytes ? call_ns + prefetch_time(is_host ? &waits->to_host : &waits->to_gpu, own.bytes)
