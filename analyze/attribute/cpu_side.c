@@ -40,14 +40,14 @@ void cpu_side_finish(struct pass *pass) {
 
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
     pass->guessed_threads += thread == 0 && pass->regions.threads.count > 1;
-    const struct context context =
-        context_at(regions_of_fault(&pass->regions, thread, pass->now), stack);
-    struct context *const last = &pass->host_context;
-    if (memcmp(last, &context, sizeof context) != 0 || pass->host_context_id == 0) {
-        *last = context;
-        pass->host_context_id = ledger_context(&pass->ledger, *last);
+    const struct place place = regions_of_fault(&pass->regions, thread, pass->now);
+    if (memcmp(&place, &pass->host_place, sizeof place) != 0 || stack != pass->host_stack ||
+        pass->host_context == 0) {
+        pass->host_place = place;
+        pass->host_stack = stack;
+        pass->host_context = ledger_context(&pass->ledger, context_at(place, stack));
     }
-    return pass->host_context_id;
+    return pass->host_context;
 }
 
 void announce_fault_sample(struct pass *pass, const struct um_event *event) {

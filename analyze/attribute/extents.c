@@ -1,9 +1,11 @@
 #include "analyze/attribute/extents.h"
 
+#include "analyze/attribute/limits.h"
+
 #include <stdlib.h>
 
 /* The driver moves 64 KiB at a time, so the parts of less than two of those say nothing. */
-enum { DIVISIBLE_BYTES_MIN = 128 << 10, ROW_RANGES_MAX = 256 };
+enum { DIVISIBLE_BYTES_MIN = 128 << 10 };
 
 struct extent {
     struct range_key key;

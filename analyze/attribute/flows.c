@@ -79,11 +79,13 @@ static void enter_step_of_crowd(struct pass *pass, struct crowd *crowd, bool is_
 
 static inline void count_step(struct pass *pass, const struct part *part, bool is_return) {
     struct instance *const root = root_of(part->owner);
-    const bool is_counted = (is_return || pass->has_evicted) && !pass->ledger.is_paused;
-    const bool is_new = !root->is_crowd && enter_step(pass, root);
+    bool is_new = false;
     if (root->is_crowd)
-        enter_step_of_crowd(pass, crowd_of(root), is_counted);
-    if (is_counted)
+        enter_step_of_crowd(pass, crowd_of(root),
+                            (is_return || pass->has_evicted) && !pass->ledger.is_paused);
+    else
+        is_new = enter_step(pass, root);
+    if (is_return || pass->has_evicted)
         tally_add(ledger_fact(&pass->ledger, root, (struct origin){0}, FACT_FETCHING_STEP),
                   &(struct tally){.count = is_new, .bytes = part->bytes});
 }

@@ -106,11 +106,8 @@ static void unpack(struct ledger *ledger, struct instance *instance) {
 }
 
 struct keyed_tally *ledger_search(struct ledger *ledger, struct instance *instance, uint64_t key) {
-    struct tally_name name = tally_name_of(key);
-    if (name.what < FACT_LIMIT) {
-        name.origin.context = ledger->plain_contexts.items[name.origin.context];
-        key = tally_key(name.origin, name.what, name.variant);
-    }
+    if (tally_name_of(key).what < FACT_LIMIT)
+        key = (uint64_t)ledger->plain_contexts.items[key >> 32] << 32 | (uint32_t)key;
     if (!instance->tallies || instance->is_packed)
         unpack(ledger, instance);
     const size_t capacity = instance->tallies->all.capacity;

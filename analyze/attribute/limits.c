@@ -37,6 +37,8 @@ static const struct wording {
                            "deep, where each replaces the one that it is in."},
     [LIMIT_ADVISED_RANGES] = {"An allocation had advice for more than", ADVISED_RANGES_MAX,
                               "ranges, so findings take the gaps between some for advised too."},
+    [LIMIT_ROW_RANGES] = {"The allocations of one row had traffic in more than", ROW_RANGES_MAX,
+                          "different ranges, so its findings are about all of it."},
     [LIMIT_TWINS] = {"One line made more than", TWINS_MAX,
                      "different calls whose allocations were alive together, so some share a row."},
     [LIMIT_DEVICES] = {"A process had more than", DEVICES_MAX,

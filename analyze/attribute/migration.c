@@ -107,10 +107,8 @@ void migrations_finish(struct pass *pass) {
 
 /* Returns whether this is the first part of the migration that goes to a row. */
 static bool claim_row(struct pass *pass, uint64_t row) {
-    const bool is_first = map_get(&pass->rows_counted, row).number != pass->shared_migrations;
-    if (is_first)
-        map_put_number(&pass->rows_counted, row, pass->shared_migrations);
-    return is_first;
+    return map_exchange(&pass->rows_counted, row, pass->shared_migrations) !=
+           pass->shared_migrations;
 }
 
 static void count_shared(struct pass *pass, const struct transfer *transfer,

@@ -32,8 +32,8 @@ struct pass {
     struct room room;
     uint64_t now;
 
-    struct context host_context; /* the last, which most CPU faults repeat */
-    uint32_t host_context_id;
+    struct place host_place; /* of the last CPU fault, which most repeat */
+    uint32_t host_stack, host_context;
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now */
     uint64_t samples_applied;

@@ -107,14 +107,17 @@ static uint32_t region_to(const struct regions *regions, struct thread_regions *
     return open[depth - 1].nesting.region;
 }
 
-static struct nesting nesting_of(const struct regions *regions, struct thread_regions *thread) {
-    const size_t depth = thread ? thread->open.all.count : 0;
-    if (depth == 0)
-        return (struct nesting){0};
+static struct nesting link_all(const struct regions *regions, struct thread_regions *thread) {
+    const size_t depth = thread->open.all.count;
     struct open_range *const open = thread->open.all.items;
     for (size_t i = thread->with_path; i < depth; thread->with_path = (uint16_t)++i)
         open[i].nesting.path = path_inside(regions, i > 0 ? open[i - 1].nesting.path : 0, &open[i]);
     return (struct nesting){open[depth - 1].nesting.path, region_to(regions, thread, depth)};
+}
+
+static inline struct nesting nesting_of(const struct regions *regions,
+                                        struct thread_regions *thread) {
+    return thread && thread->open.all.count > 0 ? link_all(regions, thread) : (struct nesting){0};
 }
 
 static void remove_range(struct open_ranges *ranges, size_t index) {

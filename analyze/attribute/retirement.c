@@ -275,6 +275,7 @@ static uint32_t add_row(struct ledger *ledger, const struct instance *whole,
     const uint32_t row = profile_add(profile, TABLE_ALLOCATIONS, &key, &values);
     const uint8_t overflowed =
         whole->has_extents ? extents_retire(&ledger->extents, profile, whole, row) : 0;
+    limit_check(&ledger->catalog->passed, LIMIT_ROW_RANGES, overflowed);
     if (overflowed)
         profile_add(profile, TABLE_ALLOCATIONS, &key,
                     &(struct allocation_values){.whole_marks = overflowed});

@@ -23,12 +23,14 @@ static void grow(struct map *map) {
     free(old.slots);
 }
 
-static void put(struct map *map, uint64_t key, union map_value value) {
+static inline union map_value put(struct map *map, uint64_t key, union map_value value) {
     if (2 * map->count >= map->capacity)
         grow(map);
     struct map_slot *const slot = find_slot(map, key);
-    map->count += slot->value.number == 0;
+    const union map_value old = slot->value;
+    map->count += old.number == 0;
     *slot = (struct map_slot){key, value};
+    return old;
 }
 
 const struct map_slot *map_slot_from(const struct map *map, size_t index) {
@@ -42,6 +44,10 @@ void map_put_number(struct map *map, uint64_t key, uint64_t number) {
         map_remove(map, key);
     else
         put(map, key, (union map_value){.number = number});
+}
+
+uint64_t map_exchange(struct map *map, uint64_t key, uint64_t number) {
+    return put(map, key, (union map_value){.number = number}).number;
 }
 
 void map_put_pointer(struct map *map, uint64_t key, void *pointer) {

@@ -44,6 +44,10 @@ const struct map_slot *map_slot_from(const struct map *map, size_t index);
          (slot) = map_slot_from(map, (size_t)((slot) - (map)->slots) + 1))
 
 void map_put_number(struct map *map, uint64_t key, uint64_t number);
+
+/* Puts a number that is not 0, and returns what was there. */
+uint64_t map_exchange(struct map *map, uint64_t key, uint64_t number);
+
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
 void map_finish(struct map *map);

@@ -15,12 +15,54 @@ static int compare_ids(const void *a, const void *b, void *context) {
     return profile_compare(of->profile, of->table, *(const uint32_t *)a, *(const uint32_t *)b);
 }
 
+static int compare_depths(const void *a, const void *b, void *depths) {
+    const uint32_t *const depth_of = depths;
+    return COMPARE(depth_of[*(const uint32_t *)a], depth_of[*(const uint32_t *)b]);
+}
+
+struct region_places {
+    const struct profile *profile;
+    const uint32_t *places; /* in the order, by id */
+};
+
+static int compare_in_level(const void *left, const void *right, void *context) {
+    const struct region_places *const of = context;
+    const struct region *const a = profile_key(of->profile, TABLE_REGIONS, *(const uint32_t *)left);
+    const struct region *const b =
+        profile_key(of->profile, TABLE_REGIONS, *(const uint32_t *)right);
+    return a->parent != b->parent ? COMPARE(of->places[a->parent], of->places[b->parent])
+                                  : profile_compare(of->profile, TABLE_STRINGS, a->name, b->name);
+}
+
+/* profile_compare's order, a level at a time, so that no comparison walks two long paths. */
+static void sort_regions(const struct profile *profile, uint32_t *ids, uint32_t count) {
+    uint32_t *const levels = allocate(count + 1, sizeof *levels);
+    for (uint32_t id = 1; id <= count; id++)
+        levels[id] =
+            levels[((const struct region *)profile_key(profile, TABLE_REGIONS, id))->parent] + 1;
+    sort(ids, count, sizeof *ids, compare_depths, levels);
+    uint32_t *const places = allocate(count + 1, sizeof *places);
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && levels[ids[end]] == levels[ids[first]])
+            end++;
+        sort(ids + first, end - first, sizeof *ids, compare_in_level,
+             &(struct region_places){profile, places});
+        for (uint32_t i = first; i < end; i++)
+            places[ids[i]] = i;
+    }
+    free(places);
+    free(levels);
+}
+
 uint32_t *sorted_ids(const struct profile *profile, enum table table) {
     const uint32_t count = profile_count(profile, table);
     uint32_t *const ids = allocate(count, sizeof *ids);
     for (uint32_t i = 0; i < count; i++)
         ids[i] = i + 1;
-    sort(ids, count, sizeof *ids, compare_ids, &(struct table_of){profile, table});
+    if (table == TABLE_REGIONS)
+        sort_regions(profile, ids, count);
+    else
+        sort(ids, count, sizeof *ids, compare_ids, &(struct table_of){profile, table});
     return ids;
 }
 

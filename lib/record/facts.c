@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { NOTE_BYTES = 1024 };
 
@@ -101,6 +102,12 @@ void um_note(const char *code, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     um_fact(UM_EVENT(um_now(), NOTE, note, .code = um_text_of(code), .text = um_text_of(text)));
+}
+
+void um_note_limit(struct um_limit_note *note, const char *text) {
+    const pid_t process = getpid();
+    if (atomic_exchange(&note->noted_by, process) != process)
+        um_fact(UM_EVENT(um_now(), NOTE, note, um_text_of(UM_NOTE_LIMIT), um_text_of(text)));
 }
 
 void um_loss(enum um_loss_kind kind, uint64_t count) {

@@ -6,6 +6,7 @@
 #include "lib/format/events.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* UM_EVENT(um_now(), COVERAGE, coverage, .counters = counters) */
 #define UM_EVENT(time_, TYPE, member, ...) \
@@ -21,6 +22,13 @@ void um_coverage(uint32_t counters, uint32_t features);
 
 /* `code` is a UM_NOTE_*. The text gives cause and remedy, and no rank or pid. */
 void um_note(const char *code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+struct um_limit_note {
+    _Atomic pid_t noted_by; /* a forked child has a log of its own */
+};
+
+/* Notes a limit the first time that it is passed. `note` is a zeroed static of the caller's. */
+void um_note_limit(struct um_limit_note *note, const char *text);
 
 /* A note that is also a warning on stderr. */
 #define um_note_and_warn(code, ...) (um_note(code, __VA_ARGS__), um_warn(__VA_ARGS__))

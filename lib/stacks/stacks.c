@@ -1,5 +1,6 @@
 #include "lib/stacks/stacks.h"
 
+#include "lib/record/facts.h"
 #include "lib/stacks/frames.h"
 #include "lib/stacks/modules.h"
 #include "lib/stacks/python_stacks.h"
@@ -7,6 +8,11 @@
 #include "lib/stacks/unwind.h"
 
 static void identify(struct um_walked_stack *stack, bool is_first_exact) {
+    static struct um_limit_note note;
+    if (stack->count == UM_STACK_MAX)
+        um_note_limit(
+            &note,
+            "A stack reached the limit of 256 frames, so its outermost callers are missing.");
     for (size_t i = stack->count; i-- > 0;) {
         const bool is_exact = is_first_exact && i == 0;
         const uint64_t pc = um_strip_pc(stack->pcs[i]);

@@ -1,6 +1,7 @@
 #include "lib/sources/cupti/pools.h"
 
 #include "lib/base/table.h"
+#include "lib/record/facts.h"
 #include "lib/record/string_ids.h"
 
 enum { RELEASED_MAX = 256, CLAIMS_MAX = 1 << 18 };
@@ -134,6 +135,11 @@ void um_pools_release(struct um_thread *thread, const struct um_allocation *allo
         memmove(released, released + 1, --released_count * sizeof *released);
     released[released_count++] = (struct released){*allocation, queue};
     pthread_mutex_unlock(&lock);
-    if (is_full)
-        um_allocation_end(thread, &oldest, time);
+    if (!is_full)
+        return;
+    static struct um_limit_note note;
+    um_note_limit(&note,
+                  "More than 256 calls of cudaFreeAsync were pending, so the oldest allocations "
+                  "ended early, and their last traffic may be unattributed.");
+    um_allocation_end(thread, &oldest, time);
 }
