@@ -152,17 +152,18 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
     if (!parent || record->bytes == 0)
         return;
     const uint64_t end = MIN(range_end(record->address, record->bytes), parent->end);
-    for (struct instance *inner;
-         parent->depth < PIECE_DEPTH_MAX && (inner = holder(&parent->pieces, record->address));
+    for (struct instance *inner; (inner = holder(&parent->pieces, record->address));
          parent = inner) {
         const bool is_replaced = inner->source == record->source &&
                                  (inner->source == UM_PIECE_KOKKOS ||
                                   (inner->base == record->address && inner->end == end));
         if (end > inner->end || is_replaced)
             break;
+        if (inner->depth == PIECE_DEPTH_MAX) {
+            limit_check(&map->ledger->catalog->passed, LIMIT_PIECE_DEPTH, true);
+            break;
+        }
     }
-    limit_check(&map->ledger->catalog->passed, LIMIT_PIECE_DEPTH,
-                parent->depth == PIECE_DEPTH_MAX && holder(&parent->pieces, record->address));
     const bool is_view = record->source == UM_PIECE_KOKKOS;
     struct instance *named = parent;
     if (!is_view || !is_filled_by_view(parent, record)) {

@@ -172,6 +172,16 @@ static void add_queued_tiles(uint32_t count) {
         prefetch(i < QUEUED ? 2 + i : time_of(i - QUEUED), tile(i));
 }
 
+/* All are launched before the first begins. */
+static void add_pending(uint32_t count) {
+    allocate_arrays(BLOCK);
+    for (uint32_t i = 1; i <= count; i++)
+        ADD(i, LAUNCH, launch, MAIN_THREAD, i, SITE, 0);
+    ADD(time_of(count), OPERATION, operation, 80000, 1, string("first"));
+    ADD(time_of(count) + 1, MIGRATION, migration, UM_COUNTER_HTOD, UM_CAUSE_FAULT, base, PAGE,
+        1000);
+}
+
 static const struct shape {
     const char *name;
     void (*add)(uint32_t count);
@@ -184,7 +194,8 @@ static const struct shape {
               {"evictions", add_evictions},
               {"queued", add_queued},
               {"tiles", add_tiles},
-              {"queued-tiles", add_queued_tiles}};
+              {"queued-tiles", add_queued_tiles},
+              {"pending", add_pending}};
 
 static bool write_block(void *file, const uint8_t *bytes, size_t size) {
     return fwrite(bytes, 1, size, file) == size;

@@ -1,0 +1,93 @@
+"""Checks um-report on the logs that strain it most, at two sizes: cliffs.py BUILD.
+
+Exits with 1 if a limit is passed. UM_REPORT names another binary to measure.
+"""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+BUILD = Path(sys.argv[1])
+UM_REPORT = os.environ.get("UM_REPORT", str(BUILD / "bin/um-report"))
+MAKE_CLIFF, LOG = BUILD / "tests/bench/make_cliff", BUILD / "bench/cliff.umlog"
+RUNS = 3
+# Ten times the events may take this much longer, as tables outgrow the processor's caches.
+LINEAR_GROWTH = 20
+CLOCK_STEP_S = 0.01
+
+
+@dataclass(frozen=True)
+class Cliff:
+    title: str
+    shape: str
+    counts: tuple[int, int]
+    options: tuple[str, ...] = ()
+    mib: float | None = None  # at both sizes
+    seconds: float | None = None  # at the first size
+    twice_that_of: str | None = None  # another shape, at both sizes
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mib: float
+
+
+MILLION, EVICTIONS, MIGRATIONS = (100_000, 1_000_000), (150_000, 1_500_000), (10_000, 100_000)
+BY_REGION = ("--by", "region")
+CLIFFS = (
+    Cliff('ranges named "step N"', "steps", MILLION, mib=128),
+    Cliff("  by region, folded", "steps", MILLION, (*BY_REGION, "--fold-regions"), mib=128),
+    Cliff("distinct kernel names", "kernels", MILLION, mib=128),
+    Cliff("ranges, 100 open, by region", "overlapping", (2_000, 20_000), BY_REGION, mib=128),
+    Cliff("  as HTML", "overlapping", (2_000, 20_000), ("--format", "html"), mib=128),
+    Cliff("threads that leave a range open", "threads", (50_000, 500_000)),
+    Cliff("migrations of 4,096 allocations", "crowd", MIGRATIONS, seconds=2),
+    Cliff("  from one line, with padding", "padded-crowd", MIGRATIONS, seconds=2),
+    Cliff("evictions, 4,000 prefetches queued", "queued", EVICTIONS, twice_that_of="evictions"),
+    Cliff("  with their arrivals", "queued-tiles", EVICTIONS, twice_that_of="tiles"),
+)
+
+
+def run_once(options: tuple[str, ...]) -> Cost:
+    command = ["/usr/bin/time", "-f", "%U %S %M", UM_REPORT, *options, str(LOG)]
+    result = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    user, system, kib = map(float, result.stderr.split()[-3:])
+    return Cost(max(user + system, CLOCK_STEP_S), kib / 1024)
+
+
+def measure(shape: str, count: int, options: tuple[str, ...]) -> Cost:
+    """The least CPU time of all threads, and the peak memory."""
+    subprocess.run([MAKE_CLIFF, shape, str(count), LOG], check=True)
+    costs = [run_once(options) for _ in range(RUNS)]
+    LOG.unlink()
+    return Cost(min(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+
+
+def check(cliff: Cliff) -> bool:
+    costs = [measure(cliff.shape, count, cliff.options) for count in cliff.counts]
+    growth = costs[1].seconds / costs[0].seconds
+    limits = {f"{growth:.1f} x the time": growth <= LINEAR_GROWTH}
+    if cliff.mib:
+        limits[f"limit {cliff.mib} MiB"] = all(cost.mib <= cliff.mib for cost in costs)
+    if cliff.seconds:
+        limits[f"limit {cliff.seconds} s"] = costs[0].seconds <= cliff.seconds
+    for count, cost in zip(cliff.counts, costs, strict=True):
+        if cliff.twice_that_of:
+            ratio = cost.seconds / measure(cliff.twice_that_of, count, cliff.options).seconds
+            limits[f"{ratio:.1f} x without at {count:,}"] = ratio <= 2
+    figures = "".join(
+        f"{count:>10,}:{cost.seconds:6.2f} s {cost.mib:4.0f} MiB"
+        for count, cost in zip(cliff.counts, costs, strict=True)
+    )
+    verdicts = "; ".join(text + ("" if holds else " MISSED") for text, holds in limits.items())
+    print(f"{cliff.title:<35}{figures}  {verdicts}", flush=True)
+    return all(limits.values())
+
+
+if __name__ == "__main__":
+    LOG.parent.mkdir(exist_ok=True)
+    missed = [cliff for cliff in CLIFFS if not check(cliff)]
+    sys.exit(1 if missed else 0)
