@@ -45,6 +45,11 @@ static void add_member(struct ledger *ledger, struct crowd *crowd, struct part p
     part.owner->references++;
 }
 
+static bool shares_page(struct ledger *ledger, const struct crowd *crowd, size_t index) {
+    return note_neighbours(ledger, crowd->parts, crowd->count, index, (struct returns){{1, 1}, 0})
+               .bytes > 0;
+}
+
 struct crowd *crowd_create(struct ledger *ledger, const struct part *parts, size_t count,
                            uint64_t base, uint64_t end, uint64_t time) {
     const size_t owned = count_alike(ledger, parts, count, time);
@@ -67,6 +72,8 @@ struct crowd *crowd_create(struct ledger *ledger, const struct part *parts, size
         add_member(ledger, crowd,
                    (struct part){part->owner, from, MIN(part->address + part->bytes, end) - from});
     }
+    crowd->first_shares_page = shares_page(ledger, crowd, 0);
+    crowd->last_shares_page = shares_page(ledger, crowd, crowd->count - 1);
     return crowd;
 }
 

@@ -22,6 +22,7 @@ struct crowd {
     uint32_t roots;
     uint32_t pieces; /* parts that are not of a root itself */
     bool is_read_mostly;
+    bool first_shares_page, last_shares_page; /* with another allocation */
     size_t largest;
     size_t count;
     struct member *members; /* one for each part */

@@ -44,6 +44,26 @@ bool split_among_crowds(struct pass *pass, const struct transfer *transfer) {
                                 &(struct candidate){pass, transfer});
 }
 
+static uint32_t with_shared_return(uint32_t facts, bool shares_page) {
+    return facts | (uint32_t)(shares_page && facts >> FACT_RETURN & 1) << FACT_SHARED_RETURN;
+}
+
+/* A count can wrap below 0 here, until the crowd's own is dealt out. */
+void count_once(struct pass *pass, const struct transfer *transfer, struct counted_part *last,
+                const struct part *part, uint32_t facts) {
+    const struct crowd *const crowd = part->owner->is_crowd ? crowd_of(part->owner) : NULL;
+    const struct part *const first = crowd ? crowd->parts : part;
+    const bool continues = last->part && last->part->owner == first->owner &&
+                           last->part->address + last->part->bytes == first->address;
+    const uint32_t first_facts = with_shared_return(facts, crowd && crowd->first_shares_page);
+    for (uint32_t bits = continues ? first_facts & last->facts : 0; bits; bits &= bits - 1)
+        ledger_tally(&pass->ledger, first->owner, transfer->origin, (uint32_t)__builtin_ctz(bits),
+                     transfer->waiting == SIDE_HOST)
+            ->count--;
+    *last = (struct counted_part){crowd ? &crowd->parts[crowd->count - 1] : part,
+                                  with_shared_return(facts, crowd && crowd->last_shares_page)};
+}
+
 void gather_crowds(struct pass *pass, const struct um_migration *record) {
     const uint64_t size = MAX(page_size_of(pass), CROWD_BYTES);
     const struct part *const parts = pass->owners.parts.items;

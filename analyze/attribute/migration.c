@@ -153,6 +153,7 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
     pass->shared_migrations++;
     claim_row(pass, ledger_row(&pass->ledger, largest_in(&parts[largest])->owner));
     struct flows flows;
+    struct counted_part last = {0};
     uint64_t time_left = record->duration;
     uint64_t bytes_left = transfer->owned_bytes;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
@@ -161,6 +162,8 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
         pages_classify(&pass->allocations.pages, parts[i].address, parts[i].address + owned,
                        &transfer->move, &flows);
         add_part(pass, transfer, i, i == largest, copy_ns, &flows);
+        if (owned > 0)
+            count_once(pass, transfer, &last, &parts[i], flows.present);
         if (parts[i].owner->is_crowd)
             count_in_rows(pass, transfer, crowd_of(parts[i].owner));
         else if (claim_row(pass, ledger_row(&pass->ledger, parts[i].owner)))
