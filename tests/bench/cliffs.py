@@ -4,6 +4,7 @@ Exits with 1 if a limit is passed. UM_REPORT names another binary to measure.
 """
 
 import os
+import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -12,8 +13,8 @@ from typing import NamedTuple
 
 BUILD = Path(sys.argv[1])
 UM_REPORT = os.environ.get("UM_REPORT", str(BUILD / "bin/um-report"))
-MAKE_CLIFF, LOG = BUILD / "tests/bench/make_cliff", BUILD / "bench/cliff.umlog"
-RUNS = 3
+MAKE_CLIFF, DATA = BUILD / "tests/bench/make_cliff", BUILD / "bench"
+RUNS, SECONDS_MIN = 5, 3
 # Ten times the events may take this much longer, as tables outgrow the processor's caches.
 LINEAR_GROWTH = 20
 CLOCK_STEP_S = 0.01
@@ -51,32 +52,46 @@ CLIFFS = (
 )
 
 
-def run_once(options: tuple[str, ...]) -> Cost:
-    command = ["/usr/bin/time", "-f", "%U %S %M", UM_REPORT, *options, str(LOG)]
+def run_once(log: Path, options: tuple[str, ...]) -> Cost:
+    command = ["/usr/bin/time", "-f", "%U %S %M", UM_REPORT, *options, str(log)]
     result = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     user, system, kib = map(float, result.stderr.split()[-3:])
     return Cost(max(user + system, CLOCK_STEP_S), kib / 1024)
 
 
-def measure(shape: str, count: int, options: tuple[str, ...]) -> Cost:
-    """The least CPU time of all threads, and the peak memory."""
-    subprocess.run([MAKE_CLIFF, shape, str(count), LOG], check=True)
-    costs = [run_once(options) for _ in range(RUNS)]
-    LOG.unlink()
-    return Cost(min(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+def measure(cliff: Cliff, count: int) -> dict[str, Cost]:
+    """By shape, the median CPU time of all threads, and the peak memory.
+
+    The shapes take turns, so that a slow spell of the machine falls on both.
+    """
+    shapes = [shape for shape in (cliff.shape, cliff.twice_that_of) if shape]
+    logs = {shape: DATA / f"{shape}.umlog" for shape in shapes}
+    for shape, log in logs.items():
+        subprocess.run([MAKE_CLIFF, shape, str(count), log], check=True)
+    runs: dict[str, list[Cost]] = {shape: [] for shape in shapes}
+    while len(own := runs[cliff.shape]) < RUNS or sum(c.seconds for c in own) < SECONDS_MIN:
+        for shape, log in logs.items():
+            runs[shape].append(run_once(log, cliff.options))
+    for log in logs.values():
+        log.unlink()
+    return {
+        shape: Cost(statistics.median(c.seconds for c in costs), max(c.mib for c in costs))
+        for shape, costs in runs.items()
+    }
 
 
 def check(cliff: Cliff) -> bool:
-    costs = [measure(cliff.shape, count, cliff.options) for count in cliff.counts]
+    measured = [measure(cliff, count) for count in cliff.counts]
+    costs = [by_shape[cliff.shape] for by_shape in measured]
     growth = costs[1].seconds / costs[0].seconds
     limits = {f"{growth:.1f} x the time": growth <= LINEAR_GROWTH}
     if cliff.mib:
         limits[f"limit {cliff.mib} MiB"] = all(cost.mib <= cliff.mib for cost in costs)
     if cliff.seconds:
         limits[f"limit {cliff.seconds} s"] = costs[0].seconds <= cliff.seconds
-    for count, cost in zip(cliff.counts, costs, strict=True):
+    for count, by_shape in zip(cliff.counts, measured, strict=True):
         if cliff.twice_that_of:
-            ratio = cost.seconds / measure(cliff.twice_that_of, count, cliff.options).seconds
+            ratio = by_shape[cliff.shape].seconds / by_shape[cliff.twice_that_of].seconds
             limits[f"{ratio:.1f} x without at {count:,}"] = ratio <= 2
     figures = "".join(
         f"{count:>10,}:{cost.seconds:6.2f} s {cost.mib:4.0f} MiB"
@@ -88,6 +103,6 @@ def check(cliff: Cliff) -> bool:
 
 
 if __name__ == "__main__":
-    LOG.parent.mkdir(exist_ok=True)
+    DATA.mkdir(exist_ok=True)
     missed = [cliff for cliff in CLIFFS if not check(cliff)]
     sys.exit(1 if missed else 0)

@@ -223,21 +223,19 @@ def test_a_crowd_follows_changes_among_its_members(tmp_path, in_pool):
     assert_adds_up(result)
 
 
-def test_an_allocation_that_the_edge_of_a_crowd_cuts_is_still_prefetched_whole(tmp_path):
-    log, size = Log(), 48 * 1536
-    log.events[0][2]["origin"] = 1  # an import shows a prefetch only by what each one moved
-    for offset in range(0, size, 1536):
-        log.allocate(0, BASE + offset, 1536, "cut" if offset < 32 * KIB < offset + 1536 else "rest")
-    for step in range(9):
-        log.migrate((step + 1) * MS, HTOD, BASE, size, USER)
-        log.migrate((step + 1) * MS + 100 * US, DTOH, BASE, size, USER)
-    log.bounce(20 * MS, BASE, size, 5)
-    findings = report(log.save(tmp_path))["findings"]
-    remedies = {name: [] for name in ("cut", "rest")}
-    for finding in findings:
-        if finding["id"] != "false-sharing":
-            remedies[finding["allocation"]].append((finding["id"], finding["remedies"][0]["id"]))
-    assert remedies["cut"] and sorted(remedies["cut"]) == sorted(remedies["rest"])
+def test_an_allocation_that_the_edge_of_a_crowd_cuts_moves_once(tmp_path):
+    log, start, end = Log(), 28 * KIB - 512, 36 * KIB + 512
+    log.allocate(0, BASE + start, end - start, "cut")
+    for offset in (*range(0, start, 512), *range(end, 64 * KIB, 512)):
+        log.allocate(0, BASE + offset, 512, "rest")
+    for trip in range(30):
+        time = log.bounce((2 * trip + 1) * MS, BASE, 64 * KIB, 0)
+        log.cpu_fault(time, BASE + (32 * KIB if trip % 3 else 0))
+        log.migrate(time + US, DTOH, BASE, 64 * KIB)
+    # The host wants it on most trips, so padding would not help. With twice the trips it would.
+    findings = report("--allocation", "cut", log.save(tmp_path))["findings"]
+    (bounces,) = (finding for finding in findings if finding["id"] == "ping-pong")
+    assert "pad" not in [remedy["id"] for remedy in bounces["remedies"]]
 
 
 def test_queued_prefetches_each_get_their_own_migration_and_eviction(tmp_path):
