@@ -3,6 +3,8 @@
 
 #include "analyze/base/numbers.h"
 
+#include <string.h>
+
 enum {
     FAULTS_KEPT = 1024,
     EVENTS_SEARCHED = 1024,
@@ -38,14 +40,14 @@ void cpu_side_finish(struct pass *pass) {
 
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
     pass->guessed_threads += thread == 0 && pass->regions.threads.count > 1;
-    const uint32_t region = regions_of_fault(&pass->regions, &thread, pass->now);
-    struct context *const last = &pass->host_context;
-    if (last->region != region || last->stack != stack || last->thread != thread ||
-        pass->host_context_id == 0) {
-        *last = (struct context){.region = region, .stack = stack, .thread = thread};
-        pass->host_context_id = ledger_context(&pass->ledger, *last);
+    const struct place place = regions_of_fault(&pass->regions, thread, pass->now);
+    if (memcmp(&place, &pass->host_place, sizeof place) != 0 || stack != pass->host_stack ||
+        pass->host_context == 0) {
+        pass->host_place = place;
+        pass->host_stack = stack;
+        pass->host_context = ledger_context(&pass->ledger, context_at(place, stack));
     }
-    return pass->host_context_id;
+    return pass->host_context;
 }
 
 void announce_fault_sample(struct pass *pass, const struct um_event *event) {

@@ -85,7 +85,7 @@ static void add_fact(struct ledger *ledger, const struct retirement *retirement,
     const struct fact_key key = {
         .allocation = context.piece ? context.piece : retirement->allocation,
         .fact = fact,
-        .region = context.region,
+        .region = shortlist_path_at(&ledger->shortlist, context.path).region,
         .kernel = context.kernel,
         .stack = context.stack,
         .partner = context.partner,
@@ -275,6 +275,7 @@ static uint32_t add_row(struct ledger *ledger, const struct instance *whole,
     const uint32_t row = profile_add(profile, TABLE_ALLOCATIONS, &key, &values);
     const uint8_t overflowed =
         whole->has_extents ? extents_retire(&ledger->extents, profile, whole, row) : 0;
+    limit_check(&ledger->catalog->passed, LIMIT_ROW_RANGES, overflowed);
     if (overflowed)
         profile_add(profile, TABLE_ALLOCATIONS, &key,
                     &(struct allocation_values){.whole_marks = overflowed});

@@ -23,6 +23,7 @@ struct options {
     struct input_options input;
     struct view_options view;
     bool has_time;
+    bool folds_regions;
     size_t top;
     bool is_strict;
     bool hides_arguments;

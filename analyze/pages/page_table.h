@@ -8,6 +8,9 @@
 
 enum { RECENT_BLOCKS = 4096, GPUS_COUNTED = 64 };
 
+/* Real records lie within one block; this bounds the work that a damaged one can ask for. */
+enum { TRACKED_RECORD_MAX = 32 * DRIVER_BLOCK_SIZE };
+
 /* Counts of one GPU's blocks. */
 struct occupancy {
     uint64_t resident;
@@ -67,6 +70,10 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
 
 /* The round trips of a page, if it returned now; 0 if it is not away. */
 uint32_t pages_trips_on_return(struct page_table *table, uint64_t address);
+
+/* Whether all pages of a range have been used, and any move would be the same for each. The range
+ * lies within one aligned 256 KiB. */
+bool pages_are_alike(struct page_table *table, uint64_t base, uint64_t end);
 
 void pages_touch_on_host(struct page_table *table, uint64_t address);
 
