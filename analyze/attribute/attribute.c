@@ -34,7 +34,21 @@ static void announce(void *context, const struct um_event *event) {
     }
 }
 
+static bool wants_presence(const struct pass *pass) {
+    return pass->presences.is_open && !pass->ledger.is_paused;
+}
+
+static void enter_region(struct pass *pass, const struct um_event *event, uint32_t thread) {
+    regions_apply(&pass->regions, event);
+    if (wants_presence(pass))
+        presences_add(&pass->presences, pass->catalog.profile,
+                      (struct presence){.region = regions_innermost(&pass->regions, thread)});
+}
+
 static void apply_operation(struct pass *pass, const struct um_event *event) {
+    if (wants_presence(pass))
+        presences_add(&pass->presences, pass->catalog.profile,
+                      operations_presence(&pass->operations, &event->operation));
     hint_queue_wake(&pass->hints, operations_start(&pass->operations, event));
     waits_start_operation(&pass->waits, event,
                           catalog_device_slot(&pass->catalog, event->operation.device));
@@ -77,8 +91,12 @@ static void apply(struct pass *pass, const struct um_event *event) {
         allocation_map_apply(&pass->allocations, event);
         break;
     case UM_EVENT_PUSH:
-    case UM_EVENT_POP:
+        enter_region(pass, event, event->push.thread);
+        break;
     case UM_EVENT_RANGE_START:
+        enter_region(pass, event, event->range_start.thread);
+        break;
+    case UM_EVENT_POP:
     case UM_EVENT_RANGE_END:
     case UM_EVENT_MARK:
         regions_apply(&pass->regions, event);
@@ -135,6 +153,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     owners_finish(&pass->owners);
     allocation_map_finish(&pass->allocations);
     room_finish(&pass->room);
+    presences_finish(&pass->presences);
     operations_finish(&pass->operations);
     cpu_side_finish(pass);
     hint_queue_finish(&pass->hints);
@@ -172,7 +191,6 @@ static void run(struct pass *pass, const struct attribute_options *options) {
 
 bool attribute_log(struct profile *profile, int file, const char *path,
                    const struct attribute_options *options, struct failure *failure) {
-
     struct log_reader *const reader = log_reader_create(file, failure);
     if (!reader)
         return false;
@@ -181,6 +199,7 @@ bool attribute_log(struct profile *profile, int file, const char *path,
     if (pass->catalog.is_wanted) {
         struct read_ahead *const source = read_ahead_create(reader, options->has_spare_core);
         pass_init(pass, source, options->observer);
+        pass->presences.is_open = options->keeps_presences;
         run(pass, options);
         read_ahead_destroy(source);
         const struct log_state state = log_reader_state(reader);

@@ -96,6 +96,17 @@ uint32_t operations_context_of(struct operations *operations, const struct um_op
     return ledger_context(ledger, context);
 }
 
+struct presence operations_presence(struct operations *operations,
+                                    const struct um_operation *record) {
+    struct ledger *const ledger = operations->ledger;
+    struct catalog *const catalog = ledger->catalog;
+    const struct launch *const launch = find_launch(operations, record->correlation);
+    return (struct presence){
+        launch ? launch->place.nesting.region : 0,
+        catalog->shown & DIMENSION(KERNEL) ? name_of(ledger, record, launch, shown_name) : 0,
+        catalog_device_id(catalog, catalog_device_slot(catalog, record->device))};
+}
+
 static void drop_ended(struct operations *operations, uint64_t time) {
     struct running *const running = operations->running.items;
     size_t kept = 0;

@@ -47,6 +47,8 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
 uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
                                bool *is_ambiguous);
 uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
+struct presence operations_presence(struct operations *operations,
+                                    const struct um_operation *record);
 
 static inline struct device_kernels operations_on(const struct operations *operations,
                                                   uint32_t device) {

@@ -6,6 +6,7 @@
 #include "analyze/attribute/history.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
+#include "analyze/attribute/presence.h"
 #include "analyze/attribute/room.h"
 #include "analyze/attribute/stalls.h"
 #include "analyze/attribute/timeline.h"
@@ -30,6 +31,7 @@ struct pass {
     struct stalls stalls;
     struct waits waits;
     struct room room;
+    struct presences presences;
     uint64_t now;
 
     struct place host_place; /* of the last CPU fault, which most repeat */

@@ -282,6 +282,11 @@ struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_
     return place;
 }
 
+uint32_t regions_innermost(struct regions *regions, uint32_t thread) {
+    struct thread_regions *const own = map_get(&regions->threads, thread).pointer;
+    return own && own->open.all.count > 0 ? region_to(regions, own, own->open.all.count) : 0;
+}
+
 /* A thread inside a range is the likelier to be at work, unless it has been silent far longer. */
 static bool is_left_behind(const struct thread_regions *busy, const struct thread_regions *latest,
                            uint64_t time) {

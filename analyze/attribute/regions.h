@@ -42,6 +42,9 @@ void regions_see_caller(struct regions *regions, uint32_t thread, uint64_t time)
  * others, which belong to the whole process. */
 struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_t time);
 
+/* The profile's id for the region that a thread is in, where the output shows regions; else 0. */
+uint32_t regions_innermost(struct regions *regions, uint32_t thread);
+
 /* Where a CPU fault is. A `thread` of 0, for unknown, is replaced by a guess. A worker with no
  * regions of its own is in those of the thread that was last active. */
 struct place regions_of_fault(struct regions *regions, uint32_t thread, uint64_t time);

@@ -31,8 +31,7 @@ const char *shelf_get(const struct shelf *shelf, size_t index, char **room) {
     if (chunk->bytes)
         return chunk->bytes;
     *room = reallocate(*room, chunk->size, 1);
-    if (pread(shelf->file, *room, chunk->size, (off_t)chunk->offset) !=
-        (ssize_t)chunk->size)
+    if (pread(shelf->file, *room, chunk->size, (off_t)chunk->offset) != (ssize_t)chunk->size)
         out_of_resources("cannot read back its file in TMPDIR");
     return *room;
 }

@@ -235,6 +235,8 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
                                   .ranks = ranks,
                                   .from_ns = options->view.filters.from_ns,
                                   .to_ns = options->view.filters.to_ns,
+                                  .keeps_presences = options->format == &summary_format ||
+                                                     options->thresholds.count > 0,
                                   .observer = observer,
                                   .progress = on_progress}};
     for (size_t i = team->rank; i < inputs->files.count; i += team->size)

@@ -85,12 +85,52 @@ static void compare_runs(const struct gate_side sides[SIDE_COUNT], struct buffer
         free(lineups[side].ranks.items);
 }
 
+/* Whether something moved or ran that the filters select, whatever its allocation. */
+static bool has_selected_code(const struct view *view) {
+    const struct profile *const profile = view->profile;
+    struct selection selection = {profile, view->run, view->options.filters, {0}, {0}};
+    bool has_any = false;
+    for (size_t i = 0; !has_any && i < view->cells.count; i++) {
+        const struct metrics metrics = view_cell_metrics(view, i);
+        has_any = !metrics_are_zero(&metrics);
+    }
+    for (uint32_t id = 1; !has_any && id <= profile_count(profile, TABLE_PRESENCES); id++) {
+        const struct presence *const ran = profile_key(profile, TABLE_PRESENCES, id);
+        has_any = selection_has_code(
+            &selection,
+            &(struct cell){.region = ran->region, .kernel = ran->kernel, .device = ran->device});
+    }
+    selection_finish(&selection);
+    return has_any;
+}
+
+static bool has_selected_allocation(const struct view *view) {
+    const struct selection selection = {view->profile, view->run, view->options.filters, {0}, {0}};
+    for (uint32_t id = 1; id <= profile_count(view->profile, TABLE_ALLOCATIONS); id++) {
+        if (selection_has_allocation(&selection, id))
+            return true;
+    }
+    return false;
+}
+
+static bool filters_match(const struct view *view) {
+    const struct filters *const filters = &view->options.filters;
+    const bool selects_code =
+        filters->region || filters->kernel || filters->devices || filters_limit_time(filters);
+    return (!selects_code || has_selected_code(view)) &&
+           (!filters->allocation || has_selected_allocation(view));
+}
+
 static void check_filters(const struct gate_side sides[SIDE_COUNT], struct buffer *why) {
-    const struct view *const base = sides[SIDE_BASE].view, *const changed = sides[SIDE_NEW].view;
-    const uint32_t filtered = filters_dimensions(&changed->options.filters) & ~DIMENSION(RANK);
-    if (filtered && changed->cells.count == 0 &&
-        (base->cells.count == 0 || filtered == DIMENSION(ALLOCATION)))
-        buffer_add(why, "nothing in the new run matches the filters");
+    const bool in_base = filters_match(sides[SIDE_BASE].view);
+    const bool in_new = filters_match(sides[SIDE_NEW].view);
+    if (in_base && in_new)
+        return;
+    buffer_printf(why, "nothing in %s matches ",
+                  in_base  ? "the new run"
+                  : in_new ? "the base"
+                           : "either run");
+    buffer_add_filters(why, &sides[SIDE_NEW].view->options.filters);
 }
 
 void gate_init(struct gate *gate, struct gate_side base, struct gate_side changed) {

@@ -62,6 +62,7 @@ static const struct schema schemas[TABLE_COUNT] = {
     [TABLE_PROPERTIES] = SETTING_SCHEMA,
     [TABLE_SOURCES] = {KEY(source_file), VALUES(uint64_t), .required = 7, .references = {S, S, S},
                        .merges = {MERGE_MIN}},
+    [TABLE_PRESENCES] = {KEY(presence), .references = {TABLE_REGIONS, S, TABLE_DEVICES}},
     [TABLE_RANGES] = {KEY(range_key), VALUES(struct range_values), .required = 1,
                       .references = {TABLE_ALLOCATIONS}, .merges = {MERGE_MAX, MERGE_SUM}},
 };

@@ -45,6 +45,7 @@ enum table {
     TABLE_PROPERTIES,
     TABLE_RANGES,
     TABLE_SOURCES,
+    TABLE_PRESENCES,
     TABLE_COUNT,
 };
 
@@ -173,6 +174,11 @@ struct fact_key {
     uint32_t allocation, fact, region, kernel, stack, partner, device, pool;
 };
 
+/* Code that ran: a region that was entered, or a kernel with its region and GPU. */
+struct presence {
+    uint32_t region, kernel, device;
+};
+
 /* Where a frame's file was when its binary was built. The value is that binary's mtime, in ns. */
 struct source_file {
     uint32_t file, module, path;
@@ -211,10 +217,10 @@ uint32_t profile_region_name(struct profile *profile, const char *name);
 void profile_add_cell(struct profile *profile, enum table table, struct cell cell,
                       const struct cell_values *values);
 
-/* `unit` and `file` may be NULL. */
 /* Cuts each command line at its first space. Add no process after this. */
 void profile_drop_arguments(struct profile *profile);
 
+/* `unit` and `file` may be NULL. */
 void profile_add_note(struct profile *profile, uint32_t process, const char *code, const char *text,
                       uint64_t amount, const char *unit, const char *file);
 

@@ -1,5 +1,6 @@
 #include "analyze/model/selection.h"
 
+#include "analyze/base/clean_text.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
 #include "analyze/symbols/cxx_name.h"
@@ -13,6 +14,27 @@ uint32_t filters_dimensions(const struct filters *filters) {
     return (filters->allocation ? DIMENSION(ALLOCATION) : 0) |
            (filters->region ? DIMENSION(REGION) : 0) | (filters->kernel ? DIMENSION(KERNEL) : 0) |
            (filters->ranks ? DIMENSION(RANK) : 0) | (filters->devices ? DIMENSION(DEVICE) : 0);
+}
+
+void buffer_add_filters(struct buffer *out, const struct filters *filters) {
+    const char *const options[][2] = {{"allocation", filters->allocation},
+                                      {"region", filters->region},
+                                      {"kernel", filters->kernel},
+                                      {"rank", filters->ranks},
+                                      {"device", filters->devices}};
+    const size_t start = out->size;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (!options[i][1])
+            continue;
+        buffer_printf(out, "%s--%s ", out->size > start ? " " : "", options[i][0]);
+        buffer_add_printable(out, options[i][1]);
+    }
+    if (!filters_limit_time(filters))
+        return;
+    buffer_printf(out, "%s--time %.12g:", out->size > start ? " " : "",
+                  (double)filters->from_ns / 1e9);
+    if (filters->to_ns != UINT64_MAX)
+        buffer_printf(out, "%.12g", (double)filters->to_ns / 1e9);
 }
 
 /* A name copied from a report matches itself, even with brackets in it. */
@@ -89,14 +111,19 @@ bool selection_has_region(struct selection *selection, uint32_t region) {
     return !selection->filters.region || has_region(selection, region);
 }
 
-bool selection_has(struct selection *selection, const struct cell *cell) {
-    const struct filters *const filters = &selection->filters;
-    return (!filters->ranks || um_number_list_holds(filters->ranks, cell->rank)) &&
-           (!filters->devices ||
-            (cell->device && um_number_list_holds(filters->devices,
-                                                  selection->run->device_numbers[cell->device]))) &&
+bool selection_has_code(struct selection *selection, const struct cell *cell) {
+    const char *const devices = selection->filters.devices;
+    return (!devices ||
+            (cell->device &&
+             um_number_list_holds(devices, selection->run->device_numbers[cell->device]))) &&
            selection_has_region(selection, cell->region) &&
-           (!filters->kernel || has_kernel(selection, cell->kernel)) &&
+           (!selection->filters.kernel || has_kernel(selection, cell->kernel));
+}
+
+bool selection_has(struct selection *selection, const struct cell *cell) {
+    const char *const ranks = selection->filters.ranks;
+    return (!ranks || um_number_list_holds(ranks, cell->rank)) &&
+           selection_has_code(selection, cell) &&
            selection_has_allocation(selection, cell->allocation);
 }
 

@@ -2,6 +2,7 @@
 #ifndef UM_MODEL_SELECTION_H
 #define UM_MODEL_SELECTION_H
 
+#include "analyze/base/buffer.h"
 #include "analyze/model/run.h"
 
 /* Globs and number lists; NULL selects everything. */
@@ -15,6 +16,9 @@ struct filters {
 };
 
 uint32_t filters_dimensions(const struct filters *filters);
+
+/* As the options that would set them. */
+void buffer_add_filters(struct buffer *out, const struct filters *filters);
 
 static inline bool filters_limit_time(const struct filters *filters) {
     return filters->from_ns != 0 || filters->to_ns != UINT64_MAX;
@@ -30,11 +34,12 @@ struct selection {
 
 bool selection_has_allocation(const struct selection *selection, uint32_t allocation);
 bool selection_has_region(struct selection *selection, uint32_t region);
+/* Looks at the region, the kernel and the device alone. */
+bool selection_has_code(struct selection *selection, const struct cell *cell);
 bool selection_has(struct selection *selection, const struct cell *cell);
 void selection_finish(struct selection *selection);
 
 /* Appends a region's names, outermost first. */
-struct buffer;
 void buffer_add_region_path(struct buffer *out, const struct profile *profile, uint32_t region,
                             const char *separator);
 

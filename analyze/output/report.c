@@ -83,27 +83,6 @@ void buffer_add_run_line(struct buffer *out, const struct report *report, size_t
     buffer_finish(&rest);
 }
 
-void buffer_add_filters(struct buffer *out, const struct filters *filters) {
-    const char *const options[][2] = {{"allocation", filters->allocation},
-                                      {"region", filters->region},
-                                      {"kernel", filters->kernel},
-                                      {"rank", filters->ranks},
-                                      {"device", filters->devices}};
-    const size_t start = out->size;
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
-        if (!options[i][1])
-            continue;
-        buffer_printf(out, "%s--%s ", out->size > start ? " " : "", options[i][0]);
-        buffer_add_printable(out, options[i][1]);
-    }
-    if (!filters_limit_time(filters))
-        return;
-    buffer_printf(out, "%s--time %.12g:", out->size > start ? " " : "",
-                  (double)filters->from_ns / 1e9);
-    if (filters->to_ns != UINT64_MAX)
-        buffer_printf(out, "%.12g", (double)filters->to_ns / 1e9);
-}
-
 void buffer_add_program(struct buffer *out, const struct run *run) {
     char *const path = copy_text(or_empty(run->command), strcspn(or_empty(run->command), " "));
     buffer_add_printable(out, *file_name_of(path) ? file_name_of(path) : "(unknown program)");

@@ -36,9 +36,6 @@ void report_finish(struct report *report);
 /* "./app · 4 ranks · 4 × GH200 · 41.2 s · complete", with the command shortened to fit. */
 void buffer_add_run_line(struct buffer *out, const struct report *report, size_t width);
 
-/* The filters as options, as in "--region solve --rank 0"; nothing where there are none. */
-void buffer_add_filters(struct buffer *out, const struct filters *filters);
-
 /* The program's file name. */
 void buffer_add_program(struct buffer *out, const struct run *run);
 

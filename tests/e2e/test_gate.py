@@ -58,6 +58,37 @@ def test_like_runs_get_one(mib, expected, gate):
     assert gate(base, new) == (expected, None)
 
 
+@pytest.mark.parametrize(
+    ("option", "base", "new", "side"),
+    [
+        ("--region=solve", {}, {"region": "renamed"}, "the new run"),
+        ("--region=solve", {"region": "renamed"}, {}, "the base"),
+        ("--region=solve", {"mib": 0}, {"region": "renamed"}, "the new run"),
+        ("--region=slove", {}, {}, "either run"),
+        ("--kernel=advance", {}, {"kernel": "renamed"}, "the new run"),
+        ("--kernel=advance", {"kernel": "renamed"}, {}, "the base"),
+        ("--allocation=feild", {}, {}, "either run"),
+        ("--device=1", {}, {}, "either run"),
+    ],
+)
+def test_a_filter_that_matches_nothing_gives_no_verdict(option, base, new, side, gate):
+    status, reason = gate([small_run(**base)], [small_run(**{"mib": 10, **new})], option)
+    assert status == 3 and f"nothing in {side} matches {option.split('=')[0]}" in reason
+
+
+@pytest.mark.parametrize(("window", "expected"), [("0:25ms", 0), ("60ms:", 3), ("1ms:5ms", 3)])
+def test_a_time_filter_must_hold_some_work(window, expected, gate):
+    assert gate([small_run(5)], [small_run(0)], "--time", window)[0] == expected
+
+
+@pytest.mark.parametrize(
+    "option", ["--region=solve", "--kernel=advance", "--device=0", "--allocation=field"]
+)
+@pytest.mark.parametrize(("base", "new", "expected"), [(5, 0, 0), (0, 0, 0), (0, 5, 1)])
+def test_code_that_moves_nothing_still_matches(option, base, new, expected, gate):
+    assert gate([small_run(base)], [small_run(new)], option) == (expected, None)
+
+
 def test_the_latest_run_of_each_side_is_compared(gate):
     base = [small_run(10, run="z"), small_run(10, at=LATER, run="a")]
     assert gate(base, [small_run(19)], "--run", "latest") == (1, None)

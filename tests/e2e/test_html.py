@@ -19,6 +19,7 @@ from export_runs import (
 )
 from harness import real_trace, report
 from logs import BASE, DTOH, HTOD, KIB, MIB, MS, US, Log
+from small_runs import folder_of, small_run
 from views import flat
 
 PAGE_BYTES_MAX = 5_000_000
@@ -268,6 +269,11 @@ def test_missing_data_is_plain_to_see(open_page):
     assert re.search(r"Incomplete data.*truncated", page.inner_text(".banner.warning"), re.S)
     assert re.search(r"GPU stall\s+not measured", page.inner_text("#totals"))
     assert page.inner_text("#allocations td:last-child") == "–"
+
+
+def test_added_runs_are_plain_to_see(open_page, tmp_path):
+    page = open_page(folder_of(tmp_path / "logs", small_run(), small_run(run="again")))
+    assert re.search(r"Several runs.*mixed-runs", page.inner_text(".banner.warning"), re.S)
 
 
 def test_samples_are_marked_as_samples(open_page):

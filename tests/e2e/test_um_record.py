@@ -252,4 +252,4 @@ def test_manual_has_every_option_and_its_variable():
     for option in options:
         assert f"--{option}" in manual
         variable = "UMPROF_" + option.upper().replace("-", "_")
-        assert variable in manual or option in ("check", "version", "help")
+        assert variable in manual or option in ("check", "report", "version", "help")

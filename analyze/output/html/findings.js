@@ -20,6 +20,10 @@ function addBanners() {
     if (!report.isComplete)
         addBanner('warning', 'Incomplete data.', 'The figures below leave something out.',
                   noteList(report.notes.filter(note => note.makesIncomplete)));
+    const warnings = report.notes.filter(note => note.isWarning && !note.makesIncomplete);
+    if (warnings.length > 0)
+        addBanner('warning', 'Several runs.', 'The figures below are their sums.',
+                  noteList(warnings));
     if (report.isSimulated)
         addBanner('', 'Simulated GPU.',
                   'This run was not measured on hardware; its times are not a real GPU’s.');
@@ -29,7 +33,7 @@ function addBanners() {
                   'Its migrations left no records, so the totals leave them out.');
     if (report.filters)
         addBanner('', 'Filtered.', element('code', '', report.filters));
-    const others = report.notes.filter(note => !note.makesIncomplete);
+    const others = report.notes.filter(note => !note.isWarning);
     if (others.length > 0)
         byId('banners').append(element('div', 'notes muted', noteList(others)));
     if (report.noteCount > report.notes.length)

@@ -84,6 +84,7 @@ static void add_notes(struct buffer *out, const struct coverage *coverage) {
         const struct coverage_note *const note = &coverage->notes.items[i];
         add_separator(out);
         buffer_printf(out, "{\"makesIncomplete\":%s", note->makes_incomplete ? "true" : "false");
+        buffer_printf(out, ",\"isWarning\":%s", note->is_warning ? "true" : "false");
         add_paragraph(out, "code", note->code);
         add_paragraph(out, "text", note->text);
         buffer_add(out, "}");

@@ -57,7 +57,7 @@
  * @property {boolean} isComplete
  * @property {number} rankCount
  * @property {number} noteCount
- * @property {{makesIncomplete: boolean, code: string, text: string}[]} notes
+ * @property {{makesIncomplete: boolean, isWarning: boolean, code: string, text: string}[]} notes
  * @property {{key: string, value: string}[]} metadata
  * @property {{key: string, value: string}[]} platform
  * @property {string} outlook What all the fixes would save; may be empty.
