@@ -26,24 +26,30 @@ static inline struct characters characters_of(const struct um_python_layout *lay
                                state >> UM_PYTHON_STR_WIDTH_SHIFT & UM_PYTHON_STR_WIDTH_MASK};
 }
 
+/* Paths and line tables are too long to read at each call, so the hash function of str or bytes
+ * leaves its result in the object. That is plain C, and any thread would store the same value. */
+static uint64_t hash_once(const void *type, const void *object) {
+    ssize_t (*hash)(const void *object);
+    memcpy(&hash, (const char *)type + UM_PYTHON_TYPE_HASH, sizeof hash);
+    return (uint64_t)hash(object);
+}
+
 static inline uint64_t hash_of_str(const struct um_python_layout *layout, const void *code,
                                    size_t member) {
-    const size_t cached = um_python_size(um_python_pointer(code, member), UM_PYTHON_OBJECT_HASH);
+    const void *const str = um_python_pointer(code, member);
+    const size_t cached = um_python_size(str, UM_PYTHON_OBJECT_HASH);
     if (cached != NO_HASH)
         return cached;
+    /* A subclass is never compact, and its hash function may be Python code. */
+    if (um_python_byte(str, UM_PYTHON_STR_STATE) & UM_PYTHON_STR_IS_COMPACT)
+        return hash_once(um_python_pointer(str, UM_PYTHON_OBJECT_TYPE), str);
     const struct characters text = characters_of(layout, code, member);
     return um_hash_bytes(text.width, text.data, text.count * text.width);
 }
 
-/* A line table is too long to read at each call, so the hash function of bytes leaves its result
- * in the object. That is plain C, and any thread would store the same value. */
 static uint64_t hash_of_bytes(const struct um_python *python, const void *bytes) {
     const size_t cached = um_python_size(bytes, UM_PYTHON_OBJECT_HASH);
-    if (cached != NO_HASH)
-        return cached;
-    ssize_t (*hash)(const void *bytes);
-    memcpy(&hash, (const char *)python->bytes_type + UM_PYTHON_TYPE_HASH, sizeof hash);
-    return (uint64_t)hash(bytes);
+    return cached != NO_HASH ? cached : hash_once(python->bytes_type, bytes);
 }
 
 uint64_t um_python_code_identity(const struct um_python *python, const void *code) {
