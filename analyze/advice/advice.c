@@ -26,7 +26,7 @@ static size_t add_steps(struct buffer *out, const struct plan *plan, size_t firs
     add_remedy_caveat(out, step, situation);
     if (is_prefetch(step->remedy) && situation->pieces > 1 && !situation->capacity.has_evictions &&
         situation->problem == PROBLEM_COLD)
-        buffer_printf(out, " (One call for the part of %s that holds these %s pieces does it.)",
+        buffer_printf(out, " (One call for the part of %s that holds these %s pieces is enough.)",
                       situation->places.pool, grouped_text(situation->pieces).text);
     return end;
 }

@@ -252,11 +252,12 @@ void add_remedy_caveat(struct buffer *out, const struct step *step,
     else if (step->remedy == REMEDY_READ_MOSTLY)
         buffer_add(out, " That makes writes far slower.");
     else if (step->remedy == REMEDY_POOL && !situation->is_pooled && situation->kind != KIND_SYSTEM)
-        buffer_add(out, " A pool does not wait for kernels, as freeing does.");
+        buffer_add(out,
+                   " Unlike freeing, giving a block back to a pool does not wait for kernels.");
     else if (step->remedy == REMEDY_HOIST && situation->is_view)
         buffer_add(out, " Fill it again where the code counts on a new View's zeros.");
     else if (step->remedy == REMEDY_USE_HOST && situation->problem == PROBLEM_THRASHING)
-        buffer_add(out, " The GPU can use that here, by the cache line.");
+        buffer_add(out, " On this machine the GPU can use ordinary memory directly.");
 }
 
 void add_words_for_none(struct buffer *out, const struct situation *situation) {

@@ -48,7 +48,8 @@ const char usage_text[] =
     "                       like (repeatable)\n"
     "  -h, --help; --version\n"
     "\n"
-    "Exit status: 0 fine, 1 threshold passed, 2 bad usage or unreadable input, 3 incomplete data\n"
+    "Exit status: 0 fine, 1 a limit was exceeded, 2 bad usage or unreadable input, 3 incomplete "
+    "data\n"
     "or runs that cannot be compared.\n";
 
 enum option_id {

@@ -139,11 +139,12 @@ static void add_cluster(struct diagnosis *diagnosis, struct cluster *cluster) {
     struct finding *const finding = add_finding(diagnosis, &involved, &situation);
     buffer_add(&finding->headline, " shares a bouncing page with ");
     add_others(diagnosis, &finding->headline, cluster);
-    add_sentence(&finding->evidence, "The %s page made %s round trips, taking all of them along.",
+    add_sentence(&finding->evidence,
+                 "The %s page made %s round trips, and took all of these arrays along.",
                  bytes_text(diagnosis->run->page_size).text, grouped_text(involved.peak).text);
-    add_sentence(&finding->evidence, "The GPU pulls that page");
+    add_sentence(&finding->evidence, "The GPU faults on that page");
     add_place(diagnosis, &finding->evidence, FACT_SHARED_RETURN);
-    buffer_add(&finding->evidence, "; the host pulls it");
+    buffer_add(&finding->evidence, "; the host faults on it");
     add_place(diagnosis, &finding->evidence, FACT_DEPARTURE);
     buffer_add(&finding->evidence, ".");
     if (throttled_ns > 0)

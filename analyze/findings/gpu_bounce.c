@@ -6,7 +6,7 @@ static void add_sides(const struct diagnosis *diagnosis, struct buffer *out, enu
         side = facts_heaviest_elsewhere(diagnosis->facts, fact, side ? side->device : 0);
         if (!side)
             break;
-        add_sentence(out, fact == FACT_DRAG ? "It is prefetched to GPU %u" : "GPU %u pulls it",
+        add_sentence(out, fact == FACT_DRAG ? "It is prefetched to GPU %u" : "GPU %u faults on it",
                      diagnosis->run->device_numbers[side->device]);
         add_place_of(diagnosis, out, side);
         buffer_add(out, ".");

@@ -19,6 +19,7 @@ void find_oversubscription(struct diagnosis *diagnosis) {
                  bytes_text(evictions.bytes).text, bytes_text(refetches.bytes).text);
     add_place(diagnosis, &finding->evidence, FACT_REFETCH);
     buffer_add(&finding->evidence, ".");
-    add_partners(diagnosis, &finding->evidence, FACT_EVICTED_BY, " It was evicted by ", "itself");
+    add_partners(diagnosis, &finding->evidence, FACT_EVICTED_BY, " It was evicted by ",
+                 "its own pages");
     add_capacity(diagnosis, &finding->evidence, diagnosis->setting.capacity.excess_bytes);
 }

@@ -30,10 +30,10 @@ static void add_room_takers(const struct diagnosis *diagnosis, struct buffer *ou
     }
     const uint64_t explained = capacity->room_bytes + capacity->device_bytes;
     if (capacity->room_bytes > 0 && explained + 2 * slack < capacity->gpu_bytes)
-        add_sentence(
-            out,
-            "Another process, the page cache or memory that this log does not show must take %s.",
-            bytes_text(capacity->gpu_bytes - explained).text);
+        add_sentence(out,
+                     "This log does not show what takes another %s; it may be another process or "
+                     "the page cache.",
+                     bytes_text(capacity->gpu_bytes - explained).text);
 }
 
 void add_capacity(const struct diagnosis *diagnosis, struct buffer *out, uint64_t excess_bytes) {

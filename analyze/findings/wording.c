@@ -166,7 +166,7 @@ static bool moves_with_others(const struct diagnosis *diagnosis) {
 static const char *verb_for(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
     if (has_fact(diagnosis, writes))
         return has_fact(diagnosis, reads) ? "reads and writes" : "writes";
-    return has_fact(diagnosis, reads) ? "reads" : "pulls";
+    return has_fact(diagnosis, reads) ? "reads" : "faults on";
 }
 
 void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum fact on_host) {
@@ -198,13 +198,13 @@ void add_both_sides(const struct diagnosis *diagnosis, struct buffer *out, enum 
                     enum fact on_host) {
     const bool is_shared = moves_with_others(diagnosis);
     if (is_shared)
-        add_sentence(out, "The GPU pulls its page");
+        add_sentence(out, "The GPU faults on its page");
     else
         add_sentence(out, "The GPU %s it", verb_for(diagnosis, FACT_GPU_READ, FACT_GPU_WRITE));
     add_place(diagnosis, out, on_gpu);
     if (has_fact(diagnosis, on_host)) {
         if (is_shared)
-            buffer_add(out, "; the host pulls that page");
+            buffer_add(out, "; the host faults on that page");
         else
             buffer_printf(out, "; the host %s it",
                           verb_for(diagnosis, FACT_HOST_READ, FACT_HOST_WRITE));

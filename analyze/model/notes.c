@@ -280,8 +280,9 @@ static void check_platform(struct builder *builder) {
     const char *const mode =
         profile_setting(builder->profile, TABLE_PROPERTIES, UM_PROPERTY_COHERENT_MODE);
     if (mode && strcmp(mode, "driver") == 0)
-        buffer_add(&builder->text, " As the driver manages the GPU's memory, only the GPU does so "
-                                   "here, and malloc memory stays on the host.");
+        buffer_add(&builder->text,
+                   " Here the driver manages the GPU's memory, so the CPU cannot use "
+                   "it, and malloc memory stays on the host.");
     else if (!(run->features & UM_FEATURE_SYSTEM_MEMORY))
         buffer_add(&builder->text, " um-record --system-memory shows where malloc memory lives.");
     if (balancing && strcmp(balancing, "0") != 0)

@@ -80,7 +80,7 @@ def test_nobody_is_said_to_touch_an_array_on_a_shared_page(are_pieces, tmp_path)
             log.allocate(0, BASE + offset, size, name)
     log.bounce(MS, BASE, 4 * KIB, 5, host_access=WRITE)
     evidence = found(log, tmp_path)["ping-pong", "table"]["evidence"]
-    assert "The GPU pulls its page in step" in evidence
+    assert "The GPU faults on its page in step" in evidence
     assert "writes" not in evidence
     assert ("other pieces of its pool: flag" in evidence) == are_pieces
 
