@@ -1,5 +1,5 @@
 # Each folder keeps its rules in a rules.mk; docs/building.md lists the targets and variables.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 TRACES ?= ../shared/traces
 
@@ -32,7 +32,8 @@ include lib/cuda.mk
 include $(wildcard lib/*/rules.mk analyze/rules.mk tests/*/rules.mk workloads/rules.mk tests/rules.mk)
 include workloads/demo.mk lib/package/require.mk
 
-$(BUILD)/obj/%.o: %.c
+# The Makefile holds the version.
+$(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(UM_CPPFLAGS) $(UM_CFLAGS) -MMD -MP -c $< -o $@
 

@@ -23,7 +23,7 @@ has-pytest:
 		{ echo 'The tests need tests/requirements.txt, which `make deps` installs.' >&2; exit 1; }
 
 # These build or emulate other programs, which the sanitizers would not see.
-UNSANITIZED_TESTS := test_install test_build test_shell_help
+UNSANITIZED_TESTS := test_install test_package test_build test_shell_help
 test-sanitize:
 	@$(MAKE) BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g' CXXFLAGS='-O1 -g' \
 		PYTEST_ARGS='$(UNSANITIZED_TESTS:%=--ignore tests/e2e/%.py) $(PYTEST_ARGS)' test

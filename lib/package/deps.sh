@@ -8,7 +8,7 @@ readonly BUILD_PACKAGES=(gcc libc6-dev zlib1g-dev libdw-dev libsqlite3-dev libib
     libarchive13)
 readonly TEST_PACKAGES=(libcmocka-dev libtrilinos-kokkos-dev libopenmpi-dev openmpi-bin
     libjemalloc2 util-linux procps git environment-modules bash-completion groff-base
-    zstd gfortran clang libclang-rt-dev chromium golang-go libdevel-nytprof-perl)
+    zstd dpkg-dev gfortran clang libclang-rt-dev chromium golang-go libdevel-nytprof-perl)
 
 packages=("${BUILD_PACKAGES[@]}")
 cuda_version=0 # the oldest that will do
@@ -34,6 +34,7 @@ for goal in "${@:-test}"; do
     case $goal in
     analyzer | install-analyzer | uninstall | dist | clean) ;;
     all | collector | install) need_collector ;;
+    package) need_collector && packages+=(binutils dpkg-dev) ;;
     demo | sim | workloads*) need_simulator ;;
     check-gpu) need_simulator && packages+=(python3) ;;
     test-aarch64) need_pytest && packages+=({gcc,g++}-aarch64-linux-gnu qemu-user) ;;

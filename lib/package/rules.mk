@@ -18,7 +18,7 @@ install_built = for file in $(1); do $(INSTALL) -D $(BUILD)/$$file "$$DESTINATIO
 install_help = $(call install_data,lib/package/completion.bash,$(COMPLETION_DIR)/$(1)) \
 	$(foreach page,$(wildcard docs/man/$(1).1),&& $(call install_data,$(page),$(MAN_DIR)/$(1).1))
 
-.PHONY: install install-analyzer uninstall dist
+.PHONY: install install-analyzer uninstall package dist
 install: collector install-analyzer
 	$(call install_built,$(COLLECTOR_FILES))
 	$(call install_help,um-record)
@@ -37,6 +37,14 @@ uninstall:
 		$(foreach command,um-record um-report um-report-mpi, \
 			bin/$(command) $(COMPLETION_DIR)/$(command) $(MAN_DIR)/$(command).1) && \
 		rm -rf $(DOC_DIR) && { rmdir libexec/umprof share/umprof $(MODULE_DIR) 2>/dev/null || true; }
+
+# um-report-mpi is left out, since it works only with the MPI that it was built with.
+PACKAGES ?= $(BUILD)
+package:
+	@$(MAKE) $(JOBS) all MPICC=
+	@mkdir -p $(PACKAGES) && stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
+		$(MAKE) -s install MPICC= PREFIX=/usr DESTDIR="$$stage" && \
+		lib/package/package.sh "$$stage" $(PACKAGES) $(VERSION) $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 DIST_FILES := $(wildcard Makefile README.md lib analyze tests workloads docs \
 	.ci .clang-format .clang-tidy .gitignore .ruff.toml)

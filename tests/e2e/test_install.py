@@ -10,6 +10,7 @@ from unittest.mock import MagicMock
 
 import pytest
 from harness import ROOT, report, run
+from installations import assert_records_and_reports, files_under
 from making import VERSION, make, make_here, make_variables
 from simulated import SIM_BIN, record, sim_env
 
@@ -17,24 +18,6 @@ MODULE_SYSTEMS = (Path("/usr/share/modules/init/bash"), Path("/usr/share/lmod/lm
 MODULES_INIT = next((path for path in MODULE_SYSTEMS if path.exists()), None)
 # The quickest build; the tests of the code itself use the optimised one.
 QUICK = ("-s", "-j2", "CFLAGS=-O0", "WERROR=")
-
-
-def files_under(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
-
-
-def assert_records_and_reports(prefix, folder):
-    env = sim_env({"PATH": f"{prefix}/bin:/usr/bin:/bin"})
-    for command in ("um-record", "um-report"):
-        assert run(command, "--version", env=env).stdout == f"{command} {VERSION}\n"
-    # With this option it needs both libraries.
-    run("um-record", "--system-memory", SIM_BIN / "ping_pong", env=env, cwd=folder)
-    (logs,) = folder.glob("umprof-*/*.umlog")
-    assert "ping-pong" in run("um-report", logs.parent, env=env).stdout
-    libraries = {word for word in run("um-report", "dump", logs, env=env).stdout.split('"')}
-    assert str(prefix / "lib/libumprof.so") in libraries
-    check = run("um-record", "--check", "--cupti", "libcupti.so.13", env=env, status=None)
-    assert "Simulated" in check.stdout
 
 
 def install_and_move(source, tmp_path, *goals):
@@ -62,10 +45,10 @@ def test_from_the_tarball_with_the_analyzer_first_and_no_cuda_for_that(tmp_path)
     assert_records_and_reports(install_and_move(source, tmp_path, "install"), tmp_path / "work")
 
 
-def test_from_a_clone(tmp_path):
+def test_from_a_git_url(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("these sources are not a git clone")
-    run("git", "clone", "--quiet", ROOT, tmp_path / "clone")
+    run("git", "clone", "--quiet", ROOT.as_uri(), tmp_path / "clone")
     prefix = install_and_move(tmp_path / "clone", tmp_path, "install")
     assert_records_and_reports(prefix, tmp_path / "work")
 
