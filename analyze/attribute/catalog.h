@@ -3,7 +3,7 @@
 #define UM_ATTRIBUTE_CATALOG_H
 
 #include "analyze/attribute/stacks.h"
-#include "analyze/input/log_reader.h"
+#include "analyze/input/log/log_reader.h"
 
 struct catalog_device {
     uint32_t ordinal;

@@ -2,7 +2,7 @@
 #ifndef UM_ATTRIBUTE_TIMELINE_H
 #define UM_ATTRIBUTE_TIMELINE_H
 
-#include "analyze/input/read_ahead.h"
+#include "analyze/input/log/read_ahead.h"
 
 struct timeline {
     struct read_ahead *source;

@@ -4,6 +4,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
+#include "analyze/input/files/gather.h"
 #include "analyze/model/rows.h"
 #include "analyze/output/diff_report.h"
 
@@ -22,7 +23,7 @@ struct reading {
 static bool reading_init(struct reading *reading, const struct options *options, char *const *paths,
                          size_t count, struct failure *failure) {
     uint32_t dimensions;
-    if (!input_list_init(&reading->inputs, paths, count, &options->input, failure) ||
+    if (!gather_inputs(&reading->inputs, paths, count, &options->input, failure) ||
         !output_spares(options->output, &reading->inputs, failure) ||
         !plan_profile(options, &reading->inputs, &dimensions, failure))
         return false;

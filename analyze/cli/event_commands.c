@@ -3,7 +3,8 @@
 #include "analyze/cli/commands.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/import.h"
+#include "analyze/input/files/gather.h"
+#include "analyze/input/import/import.h"
 #include "analyze/output/dump.h"
 
 #include <errno.h>
@@ -27,7 +28,7 @@ static bool import_logs(struct imported_logs *imported, const struct input_file 
     progress_begin();
     const bool is_fine = import_database(
         imported, trace->path,
-        &(struct import_options){level, usable_cores(), on_progress, NULL, NULL}, failure);
+        &(struct import_options){level, {usable_cores(), on_progress, NULL}, NULL}, failure);
     progress_end();
     return is_fine || name_the_file(trace->name, failure);
 }
@@ -79,7 +80,7 @@ static bool is_one_whole_trace(const struct input_list *inputs, const char *path
 int command_convert(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct imported_logs imported = {0};
-    const bool is_fine = input_list_init(&inputs, options->paths, 1, &options->input, failure) &&
+    const bool is_fine = gather_inputs(&inputs, options->paths, 1, &options->input, failure) &&
                          is_one_whole_trace(&inputs, options->paths[0], failure) &&
                          output_spares(options->output, &inputs, failure) &&
                          import_logs(&imported, &inputs.files.items[0], KEPT_LOG_LEVEL, failure) &&
@@ -134,7 +135,7 @@ static bool dump_input(struct dump *dump, const struct input_file *input, struct
 int command_dump(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct output_file output = {0};
-    bool is_fine = input_list_init(&inputs, options->paths, 1, &options->input, failure) &&
+    bool is_fine = gather_inputs(&inputs, options->paths, 1, &options->input, failure) &&
                    output_spares(options->output, &inputs, failure) &&
                    output_file_open(&output, options->output, failure);
     struct dump dump = {output.stream,

@@ -3,7 +3,7 @@
 #include "analyze/attribute/attribute.h"
 #include "analyze/base/strings.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/import_ranks.h"
+#include "analyze/input/files/import_ranks.h"
 #include "analyze/model/merge.h"
 #include "analyze/model/summary.h"
 #include "lib/format/number_list.h"
@@ -103,7 +103,7 @@ static bool read_input(struct worker *worker, struct failure *failure) {
         struct imported_logs imported;
         bool is_fine = import_database(
             &imported, input->path,
-            &(struct import_options){0, job->cores_each, on_import_progress, worker, place},
+            &(struct import_options){0, {job->cores_each, on_import_progress, worker}, place},
             failure);
         for (size_t i = 0; is_fine && i < imported.logs.count; i++)
             is_fine = attribute_log(worker->profile, imported.logs.items[i].file, input->name,

@@ -3,7 +3,7 @@
 #define UM_CLI_LOAD_H
 
 #include "analyze/cli/options.h"
-#include "analyze/input/input_file.h"
+#include "analyze/input/files/input_list.h"
 
 /* The processes that share the work. Each reads every `size`th input. */
 struct team {

@@ -4,7 +4,7 @@
 
 #include "analyze/base/failure.h"
 #include "analyze/diff/threshold.h"
-#include "analyze/input/input_file.h"
+#include "analyze/input/files/input_list.h"
 #include "analyze/output/format.h"
 
 enum command {

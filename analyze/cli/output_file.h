@@ -2,7 +2,7 @@
 #ifndef UM_CLI_OUTPUT_FILE_H
 #define UM_CLI_OUTPUT_FILE_H
 
-#include "analyze/input/input_file.h"
+#include "analyze/input/files/input_list.h"
 
 #include <stdio.h>
 

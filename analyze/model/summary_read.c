@@ -1,6 +1,6 @@
 #include "analyze/model/summary.h"
 
-#include "analyze/input/block_index.h"
+#include "analyze/input/log/block_index.h"
 #include "analyze/model/merge.h"
 #include "lib/format/varint.h"
 

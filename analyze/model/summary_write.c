@@ -1,7 +1,7 @@
 #include "analyze/model/summary.h"
 
 #include "analyze/base/buffer.h"
-#include "analyze/input/input_kind.h"
+#include "analyze/input/files/input_kind.h"
 #include "analyze/model/run.h"
 #include "lib/format/block.h"
 #include "lib/format/events.h"

@@ -1,7 +1,7 @@
 #ifndef UM_OUTPUT_DUMP_H
 #define UM_OUTPUT_DUMP_H
 
-#include "analyze/input/log_reader.h"
+#include "analyze/input/log/log_reader.h"
 
 #include <stdio.h>
 

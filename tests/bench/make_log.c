@@ -5,7 +5,7 @@
  *                                    short-lived, unnamed (as in an import) or live (never freed)
  */
 #include "analyze/base/memory.h"
-#include "analyze/input/log_reader.h"
+#include "analyze/input/log/log_reader.h"
 #include "lib/format/log_writer.h"
 
 #include <fcntl.h>

@@ -7,6 +7,7 @@ from harness import ROOT
 ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
 ROWS = re.findall(r"^\| (`(?:lib|analyze)/.*?) \|", ARCHITECTURE, re.M)
 FOLDERS = [row.strip("`") for row in ROWS]
+SOURCES = [*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")]
 
 
 def folder_of(path):
@@ -15,13 +16,13 @@ def folder_of(path):
 
 def includes():
     """(file, its folder, the header's folder) for each include of one of our headers."""
-    for source in (*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")):
+    for source in SOURCES:
         for header in re.findall(r'#include "(.*/.*)"', source.read_text()):
             yield source, folder_of(source.relative_to(ROOT)), folder_of(header)
 
 
 def test_every_folder_has_a_row_of_its_own():
-    folders = [path for top in ("lib", "lib/sources", "analyze") for path in ROOT.glob(f"{top}/*/")]
+    folders = {*ROOT.glob("lib/*/"), *(source.parent for source in SOURCES)}
     assert sorted(str(path.relative_to(ROOT)) for path in folders) == sorted(FOLDERS)
 
 

@@ -4,8 +4,9 @@
 #include "analyze/attribute/attribute.h"
 #include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
-#include "analyze/input/import.h"
-#include "analyze/input/input_file.h"
+#include "analyze/input/files/gather.h"
+#include "analyze/input/files/input_list.h"
+#include "analyze/input/import/import.h"
 #include "analyze/model/summary.h"
 #include "analyze/output/dump.h"
 #include "analyze/output/format.h"
@@ -114,7 +115,7 @@ static void open_by_name(const uint8_t *data, size_t size) {
         abort();
     struct input_list inputs;
     const struct input_options options = {.nsys = "false", .run = size % 2 ? "latest" : NULL};
-    input_list_init(&inputs, &path.data, 1, &options, &failure);
+    gather_inputs(&inputs, &path.data, 1, &options, &failure);
     for (size_t i = 0; i < inputs.files.count; i++)
         analyse_input(out, &inputs.files.items[i], size);
     input_list_finish(&inputs);
