@@ -6,7 +6,8 @@
 #include "analyze/cli/terminal.h"
 #include "analyze/input/files/gather.h"
 #include "analyze/model/rows.h"
-#include "analyze/output/diff_report.h"
+#include "analyze/output/json/diff.h"
+#include "analyze/output/text/diff.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -30,7 +31,7 @@ static bool reading_init(struct reading *reading, const struct options *options,
     profile_init(&reading->profile, dimensions);
     reading->profile.folds_regions = options->folds_regions;
     if (options->format->observer_create)
-        reading->observer = options->format->observer_create(&reading->profile, &options->view);
+        reading->observer = options->format->observer_create();
     return true;
 }
 
@@ -64,6 +65,16 @@ static bool is_of_chosen_run(const struct report *report, const struct input_opt
             first->origin != UM_ORIGIN_COLLECTOR || strcmp(choice->run, name) == 0);
 }
 
+static int write_diff(FILE *out, const struct options *options, const struct report *base,
+                      const struct report *changed) {
+    struct diff diff;
+    diff_init(&diff, base, changed, options->thresholds.items, options->thresholds.count);
+    (options->format == &json_format ? write_diff_json : write_diff_text)(out, &diff);
+    const int status = diff_status(&diff);
+    diff_finish(&diff);
+    return status;
+}
+
 static int write_result(const struct options *options, struct reading *readings, size_t count,
                         FILE *out, struct failure *failure) {
     bool is_complete = true;
@@ -89,9 +100,7 @@ static int write_result(const struct options *options, struct reading *readings,
         return EXIT_BAD_INPUT;
     int status = 0;
     if (options->command == COMMAND_DIFF)
-        status =
-            diff_write(out, &readings[0].report, &readings[1].report, options->thresholds.items,
-                       options->thresholds.count, options->format == &json_format);
+        status = write_diff(out, options, &readings[0].report, &readings[1].report);
     else
         options->format->write(out, &readings[0].report, readings[0].observer.context);
     return options->is_strict && !is_complete ? EXIT_INCOMPLETE : status;

@@ -5,7 +5,7 @@
 #include "analyze/base/failure.h"
 #include "analyze/diff/threshold.h"
 #include "analyze/input/files/input_list.h"
-#include "analyze/output/format.h"
+#include "analyze/output/formats.h"
 
 enum command {
     COMMAND_REPORT,

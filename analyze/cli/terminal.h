@@ -2,7 +2,7 @@
 #ifndef UM_CLI_TERMINAL_H
 #define UM_CLI_TERMINAL_H
 
-#include "analyze/output/report.h"
+#include "analyze/output/report/report.h"
 
 struct presentation presentation_for(FILE *out, size_t top);
 

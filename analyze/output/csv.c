@@ -2,7 +2,7 @@
 #include "analyze/base/clean_text.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
-#include "analyze/output/format.h"
+#include "analyze/output/report/format.h"
 
 #include <inttypes.h>
 #include <string.h>

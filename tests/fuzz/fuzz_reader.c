@@ -9,7 +9,7 @@
 #include "analyze/input/import/import.h"
 #include "analyze/model/summary.h"
 #include "analyze/output/dump.h"
-#include "analyze/output/format.h"
+#include "analyze/output/formats.h"
 #include "lib/format/block.h"
 #include "lib/format/varint.h"
 
@@ -73,7 +73,7 @@ static void analyse(FILE *out, int file, bool is_summary, const struct format *f
     if (format->observer_create && is_summary)
         format = &text_format;
     if (format->observer_create)
-        observer = format->observer_create(&profile, &view);
+        observer = format->observer_create();
     const struct attribute_options options = {.symbolizer =
                                                   symbolizer_create(&(struct symbol_paths){0}),
                                               .to_ns = UINT64_MAX,

@@ -9,7 +9,8 @@ $(BUILD)/fuzz_reader: $(call objects,tests/fuzz/fuzz_reader.c) $(ANALYZE_OBJECTS
 
 # Tracing comparisons helps a parser, but only slows the loops that draw timelines.
 ifneq ($(findstring fuzzer,$(SANITIZE)),)
-$(BUILD)/obj/analyze/output/%.o: UM_CFLAGS += -fno-sanitize-coverage=trace-cmp
+$(BUILD)/obj/analyze/output/%.o $(BUILD)/obj/analyze/timeline/%.o: \
+	UM_CFLAGS += -fno-sanitize-coverage=trace-cmp
 endif
 
 .PHONY: fuzzer test-fuzz fuzz

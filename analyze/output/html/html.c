@@ -1,10 +1,13 @@
-/* The self-contained page: a fixed part, made at build time, and the run's data. */
+/* The self-contained page: a fixed part, made at build time, and the run's data, which types.js
+ * describes. Each part of the data has a limit in bytes, and together they keep the page under 5
+ * MB. */
 #include "analyze/base/strings.h"
-#include "analyze/output/format.h"
-#include "analyze/output/html/data.h"
-#include "analyze/output/json.h"
-#include "analyze/output/outlook.h"
-#include "analyze/symbols/shorten.h"
+#include "analyze/output/html/strings.h"
+#include "analyze/output/html/tables.h"
+#include "analyze/output/html/timeline_data.h"
+#include "analyze/output/json/json.h"
+#include "analyze/output/report/format.h"
+#include "analyze/output/report/outlook.h"
 
 #include <stdlib.h>
 
@@ -14,7 +17,6 @@ enum {
     SETTINGS_BYTES = 50000,
     PARAGRAPH_WIDTH = 2000,
     NAME_WIDTH = 200,
-    CHARACTER_BYTES_MAX = 4,
 };
 
 /* assemble.sh makes this file; the assembler finds it through -I. */
@@ -26,34 +28,6 @@ __asm__(".pushsection .rodata\n"
         ".popsection\n");
 extern const char html_page[] __attribute__((visibility("hidden")));
 static const char data_marker[] = "@DATA@";
-
-/* Characters without width could otherwise make text of any size. */
-static void add_clipped_string(struct buffer *out, const char *text, size_t width) {
-    size_t length = MIN(text_prefix(text, width), CHARACTER_BYTES_MAX * width);
-    while ((text[length] & 0xc0) == 0x80)
-        length--;
-    struct buffer clipped = {0};
-    buffer_append(&clipped, text, length);
-    buffer_add(&clipped, text[length] ? "…" : "");
-    json_add_string(out, buffer_string(&clipped));
-    buffer_finish(&clipped);
-}
-
-void add_short_string(struct buffer *out, const char *text, size_t width) {
-    if (!text) {
-        buffer_add(out, "null");
-        return;
-    }
-    struct buffer shortened = {0};
-    buffer_add_short(&shortened, text, width);
-    add_clipped_string(out, buffer_string(&shortened), width);
-    buffer_finish(&shortened);
-}
-
-void add_separator(struct buffer *out) {
-    const char last = out->data[out->size - 1];
-    buffer_add(out, last == '[' || last == '{' ? "" : ",");
-}
 
 static void add_paragraph(struct buffer *out, const char *key, const char *text) {
     add_separator(out);
@@ -137,7 +111,7 @@ static void add_findings(struct buffer *out, const struct report *report,
     buffer_finish(&text);
 }
 
-static void write_html(FILE *out, const struct report *report, void *recording) {
+static void write_html(FILE *out, const struct report *report, void *timeline) {
     struct view allocations;
     report_view_by(&allocations, report, (const enum dimension[]){BY_ALLOCATION}, 1);
     struct findings findings;
@@ -152,7 +126,7 @@ static void write_html(FILE *out, const struct report *report, void *recording) 
     add_settings(&page, "platform", report->profile, TABLE_PROPERTIES);
     add_findings(&page, report, &findings);
     add_tables(&page, report, &allocations);
-    add_timeline(&page, report, &allocations, &findings, recording);
+    add_timeline(&page, report, &allocations, &findings, timeline);
     buffer_add(&page, "}");
     buffer_add(&page, marker + strlen(data_marker));
     flush_text(out, &page);
@@ -164,6 +138,6 @@ static void write_html(FILE *out, const struct report *report, void *recording) 
 const struct format html_format = {.name = "html",
                                    .dimensions = DIMENSION(ALLOCATION) | DIMENSION(REGION) |
                                                  DIMENSION(KERNEL) | DIMENSION(STACK),
-                                   .observer_create = recording_create,
-                                   .observer_destroy = recording_destroy,
+                                   .observer_create = timeline_create,
+                                   .observer_destroy = timeline_destroy,
                                    .write = write_html};

@@ -1,6 +1,6 @@
 #include "analyze/output/html/lanes.h"
 
-#include "analyze/output/html/data.h"
+#include "analyze/output/html/strings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef UM_OUTPUT_HTML_LANES_H
 #define UM_OUTPUT_HTML_LANES_H
 
-#include "analyze/output/timeline/time_axis.h"
+#include "analyze/output/html/time_axis.h"
 
 struct lane;
 

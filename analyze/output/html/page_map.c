@@ -1,7 +1,7 @@
 #include "analyze/output/html/page_map.h"
 
 #include "analyze/model/site.h"
-#include "analyze/output/html/data.h"
+#include "analyze/output/html/strings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -88,17 +88,17 @@ static void join_extents(struct page_map *map) {
     map->extents.count = kept;
 }
 
-struct page_map *page_map_create(const struct replay *replay, const struct time_axis *axis,
+struct page_map *page_map_create(const struct playback *playback, const struct time_axis *axis,
                                  uint32_t allocation, bool is_sampled) {
     struct page_map *const map = allocate(1, sizeof *map);
     *map = (struct page_map){axis,
                              allocation,
-                             replay->process.cell.rank,
+                             playback->process.cell.rank,
                              is_sampled,
-                             allocation_label(replay->report->profile, allocation),
+                             allocation_label(playback->view->profile, allocation),
                              .grain_bytes = 1};
-    for (size_t i = 0; i < replay->lifetimes.count; i++) {
-        const struct lifetime *const life = &replay->lifetimes.items[i];
+    for (size_t i = 0; i < playback->lifetimes.count; i++) {
+        const struct lifetime *const life = &playback->lifetimes.items[i];
         if (life->allocation != allocation || life->bytes == 0)
             continue;
         VECTOR_PUSH(&map->extents, (struct extent){life->address, life->bytes, 0});
@@ -109,7 +109,7 @@ struct page_map *page_map_create(const struct replay *replay, const struct time_
     join_extents(map);
     VECTOR_SORT(&map->changes, compare_changes, NULL);
     const uint64_t last_byte = map->bytes - (map->bytes > 0);
-    const uint64_t page_size = MIN(replay->report->run.page_size, map->bytes);
+    const uint64_t page_size = MIN(playback->view->run->page_size, map->bytes);
     while (last_byte / map->grain_bytes >= GRAINS || map->grain_bytes < page_size / GRAINS_PER_ROW)
         map->grain_bytes *= 2;
     map->row_count = last_byte / map->grain_bytes / GRAINS_PER_ROW + 1;
@@ -249,15 +249,15 @@ static void see_fault(struct page_map *map, const struct observation *seen,
     }
 }
 
-void page_map_see(struct page_map *map, const struct replay *replay,
+void page_map_see(struct page_map *map, const struct playback *playback,
                   const struct observation *seen) {
     advance(map, column_at(map->axis, seen->start));
     /* Clocks differ a little, so an event can lie just outside its owner's life. */
-    const struct lifetime *const life = &replay->lifetimes.items[seen->instance];
+    const struct lifetime *const life = &playback->lifetimes.items[seen->instance];
     const bool is_live = seen->start < life->died;
     apply_changes(map, MAX(seen->start, life->born));
     if (seen->kind == SEEN_MIGRATION) {
-        see_migration(map, seen, replay->is_selected, is_live);
+        see_migration(map, seen, playback->is_selected, is_live);
     } else if (seen->kind == SEEN_RESIDENCY && is_live) {
         see_sample(map, seen);
     } else if (is_live) {

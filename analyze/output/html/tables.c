@@ -1,9 +1,11 @@
-/* The page's tables. Each holds its costliest rows and one row for the rest. */
+#include "analyze/output/html/tables.h"
+
 #include "analyze/base/strings.h"
+#include "analyze/base/units.h"
 #include "analyze/model/site.h"
-#include "analyze/output/html/data.h"
-#include "analyze/output/region_tree.h"
-#include "analyze/output/text_rows.h"
+#include "analyze/output/html/strings.h"
+#include "analyze/output/report/labels.h"
+#include "analyze/output/report/region_tree.h"
 
 #include <inttypes.h>
 

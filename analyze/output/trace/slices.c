@@ -96,25 +96,25 @@ static void keep_costliest_apart(struct binner *binner, const struct report *rep
     view_finish(&view);
 }
 
-void slices_each(const struct recording *recording, const struct report *report, uint64_t bin_ns,
+void slices_each(const struct timeline *timeline, const struct report *report, uint64_t bin_ns,
                  const struct slice_sink *sink) {
     struct binner binner = {sink, MAX(bin_ns, 1), .keys.key_size = sizeof(struct slice_key)};
     if (bin_ns > 1)
         keep_costliest_apart(&binner, report);
-    struct replay replay;
-    replay_init(&replay, recording, report);
-    for (struct observation seen; replay_next(&replay, &seen);) {
+    struct playback playback;
+    playback_init(&playback, timeline, &report->view);
+    for (struct observation seen; playback_next(&playback, &seen);) {
         if (seen.kind == SEEN_PROCESS) {
             close_bin(&binner);
             binner.bin_end = 0;
         }
         if (seen.kind == SEEN_PROCESS || seen.kind == SEEN_THREAD_NAME)
-            sink->define(sink->context, &replay, &seen);
+            sink->define(sink->context, &playback, &seen);
         else if (seen.kind != SEEN_GPU_FAULT && seen.kind != SEEN_RESIDENCY)
             add(&binner, &seen);
     }
     close_bin(&binner);
-    replay_finish(&replay);
+    playback_finish(&playback);
     interner_finish(&binner.keys);
     free(binner.open.items);
     free(binner.used.items);
@@ -126,9 +126,9 @@ struct census {
     uint64_t longest_process_ns;
 };
 
-static void note_process(void *context, const struct replay *replay,
+static void note_process(void *context, const struct playback *playback,
                          const struct observation *seen) {
-    (void)replay;
+    (void)playback;
     struct census *const census = context;
     census->longest_process_ns = MAX(census->longest_process_ns, seen->end);
 }
@@ -139,12 +139,11 @@ static void count_slice(void *census, const struct slice *slice) {
 }
 
 /* How much a wider bin saves depends on how the events cluster, so this tries widths. */
-uint64_t choose_bin_ns(const struct recording *recording, const struct report *report,
-                       size_t limit) {
+uint64_t choose_bin_ns(const struct timeline *timeline, const struct report *report, size_t limit) {
     enum { FIRST_BIN_NS = 1000 };
     for (uint64_t bin_ns = 1;;) {
         struct census census = {0};
-        slices_each(recording, report, bin_ns,
+        slices_each(timeline, report, bin_ns,
                     &(struct slice_sink){note_process, count_slice, &census});
         if (census.slices <= limit || bin_ns > census.longest_process_ns)
             return bin_ns;

@@ -2,7 +2,8 @@
 #ifndef UM_OUTPUT_TRACE_SLICES_H
 #define UM_OUTPUT_TRACE_SLICES_H
 
-#include "analyze/output/timeline/replay.h"
+#include "analyze/output/report/report.h"
+#include "analyze/timeline/playback.h"
 
 /* What merged observations have in common. Fields that do not apply are 0. */
 struct slice_key {
@@ -23,17 +24,16 @@ struct slice {
 
 /* Processes and thread names come as they were seen, in their place among the slices. */
 struct slice_sink {
-    void (*define)(void *context, const struct replay *replay, const struct observation *seen);
+    void (*define)(void *context, const struct playback *playback, const struct observation *seen);
     void (*take)(void *context, const struct slice *slice);
     void *context;
 };
 
 /* The width of bin that gives at most `limit` slices, or as few as can be; 1 merges nothing but
  * what happened at the same instant. */
-uint64_t choose_bin_ns(const struct recording *recording, const struct report *report,
-                       size_t limit);
+uint64_t choose_bin_ns(const struct timeline *timeline, const struct report *report, size_t limit);
 
-void slices_each(const struct recording *recording, const struct report *report, uint64_t bin_ns,
+void slices_each(const struct timeline *timeline, const struct report *report, uint64_t bin_ns,
                  const struct slice_sink *sink);
 
 #endif

@@ -1,9 +1,9 @@
 /* Chrome's trace JSON, for Perfetto. */
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
-#include "analyze/output/format.h"
-#include "analyze/output/json.h"
-#include "analyze/output/run_facts.h"
+#include "analyze/output/json/json.h"
+#include "analyze/output/report/description.h"
+#include "analyze/output/report/format.h"
 #include "analyze/output/trace/tracks.h"
 
 #include <inttypes.h>
@@ -84,7 +84,7 @@ static void end_process(struct trace *trace) {
     trace->migrations = trace->moved_until = 0;
 }
 
-static void define(void *context, const struct replay *replay, const struct observation *seen) {
+static void define(void *context, const struct playback *playback, const struct observation *seen) {
     struct trace *const trace = context;
     const struct report *const report = trace->report;
     if (seen->kind == SEEN_THREAD_NAME) {
@@ -99,9 +99,9 @@ static void define(void *context, const struct replay *replay, const struct obse
         map_get(&trace->ranks_seen, process->rank).number ? trace->spare_pid++ : process->rank;
     map_put_number(&trace->ranks_seen, process->rank, 1);
     /* Ranks of one job share a clock; a process of another run begins at 0. */
-    trace->offset = replay->process.start - trace->origin;
+    trace->offset = playback->process.start - trace->origin;
     trace->offset =
-        trace->offset <= MIN(report->run.duration_ns, REPLAY_TIME_MAX) ? trace->offset : 0;
+        trace->offset <= MIN(report->run.duration_ns, TIMELINE_TIME_MAX) ? trace->offset : 0;
     buffer_add_program(&trace->name,
                        &(struct run){.command = profile_string(report->profile, process->command)});
     buffer_printf(&trace->name, " rank %u%s%s", process->rank,
@@ -195,37 +195,28 @@ static void take(void *context, const struct slice *slice) {
         write_counter(trace);
 }
 
-static void add_fact(void *text, const char *key, const char *value) {
+static void add_description(void *text, const char *key, const char *value) {
     buffer_add(text, ",");
     json_add_string(text, key);
     buffer_add(text, ":");
     json_add_string(text, value);
 }
 
-static uint64_t earliest_start(const struct recording *recording) {
-    struct spool_reader reader = {.spool = &recording->instances};
-    uint64_t earliest = UINT64_MAX;
-    for (struct observation seen; spool_read(&reader, &seen);)
-        earliest = seen.kind == SEEN_PROCESS ? MIN(earliest, seen.start) : earliest;
-    spool_reader_finish(&reader);
-    return earliest;
-}
-
-static void write_trace(FILE *out, const struct report *report, void *recording) {
+static void write_trace(FILE *out, const struct report *report, void *timeline) {
     const size_t limit = report->presentation.top ? report->presentation.top : SLICES_KEPT;
-    const uint64_t bin_ns = choose_bin_ns(recording, report, limit);
+    const uint64_t bin_ns = choose_bin_ns(timeline, report, limit);
     struct trace trace = {.out = out,
                           .report = report,
-                          .origin = earliest_start(recording),
+                          .origin = timeline_extent(timeline).earliest_start,
                           .spare_pid =
                               report->run.ranks.items[report->run.ranks.count - 1].rank + 1};
     buffer_add(&trace.text, "{\"traceEvents\":[");
-    slices_each(recording, report, bin_ns, &(struct slice_sink){define, take, &trace});
+    slices_each(timeline, report, bin_ns, &(struct slice_sink){define, take, &trace});
     end_process(&trace);
     buffer_printf(&trace.text,
                   "],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":{\"umprof.bin_ns\":%" PRIu64,
                   bin_ns);
-    run_facts_each(report, add_fact, &trace.text);
+    describe_run(report, add_description, &trace.text);
     buffer_add(&trace.text, "}}\n");
     flush_text(out, &trace.text);
     buffer_finish(&trace.text);
@@ -235,6 +226,6 @@ static void write_trace(FILE *out, const struct report *report, void *recording)
 
 const struct format trace_format = {.name = "trace",
                                     .dimensions = DIMENSION(ALLOCATION),
-                                    .observer_create = recording_create,
-                                    .observer_destroy = recording_destroy,
+                                    .observer_create = timeline_create,
+                                    .observer_destroy = timeline_destroy,
                                     .write = write_trace};
