@@ -68,9 +68,21 @@ void buffer_add_lines(struct buffer *out, const char *string) {
     }
 }
 
+static size_t plain_length(const char *text) {
+    const unsigned char *at = (const unsigned char *)text;
+    while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\' && *at != '<')
+        at++;
+    return (size_t)((const char *)at - text);
+}
+
 void buffer_add_json(struct buffer *out, const char *utf8) {
     buffer_add(out, "\"");
     for (const char *const end = utf8 + strlen(utf8); utf8 < end;) {
+        const size_t plain = plain_length(utf8);
+        buffer_append(out, utf8, plain);
+        utf8 += plain;
+        if (utf8 == end)
+            break;
         uint32_t code;
         const size_t size = utf8_decode(utf8, (size_t)(end - utf8), &code);
         const bool could_be_markup = code == '<' && (utf8[1] == '/' || utf8[1] == '!');

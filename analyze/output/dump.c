@@ -1,51 +1,71 @@
 #include "analyze/output/dump.h"
 
 #include "analyze/base/clean_text.h"
+#include "analyze/base/json_writer.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 struct line {
-    struct buffer text;
+    struct json json; /* its text serves the plain form too */
     bool as_json;
 };
 
-static void add_PLAIN(struct line *line, uint64_t value) {
-    buffer_printf(&line->text, "%" PRIu64, value);
+static struct buffer *begin_field(struct line *line, const char *name) {
+    if (line->as_json)
+        return json_value(&line->json, name);
+    buffer_add(&line->json.text, " ");
+    buffer_add(&line->json.text, name);
+    buffer_add(&line->json.text, "=");
+    return &line->json.text;
+}
+
+static void add_PLAIN(struct line *line, const char *name, uint64_t value) {
+    buffer_add_number(begin_field(line, name), value);
 }
 #define add_DELTA add_PLAIN
 #define add_SIZE add_PLAIN
 
-static void add_SIGNED(struct line *line, int64_t value) {
-    buffer_printf(&line->text, "%" PRId64, value);
+static void add_SIGNED(struct line *line, const char *name, int64_t value) {
+    buffer_printf(begin_field(line, name), "%" PRId64, value);
 }
 
-static void add_ADDRESS(struct line *line, uint64_t value) {
-    buffer_printf(&line->text, line->as_json ? "%" PRIu64 : "0x%" PRIx64, value);
+static void add_ADDRESS(struct line *line, const char *name, uint64_t value) {
+    buffer_printf(begin_field(line, name), line->as_json ? "%" PRIu64 : "0x%" PRIx64, value);
 }
 
-static void add_TEXT(struct line *line, struct um_text text) {
+static void add_TEXT(struct line *line, const char *name, struct um_text text) {
     struct buffer clean = {0};
     buffer_add_utf8(&clean, text.data, text.length);
-    buffer_add_json(&line->text, buffer_string(&clean));
+    buffer_add_json(begin_field(line, name), buffer_string(&clean));
     buffer_finish(&clean);
 }
 
+static void begin_event(struct line *line, uint64_t time, const char *name) {
+    buffer_truncate(&line->json.text, 0);
+    line->json = (struct json){line->json.text, .is_spaced = true};
+    if (line->as_json) {
+        json_open_object(&line->json, NULL);
+        json_number(&line->json, "time", time);
+        json_string(&line->json, "event", name);
+    } else {
+        buffer_printf(&line->json.text, "%" PRIu64 " %s", time, name);
+    }
+}
+
 static void write_event(FILE *out, struct line *line, const struct um_event *event) {
-    buffer_truncate(&line->text, 0);
-    buffer_printf(&line->text, line->as_json ? "{\"time\": %" PRIu64 : "%" PRIu64, event->time);
-#define ADD_FIELD(type, name, coding)                                             \
-    buffer_add(&line->text, line->as_json ? ", \"" #name "\": " : " " #name "="); \
-    add_##coding(line, fields->name);
-#define ADD_EVENT(number, stream, NAME, name)                                              \
-    case UM_EVENT_##NAME: {                                                                \
-        const struct um_##name *const fields = &event->name;                               \
-        buffer_add(&line->text, line->as_json ? ", \"event\": \"" #name "\"" : " " #name); \
-        UM_FIELDS_##name(ADD_FIELD) break;                                                 \
+#define ADD_FIELD(type, name, coding) add_##coding(line, #name, fields->name);
+#define ADD_EVENT(number, stream, NAME, name)                \
+    case UM_EVENT_##NAME: {                                  \
+        const struct um_##name *const fields = &event->name; \
+        begin_event(line, event->time, #name);               \
+        UM_FIELDS_##name(ADD_FIELD) break;                   \
     }
     switch (event->type) { UM_EVENTS(ADD_EVENT) }
-    buffer_add(&line->text, line->as_json ? "}\n" : "\n");
-    fwrite(line->text.data, 1, line->text.size, out);
+    if (line->as_json)
+        json_close_object(&line->json);
+    buffer_add(&line->json.text, "\n");
+    fwrite(line->json.text.data, 1, line->json.text.size, out);
 }
 
 static void write_without_arguments(FILE *out, struct line *line, struct um_event event) {
@@ -79,5 +99,5 @@ void dump_write(FILE *out, struct log_reader *reader, struct dump_options option
         if (--left[first] == 0)
             left[first] = log_reader_read(reader, first, &next[first]);
     }
-    buffer_finish(&line.text);
+    buffer_finish(&line.json.text);
 }

@@ -5,7 +5,6 @@
 #include "analyze/output/html/strings.h"
 #include "analyze/output/html/tables.h"
 #include "analyze/output/html/timeline_data.h"
-#include "analyze/output/json/json.h"
 #include "analyze/output/report/format.h"
 #include "analyze/output/report/outlook.h"
 
@@ -29,13 +28,11 @@ __asm__(".pushsection .rodata\n"
 extern const char html_page[] __attribute__((visibility("hidden")));
 static const char data_marker[] = "@DATA@";
 
-static void add_paragraph(struct buffer *out, const char *key, const char *text) {
-    add_separator(out);
-    buffer_printf(out, "\"%s\":", key);
-    add_clipped_string(out, text, PARAGRAPH_WIDTH);
+static void add_paragraph(struct json *out, const char *key, const char *text) {
+    add_clipped_string(out, key, text, PARAGRAPH_WIDTH);
 }
 
-static void add_run(struct buffer *out, const struct report *report) {
+static void add_run(struct json *out, const struct report *report) {
     struct buffer text = {0};
     buffer_add_program(&text, &report->run);
     add_paragraph(out, "program", text.data);
@@ -46,56 +43,58 @@ static void add_run(struct buffer *out, const struct report *report) {
     buffer_add_filters(&text, &report->view.options.filters);
     add_paragraph(out, "filters", text.data);
     buffer_finish(&text);
-    buffer_printf(out, ",\"version\":\"%s\",\"isSimulated\":%s,\"isComplete\":%s,\"rankCount\":%zu",
-                  UMPROF_VERSION, report->run.is_simulated ? "true" : "false",
-                  report->coverage.is_complete ? "true" : "false", report->run.ranks.count);
+    json_string(out, "version", UMPROF_VERSION);
+    json_bool(out, "isSimulated", report->run.is_simulated);
+    json_bool(out, "isComplete", report->coverage.is_complete);
+    json_number(out, "rankCount", report->run.ranks.count);
 }
 
-static void add_notes(struct buffer *out, const struct coverage *coverage) {
-    buffer_printf(out, ",\"noteCount\":%zu,\"notes\":[", coverage->notes.count);
-    const size_t limit = out->size + NOTES_BYTES;
-    for (size_t i = 0; i < coverage->notes.count && out->size < limit; i++) {
+static void add_notes(struct json *out, const struct coverage *coverage) {
+    json_number(out, "noteCount", coverage->notes.count);
+    json_open_array(out, "notes");
+    const size_t limit = out->text.size + NOTES_BYTES;
+    for (size_t i = 0; i < coverage->notes.count && out->text.size < limit; i++) {
         const struct coverage_note *const note = &coverage->notes.items[i];
-        add_separator(out);
-        buffer_printf(out, "{\"makesIncomplete\":%s", note->makes_incomplete ? "true" : "false");
-        buffer_printf(out, ",\"isWarning\":%s", note->is_warning ? "true" : "false");
+        json_open_object(out, NULL);
+        json_bool(out, "makesIncomplete", note->makes_incomplete);
+        json_bool(out, "isWarning", note->is_warning);
         add_paragraph(out, "code", note->code);
         add_paragraph(out, "text", note->text);
-        buffer_add(out, "}");
+        json_close_object(out);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
 }
 
-static void add_settings(struct buffer *out, const char *key, const struct profile *profile,
+static void add_settings(struct json *out, const char *key, const struct profile *profile,
                          enum table table) {
     const struct setting_keys settings = setting_keys_of(profile, table);
-    buffer_printf(out, ",\"%s\":[", key);
-    const size_t limit = out->size + SETTINGS_BYTES;
-    for (size_t i = 0; i < settings.keys.count && out->size < limit; i++) {
-        add_separator(out);
-        buffer_add(out, "{");
+    json_open_array(out, key);
+    const size_t limit = out->text.size + SETTINGS_BYTES;
+    for (size_t i = 0; i < settings.keys.count && out->text.size < limit; i++) {
+        json_open_object(out, NULL);
         add_paragraph(out, "key", settings.keys.items[i]);
         add_paragraph(out, "value",
                       or_empty(profile_setting(profile, table, settings.keys.items[i])));
-        buffer_add(out, "}");
+        json_close_object(out);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
     free(settings.keys.items);
 }
 
-static void add_findings(struct buffer *out, const struct report *report,
+static void add_findings(struct json *out, const struct report *report,
                          const struct findings *findings) {
     struct buffer text = {0};
     buffer_add_outlook(&text, report, findings);
     add_paragraph(out, "outlook", buffer_string(&text));
-    buffer_printf(out, ",\"findingCount\":%zu,\"findings\":[", findings->all.count);
-    const size_t limit = out->size + FINDINGS_BYTES;
-    for (size_t i = 0; i < findings->all.count && out->size < limit; i++) {
+    json_number(out, "findingCount", findings->all.count);
+    json_open_array(out, "findings");
+    const size_t limit = out->text.size + FINDINGS_BYTES;
+    for (size_t i = 0; i < findings->all.count && out->text.size < limit; i++) {
         const struct finding *const finding = &findings->all.items[i];
-        add_separator(out);
-        buffer_printf(out, "{\"id\":\"%s\",\"allocation\":%u,\"isMinor\":%s", finding->id,
-                      finding->allocation,
-                      finding_is_minor(findings, finding, &report->view) ? "true" : "false");
+        json_open_object(out, NULL);
+        json_string(out, "id", finding->id);
+        json_number(out, "allocation", finding->allocation);
+        json_bool(out, "isMinor", finding_is_minor(findings, finding, &report->view));
         buffer_truncate(&text, 0);
         buffer_add_gain(&text, &report->run, finding);
         add_paragraph(out, "gain", text.data);
@@ -105,9 +104,9 @@ static void add_findings(struct buffer *out, const struct report *report,
         add_paragraph(out, "advice", buffer_string(&finding->advice.lead));
         add_paragraph(out, "code", buffer_string(&finding->advice.code));
         add_paragraph(out, "alternatives", buffer_string(&finding->advice.alternatives));
-        buffer_add(out, "}");
+        json_close_object(out);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
     buffer_finish(&text);
 }
 
@@ -117,9 +116,9 @@ static void write_html(FILE *out, const struct report *report, void *timeline) {
     struct findings findings;
     findings_init(&findings, &allocations, &report->facts, FINDING_NAME_WIDTH);
     const char *const marker = strstr(html_page, data_marker);
-    struct buffer page = {0};
-    buffer_append(&page, html_page, (size_t)(marker - html_page));
-    buffer_add(&page, "{");
+    struct json page = {0};
+    buffer_append(&page.text, html_page, (size_t)(marker - html_page));
+    json_open_object(&page, NULL);
     add_run(&page, report);
     add_notes(&page, &report->coverage);
     add_settings(&page, "metadata", report->profile, TABLE_METADATA);
@@ -127,10 +126,10 @@ static void write_html(FILE *out, const struct report *report, void *timeline) {
     add_findings(&page, report, &findings);
     add_tables(&page, report, &allocations);
     add_timeline(&page, report, &allocations, &findings, timeline);
-    buffer_add(&page, "}");
-    buffer_add(&page, marker + strlen(data_marker));
-    flush_text(out, &page);
-    buffer_finish(&page);
+    json_close_object(&page);
+    buffer_add(&page.text, marker + strlen(data_marker));
+    flush_text(out, &page.text);
+    buffer_finish(&page.text);
     findings_finish(&findings);
     view_finish(&allocations);
 }

@@ -2,7 +2,6 @@
 
 #include "analyze/output/html/strings.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { REGION_LANES = 10, GPU_LANES = 8, DEPTH_MAX = 6, NAMES_BYTES = 150000, NAME_WIDTH = 80 };
@@ -82,19 +81,19 @@ static int compare_lanes(const void *left, const void *right, void *context) {
 struct names {
     const struct profile *profile;
     struct map positions;
-    struct buffer json;
+    struct json json;
+    size_t limit; /* of its text */
 };
 
 static uint64_t position_of(struct names *names, uint32_t name) {
-    if (name && !map_get(&names->positions, name).number && names->json.size < NAMES_BYTES) {
+    if (name && !map_get(&names->positions, name).number && names->json.text.size < names->limit) {
         map_put_number(&names->positions, name, names->positions.count + 1);
-        buffer_add(&names->json, ",");
-        add_short_string(&names->json, profile_string(names->profile, name), NAME_WIDTH);
+        add_short_string(&names->json, NULL, profile_string(names->profile, name), NAME_WIDTH);
     }
     return map_get(&names->positions, name).number;
 }
 
-static void add_spans(struct buffer *out, const struct lane *lane, const struct time_axis *axis,
+static void add_spans(struct json *out, const struct lane *lane, const struct time_axis *axis,
                       struct names *names) {
     const struct span *const spans = lane->columns;
     for (size_t first = 0, next; first < axis->columns.count; first = next) {
@@ -105,37 +104,46 @@ static void add_spans(struct buffer *out, const struct lane *lane, const struct 
         if (spans[first].serial == 0)
             continue;
         others -= others > 0 && column_at(axis, spans[first].start) >= first;
-        add_separator(out);
-        buffer_printf(out, "[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", spans[first].start,
-                      spans[first].end - spans[first].start, position_of(names, spans[first].name),
-                      others);
+        json_open_array(out, NULL);
+        json_number(out, NULL, spans[first].start);
+        json_number(out, NULL, spans[first].end - spans[first].start);
+        json_number(out, NULL, position_of(names, spans[first].name));
+        json_number(out, NULL, others);
+        json_close_array(out);
     }
 }
 
-void add_lanes(struct buffer *out, struct lanes *lanes, const struct report *report) {
+void add_lanes(struct json *out, struct lanes *lanes, const struct report *report) {
     struct names names = {.profile = report->profile};
+    json_open_array(&names.json, NULL);
+    json_string(&names.json, NULL, "…");
+    names.limit = names.json.text.size + NAMES_BYTES;
     VECTOR_SORT(&lanes->all, compare_lanes, NULL);
-    buffer_add(out, ",\"lanes\":[");
+    json_open_array(out, "lanes");
     for (size_t i = 0; i < lanes->all.count; i++) {
         const struct lane *const lane = lanes->all.items[i];
         const bool is_region = lane->kind == SEEN_REGION;
-        add_separator(out);
-        buffer_printf(out, "{\"kind\":\"%s\",\"owner\":%u,\"thread\":",
-                      is_region                 ? "region"
-                      : lane->kind == SEEN_MARK ? "marker"
-                                                : "kernel",
-                      is_region ? lane->owner : report->run.device_numbers[lane->owner]);
+        json_open_object(out, NULL);
+        json_string(out, "kind",
+                    is_region                 ? "region"
+                    : lane->kind == SEEN_MARK ? "marker"
+                                              : "kernel");
+        json_number(out, "owner",
+                    is_region ? lane->owner : report->run.device_numbers[lane->owner]);
         const uint32_t name =
             is_region ? (uint32_t)map_get(&lanes->thread_names, lane->owner).number : 0;
-        add_short_string(out, profile_string(report->profile, name), NAME_WIDTH);
-        buffer_add(out, ",\"spans\":[");
+        add_short_string(out, "thread", profile_string(report->profile, name), NAME_WIDTH);
+        json_open_array(out, "spans");
         add_spans(out, lane, lanes->axis, &names);
-        buffer_add(out, "]}");
+        json_close_array(out);
+        json_close_object(out);
     }
-    buffer_printf(out, "],\"spansLeftOut\":%" PRIu64 ",\"spanNames\":[\"…\"%s]",
-                  lanes->events_left_out, buffer_string(&names.json));
+    json_close_array(out);
+    json_number(out, "spansLeftOut", lanes->events_left_out);
+    json_close_array(&names.json);
+    buffer_add(json_value(out, "spanNames"), names.json.text.data);
     map_finish(&names.positions);
-    buffer_finish(&names.json);
+    buffer_finish(&names.json.text);
 }
 
 void lanes_finish(struct lanes *lanes) {

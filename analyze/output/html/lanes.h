@@ -3,6 +3,7 @@
 #ifndef UM_OUTPUT_HTML_LANES_H
 #define UM_OUTPUT_HTML_LANES_H
 
+#include "analyze/base/json_writer.h"
 #include "analyze/output/html/time_axis.h"
 
 struct lane;
@@ -16,7 +17,7 @@ struct lanes {
 };
 
 void lanes_see(struct lanes *lanes, const struct observation *seen);
-void add_lanes(struct buffer *out, struct lanes *lanes, const struct report *report);
+void add_lanes(struct json *out, struct lanes *lanes, const struct report *report);
 void lanes_finish(struct lanes *lanes);
 
 #endif

@@ -3,7 +3,6 @@
 #include "analyze/model/site.h"
 #include "analyze/output/html/strings.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { ROWS_MAX = 64, GRAINS_PER_ROW = 16, GRAINS = ROWS_MAX * GRAINS_PER_ROW, SPLIT_SHARE = 4 };
@@ -265,21 +264,23 @@ void page_map_see(struct page_map *map, const struct playback *playback,
     }
 }
 
-void page_map_complete(struct page_map *map, struct buffer *out) {
+void page_map_complete(struct page_map *map, struct json *out) {
     advance(map, map->axis->columns.count);
-    buffer_printf(out,
-                  "{\"allocation\":%u,\"rank\":%u,\"isSampled\":%s,\"bytes\":%" PRIu64
-                  ",\"rowBytes\":%" PRIu64 ",\"rows\":[",
-                  map->allocation, map->rank, map->is_sampled ? "true" : "false", map->bytes,
-                  map->grain_bytes * GRAINS_PER_ROW);
+    json_open_object(out, NULL);
+    json_number(out, "allocation", map->allocation);
+    json_number(out, "rank", map->rank);
+    json_bool(out, "isSampled", map->is_sampled);
+    json_number(out, "bytes", map->bytes);
+    json_number(out, "rowBytes", map->grain_bytes * GRAINS_PER_ROW);
+    json_open_array(out, "rows");
     for (size_t i = 0; i < map->row_count; i++) {
         end_run(&map->rows[i], map->column);
-        buffer_printf(out, "%s\"%s\"", i > 0 ? "," : "", buffer_string(&map->rows[i].runs));
+        json_string(out, NULL, buffer_string(&map->rows[i].runs));
         buffer_finish(&map->rows[i].runs);
     }
-    buffer_add(out, "],\"name\":");
-    add_short_string(out, map->name, NAME_WIDTH);
-    buffer_add(out, "}");
+    json_close_array(out);
+    add_short_string(out, "name", map->name, NAME_WIDTH);
+    json_close_object(out);
     free(map->extents.items);
     free(map->changes.items);
     free(map);

@@ -3,6 +3,7 @@
 #ifndef UM_OUTPUT_HTML_PAGE_MAP_H
 #define UM_OUTPUT_HTML_PAGE_MAP_H
 
+#include "analyze/base/json_writer.h"
 #include "analyze/output/html/time_axis.h"
 
 struct page_map;
@@ -16,6 +17,6 @@ void page_map_see(struct page_map *map, const struct playback *playback,
                   const struct observation *seen);
 
 /* Appends the map as a JSON object, and destroys it. */
-void page_map_complete(struct page_map *map, struct buffer *out);
+void page_map_complete(struct page_map *map, struct json *out);
 
 #endif

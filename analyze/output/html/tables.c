@@ -7,8 +7,6 @@
 #include "analyze/output/report/labels.h"
 #include "analyze/output/report/region_tree.h"
 
-#include <inttypes.h>
-
 enum {
     ALLOCATIONS_BYTES = 500000,
     TABLE_BYTES = 200000,
@@ -19,61 +17,65 @@ enum {
     NAME_WIDTH = 100,
 };
 
-static void add_metrics(struct buffer *out, const char *key, const struct metrics *metrics) {
-    add_separator(out);
-    buffer_printf(out, "\"%s\":[", key);
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        add_separator(out);
-        if (is_measured(metrics, metric))
-            buffer_add_number(out, metrics->value[metric]);
-        else
-            buffer_add(out, "null");
-    }
-    buffer_add(out, "]");
+static void add_metrics(struct json *out, const char *key, const struct metrics *metrics) {
+    json_open_array(out, key);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        json_number_or_null(out, NULL, is_measured(metrics, metric), metrics->value[metric]);
+    json_close_array(out);
 }
 
-static void add_name(struct buffer *out, const char *key, const char *name) {
-    add_separator(out);
-    buffer_printf(out, "\"%s\":", key);
-    add_short_string(out, name, NAME_WIDTH);
+static void add_name(struct json *out, const char *key, const char *name) {
+    add_short_string(out, key, name, NAME_WIDTH);
 }
 
 static const char *place_of(const struct profile *profile, uint32_t location) {
     return location ? file_name_of(profile_string(profile, location)) : NULL;
 }
 
-static void add_imbalance(struct buffer *out, const struct view *view, size_t row) {
+static void add_imbalance(struct json *out, const struct view *view, size_t row) {
     const struct metrics metrics = view_metrics(view, row);
     const enum metric metric = telling_metric(view, &metrics);
     struct spread spread[METRIC_COUNT];
     view_spread(view, row, spread);
     const struct spread *const of = &spread[metric];
-    if (of->max > 0)
-        buffer_printf(out,
-                      ",\"spread\":{\"metric\":\"%s\",\"min\":%" PRIu64
-                      ",\"mean\":%.6g,\"max\":%" PRIu64 ",\"rank\":%u}",
-                      metric_name(metric), of->min, of->mean, of->max, of->max_rank);
+    if (of->max == 0)
+        return;
+    json_open_object(out, "spread");
+    json_string(out, "metric", metric_name(metric));
+    json_number(out, "min", of->min);
+    buffer_printf(json_value(out, "mean"), "%.6g", of->mean);
+    json_number(out, "max", of->max);
+    json_number(out, "rank", of->max_rank);
+    json_close_object(out);
 }
 
-static void add_frames(struct buffer *out, const struct profile *profile, uint32_t stack) {
-    buffer_add(out, ",\"frames\":[");
+static void add_frames(struct json *out, const struct profile *profile, uint32_t stack) {
+    json_open_array(out, "frames");
     size_t shown = 0;
     for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
         const struct frame *const frame = stack_frame(profile, id);
         const bool is_cut = shown++ == FRAMES_SHOWN;
-        add_separator(out);
-        buffer_add(out, "{");
+        json_open_object(out, NULL);
         add_name(out, "name", is_cut ? "…" : frame_name(profile, frame));
         add_name(out, "site",
                  !is_cut && frame->function ? place_of(profile, frame->location) : NULL);
-        buffer_add(out, "}");
+        json_close_object(out);
         if (is_cut || strcmp(frame_name(profile, frame), "main") == 0)
             break;
     }
-    buffer_add(out, "]");
+    json_close_array(out);
 }
 
-static void describe_allocation(struct buffer *out, const struct report *report,
+static void add_residency(struct json *out, const struct residency *residency) {
+    json_open_object(out, "residency");
+    buffer_printf(json_value(out, "host"), "%.4f", residency->host_share);
+    buffer_printf(json_value(out, "gpu"), "%.4f", residency->gpu_share);
+    json_number(out, "toGpu", residency->to_gpu_bytes);
+    json_number(out, "toHost", residency->to_host_bytes);
+    json_close_object(out);
+}
+
+static void describe_allocation(struct json *out, const struct report *report,
                                 const struct view *view, size_t row) {
     const uint32_t id = view_key(view, row).cell.allocation;
     const struct allocation *const key = profile_key(report->profile, TABLE_ALLOCATIONS, id);
@@ -81,30 +83,29 @@ static void describe_allocation(struct buffer *out, const struct report *report,
     profile_values(report->profile, TABLE_ALLOCATIONS, id, &values);
     add_name(out, "name", allocation_label(report->profile, id));
     add_name(out, "site", place_of(report->profile, key->site));
-    buffer_printf(out, ",\"id\":%u,\"kind\":\"%s\"", id, memory_kind_name(key->kind));
-    if (key->kind != KIND_UNATTRIBUTED)
-        buffer_printf(out, ",\"size\":%" PRIu64 ",\"instances\":%" PRIu64, values.size_bytes,
-                      values.instances);
+    json_number(out, "id", id);
+    json_string(out, "kind", memory_kind_name(key->kind));
+    if (key->kind != KIND_UNATTRIBUTED) {
+        json_number(out, "size", values.size_bytes);
+        json_number(out, "instances", values.instances);
+    }
     if (key->stack && row < ALLOCATION_STACKS)
         add_frames(out, report->profile,
                    stack_from_location(report->profile, key->stack, key->site));
     struct residency of;
     if (residency_of(&report->facts, id, &of))
-        buffer_printf(out,
-                      ",\"residency\":{\"host\":%.4f,\"gpu\":%.4f,\"toGpu\":%" PRIu64
-                      ",\"toHost\":%" PRIu64 "}",
-                      of.host_share, of.gpu_share, of.to_gpu_bytes, of.to_host_bytes);
+        add_residency(out, &of);
     if (view->has_spread)
         add_imbalance(out, view, row);
 }
 
-static void describe_kernel(struct buffer *out, const struct report *report,
-                            const struct view *view, size_t row) {
+static void describe_kernel(struct json *out, const struct report *report, const struct view *view,
+                            size_t row) {
     const char *const name = profile_string(report->profile, view_key(view, row).cell.kernel);
     add_name(out, "name", name ? name : "(no kernel)");
 }
 
-static void describe_stack(struct buffer *out, const struct report *report, const struct view *view,
+static void describe_stack(struct json *out, const struct report *report, const struct view *view,
                            size_t row) {
     const struct profile *const profile = report->profile;
     const struct cell cell = view_key(view, row).cell;
@@ -115,64 +116,67 @@ static void describe_stack(struct buffer *out, const struct report *report, cons
     add_frames(out, profile, cell.stack);
 }
 
-typedef void describer(struct buffer *out, const struct report *report, const struct view *view,
+typedef void describer(struct json *out, const struct report *report, const struct view *view,
                        size_t row);
 
-static void add_rows(struct buffer *out, const char *key, const struct report *report,
+static void add_rows(struct json *out, const char *key, const struct report *report,
                      const struct view *view, describer *describe, size_t bytes) {
-    buffer_printf(out, ",\"%s\":[", key);
-    const size_t limit = out->size + bytes;
+    json_open_array(out, key);
+    const size_t limit = out->text.size + bytes;
     struct metrics rest = {0};
     size_t rest_count = 0;
     for (size_t row = 0; row < view->rows.count; row++) {
         const struct metrics metrics = view_metrics(view, row);
-        if (out->size >= limit) {
+        if (out->text.size >= limit) {
             metrics_add(&rest, &metrics);
             rest_count++;
             continue;
         }
-        add_separator(out);
-        buffer_add(out, "{");
+        json_open_object(out, NULL);
         describe(out, report, view, row);
         add_metrics(out, "metrics", &metrics);
-        buffer_add(out, "}");
+        json_close_object(out);
     }
     if (rest_count > 0) {
-        buffer_printf(out, ",{\"name\":\"(%s more)\",\"isRest\":true",
-                      grouped_text(rest_count).text);
+        char name[48];
+        snprintf(name, sizeof name, "(%s more)", grouped_text(rest_count).text);
+        json_open_object(out, NULL);
+        json_string(out, "name", name);
+        json_bool(out, "isRest", true);
         add_metrics(out, "metrics", &rest);
-        buffer_add(out, "}");
+        json_close_object(out);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
 }
 
-static void add_regions(struct buffer *out, const struct report *report) {
+static void add_regions(struct json *out, const struct report *report) {
     struct view view;
     struct region_tree tree;
     report_view_by(&view, report, (const enum dimension[]){BY_REGION, BY_ALLOCATION}, 2);
     region_tree_init(&tree, &view, SIZE_MAX, REGIONS_SHOWN);
-    buffer_printf(out, ",\"regionCount\":%zu,\"regions\":[", tree.region_count);
-    const size_t limit = out->size + 2 * TABLE_BYTES;
-    for (size_t i = 0; i < tree.nodes.count && out->size < limit; i++) {
+    json_number(out, "regionCount", tree.region_count);
+    json_open_array(out, "regions");
+    const size_t limit = out->text.size + 2 * TABLE_BYTES;
+    for (size_t i = 0; i < tree.nodes.count && out->text.size < limit; i++) {
         const struct region_node *const node = tree.nodes.items[i];
         const struct region *const key = profile_key(report->profile, TABLE_REGIONS, node->region);
-        add_separator(out);
-        buffer_printf(out, "{\"depth\":%u", node->depth);
+        json_open_object(out, NULL);
+        json_number(out, "depth", node->depth);
         add_name(out, "name", key ? profile_string(report->profile, key->name) : "(no region)");
         add_name(
             out, "allocation",
             allocation_label(report->profile, view_key(&view, node->first_row).cell.allocation));
         add_metrics(out, "metrics", &node->inclusive);
         add_metrics(out, "exclusive", &node->exclusive);
-        buffer_add(out, "}");
+        json_close_object(out);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
     region_tree_finish(&tree);
     view_finish(&view);
 }
 
 /* In a large job, a bar stands for neighbouring ranks and shows their maxima. */
-static void add_ranks(struct buffer *out, const struct report *report) {
+static void add_ranks(struct json *out, const struct report *report) {
     struct view view;
     report_view_by(&view, report, (const enum dimension[]){BY_RANK}, 1);
     struct map rows = {0};
@@ -181,7 +185,7 @@ static void add_ranks(struct buffer *out, const struct report *report) {
     const struct run_rank *const ranks = report->run.ranks.items;
     const size_t count = report->run.ranks.count;
     const size_t step = (count + RANK_BARS - 1) / RANK_BARS;
-    buffer_add(out, ",\"ranks\":[");
+    json_open_array(out, "ranks");
     for (size_t first = 0; first < count; first += step) {
         const size_t end = MIN(first + step, count);
         struct metrics most = {0};
@@ -192,22 +196,23 @@ static void add_ranks(struct buffer *out, const struct report *report) {
             for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
                 most.value[metric] = MAX(most.value[metric], own.value[metric]);
         }
-        add_separator(out);
-        buffer_printf(out, "{\"first\":%u,\"last\":%u", ranks[first].rank, ranks[end - 1].rank);
+        json_open_object(out, NULL);
+        json_number(out, "first", ranks[first].rank);
+        json_number(out, "last", ranks[end - 1].rank);
         add_metrics(out, "metrics", &most);
-        buffer_add(out, "}");
+        json_close_object(out);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
     map_finish(&rows);
     view_finish(&view);
 }
 
-void add_tables(struct buffer *out, const struct report *report, const struct view *allocations) {
-    buffer_add(out, ",\"metricNames\":[");
+void add_tables(struct json *out, const struct report *report, const struct view *allocations) {
+    json_open_array(out, "metricNames");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        buffer_printf(out, "%s\"%s\"", metric > 0 ? "," : "", metric_name(metric));
-    buffer_add(out, "]");
-    buffer_printf(out, ",\"lowerBounds\":%u", allocations->totals.lower_bounds);
+        json_string(out, NULL, metric_name(metric));
+    json_close_array(out);
+    json_number(out, "lowerBounds", allocations->totals.lower_bounds);
     add_metrics(out, "totals", &allocations->totals);
     add_rows(out, "allocations", report, allocations, describe_allocation, ALLOCATIONS_BYTES);
     struct view view;

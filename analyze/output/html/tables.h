@@ -2,8 +2,9 @@
 #ifndef UM_OUTPUT_HTML_TABLES_H
 #define UM_OUTPUT_HTML_TABLES_H
 
+#include "analyze/base/json_writer.h"
 #include "analyze/output/report/report.h"
 
-void add_tables(struct buffer *out, const struct report *report, const struct view *allocations);
+void add_tables(struct json *out, const struct report *report, const struct view *allocations);
 
 #endif

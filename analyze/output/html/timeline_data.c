@@ -22,7 +22,7 @@ struct contest {
 struct picture {
     struct contest contest;
     struct page_map *map;
-    struct buffer json;
+    struct json json;
 };
 
 struct drawing {
@@ -127,48 +127,42 @@ static void draw_chosen(struct drawing *drawing) {
     playback_finish(&playback);
 }
 
-static void add_columns(struct buffer *out, const struct drawing *drawing) {
+static void add_columns(struct json *out, const struct drawing *drawing) {
     const struct time_column *const columns = drawing->axis.columns.items;
     const size_t count = drawing->axis.columns.count;
-    buffer_add(out, ",\"edges\":[");
-    for (size_t i = 0; i <= count; i++) {
-        add_separator(out);
-        buffer_add_number(out, i < count ? columns[i].start : columns[count - 1].end);
-    }
-    buffer_add(out, "],\"idleColumns\":[");
+    json_open_array(out, "edges");
+    for (size_t i = 0; i <= count; i++)
+        json_number(out, NULL, i < count ? columns[i].start : columns[count - 1].end);
+    json_close_array(out);
+    json_open_array(out, "idleColumns");
     for (size_t i = 0; i < count; i++) {
-        if (columns[i].is_idle) {
-            add_separator(out);
-            buffer_add_number(out, i);
-        }
+        if (columns[i].is_idle)
+            json_number(out, NULL, i);
     }
-    buffer_add(out, "],\"series\":{");
+    json_close_array(out);
+    json_open_object(out, "series");
     for (size_t s = 0; s < COUNT_OF(plotted); s++) {
         if (!is_measured(&drawing->report->view.totals, plotted[s]))
             continue;
-        add_separator(out);
-        buffer_printf(out, "\"%s\":[", metric_name(plotted[s]));
-        for (size_t i = 0; i < count; i++) {
-            add_separator(out);
-            buffer_add_number(out, drawing->series[plotted[s]][i]);
-        }
-        buffer_add(out, "]");
+        json_open_array(out, metric_name(plotted[s]));
+        for (size_t i = 0; i < count; i++)
+            json_number(out, NULL, drawing->series[plotted[s]][i]);
+        json_close_array(out);
     }
-    buffer_add(out, "}");
+    json_close_object(out);
 }
 
-static void add_maps(struct buffer *out, struct drawing *drawing) {
-    buffer_add(out, ",\"maps\":[");
-    const size_t limit = MIN(out->size + MAPS_BYTES, PAGE_BYTES);
+static void add_maps(struct json *out, struct drawing *drawing) {
+    json_open_array(out, "maps");
+    const size_t limit = MIN(out->text.size + MAPS_BYTES, PAGE_BYTES);
     for (size_t i = 0; i < drawing->rows.count * SOURCE_COUNT; i++) {
-        struct buffer *const json = &drawing->pictures[i / SOURCE_COUNT][i % SOURCE_COUNT].json;
-        if (json->size > 0 && out->size + json->size <= limit) {
-            add_separator(out);
-            buffer_add(out, json->data);
-        }
+        struct buffer *const json =
+            &drawing->pictures[i / SOURCE_COUNT][i % SOURCE_COUNT].json.text;
+        if (json->size > 0 && out->text.size + json->size <= limit)
+            buffer_add(json_value(out, NULL), json->data);
         buffer_finish(json);
     }
-    buffer_add(out, "]");
+    json_close_array(out);
 }
 
 static void choose(struct drawing *drawing, uint32_t allocation) {
@@ -191,7 +185,7 @@ static void choose_allocations(struct drawing *drawing, const struct view *view,
     }
 }
 
-void add_timeline(struct buffer *out, const struct report *report, const struct view *allocations,
+void add_timeline(struct json *out, const struct report *report, const struct view *allocations,
                   const struct findings *findings, const struct timeline *timeline) {
     struct drawing *const drawing = allocate(1, sizeof *drawing);
     drawing->report = report;
@@ -205,7 +199,7 @@ void add_timeline(struct buffer *out, const struct report *report, const struct 
     draw_chosen(drawing);
 
     add_columns(out, drawing);
-    buffer_printf(out, ",\"laneRank\":%u", drawing->busiest_rank);
+    json_number(out, "laneRank", drawing->busiest_rank);
     add_lanes(out, &drawing->lanes, report);
     add_maps(out, drawing);
 

@@ -1,80 +1,107 @@
 #include "analyze/output/json/diff.h"
 
-#include "analyze/output/json/json.h"
+#include "analyze/output/json/values.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static const char *const side_names[SIDE_COUNT] = {"base", "new"};
 
-static void add_json_sides(struct buffer *out, const struct metrics metrics[SIDE_COUNT],
-                           const bool *is_in) {
-    for (enum run_side side = 0; side < SIDE_COUNT; side++) {
-        buffer_printf(out, "%s\"%s\": %s", side ? ", " : "", side_names[side],
-                      is_in[side] ? "{" : "null");
-        if (is_in[side]) {
-            json_add_metrics(out, &metrics[side]);
-            buffer_add(out, "}");
-        }
+/* NULL for a side that lacks the row. */
+static void add_side(struct json *out, enum run_side side, const struct metrics *metrics) {
+    if (!metrics) {
+        json_null(out, side_names[side]);
+        return;
     }
+    json_open_object(out, side_names[side]);
+    json_metrics(out, metrics);
+    json_close_object(out);
 }
 
-static void add_json_settings(struct buffer *out, const struct diff *diff, enum table table) {
+static void open_member(struct json *out, const char *key) {
+    json_break_line(out, MEMBER_LINE);
+    json_open_object(out, key);
+}
+
+static void add_comparability(struct json *out, const struct diff *diff) {
+    open_member(out, "coverage");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_coverage(out, side_names[side], &diff->reports[side]->coverage);
+    json_close_object(out);
+    json_break_line(out, MEMBER_LINE);
+    json_string(out, "not_comparable", diff->gate.mismatch.data);
+}
+
+static void add_settings(struct json *out, const char *key, const struct diff *diff,
+                         enum table table) {
     const struct changed_settings changes = changed_settings(diff, table);
+    open_member(out, key);
     for (size_t i = 0; i < changes.all.count; i++) {
-        buffer_add(out, i > 0 ? ", " : "");
-        json_add_string(out, changes.all.items[i].key);
-        buffer_add(out, ": {\"base\": ");
-        json_add_string(out, changes.all.items[i].value[SIDE_BASE]);
-        buffer_add(out, ", \"new\": ");
-        json_add_string(out, changes.all.items[i].value[SIDE_NEW]);
-        buffer_add(out, "}");
+        json_open_object(out, changes.all.items[i].key);
+        for (enum run_side side = 0; side < SIDE_COUNT; side++)
+            json_string(out, side_names[side], changes.all.items[i].value[side]);
+        json_close_object(out);
     }
+    json_close_object(out);
     free(changes.all.items);
 }
 
-void write_diff_json(FILE *out, const struct diff *diff) {
-    struct buffer text = {0};
-    buffer_add(&text, "{\"schema\": 1,\n \"coverage\": {\"base\": ");
-    json_add_coverage(&text, &diff->reports[SIDE_BASE]->coverage);
-    buffer_add(&text, ", \"new\": ");
-    json_add_coverage(&text, &diff->reports[SIDE_NEW]->coverage);
-    buffer_add(&text, "},\n \"not_comparable\": ");
-    json_add_string(&text, diff->gate.mismatch.data);
-    buffer_add(&text, ",\n \"metadata\": {");
-    add_json_settings(&text, diff, TABLE_METADATA);
-    buffer_add(&text, "},\n \"platform\": {");
-    add_json_settings(&text, diff, TABLE_PROPERTIES);
-    buffer_printf(&text, "},\n \"duration_ns\": {\"base\": %" PRIu64 ", \"new\": %" PRIu64,
-                  diff->reports[SIDE_BASE]->run.duration_ns,
-                  diff->reports[SIDE_NEW]->run.duration_ns);
-    buffer_add(&text, "},\n \"saving\": {\"base\": ");
-    json_add_saving(&text, &diff->findings[SIDE_BASE].total);
-    buffer_add(&text, ", \"new\": ");
-    json_add_saving(&text, &diff->findings[SIDE_NEW].total);
-    buffer_add(&text, "},\n \"totals\": {");
-    add_json_sides(
-        &text, (const struct metrics[]){*totals_of(diff, SIDE_BASE), *totals_of(diff, SIDE_NEW)},
-        (const bool[]){true, true});
-    buffer_add(&text, "},\n \"rows\": [");
+static void add_totals(struct json *out, const struct diff *diff) {
+    open_member(out, "duration_ns");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_number(out, side_names[side], diff->reports[side]->run.duration_ns);
+    json_close_object(out);
+    open_member(out, "saving");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_saving(out, side_names[side], &diff->findings[side].total);
+    json_close_object(out);
+    open_member(out, "totals");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        add_side(out, side, totals_of(diff, side));
+    json_close_object(out);
+}
+
+static void add_rows(struct json *out, const struct diff *diff) {
+    json_break_line(out, MEMBER_LINE);
+    json_open_array(out, "rows");
     for (size_t i = 0; i < diff->comparison.rows.count; i++) {
         const struct compared_row *const row = &diff->comparison.rows.items[i];
-        const enum run_side side = row->is_in[SIDE_NEW] ? SIDE_NEW : SIDE_BASE;
-        buffer_add(&text, i > 0 ? ",\n  {" : "\n  {");
-        json_add_row_key(&text, diff->reports[side], &diff->reports[side]->view, row->row[side]);
-        buffer_printf(&text, "\"status\": \"%s\", ", change_name(row));
-        add_json_sides(&text, row->metrics, row->is_in);
-        buffer_add(&text, "}");
+        const enum run_side latest = row->is_in[SIDE_NEW] ? SIDE_NEW : SIDE_BASE;
+        json_break_line(out, ITEM_LINE);
+        json_open_object(out, NULL);
+        json_row_key(out, diff->reports[latest], row->row[latest]);
+        json_string(out, "status", change_name(row));
+        for (enum run_side side = 0; side < SIDE_COUNT; side++)
+            add_side(out, side, row->is_in[side] ? &row->metrics[side] : NULL);
+        json_close_object(out);
     }
-    buffer_add(&text, "],\n \"thresholds\": [");
+    json_close_array(out);
+}
+
+static void add_thresholds(struct json *out, const struct diff *diff) {
+    json_break_line(out, MEMBER_LINE);
+    json_open_array(out, "thresholds");
     for (size_t i = 0; i < diff->threshold_count; i++) {
         const struct threshold *const threshold = &diff->thresholds[i];
-        buffer_printf(&text, "%s{\"metric\": \"%s\", \"limit\": ", i > 0 ? ", " : "",
-                      metric_name(threshold->metric));
-        json_add_string(&text, threshold->text);
-        buffer_printf(&text, ", \"verdict\": \"%s\"}",
-                      verdict_name(gate_verdict(&diff->gate, threshold)));
+        json_open_object(out, NULL);
+        json_string(out, "metric", metric_name(threshold->metric));
+        json_string(out, "limit", threshold->text);
+        json_string(out, "verdict", verdict_name(gate_verdict(&diff->gate, threshold)));
+        json_close_object(out);
     }
-    fprintf(out, "%s]}\n", text.data);
-    buffer_finish(&text);
+    json_close_array(out);
+}
+
+void write_diff_json(FILE *out, const struct diff *diff) {
+    struct json json = {.is_spaced = true};
+    json_open_object(&json, NULL);
+    json_number(&json, "schema", JSON_SCHEMA);
+    add_comparability(&json, diff);
+    add_settings(&json, "metadata", diff, TABLE_METADATA);
+    add_settings(&json, "platform", diff, TABLE_PROPERTIES);
+    add_totals(&json, diff);
+    add_rows(&json, diff);
+    add_thresholds(&json, diff);
+    json_close_object(&json);
+    fprintf(out, "%s\n", json.text.data);
+    buffer_finish(&json.text);
 }

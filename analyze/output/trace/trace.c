@@ -1,7 +1,7 @@
 /* Chrome's trace JSON, for Perfetto. */
+#include "analyze/base/json_writer.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
-#include "analyze/output/json/json.h"
 #include "analyze/output/report/description.h"
 #include "analyze/output/report/format.h"
 #include "analyze/output/trace/tracks.h"
@@ -15,11 +15,10 @@ static const char *const direction_names[DIRECTION_COUNT] = {"to GPU", "to host"
 struct trace {
     FILE *out;
     const struct report *report;
-    struct buffer text;
+    struct json json;
     struct buffer name;
     struct tracks tracks;
     struct map ranks_seen;
-    size_t event_count;
     uint32_t spare_pid;
     uint64_t origin; /* on the logs' clock */
     /* Of the current process: */
@@ -30,48 +29,49 @@ struct trace {
     uint64_t migrations;
 };
 
-static void add_microseconds(struct buffer *out, const char *key, uint64_t nanoseconds) {
-    buffer_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
+static void add_microseconds(struct json *out, const char *key, uint64_t nanoseconds) {
+    buffer_printf(json_value(out, key), "%" PRIu64 ".%03u", nanoseconds / 1000,
                   (unsigned)(nanoseconds % 1000));
 }
 
-static void add_string(struct buffer *out, const char *key, const char *value) {
-    if (!value)
-        return;
-    buffer_printf(out, "%s\"%s\":", out->data[out->size - 1] == '{' ? "" : ",", key);
-    json_add_string(out, value);
+static void add_string(struct json *out, const char *key, const char *value) {
+    if (value)
+        json_string(out, key, value);
 }
 
 static void begin_event(struct trace *trace, const char *phase, uint32_t thread, const char *name) {
-    buffer_printf(&trace->text, "%s\n{\"ph\":\"%s\",\"pid\":%u,\"tid\":%u",
-                  trace->event_count++ ? "," : "", phase, trace->pid, thread);
-    add_string(&trace->text, "name", name);
+    json_break_line(&trace->json, "\n");
+    json_open_object(&trace->json, NULL);
+    json_string(&trace->json, "ph", phase);
+    json_number(&trace->json, "pid", trace->pid);
+    json_number(&trace->json, "tid", thread);
+    add_string(&trace->json, "name", name);
 }
 
+/* Every event ends with its arguments. */
 static void end_event(struct trace *trace) {
-    buffer_add(&trace->text, "}}");
-    flush_text(trace->out, &trace->text);
+    json_close_object(&trace->json);
+    json_close_object(&trace->json);
+    flush_text(trace->out, &trace->json.text);
     buffer_truncate(&trace->name, 0);
 }
 
 /* Gives trace->name to a process or thread. */
 static void write_name(struct trace *trace, const char *what, uint32_t thread) {
     begin_event(trace, "M", thread, what);
-    buffer_add(&trace->text, ",\"args\":{");
-    add_string(&trace->text, "name", buffer_string(&trace->name));
+    json_open_object(&trace->json, "args");
+    json_string(&trace->json, "name", buffer_string(&trace->name));
     end_event(trace);
 }
 
 static void write_counter(struct trace *trace) {
     begin_event(trace, "C", 0, "bytes moved so far");
-    add_microseconds(&trace->text, "ts", trace->offset + trace->moved_until);
-    const char *separator = ",\"args\":{";
+    add_microseconds(&trace->json, "ts", trace->offset + trace->moved_until);
+    json_open_object(&trace->json, "args");
     for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++) {
-        if (trace->report->view.totals.value[bytes_metric(direction)] == 0)
-            continue;
-        buffer_printf(&trace->text, "%s\"%s\":%" PRIu64, separator,
-                      metric_name(bytes_metric(direction)), trace->moved[direction]);
-        separator = ",";
+        if (trace->report->view.totals.value[bytes_metric(direction)] > 0)
+            json_number(&trace->json, metric_name(bytes_metric(direction)),
+                        trace->moved[direction]);
     }
     end_event(trace);
 }
@@ -141,18 +141,17 @@ static void add_slice_name(struct buffer *out, const struct profile *profile,
         buffer_printf(out, " (%s)", cause_name(key->cause - 1));
 }
 
-static void add_arguments(struct buffer *out, const struct profile *profile,
+static void add_arguments(struct json *out, const struct profile *profile,
                           const struct slice *slice) {
     const struct slice_key *const key = &slice->key;
     const struct allocation *const allocation =
         profile_key(profile, TABLE_ALLOCATIONS, key->allocation);
-    buffer_printf(out, ",\"args\":{\"%s\":%" PRIu64,
-                  key->kind == SEEN_CPU_FAULT ? "cpu_faults" : "events", slice->count);
-    if (key->kind == SEEN_MIGRATION || key->kind == SEEN_STALL)
-        buffer_printf(out, ",\"%s\":%" PRIu64,
-                      metric_name(key->kind == SEEN_STALL ? METRIC_GPU_STALL_NS
-                                                          : bytes_metric(key->direction)),
-                      slice->amount);
+    json_open_object(out, "args");
+    json_number(out, key->kind == SEEN_CPU_FAULT ? "cpu_faults" : "events", slice->count);
+    if (key->kind == SEEN_MIGRATION)
+        json_number(out, metric_name(bytes_metric(key->direction)), slice->amount);
+    if (key->kind == SEEN_STALL)
+        json_number(out, metric_name(METRIC_GPU_STALL_NS), slice->amount);
     if (is_traffic(key->kind)) {
         add_string(out, "allocation",
                    allocation ? profile_string(profile, allocation->name) : "(other allocations)");
@@ -160,7 +159,7 @@ static void add_arguments(struct buffer *out, const struct profile *profile,
         add_string(out, "kernel", profile_string(profile, slice->name));
     }
     if (slice->address)
-        buffer_printf(out, ",\"address\":\"0x%" PRIx64 "\"", slice->address);
+        buffer_printf(json_value(out, "address"), "\"0x%" PRIx64 "\"", slice->address);
     struct buffer region = {0};
     buffer_add_region_path(&region, profile, key->kind == SEEN_REGION ? 0 : slice->region, "/");
     add_string(out, "region", region.data);
@@ -179,13 +178,13 @@ static void take(void *context, const struct slice *slice) {
                             (slice->key.kind == SEEN_CPU_FAULT && slice->start == slice->end);
     add_slice_name(&trace->name, trace->report->profile, slice);
     begin_event(trace, is_instant ? "i" : "X", place.thread, trace->name.data);
-    add_string(&trace->text, "cat", categories[slice->key.kind]);
-    add_microseconds(&trace->text, "ts", trace->offset + slice->start);
+    add_string(&trace->json, "cat", categories[slice->key.kind]);
+    add_microseconds(&trace->json, "ts", trace->offset + slice->start);
     if (is_instant)
-        add_string(&trace->text, "s", "t");
+        add_string(&trace->json, "s", "t");
     else
-        add_microseconds(&trace->text, "dur", slice->end - slice->start);
-    add_arguments(&trace->text, trace->report->profile, slice);
+        add_microseconds(&trace->json, "dur", slice->end - slice->start);
+    add_arguments(&trace->json, trace->report->profile, slice);
     end_event(trace);
     if (slice->key.kind != SEEN_MIGRATION || slice->amount == 0)
         return;
@@ -195,11 +194,8 @@ static void take(void *context, const struct slice *slice) {
         write_counter(trace);
 }
 
-static void add_description(void *text, const char *key, const char *value) {
-    buffer_add(text, ",");
-    json_add_string(text, key);
-    buffer_add(text, ":");
-    json_add_string(text, value);
+static void add_description(void *json, const char *key, const char *value) {
+    json_string(json, key, value);
 }
 
 static void write_trace(FILE *out, const struct report *report, void *timeline) {
@@ -210,16 +206,21 @@ static void write_trace(FILE *out, const struct report *report, void *timeline) 
                           .origin = timeline_extent(timeline).earliest_start,
                           .spare_pid =
                               report->run.ranks.items[report->run.ranks.count - 1].rank + 1};
-    buffer_add(&trace.text, "{\"traceEvents\":[");
+    json_open_object(&trace.json, NULL);
+    json_open_array(&trace.json, "traceEvents");
     slices_each(timeline, report, bin_ns, &(struct slice_sink){define, take, &trace});
     end_process(&trace);
-    buffer_printf(&trace.text,
-                  "],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":{\"umprof.bin_ns\":%" PRIu64,
-                  bin_ns);
-    describe_run(report, add_description, &trace.text);
-    buffer_add(&trace.text, "}}\n");
-    flush_text(out, &trace.text);
-    buffer_finish(&trace.text);
+    json_close_array(&trace.json);
+    json_break_line(&trace.json, "\n");
+    json_string(&trace.json, "displayTimeUnit", "ns");
+    json_break_line(&trace.json, "\n");
+    json_open_object(&trace.json, "otherData");
+    json_number(&trace.json, "umprof.bin_ns", bin_ns);
+    describe_run(report, add_description, &trace.json);
+    json_close_object(&trace.json);
+    json_close_object(&trace.json);
+    fprintf(out, "%s\n", trace.json.text.data);
+    buffer_finish(&trace.json.text);
     buffer_finish(&trace.name);
     map_finish(&trace.ranks_seen);
 }
