@@ -2,6 +2,7 @@
 
 #include "analyze/base/buffer.h"
 #include "analyze/base/memory.h"
+#include "analyze/base/strings.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,13 +10,15 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static char *_Atomic root;
-static const char *_Atomic guarded;
+static char *_Atomic draft;
 
 static const char *temporary_folder(void) {
     const char *const folder = getenv("TMPDIR");
@@ -49,8 +52,8 @@ static void remove_tree(int parent, const char *name) {
 }
 
 static void remove_all(void) {
-    if (guarded)
-        unlink(guarded);
+    if (draft)
+        unlink(draft);
     if (root)
         remove_tree(AT_FDCWD, root);
 }
@@ -86,6 +89,10 @@ int scratch_open(void) {
     return file;
 }
 
+int scratch_open_in_memory(void) {
+    return memfd_create("um-report", MFD_CLOEXEC);
+}
+
 static char *make_folder_in(const char *parent, struct failure *failure) {
     char *const path = template_in(parent);
     if (mkdtemp(path))
@@ -116,9 +123,27 @@ void scratch_clear(void) {
     free(old);
 }
 
-void scratch_guard(const char *path) {
+int scratch_open_draft(const char *target) {
     arrange_removal_once();
-    guarded = path;
+    struct buffer path = {0};
+    buffer_printf(&path, "%.*s.um-report-XXXXXX", (int)(file_name_of(target) - target), target);
+    const int file = mkostemp(path.data, O_CLOEXEC);
+    const int error = errno;
+    if (file >= 0)
+        draft = buffer_release(&path);
+    buffer_finish(&path);
+    errno = error;
+    return file;
+}
+
+int scratch_end_draft(const char *target) {
+    if (!draft)
+        return 0;
+    const int error = target && rename(draft, target) != 0 ? errno : 0;
+    if (!target || error)
+        unlink(draft);
+    free(atomic_exchange(&draft, NULL));
+    return error;
 }
 
 bool scratch_fail(struct failure *failure, int error) {

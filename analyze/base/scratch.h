@@ -7,6 +7,9 @@
 /* A file that has no name, or -1 with errno set. */
 int scratch_open(void);
 
+/* Likewise, for a node that may have no TMPDIR to write to. */
+int scratch_open_in_memory(void);
+
 /* A new, empty folder, whose path the caller frees; NULL after a failure. Any thread may ask. */
 char *scratch_folder(struct failure *failure);
 
@@ -16,8 +19,12 @@ void scratch_remove(const char *folder);
 /* Removes all such folders, as the end does. */
 void scratch_clear(void);
 
-/* One file elsewhere that is to go as well, or NULL for none. The path stays the caller's. */
-void scratch_guard(const char *path);
+/* A draft lies beside `target` until it takes its place. There is one at a time. Returns its
+ * descriptor, or -1 with errno set. */
+int scratch_open_draft(const char *target);
+
+/* Renames the draft, or removes it for NULL or after a failure. Returns 0 or an errno. */
+int scratch_end_draft(const char *target);
 
 /* Says that TMPDIR could not be written, and returns false. */
 bool scratch_fail(struct failure *failure, int error);

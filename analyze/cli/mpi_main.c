@@ -1,4 +1,5 @@
 /* um-report-mpi: ranks share the inputs and reduce their profiles, as summaries, to rank 0. */
+#include "analyze/base/scratch.h"
 #include "analyze/cli/commands.h"
 #include "analyze/cli/terminal.h"
 #include "analyze/model/summary.h"
@@ -7,7 +8,6 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { CHUNK_SIZE = 1 << 20 };
@@ -24,7 +24,7 @@ static void give_up(const char *text) {
 }
 
 static FILE *open_scratch(void) {
-    FILE *const scratch = fdopen(memfd_create("profile", MFD_CLOEXEC), "w+");
+    FILE *const scratch = fdopen(scratch_open_in_memory(), "w+");
     if (!scratch)
         give_up(strerror(errno));
     return scratch;

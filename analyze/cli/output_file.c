@@ -1,12 +1,10 @@
 #include "analyze/cli/output_file.h"
 
-#include "analyze/base/buffer.h"
 #include "analyze/base/scratch.h"
-#include "analyze/base/strings.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,16 +31,9 @@ static FILE *open_beside(struct output_file *output, const struct stat *old) {
     output->target = old ? realpath(output->name, NULL) : copy_string(output->name);
     if (!output->target || (old && access(output->target, W_OK) != 0))
         return NULL;
-    struct buffer temporary = {0};
-    buffer_printf(&temporary, "%.*s.um-report-XXXXXX",
-                  (int)(file_name_of(output->target) - output->target), output->target);
-    const int file = mkostemp(temporary.data, O_CLOEXEC);
-    if (file < 0) {
-        buffer_finish(&temporary);
+    const int file = scratch_open_draft(output->target);
+    if (file < 0)
         return NULL;
-    }
-    output->temporary = buffer_release(&temporary);
-    scratch_guard(output->temporary);
     fchmod(file, old ? old->st_mode & 0777 : usual_mode());
     return fdopen(file, "w");
 }
@@ -68,15 +59,11 @@ bool output_file_close(struct output_file *output, bool is_wanted, struct failur
         error = errno ? errno : EIO;
     if (output->stream && output->stream != stdout && fclose(output->stream) != 0 && !error)
         error = errno;
-    if (output->temporary && is_wanted && !error && rename(output->temporary, output->target) != 0)
-        error = errno;
-    if (output->temporary && (!is_wanted || error))
-        unlink(output->temporary);
-    scratch_guard(NULL);
-    free(output->temporary);
+    const int draft_error = scratch_end_draft(is_wanted && !error ? output->target : NULL);
+    error = error ? error : draft_error;
     free(output->target);
     output->stream = NULL;
-    output->temporary = output->target = NULL;
+    output->target = NULL;
     /* A reader such as `head` that has seen enough is no error. */
     if (is_wanted && error && error != EPIPE)
         return FAIL(failure, "%s: cannot write: %s", output->name, strerror(error));

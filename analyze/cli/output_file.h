@@ -10,7 +10,6 @@ struct output_file {
     FILE *stream;
     const char *name;
     char *target; /* NULL where the stream is written directly */
-    char *temporary;
 };
 
 /* Fails if `path`, which may be NULL, is one of the inputs. */
