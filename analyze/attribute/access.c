@@ -6,7 +6,7 @@ static void count_unknown_access(struct pass *pass, struct origin origin) {
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         struct instance *const owner = pass->owners.parts.items[i].owner;
         if (owner->kind != KIND_UNATTRIBUTED)
-            ledger_fact(&pass->ledger, owner, origin, FACT_UNKNOWN_ACCESS)->count++;
+            accounts_fact(&pass->accounts, owner, origin, FACT_UNKNOWN_ACCESS)->count++;
     }
 }
 
@@ -32,12 +32,12 @@ bool count_access(struct pass *pass, struct instance *owner, struct origin origi
     else if (access == UM_ACCESS_READ)
         fact = side == SIDE_HOST ? FACT_HOST_READ : FACT_GPU_READ;
     /* A write outside the time filter still means that the array is not read-only. */
-    (is_write ? ledger_lasting(&pass->ledger, owner, origin, fact)
-              : ledger_fact(&pass->ledger, owner, origin, fact))
+    (is_write ? accounts_lasting(&pass->accounts, owner, origin, fact)
+              : accounts_fact(&pass->accounts, owner, origin, fact))
         ->count++;
-    if (!is_write || !is_read_mostly(advice_of(&pass->ledger.advice, root), address))
+    if (!is_write || !is_read_mostly(advised_of(&pass->accounts.advised, root), address))
         return false;
-    tally_add(ledger_fact(&pass->ledger, owner, origin, FACT_ADVISED_WRITE),
+    tally_add(accounts_fact(&pass->accounts, owner, origin, FACT_ADVISED_WRITE),
               &(struct tally){.count = 1, .host_wait_ns = side == SIDE_HOST ? HOST_FAULT_NS : 0});
     return true;
 }
@@ -45,8 +45,8 @@ bool count_access(struct pass *pass, struct instance *owner, struct origin origi
 void observe_fault(const struct pass *pass, enum observation_kind kind,
                    const struct instance *owner, struct origin origin,
                    const struct um_event *event) {
-    const struct observer *const observer = pass->ledger.observer;
-    if (pass->ledger.is_paused)
+    const struct observer *const observer = pass->accounts.observer;
+    if (pass->accounts.is_paused)
         return;
     const bool is_gpu = kind == SEEN_GPU_FAULT;
     observer->see(observer->context,
@@ -54,7 +54,7 @@ void observe_fault(const struct pass *pass, enum observation_kind kind,
                       .kind = kind,
                       .start = event->time,
                       .end = range_end(event->time, is_gpu ? event->gpu_fault.duration : 0),
-                      .cell = ledger_cell(&pass->ledger, origin, UM_CAUSE_FAULT + 1),
+                      .cell = accounts_cell(&pass->accounts, origin, UM_CAUSE_FAULT + 1),
                       .instance = owner->ordinal,
                       .address = is_gpu ? event->gpu_fault.address : event->cpu_fault.address});
 }

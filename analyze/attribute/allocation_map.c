@@ -26,15 +26,15 @@ static struct instance *holder(void *const *tree, uint64_t address) {
     return instance_overlapping(tree, address, range_end(address, 1));
 }
 
-void allocation_map_init(struct allocation_map *map, struct ledger *ledger) {
-    *map = (struct allocation_map){.ledger = ledger,
+void allocation_map_init(struct allocation_map *map, struct accounts *accounts) {
+    *map = (struct allocation_map){.accounts = accounts,
                                    .upcoming.item_size = sizeof(struct instance *),
                                    .departed.item_size = sizeof(struct instance *)};
 }
 
 void allocation_map_add_crowd(struct allocation_map *map, struct crowd *crowd) {
     if (crowd && !tsearch(&crowd->whole, &map->crowds, compare_ranges))
-        ledger_release(map->ledger, &crowd->whole);
+        accounts_release(map->accounts, &crowd->whole);
 }
 
 void allocation_map_scatter(struct allocation_map *map, const struct instance *instance) {
@@ -42,7 +42,7 @@ void allocation_map_scatter(struct allocation_map *map, const struct instance *i
          map->crowds &&
          (whole = instance_overlapping(&map->crowds, instance->base, instance->end));) {
         tdelete(whole, &map->crowds, compare_ranges);
-        ledger_release(map->ledger, whole);
+        accounts_release(map->accounts, whole);
     }
 }
 
@@ -83,13 +83,13 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     tdelete(instance, siblings_of(map, instance), compare_ranges);
     map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
     instance->died = time;
-    call_paths_free(&map->ledger->paths, instance->stack);
+    call_paths_free(&map->accounts->paths, instance->stack);
     if (instance->has_history) {
-        extents_capture(&map->ledger->extents, &map->pages, instance);
+        extents_capture(&map->accounts->extents, &map->pages, instance);
         pages_vacate(&map->pages, instance->base, instance->end);
     }
     if (instance->parent)
-        ledger_release(map->ledger, instance);
+        accounts_release(map->accounts, instance);
     else
         *(struct instance **)deque_push(&map->departed) = instance;
 }
@@ -106,11 +106,11 @@ static void open_instance(struct allocation_map *map, struct instance *instance)
     allocation_map_scatter(map, instance);
     close_overlapping(map, siblings, instance->base, instance->end, instance->born);
     if (instance->base == instance->end || !tsearch(instance, siblings, compare_ranges)) {
-        ledger_release(map->ledger, instance);
+        accounts_release(map->accounts, instance);
         return;
     }
     map->managed_bytes += takes_gpu_memory(instance) ? instance->end - instance->base : 0;
-    call_paths_allocate(&map->ledger->paths, instance->stack);
+    call_paths_allocate(&map->accounts->paths, instance->stack);
     map->peak_managed_bytes = MAX(map->peak_managed_bytes, map->managed_bytes);
 }
 
@@ -122,7 +122,7 @@ static void retire_departed(struct allocation_map *map, uint64_t time) {
             break;
         if (instance->has_history)
             history_end(map, instance);
-        ledger_release(map->ledger, instance);
+        accounts_release(map->accounts, instance);
     }
 }
 
@@ -135,7 +135,7 @@ void allocation_map_announce(struct allocation_map *map, const struct um_event *
     instance->kind = record->kind == UM_MEMORY_STATIC   ? KIND_STATIC
                      : record->kind == UM_MEMORY_SYSTEM ? KIND_SYSTEM
                                                         : KIND_MANAGED;
-    give_name(map, instance, catalog_demangled(map->ledger->catalog, record->name),
+    give_name(map, instance, catalog_demangled(map->accounts->catalog, record->name),
               NAMED_BY_SYMBOL);
     *(struct instance **)deque_push(&map->upcoming) = instance;
 }
@@ -160,7 +160,7 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         if (end > inner->end || is_replaced)
             break;
         if (inner->depth == PIECE_DEPTH_MAX) {
-            limit_check(&map->ledger->catalog->passed, LIMIT_PIECE_DEPTH, true);
+            limit_check(&map->accounts->catalog->passed, LIMIT_PIECE_DEPTH, true);
             break;
         }
     }
@@ -176,7 +176,7 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         named->source = record->source;
     }
     named->has_view |= is_view;
-    give_name(map, named, catalog_string(map->ledger->catalog, record->name),
+    give_name(map, named, catalog_string(map->accounts->catalog, record->name),
               is_view ? NAMED_BY_KOKKOS : NAMED_BY_NVTX);
     if (named != parent)
         open_instance(map, named);
@@ -239,7 +239,7 @@ void allocation_map_apply(struct allocation_map *map, const struct um_event *eve
              instance && (inner = holder(&instance->pieces, event->name.address));)
             instance = inner;
         if (instance)
-            give_name(map, instance, catalog_string(map->ledger->catalog, event->name.name),
+            give_name(map, instance, catalog_string(map->accounts->catalog, event->name.name),
                       NAMED_BY_NVTX);
     }
     if (event->type == UM_EVENT_ALLOCATE || event->type == UM_EVENT_FREE)
@@ -252,8 +252,8 @@ void allocation_map_finish(struct allocation_map *map) {
         retire_departed(map, UINT64_MAX);
     }
     while (deque_count(&map->upcoming) > 0)
-        ledger_release(map->ledger,
-                       *(struct instance **)deque_at(&map->upcoming, map->upcoming.head++));
+        accounts_release(map->accounts,
+                         *(struct instance **)deque_at(&map->upcoming, map->upcoming.head++));
     retire_departed(map, UINT64_MAX);
     deque_finish(&map->upcoming);
     deque_finish(&map->departed);

@@ -3,7 +3,7 @@
 #ifndef UM_ATTRIBUTE_ALLOCATION_MAP_H
 #define UM_ATTRIBUTE_ALLOCATION_MAP_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 #include "analyze/base/deque.h"
 #include "analyze/pages/page_table.h"
 
@@ -11,7 +11,7 @@
 static const uint64_t clock_tolerance_ns = 5000000;
 
 struct allocation_map {
-    struct ledger *ledger;
+    struct accounts *accounts;
     void *live;            /* a tsearch tree */
     void *crowds;          /* another */
     struct deque upcoming; /* announced, and not yet allocated */
@@ -23,7 +23,7 @@ struct allocation_map {
     uint64_t version; /* changes with every change of ownership */
 };
 
-void allocation_map_init(struct allocation_map *map, struct ledger *ledger);
+void allocation_map_init(struct allocation_map *map, struct accounts *accounts);
 
 /* Retires everything. */
 void allocation_map_finish(struct allocation_map *map);

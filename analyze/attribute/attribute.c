@@ -35,7 +35,7 @@ static void announce(void *context, const struct um_event *event) {
 }
 
 static bool wants_presence(const struct pass *pass) {
-    return pass->presences.is_open && !pass->ledger.is_paused;
+    return pass->presences.is_open && !pass->accounts.is_paused;
 }
 
 static void enter_region(struct pass *pass, const struct um_event *event, uint32_t thread) {
@@ -49,10 +49,10 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
     if (wants_presence(pass))
         presences_add(&pass->presences, pass->catalog.profile,
                       operations_presence(&pass->operations, &event->operation));
-    hint_queue_wake(&pass->hints, operations_start(&pass->operations, event));
+    recent_hints_wake(&pass->hints, operations_start(&pass->operations, event));
     waits_start_operation(&pass->waits, event,
                           catalog_device_slot(&pass->catalog, event->operation.device));
-    if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->ledger.is_paused) {
+    if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->accounts.is_paused) {
         pass->catalog.process_values.explicit_bytes += event->operation.bytes;
         pass->catalog.process_values.explicit_ns += event->operation.duration;
     }
@@ -128,19 +128,20 @@ static void apply(struct pass *pass, const struct um_event *event) {
 static void pass_init(struct pass *pass, struct read_ahead *source,
                       const struct observer *observer) {
     const struct catalog *const catalog = &pass->catalog;
-    timeline_init(&pass->timeline, source, announce, pass);
-    ledger_init(&pass->ledger, &pass->catalog, observer);
-    allocation_map_init(&pass->allocations, &pass->ledger);
+    event_window_init(&pass->window, source, announce, pass);
+    accounts_init(&pass->accounts, &pass->catalog, observer);
+    allocation_map_init(&pass->allocations, &pass->accounts);
     owners_init(&pass->owners, &pass->allocations,
                 catalog->process_key.origin != UM_ORIGIN_COLLECTOR &&
                     !(catalog->process_values.features & UM_FEATURE_ALLOCATIONS));
-    pass->regions = (struct regions){&pass->catalog, &pass->ledger.shortlist, .observer = observer};
+    pass->regions =
+        (struct regions){&pass->catalog, &pass->accounts.shortlist, .observer = observer};
     pass->regions_ahead =
-        (struct regions){&pass->catalog, &pass->ledger.shortlist, .observer = NULL};
-    operations_init(&pass->operations, &pass->ledger);
-    pass->waits.ledger = pass->room.ledger = &pass->ledger;
+        (struct regions){&pass->catalog, &pass->accounts.shortlist, .observer = NULL};
+    operations_init(&pass->operations, &pass->accounts);
+    pass->waits.accounts = pass->room.accounts = &pass->accounts;
     pass->stalls = (struct stalls){
-        .ledger = &pass->ledger, .allocations = &pass->allocations, .waits = &pass->waits};
+        .accounts = &pass->accounts, .allocations = &pass->allocations, .waits = &pass->waits};
     cpu_side_init(pass);
 }
 
@@ -156,8 +157,8 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     presences_finish(&pass->presences);
     operations_finish(&pass->operations);
     cpu_side_finish(pass);
-    hint_queue_finish(&pass->hints);
-    ledger_finish(&pass->ledger);
+    recent_hints_finish(&pass->hints);
+    accounts_finish(&pass->accounts);
     limits_note(pass->catalog.passed, pass->catalog.profile, pass->catalog.process);
 }
 
@@ -173,19 +174,19 @@ static void run(struct pass *pass, const struct attribute_options *options) {
     const uint64_t to = range_end(pass->catalog.start_time, options->to_ns);
     pass->is_time_limited = options->from_ns > 0 || options->to_ns != UINT64_MAX;
     uint64_t count = 0;
-    for (const struct um_event *event; (event = timeline_next(&pass->timeline));) {
+    for (const struct um_event *event; (event = event_window_next(&pass->window));) {
         if (is_undated(pass, event)) {
             pass->undated_events++;
             continue;
         }
         stalls_advance(&pass->stalls, event->time);
         waits_advance(&pass->waits, event->time);
-        pass->ledger.is_paused = event->time < from || event->time >= to;
+        pass->accounts.is_paused = event->time < from || event->time >= to;
         pass->now = event->time;
         apply(pass, event);
         if (++count % PROGRESS_EVERY == 0 && options->progress)
             options->progress(options->progress_context,
-                              read_ahead_share_done(pass->timeline.source));
+                              read_ahead_share_done(pass->window.source));
     }
 }
 

@@ -91,7 +91,7 @@ void record_coverage(struct pass *pass, const struct log_state *state, const cha
 
     /* Whether the driver reports events in system memory depends on its version and the platform,
      * so a kind counts as measured there only once it has been seen. */
-    uint32_t in_system = pass->ledger.seen_in_system_memory | sampled;
+    uint32_t in_system = pass->accounts.seen_in_system_memory | sampled;
     if (in_system & MIGRATION_COUNTERS)
         in_system |= counters & (MIGRATION_COUNTERS | 1U << UM_COUNTER_DTOD);
     values.measured_system = values.measured & metrics_of_counters(in_system, true);

@@ -45,7 +45,7 @@ uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
         pass->host_context == 0) {
         pass->host_place = place;
         pass->host_stack = stack;
-        pass->host_context = ledger_context(&pass->ledger, context_at(place, stack));
+        pass->host_context = accounts_context(&pass->accounts, context_at(place, stack));
     }
     return pass->host_context;
 }
@@ -105,9 +105,9 @@ static void remember(struct pass *pass, uint64_t time, uint64_t page, uint32_t c
 
 static void count_fault(struct pass *pass, struct instance *owner, struct origin origin,
                         const struct um_event *event) {
-    ledger_tally(&pass->ledger, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
+    accounts_tally(&pass->accounts, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
     count_seen(pass, owner, UM_COUNTER_CPU_FAULT);
-    if (pass->ledger.observer)
+    if (pass->accounts.observer)
         observe_fault(pass, SEEN_CPU_FAULT, owner, origin, event);
 }
 
@@ -213,7 +213,7 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
     const uint32_t context = context_of_fault_since(pass, &migration->migration, lately);
     if (context != 0)
         return context;
-    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
     const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
     for (uint64_t i = ahead->head;
          has_counter && i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {

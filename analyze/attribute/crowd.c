@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 
-static bool is_advised(const struct ledger *ledger, const struct part *part) {
-    return is_read_mostly(advice_of(&ledger->advice, root_of(part->owner)), part->address);
+static bool is_advised(const struct accounts *accounts, const struct part *part) {
+    return is_read_mostly(advised_of(&accounts->advised, root_of(part->owner)), part->address);
 }
 
 /* The number of parts that are not padding, or 0 where one of them needs a treatment of its own. */
-static size_t count_alike(const struct ledger *ledger, const struct part *parts, size_t count,
+static size_t count_alike(const struct accounts *accounts, const struct part *parts, size_t count,
                           uint64_t time) {
     const struct part *first = NULL;
     size_t alike = 0;
@@ -20,16 +20,16 @@ static size_t count_alike(const struct ledger *ledger, const struct part *parts,
         first = first ? first : part;
         if (owner->kind == KIND_INFERRED || owner->born > time || owner->died != UINT64_MAX ||
             owner->kind != first->owner->kind ||
-            is_advised(ledger, part) != is_advised(ledger, first))
+            is_advised(accounts, part) != is_advised(accounts, first))
             return 0;
         alike++;
     }
     return alike;
 }
 
-static void add_member(struct ledger *ledger, struct crowd *crowd, struct part part) {
+static void add_member(struct accounts *accounts, struct crowd *crowd, struct part part) {
     const size_t index = crowd->count++;
-    struct member member = {root_of(part.owner), .row = ledger_row(ledger, part.owner)};
+    struct member member = {root_of(part.owner), .row = accounts_row(accounts, part.owner)};
     for (size_t i = 0; i < index && member.row != 0; i++)
         member.row = crowd->members[i].row == member.row ? 0 : member.row;
     if (index == 0 || crowd->members[index - 1].root != member.root) {
@@ -45,14 +45,14 @@ static void add_member(struct ledger *ledger, struct crowd *crowd, struct part p
     part.owner->references++;
 }
 
-static bool shares_page(struct ledger *ledger, const struct crowd *crowd, size_t index) {
-    return note_neighbours(ledger, crowd->parts, crowd->count, index, (struct returns){{1, 1}, 0})
+static bool shares_page(struct accounts *accounts, const struct crowd *crowd, size_t index) {
+    return note_neighbours(accounts, crowd->parts, crowd->count, index, (struct returns){{1, 1}, 0})
                .bytes > 0;
 }
 
-struct crowd *crowd_create(struct ledger *ledger, const struct part *parts, size_t count,
+struct crowd *crowd_create(struct accounts *accounts, const struct part *parts, size_t count,
                            uint64_t base, uint64_t end, uint64_t time) {
-    const size_t owned = count_alike(ledger, parts, count, time);
+    const size_t owned = count_alike(accounts, parts, count, time);
     if (owned < CROWD_PARTS_MIN)
         return NULL;
     struct crowd *const crowd = allocate(1, sizeof *crowd + owned * sizeof *crowd->parts);
@@ -67,13 +67,13 @@ struct crowd *crowd_create(struct ledger *ledger, const struct part *parts, size
     for (const struct part *part = parts; part < parts + count; part++) {
         if (part->owner->kind == KIND_UNATTRIBUTED)
             continue;
-        crowd->is_read_mostly = is_advised(ledger, part);
+        crowd->is_read_mostly = is_advised(accounts, part);
         const uint64_t from = MAX(part->address, base);
-        add_member(ledger, crowd,
+        add_member(accounts, crowd,
                    (struct part){part->owner, from, MIN(part->address + part->bytes, end) - from});
     }
-    crowd->first_shares_page = shares_page(ledger, crowd, 0);
-    crowd->last_shares_page = shares_page(ledger, crowd, crowd->count - 1);
+    crowd->first_shares_page = shares_page(accounts, crowd, 0);
+    crowd->last_shares_page = shares_page(accounts, crowd, crowd->count - 1);
     return crowd;
 }
 
@@ -95,13 +95,14 @@ static struct tally take_share(struct tally *left, uint64_t bytes, uint64_t byte
                           .hidden_ns = take(&left->hidden_ns, bytes, bytes_left)};
 }
 
-static void deal_shared_returns(struct ledger *ledger, const struct crowd *crowd, size_t index,
+static void deal_shared_returns(struct accounts *accounts, const struct crowd *crowd, size_t index,
                                 struct tally_name name, struct tally returns) {
     const struct part *const part = &crowd->parts[index];
     /* A tally can hold only a stall, where the fault came from other code than its migration. */
     const uint32_t trips = (uint32_t)MAX(returns.peak, 1);
-    const struct shared_pages pages = note_neighbours(
-        ledger, crowd->parts, crowd->count, index, (struct returns){{trips, trips}, returns.count});
+    const struct shared_pages pages =
+        note_neighbours(accounts, crowd->parts, crowd->count, index,
+                        (struct returns){{trips, trips}, returns.count});
     if (pages.bytes == 0)
         return;
     const uint64_t bytes = MIN(pages.bytes, part->bytes);
@@ -110,11 +111,11 @@ static void deal_shared_returns(struct ledger *ledger, const struct crowd *crowd
     shared.count = returns.count;
     shared.bytes = returns.count * bytes;
     shared.peak = returns.peak;
-    tally_add(ledger_tally(ledger, part->owner, name.origin, FACT_SHARED_RETURN, name.variant),
+    tally_add(accounts_tally(accounts, part->owner, name.origin, FACT_SHARED_RETURN, name.variant),
               &shared);
 }
 
-static void deal(struct ledger *ledger, const struct crowd *crowd, size_t index,
+static void deal(struct accounts *accounts, const struct crowd *crowd, size_t index,
                  struct tally_name name, struct tally share) {
     const struct member *const member = &crowd->members[index];
     struct instance *owner = crowd->parts[index].owner;
@@ -126,27 +127,27 @@ static void deal(struct ledger *ledger, const struct crowd *crowd, size_t index,
         share.count = member->fetching_steps;
         owner = member->root;
     }
-    tally_add(ledger_tally(ledger, owner, name.origin, name.what, name.variant), &share);
+    tally_add(accounts_tally(accounts, owner, name.origin, name.what, name.variant), &share);
     if (name.what == FACT_RETURN)
-        deal_shared_returns(ledger, crowd, index, name, share);
+        deal_shared_returns(accounts, crowd, index, name, share);
 }
 
-void crowd_retire(struct ledger *ledger, struct crowd *crowd) {
-    struct tallies *const tallies = ledger_take(ledger, &crowd->whole);
-    const bool was_paused = ledger->is_paused;
-    ledger->is_paused = false;
+void crowd_retire(struct accounts *accounts, struct crowd *crowd) {
+    struct tallies *const tallies = accounts_take(accounts, &crowd->whole);
+    const bool was_paused = accounts->is_paused;
+    accounts->is_paused = false;
     uint64_t bytes_left = crowd->owned_bytes;
     for (size_t i = 0; i < crowd->count; bytes_left -= crowd->parts[i++].bytes) {
         for (size_t k = 0; k < tallies->all.count; k++) {
             struct keyed_tally *const item = &tallies->all.items[k];
-            deal(ledger, crowd, i, tally_name_of(item->key),
+            deal(accounts, crowd, i, tally_name_of(item->key),
                  take_share(&item->tally, crowd->parts[i].bytes, bytes_left));
         }
     }
-    ledger->is_paused = was_paused;
+    accounts->is_paused = was_paused;
     tallies_destroy(tallies);
     for (size_t i = 0; i < crowd->count; i++)
-        ledger_release(ledger, crowd->parts[i].owner);
+        accounts_release(accounts, crowd->parts[i].owner);
     free(crowd->members);
     free(crowd);
 }

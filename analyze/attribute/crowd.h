@@ -10,7 +10,7 @@ enum { CROWD_BYTES = 32 << 10, CROWD_BYTES_MAX = 64 << 10, CROWD_PARTS_MIN = 8 }
 
 struct member {
     struct instance *root;
-    uint64_t row;            /* from ledger_row; 0 where an earlier member has it */
+    uint64_t row;            /* from accounts_row; 0 where an earlier member has it */
     uint64_t fetching_steps; /* the count of its FACT_FETCHING_STEP */
     bool has_claimed;        /* its row, in the current migration */
 };
@@ -39,14 +39,14 @@ static inline const struct part *largest_in(const struct part *part) {
                                  : part;
 }
 
-struct ledger;
+struct accounts;
 
 /* From the parts of a migration that overlap the range, with one reference. NULL where they are
  * too few, or not alike. */
-struct crowd *crowd_create(struct ledger *ledger, const struct part *parts, size_t count,
+struct crowd *crowd_create(struct accounts *accounts, const struct part *parts, size_t count,
                            uint64_t base, uint64_t end, uint64_t time);
 
 /* Deals out its figures, and frees it. */
-void crowd_retire(struct ledger *ledger, struct crowd *crowd);
+void crowd_retire(struct accounts *accounts, struct crowd *crowd);
 
 #endif

@@ -22,7 +22,7 @@ static bool has_one_call(const struct pass *pass, const struct instance *whole,
     struct um_migration range = event->migration;
     range.address = whole->base;
     range.bytes = whole->end - whole->base;
-    const struct hint *const hint = hint_queue_find(&pass->hints, &range, event->time);
+    const struct hint *const hint = recent_hints_find(&pass->hints, &range, event->time);
     return !hint || hint->address == 0 ||
            (hint->address <= whole->base && whole->end <= range_end(hint->address, hint->bytes));
 }
@@ -57,8 +57,8 @@ void count_once(struct pass *pass, const struct transfer *transfer, struct count
                            last->part->address + last->part->bytes == first->address;
     const uint32_t first_facts = with_shared_return(facts, crowd && crowd->first_shares_page);
     for (uint32_t bits = continues ? first_facts & last->facts : 0; bits; bits &= bits - 1)
-        ledger_tally(&pass->ledger, first->owner, transfer->origin, (uint32_t)__builtin_ctz(bits),
-                     transfer->waiting == SIDE_HOST)
+        accounts_tally(&pass->accounts, first->owner, transfer->origin,
+                       (uint32_t)__builtin_ctz(bits), transfer->waiting == SIDE_HOST)
             ->count--;
     *last = (struct counted_part){crowd ? &crowd->parts[crowd->count - 1] : part,
                                   with_shared_return(facts, crowd && crowd->last_shares_page)};
@@ -82,7 +82,7 @@ void gather_crowds(struct pass *pass, const struct um_migration *record) {
         if (end - first >= CROWD_PARTS_MIN &&
             !instance_overlapping(&pass->allocations.crowds, base, base + size))
             allocation_map_add_crowd(&pass->allocations,
-                                     crowd_create(&pass->ledger, parts + first, end - first, base,
+                                     crowd_create(&pass->accounts, parts + first, end - first, base,
                                                   base + size, pass->now));
     }
 }

@@ -9,7 +9,7 @@ static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows
     const struct returns returns = {{pages_trips_on_return(pages, part->address),
                                      pages_trips_on_return(pages, part->address + part->bytes - 1)},
                                     1};
-    const struct shared_pages shared = note_neighbours(&pass->ledger, pass->owners.parts.items,
+    const struct shared_pages shared = note_neighbours(&pass->accounts, pass->owners.parts.items,
                                                        pass->owners.parts.count, index, returns);
     flows_add(flows, FACT_SHARED_RETURN, MIN(shared.bytes, flows_bytes(flows, FACT_RETURN)));
     return shared.trips;
@@ -18,13 +18,13 @@ static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows
 /* Without lifetimes, a page that arrives twice and never left must have been freed in between. */
 static void infer_reuse(struct pass *pass, struct instance *owner, struct flows *flows) {
     struct tally *const calls =
-        ledger_lasting(&pass->ledger, owner, (struct origin){0}, NOTED_ALLOCATION_CALLS);
+        accounts_lasting(&pass->accounts, owner, (struct origin){0}, NOTED_ALLOCATION_CALLS);
     if (calls->count == pass->allocation_calls)
         return;
     calls->count = pass->allocation_calls;
     flows_add(flows, FACT_CHURN, flows_bytes(flows, FACT_REPEAT));
     if (flows_bytes(flows, FACT_RETURN) > 0)
-        ledger_fact(&pass->ledger, owner, (struct origin){0}, FACT_MAYBE_REUSED)->count++;
+        accounts_fact(&pass->accounts, owner, (struct origin){0}, FACT_MAYBE_REUSED)->count++;
 }
 
 /* The oldest block goes first, whether or not the running kernel still needs it. */
@@ -43,22 +43,23 @@ static void note_misfit(struct pass *pass, const struct transfer *transfer,
         fact = FACT_CONTENDED;
     else if (!is_needed && !(is_eviction && moved_at > kernels.previous_start))
         return;
-    ledger_fact(&pass->ledger, owner, transfer->origin, fact)->count++;
+    accounts_fact(&pass->accounts, owner, transfer->origin, fact)->count++;
 }
 
 static void add_crowding(struct pass *pass, const struct transfer *transfer,
                          struct instance *owner) {
-    struct ledger *const ledger = &pass->ledger;
+    struct accounts *const accounts = &pass->accounts;
     const struct crowding *const crowding = &transfer->crowding;
     if (crowding->moved_at > 0 && transfer->waiting == SIDE_GPU)
         note_misfit(pass, transfer, owner);
     if (crowding->excess_bytes > 0)
-        ledger_note_peak(ledger, owner, (struct origin){0}, FACT_EXCESS, crowding->excess_bytes);
+        accounts_note_peak(accounts, owner, (struct origin){0}, FACT_EXCESS,
+                           crowding->excess_bytes);
     if (crowding->room_bytes == 0)
         return;
-    ledger_note_peak(ledger, owner, (struct origin){0}, FACT_ROOM, crowding->room_bytes);
-    ledger_note_peak(ledger, owner, (struct origin){0}, FACT_EVICTED_AT_ONCE,
-                     crowding->evicted_bytes);
+    accounts_note_peak(accounts, owner, (struct origin){0}, FACT_ROOM, crowding->room_bytes);
+    accounts_note_peak(accounts, owner, (struct origin){0}, FACT_EVICTED_AT_ONCE,
+                       crowding->evicted_bytes);
     room_note_device_memory(&pass->room, owner, transfer->move.device);
 }
 
@@ -82,11 +83,11 @@ static inline void count_step(struct pass *pass, const struct part *part, bool i
     bool is_new = false;
     if (root->is_crowd)
         enter_step_of_crowd(pass, crowd_of(root),
-                            (is_return || pass->has_evicted) && !pass->ledger.is_paused);
+                            (is_return || pass->has_evicted) && !pass->accounts.is_paused);
     else
         is_new = enter_step(pass, root);
     if (is_return || pass->has_evicted)
-        tally_add(ledger_fact(&pass->ledger, root, (struct origin){0}, FACT_FETCHING_STEP),
+        tally_add(accounts_fact(&pass->accounts, root, (struct origin){0}, FACT_FETCHING_STEP),
                   &(struct tally){.count = is_new, .bytes = part->bytes});
 }
 
@@ -97,14 +98,14 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
     struct instance *const owner = part->owner;
     if (owner->is_crowd
             ? crowd_of(owner)->is_read_mostly
-            : is_read_mostly(advice_of(&pass->ledger.advice, root_of(owner)), part->address))
+            : is_read_mostly(advised_of(&pass->accounts.advised, root_of(owner)), part->address))
         flows_add(flows, FACT_ADVISED_COPY,
                   flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
 
     add_crowding(pass, transfer, owner);
     if (transfer->evictor)
-        ledger_relate(&pass->ledger, owner, FACT_EVICTED_BY, transfer->evictor,
-                      &(struct tally){.count = 1, .bytes = part->bytes});
+        accounts_relate(&pass->accounts, owner, FACT_EVICTED_BY, transfer->evictor,
+                        &(struct tally){.count = 1, .bytes = part->bytes});
     return flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED &&
                    !owner->is_crowd
                ? add_shared_returns(pass, index, flows)
@@ -124,7 +125,7 @@ void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
         infer_reuse(pass, owner, flows);
 
     const uint64_t faults = transfer->move.cause == UM_CAUSE_FAULT ? WHOLE_FAULT : 0;
-    for (uint32_t bits = pass->ledger.is_paused ? 0 : flows->present; bits; bits &= bits - 1) {
+    for (uint32_t bits = pass->accounts.is_paused ? 0 : flows->present; bits; bits &= bits - 1) {
         const enum fact fact = __builtin_ctz(bits);
         const uint64_t bytes = flows->bytes[fact];
         const uint64_t copy_ns =
@@ -134,8 +135,8 @@ void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
                               : fact == FACT_SHARED_RETURN            ? shared_trips
                                                                       : 0;
         struct keyed_tally *const entry =
-            ledger_entry(&pass->ledger, owner,
-                         tally_key(transfer->origin, fact, transfer->waiting == SIDE_HOST));
+            accounts_entry(&pass->accounts, owner,
+                           tally_key(transfer->origin, fact, transfer->waiting == SIDE_HOST));
         entry->tally.count++;
         entry->tally.bytes += bytes;
         entry->tally.copy_ns += copy_ns;

@@ -5,7 +5,7 @@ enum { CPU_TAKES_PART = 1 };
 
 /* A fault can be stamped before the kernel that raised it, but still overlaps that kernel. */
 static uint32_t context_of_next_operation(struct pass *pass, uint32_t device, uint64_t end) {
-    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_GPU];
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_GPU];
     for (uint64_t i = ahead->head; i < ahead->tail; i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time >= end)
@@ -20,7 +20,7 @@ uint32_t find_context_on_gpu(struct pass *pass, uint32_t device, uint64_t start,
                              uint64_t bytes) {
     bool is_ambiguous;
     uint32_t context = operations_context_at(&pass->operations, device, start, &is_ambiguous);
-    if (is_ambiguous && !pass->ledger.is_paused) {
+    if (is_ambiguous && !pass->accounts.is_paused) {
         pass->ambiguous_events++;
         pass->ambiguous_bytes += bytes;
     }
@@ -39,17 +39,17 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
     struct instance *const owner =
         owners_main(&pass->owners, page_of(pass, record->address), page_size_of(pass), event->time);
     struct tally *const tally =
-        ledger_tally(&pass->ledger, owner, origin, MEASURE_GPU_FAULT, UM_CAUSE_FAULT + 1);
+        accounts_tally(&pass->accounts, owner, origin, MEASURE_GPU_FAULT, UM_CAUSE_FAULT + 1);
     tally->count++;
     tally->bytes += record->faults;
     count_faulting_kernel(pass);
     count_seen(pass, owner, UM_COUNTER_GPU_FAULT);
-    if (pass->ledger.observer)
+    if (pass->accounts.observer)
         observe_fault(pass, SEEN_GPU_FAULT, owner, origin, event);
 
     const bool is_unmanaged = owner->kind == KIND_INFERRED &&
                               event->time + clock_tolerance_ns < pass->catalog.first_allocation;
-    pass->faults_before_allocation += is_unmanaged && !pass->ledger.is_paused;
+    pass->faults_before_allocation += is_unmanaged && !pass->accounts.is_paused;
     const bool is_advised_write =
         count_access(pass, owner, origin, SIDE_GPU, record->access, record->address);
     struct open_fault *const fault = stalls_open(&pass->stalls, owner, origin, event->time, end);
@@ -76,9 +76,9 @@ static void link_page_sharers(struct pass *pass) {
             continue;
         struct instance *const pair[] = {last, owner};
         for (size_t side = 0; last && root_of(last) != root_of(owner) && side < 2; side++)
-            ledger_note_peak(&pass->ledger, pair[side],
-                             (struct origin){ledger_partner(&pass->ledger, pair[!side]), 0},
-                             FACT_SHARES_PAGE_WITH, TRIPS_MIN);
+            accounts_note_peak(&pass->accounts, pair[side],
+                               (struct origin){accounts_partner(&pass->accounts, pair[!side]), 0},
+                               FACT_SHARES_PAGE_WITH, TRIPS_MIN);
         last = owner;
     }
 }
@@ -92,10 +92,10 @@ void apply_thrashing(struct pass *pass, const struct um_event *event) {
         origin.context = context_on_host(pass, 0, 0);
     struct instance *const owner =
         owners_main(&pass->owners, record->address, record->bytes, event->time);
-    ledger_tally(&pass->ledger, owner, origin, MEASURE_THRASHING, 0)->count++;
+    accounts_tally(&pass->accounts, owner, origin, MEASURE_THRASHING, 0)->count++;
     count_seen(pass, owner, UM_COUNTER_THRASHING);
     if (owner->kind != KIND_UNATTRIBUTED)
-        ledger_fact(&pass->ledger, owner, origin, FACT_THRASHING)->count++;
+        accounts_fact(&pass->accounts, owner, origin, FACT_THRASHING)->count++;
     if (record->bytes <= page_size_of(pass))
         link_page_sharers(pass);
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
@@ -106,7 +106,7 @@ void apply_thrashing(struct pass *pass, const struct um_event *event) {
         const uint64_t bytes = pages_flag_thrashing(&pass->allocations.pages, part->address,
                                                     part->address + part->bytes);
         if (bytes > 0)
-            ledger_fact(&pass->ledger, part->owner, origin, FACT_THRASHING)->bytes += bytes;
+            accounts_fact(&pass->accounts, part->owner, origin, FACT_THRASHING)->bytes += bytes;
     }
 }
 
@@ -118,10 +118,10 @@ void apply_throttling(struct pass *pass, const struct um_event *event) {
     struct instance *const owner =
         owners_main(&pass->owners, page_of(pass, record->address), page_size_of(pass), event->time);
     const struct tally throttle = {.count = 1, .stall_ns = record->duration};
-    tally_add(ledger_tally(&pass->ledger, owner, origin, MEASURE_THROTTLING, 0), &throttle);
+    tally_add(accounts_tally(&pass->accounts, owner, origin, MEASURE_THROTTLING, 0), &throttle);
     count_seen(pass, owner, UM_COUNTER_THROTTLING);
     if (owner->kind != KIND_UNATTRIBUTED)
-        tally_add(ledger_fact(&pass->ledger, owner, origin, FACT_THROTTLING), &throttle);
+        tally_add(accounts_fact(&pass->accounts, owner, origin, FACT_THROTTLING), &throttle);
 }
 
 void apply_remote_map(struct pass *pass, const struct um_event *event) {
@@ -134,7 +134,7 @@ void apply_remote_map(struct pass *pass, const struct um_event *event) {
     owners_split(&pass->owners, record->address, record->bytes, event->time);
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         const struct part *const part = &pass->owners.parts.items[i];
-        ledger_tally(&pass->ledger, part->owner, origin, MEASURE_REMOTE_MAP, 0)->bytes +=
+        accounts_tally(&pass->accounts, part->owner, origin, MEASURE_REMOTE_MAP, 0)->bytes +=
             part->bytes;
         count_seen(pass, part->owner, UM_COUNTER_REMOTE_MAP);
     }

@@ -21,13 +21,13 @@ static void advise(struct pass *pass, struct instance *root, const struct um_cal
         range.fact = names_host ? FACT_ACCESSED_BY_HOST_CALL : FACT_ACCESSED_BY_GPU_CALL;
         break;
     case UM_ADVICE_UNSET_READ_MOSTLY:
-        advice_unset_read_mostly(&pass->ledger.advice, root, range.base, range.end);
+        advised_unset_read_mostly(&pass->accounts.advised, root, range.base, range.end);
         return;
     default:
         return;
     }
     limit_check(&pass->catalog.passed, LIMIT_ADVISED_RANGES,
-                !advice_give(&pass->ledger.advice, root, range));
+                !advised_add(&pass->accounts.advised, root, range));
 }
 
 static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t context) {
@@ -41,9 +41,9 @@ static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t 
         if (call->kind == UM_CALL_ADVISE)
             advise(pass, root_of(part->owner), call, context);
         else
-            tally_add(ledger_lasting(&pass->ledger, part->owner, (struct origin){context, 0},
-                                     is_on_host(call->location) ? FACT_PREFETCH_TO_HOST_CALL
-                                                                : FACT_PREFETCH_TO_GPU_CALL),
+            tally_add(accounts_lasting(&pass->accounts, part->owner, (struct origin){context, 0},
+                                       is_on_host(call->location) ? FACT_PREFETCH_TO_HOST_CALL
+                                                                  : FACT_PREFETCH_TO_GPU_CALL),
                       &(struct tally){.count = 1, .bytes = part->bytes});
     }
 }
@@ -53,8 +53,8 @@ static bool is_hint(const struct um_call *call) {
 }
 
 static uint32_t context_of_call(struct pass *pass, const struct um_call *call, struct place place) {
-    return ledger_context(&pass->ledger,
-                          context_at(place, stacks_resolve(&pass->catalog.stacks, call->stack)));
+    return accounts_context(&pass->accounts,
+                            context_at(place, stacks_resolve(&pass->catalog.stacks, call->stack)));
 }
 
 /* The GPU's clock can run behind the host's, so a call may be stamped after its migrations. */
@@ -75,7 +75,7 @@ void announce_call(struct pass *pass, const struct um_event *event) {
         .is_prefetch = is_prefetch,
         .location = call->location,
         .location_id = call->location_id};
-    if (!hint_queue_add(&pass->hints, hint))
+    if (!recent_hints_add(&pass->hints, hint))
         limit_check(&pass->catalog.passed, LIMIT_HINTS,
                     pass->catalog.process_values.features & UM_FEATURE_OPERATIONS);
 }
@@ -96,18 +96,18 @@ void apply_call(struct pass *pass, const struct um_event *event) {
 }
 
 uint32_t context_of_hint(struct pass *pass, const struct um_event *event, uint64_t bytes) {
-    struct hint *const hint = hint_queue_find(&pass->hints, &event->migration, event->time);
+    struct hint *const hint = recent_hints_find(&pass->hints, &event->migration, event->time);
     if (!hint) {
         limit_check(&pass->catalog.passed, LIMIT_HINTS, pass->hints.hints.head > 0);
         return 0;
     }
-    hint_queue_serve(&pass->hints, hint, bytes, event->time);
+    recent_hints_serve(&pass->hints, hint, bytes, event->time);
     return hint->context;
 }
 
 static const struct um_event *next_arrival(const struct pass *pass,
                                            const struct um_event *eviction) {
-    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
     for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time > eviction->time + clock_tolerance_ns)
@@ -128,9 +128,9 @@ struct room_taker hint_needing_room(struct pass *pass, const struct um_event *ev
         return (struct room_taker){0};
     if (arrival) {
         const struct hint *const call =
-            hint_queue_find(&pass->hints, &arrival->migration, arrival->time);
+            recent_hints_find(&pass->hints, &arrival->migration, arrival->time);
         return (struct room_taker){arrival->migration.address, call ? call->context : 0};
     }
-    const struct hint *const taker = hint_queue_largest(&pass->hints, eviction->time);
+    const struct hint *const taker = recent_hints_largest(&pass->hints, eviction->time);
     return taker ? (struct room_taker){taker->address, taker->context} : (struct room_taker){0};
 }

@@ -70,7 +70,7 @@ static struct extent share_of_block(const struct instance *root, uint64_t addres
 }
 
 static uint64_t *first_touched_bytes(const struct allocation_map *map, struct instance *root) {
-    return &ledger_lasting(map->ledger, root, (struct origin){0}, NOTED_FIRST_TOUCH)->bytes;
+    return &accounts_lasting(map->accounts, root, (struct origin){0}, NOTED_FIRST_TOUCH)->bytes;
 }
 
 bool history_touch_on_gpu(struct allocation_map *map, struct instance *owner, uint64_t address,

@@ -14,13 +14,13 @@ static void observe(const struct pass *pass, const struct transfer *transfer,
             observe(pass, transfer, &crowd_of(part->owner)->parts[i]);
         return;
     }
-    pass->ledger.observer->see(
-        pass->ledger.observer->context,
+    pass->accounts.observer->see(
+        pass->accounts.observer->context,
         &(struct observation){
             .kind = SEEN_MIGRATION,
             .start = event->time,
             .end = range_end(event->time, event->migration.duration),
-            .cell = ledger_cell(&pass->ledger, transfer->origin, transfer->move.cause + 1),
+            .cell = accounts_cell(&pass->accounts, transfer->origin, transfer->move.cause + 1),
             .instance = part->owner->ordinal,
             .direction = transfer->move.direction,
             .address = part->address,
@@ -51,8 +51,8 @@ static inline void add_measures(struct pass *pass, const struct transfer *transf
                                 struct instance *owner, uint64_t count, uint64_t bytes,
                                 uint64_t copy_ns, uint32_t trips) {
     struct tally *const tally =
-        ledger_tally(&pass->ledger, owner, transfer->origin,
-                     MEASURE_MIGRATION + transfer->move.direction, transfer->move.cause + 1);
+        accounts_tally(&pass->accounts, owner, transfer->origin,
+                       MEASURE_MIGRATION + transfer->move.direction, transfer->move.cause + 1);
     tally->count += count;
     tally->bytes += bytes;
     tally->copy_ns += copy_ns;
@@ -74,7 +74,7 @@ static inline void add_part(struct pass *pass, struct transfer *transfer, size_t
     }
     add_measures(pass, transfer, part->owner, count, part->bytes, copy_ns, flows->trips);
     count_seen(pass, part->owner, transfer->event->migration.direction);
-    if (pass->ledger.observer && !pass->ledger.is_paused)
+    if (pass->accounts.observer && !pass->accounts.is_paused)
         observe(pass, transfer, part);
 }
 
@@ -97,7 +97,7 @@ static inline void keep_companion(struct pass *pass, const struct um_event *even
     if (owner)
         owner->references++;
     if (last)
-        ledger_release(&pass->ledger, last);
+        accounts_release(&pass->accounts, last);
 }
 
 void migrations_finish(struct pass *pass) {
@@ -113,8 +113,8 @@ static bool claim_row(struct pass *pass, uint64_t row) {
 
 static void count_shared(struct pass *pass, const struct transfer *transfer,
                          struct instance *owner) {
-    ledger_tally(&pass->ledger, owner, transfer->origin,
-                 MEASURE_SHARED_MIGRATION + transfer->move.direction, transfer->move.cause + 1)
+    accounts_tally(&pass->accounts, owner, transfer->origin,
+                   MEASURE_SHARED_MIGRATION + transfer->move.direction, transfer->move.cause + 1)
         ->count++;
 }
 
@@ -151,7 +151,7 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
     if (pass->rows_counted.count > ROWS_REMEMBERED)
         map_finish(&pass->rows_counted);
     pass->shared_migrations++;
-    claim_row(pass, ledger_row(&pass->ledger, largest_in(&parts[largest])->owner));
+    claim_row(pass, accounts_row(&pass->accounts, largest_in(&parts[largest])->owner));
     struct flows flows;
     struct counted_part last = {0};
     uint64_t time_left = record->duration;
@@ -166,7 +166,7 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
             count_once(pass, transfer, &last, &parts[i], flows.present);
         if (parts[i].owner->is_crowd)
             count_in_rows(pass, transfer, crowd_of(parts[i].owner));
-        else if (claim_row(pass, ledger_row(&pass->ledger, parts[i].owner)))
+        else if (claim_row(pass, accounts_row(&pass->accounts, parts[i].owner)))
             count_shared(pass, transfer, parts[i].owner);
     }
     pages_move(&pass->allocations.pages, record->address, record->address + record->bytes,
@@ -187,7 +187,7 @@ static struct instance *companion_of(struct pass *pass, const struct um_event *e
     if (last->owner && last->block == block && last->direction == record->direction &&
         event->time - last->time <= COMPANION_NS)
         return last->owner;
-    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
     for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + COMPANIONS_SEARCHED); i++) {
         const struct um_event *const next = ring_at(ahead, i);
         if (next->time - event->time > COMPANION_NS)
@@ -241,7 +241,7 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
                  .time = event->time,
                  .device = record->device,
                  .peer = record->peer,
-                 .is_counted = !pass->ledger.is_paused},
+                 .is_counted = !pass->accounts.is_paused},
         .owned_bytes = record->bytes};
     find_origin(pass, &transfer);
     pass->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
@@ -274,7 +274,7 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
         add_part(pass, &transfer, 0, 1, record->duration, &flows);
         keep_companion(pass, event, first->owner);
     }
-    if (!pass->ledger.is_paused)
+    if (!pass->accounts.is_paused)
         waits_add_migration(&pass->waits, event, transfer.waiting, transfer.origin.device,
                             transfer.owned_bytes == 0);
 }

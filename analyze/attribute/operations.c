@@ -11,9 +11,9 @@ struct launch {
     bool has_begun;
 };
 
-void operations_init(struct operations *operations, struct ledger *ledger) {
+void operations_init(struct operations *operations, struct accounts *accounts) {
     *operations =
-        (struct operations){.ledger = ledger, .launches.item_size = sizeof(struct launch)};
+        (struct operations){.accounts = accounts, .launches.item_size = sizeof(struct launch)};
 }
 
 void operations_finish(struct operations *operations) {
@@ -48,62 +48,63 @@ void operations_launch(struct operations *operations, const struct um_launch *la
     }
     *(struct launch *)deque_push(launches) =
         (struct launch){launch->queue, place, launch->correlation, launch->stack, false};
-    stacks_note_launch(&operations->ledger->catalog->stacks, launch->stack);
+    stacks_note_launch(&operations->accounts->catalog->stacks, launch->stack);
     map_put_number(&operations->correlations, launch->correlation, launches->tail);
     map_put_number(&operations->queues, launch->queue, launches->tail);
 }
 
-typedef uint32_t kernel_namer(struct ledger *ledger, uint32_t log_id, bool is_mangled);
+typedef uint32_t kernel_namer(struct accounts *accounts, uint32_t log_id, bool is_mangled);
 
-static uint32_t listed_name(struct ledger *ledger, uint32_t log_id, bool is_mangled) {
-    return shortlist_kernel(&ledger->shortlist, log_id, is_mangled);
+static uint32_t listed_name(struct accounts *accounts, uint32_t log_id, bool is_mangled) {
+    return shortlist_kernel(&accounts->shortlist, log_id, is_mangled);
 }
 
-static uint32_t shown_name(struct ledger *ledger, uint32_t log_id, bool is_mangled) {
-    return (is_mangled ? catalog_demangled : catalog_string)(ledger->catalog, log_id);
+static uint32_t shown_name(struct accounts *accounts, uint32_t log_id, bool is_mangled) {
+    return (is_mangled ? catalog_demangled : catalog_string)(accounts->catalog, log_id);
 }
 
-static uint32_t name_of(struct ledger *ledger, const struct um_operation *record,
+static uint32_t name_of(struct accounts *accounts, const struct um_operation *record,
                         const struct launch *launch, kernel_namer *namer) {
-    struct interner *const strings = &ledger->catalog->profile->strings;
+    struct interner *const strings = &accounts->catalog->profile->strings;
     if (record->kind != UM_OPERATION_KERNEL)
         return interner_add(strings, record->kind == UM_OPERATION_MEMSET ? "[memset]" : "[memcpy]");
-    uint32_t name = launch && launch->place.label ? namer(ledger, launch->place.label, false) : 0;
-    name = name ? name : namer(ledger, record->name, true);
+    uint32_t name = launch && launch->place.label ? namer(accounts, launch->place.label, false) : 0;
+    name = name ? name : namer(accounts, record->name, true);
     return name ? name : interner_add(strings, "[kernel]");
 }
 
 /* It lacks the kernel as findings name it, since only one with traffic may take a place there. */
-static struct context shown_context(struct ledger *ledger, const struct um_operation *record,
+static struct context shown_context(struct accounts *accounts, const struct um_operation *record,
                                     const struct launch *launch) {
     struct context context = {0};
     if (launch)
         context =
-            context_at(launch->place, stacks_resolve(&ledger->catalog->stacks, launch->stack));
-    if (ledger->catalog->shown & DIMENSION(KERNEL))
-        context.detail.kernel = name_of(ledger, record, launch, shown_name);
+            context_at(launch->place, stacks_resolve(&accounts->catalog->stacks, launch->stack));
+    if (accounts->catalog->shown & DIMENSION(KERNEL))
+        context.detail.kernel = name_of(accounts, record, launch, shown_name);
     return context;
 }
 
 uint32_t operations_context_of(struct operations *operations, const struct um_operation *record) {
-    struct ledger *const ledger = operations->ledger;
+    struct accounts *const accounts = operations->accounts;
     const struct launch *const launch = find_launch(operations, record->correlation);
-    limit_check(&ledger->catalog->passed, LIMIT_LAUNCHES, !launch && operations->has_lost_pending);
-    struct context context = shown_context(ledger, record, launch);
-    context.kernel = name_of(ledger, record, launch, listed_name);
+    limit_check(&accounts->catalog->passed, LIMIT_LAUNCHES,
+                !launch && operations->has_lost_pending);
+    struct context context = shown_context(accounts, record, launch);
+    context.kernel = name_of(accounts, record, launch, listed_name);
     if (record->kind == UM_OPERATION_MEMCPY)
         operations->copy_name = context.kernel;
-    return ledger_context(ledger, context);
+    return accounts_context(accounts, context);
 }
 
 struct presence operations_presence(struct operations *operations,
                                     const struct um_operation *record) {
-    struct ledger *const ledger = operations->ledger;
-    struct catalog *const catalog = ledger->catalog;
+    struct accounts *const accounts = operations->accounts;
+    struct catalog *const catalog = accounts->catalog;
     const struct launch *const launch = find_launch(operations, record->correlation);
     return (struct presence){
         launch ? launch->place.nesting.region : 0,
-        catalog->shown & DIMENSION(KERNEL) ? name_of(ledger, record, launch, shown_name) : 0,
+        catalog->shown & DIMENSION(KERNEL) ? name_of(accounts, record, launch, shown_name) : 0,
         catalog_device_id(catalog, catalog_device_slot(catalog, record->device))};
 }
 
@@ -115,7 +116,7 @@ static void drop_ended(struct operations *operations, uint64_t time) {
             running[kept++] = running[i];
     }
     if (kept == RUNNING_MAX) {
-        limit_check(&operations->ledger->catalog->passed, LIMIT_RUNNING, true);
+        limit_check(&operations->accounts->catalog->passed, LIMIT_RUNNING, true);
         memmove(running, running + 1, --kept * sizeof *running);
     }
     operations->running.count = kept;
@@ -128,7 +129,7 @@ static void count_kernel(struct operations *operations, const struct running *ru
     struct device_kernels *const kernels = &operations->devices.items[running->device];
     kernels->previous_start = kernels->start;
     kernels->start = start;
-    operations->ledger->catalog->process_values.kernels++;
+    operations->accounts->catalog->process_values.kernels++;
     if (running->record.kind != UM_OPERATION_KERNEL)
         return;
     kernels->ended = MAX(kernels->ended, running->end);
@@ -137,11 +138,11 @@ static void count_kernel(struct operations *operations, const struct running *ru
 
 uint64_t operations_start(struct operations *operations, const struct um_event *event) {
     const struct um_operation *const record = &event->operation;
-    struct ledger *const ledger = operations->ledger;
+    struct accounts *const accounts = operations->accounts;
     const struct running running = {
         .end = record->is_unfinished ? UINT64_MAX : event->time + MIN(record->duration, INT64_MAX),
         .record = *record,
-        .device = catalog_device_slot(ledger->catalog, record->device)};
+        .device = catalog_device_slot(accounts->catalog, record->device)};
     operations->sole_until = 0;
     drop_ended(operations, event->time);
     VECTOR_PUSH(&operations->running, running);
@@ -152,14 +153,14 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
     if (launch)
         launch->has_begun = true;
 
-    if (ledger->observer) {
-        const struct context context = shown_context(ledger, record, launch);
-        ledger->observer->see(
-            ledger->observer->context,
+    if (accounts->observer) {
+        const struct context context = shown_context(accounts, record, launch);
+        accounts->observer->see(
+            accounts->observer->context,
             &(struct observation){.kind = SEEN_OPERATION,
                                   .start = event->time,
                                   .end = running.end,
-                                  .cell = ledger_cell_of(ledger, context, running.device, 0),
+                                  .cell = accounts_cell_of(accounts, context, running.device, 0),
                                   .stream = record->stream});
     }
     return token;

@@ -2,7 +2,7 @@
 #ifndef UM_ATTRIBUTE_OPERATIONS_H
 #define UM_ATTRIBUTE_OPERATIONS_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 #include "analyze/base/deque.h"
 
 struct running {
@@ -19,7 +19,7 @@ struct device_kernels {
 };
 
 struct operations {
-    struct ledger *ledger;
+    struct accounts *accounts;
     struct deque launches;                 /* the most recent ones; a graph's kernels share one */
     struct map correlations;               /* -> position + 1 */
     struct map queues;                     /* -> position + 1 of the last launch on it */
@@ -34,7 +34,7 @@ struct operations {
     uint32_t copy_name;     /* the kernel of an explicit copy's context, once there has been one */
 };
 
-void operations_init(struct operations *operations, struct ledger *ledger);
+void operations_init(struct operations *operations, struct accounts *accounts);
 void operations_finish(struct operations *operations);
 
 /* Launches come here while they are still ahead, since the GPU's clock can run behind. */
@@ -58,7 +58,7 @@ static inline struct device_kernels operations_on(const struct operations *opera
 
 static inline bool operations_is_copy(const struct operations *operations, uint32_t context) {
     return operations->copy_name &&
-           ledger_context_of(operations->ledger, context).kernel == operations->copy_name;
+           accounts_context_of(operations->accounts, context).kernel == operations->copy_name;
 }
 
 /* A token for the last launch so far on a stream, or 0 where its work has begun. */

@@ -8,10 +8,10 @@ static void find_evictor(struct pass *pass, struct transfer *transfer) {
     if (prefetch.address || (prefetch.context && transfer->origin.context == 0))
         transfer->waiting = SIDE_NONE;
     else if (fault)
-        transfer->evictor = ledger_partner(&pass->ledger, fault->owner);
+        transfer->evictor = accounts_partner(&pass->accounts, fault->owner);
     if (prefetch.address && !pass->owners.is_inferring)
-        transfer->evictor = ledger_partner(
-            &pass->ledger, owners_main(&pass->owners, prefetch.address, 1, transfer->move.time));
+        transfer->evictor = accounts_partner(
+            &pass->accounts, owners_main(&pass->owners, prefetch.address, 1, transfer->move.time));
     if (transfer->origin.context == 0)
         transfer->origin.context = prefetch.context;
 }

@@ -202,8 +202,8 @@ static void retire_inferred(struct owners *owners) {
             whole.born = MIN(whole.born, blocks.items[next]->born);
         }
         whole.ordinal = ++ordinal;
-        extents_capture(&owners->map->ledger->extents, &owners->map->pages, &whole);
-        ledger_retire(owners->map->ledger, &whole, blocks.items + first, next - first);
+        extents_capture(&owners->map->accounts->extents, &owners->map->pages, &whole);
+        accounts_retire(owners->map->accounts, &whole, blocks.items + first, next - first);
     }
     free(blocks.items);
     map_finish(&owners->inferred);
@@ -212,7 +212,7 @@ static void retire_inferred(struct owners *owners) {
 void owners_finish(struct owners *owners) {
     retire_inferred(owners);
     if (owners->nobody->tallies)
-        ledger_release(owners->map->ledger, owners->nobody);
+        accounts_release(owners->map->accounts, owners->nobody);
     else
         free(owners->nobody);
     free(owners->parts.items);

@@ -2,14 +2,14 @@
 #ifndef UM_ATTRIBUTE_PASS_H
 #define UM_ATTRIBUTE_PASS_H
 
-#include "analyze/attribute/hint_queue.h"
+#include "analyze/attribute/event_window.h"
 #include "analyze/attribute/history.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
 #include "analyze/attribute/presence.h"
+#include "analyze/attribute/recent_hints.h"
 #include "analyze/attribute/room.h"
 #include "analyze/attribute/stalls.h"
-#include "analyze/attribute/timeline.h"
 
 /* The owner of the last migration that was not all padding. It holds a reference. */
 struct companion {
@@ -21,8 +21,8 @@ struct companion {
 
 struct pass {
     struct catalog catalog;
-    struct timeline timeline;
-    struct ledger ledger;
+    struct event_window window;
+    struct accounts accounts;
     struct allocation_map allocations;
     struct owners owners;
     struct regions regions;
@@ -39,7 +39,7 @@ struct pass {
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now */
     uint64_t samples_applied;
-    struct hint_queue hints;
+    struct recent_hints hints;
     struct map rows_counted; /* row -> the last of shared_migrations that it had a part in */
     uint64_t shared_migrations;
     struct companion companion;
@@ -103,7 +103,7 @@ struct transfer {
     const struct um_event *event;
     struct move move;
     struct origin origin;
-    uint32_t evictor;         /* from ledger_partner */
+    uint32_t evictor;         /* from accounts_partner */
     struct crowding crowding; /* set from the first eviction on */
     enum side waiting;        /* the side whose fault it serves, if any */
     uint64_t owned_bytes;     /* those that are not padding */
@@ -166,7 +166,7 @@ static inline void count_seen(struct pass *pass, const struct instance *owner,
                               enum um_counter kind) {
     pass->counters_seen |= 1U << kind;
     if (owner->kind == KIND_SYSTEM)
-        pass->ledger.seen_in_system_memory |= 1U << kind;
+        pass->accounts.seen_in_system_memory |= 1U << kind;
 }
 
 #endif

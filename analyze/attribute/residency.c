@@ -6,7 +6,7 @@ static uint64_t fall(uint64_t before, uint64_t after) {
 }
 
 static void add_bytes(struct pass *pass, struct instance *owner, enum fact fact, uint64_t bytes) {
-    tally_add(ledger_fact(&pass->ledger, owner, (struct origin){0}, fact),
+    tally_add(accounts_fact(&pass->accounts, owner, (struct origin){0}, fact),
               &(struct tally){.count = 1, .bytes = bytes});
 }
 
@@ -31,9 +31,9 @@ void apply_residency(struct pass *pass, const struct um_event *event) {
     /* Growth on one side is a move only as far as the other side shrank; the rest is first touch.
      */
     if (!owner->has_slices)
-        map_put_pointer(&pass->ledger.slices, owner->ordinal, allocate(1, sizeof(struct map)));
+        map_put_pointer(&pass->accounts.slices, owner->ordinal, allocate(1, sizeof(struct map)));
     owner->has_slices = true;
-    struct map *const slices = map_get(&pass->ledger.slices, owner->ordinal).pointer;
+    struct map *const slices = map_get(&pass->accounts.slices, owner->ordinal).pointer;
     struct um_residency *before = map_get(slices, now->address).pointer;
     if (!before) {
         before = allocate(1, sizeof *before);
@@ -47,13 +47,13 @@ void apply_residency(struct pass *pass, const struct um_event *event) {
         MIN(fall(before->gpu_bytes, now->gpu_bytes), fall(now->host_bytes, before->host_bytes)));
     *before = *now;
 
-    if (pass->ledger.observer && !pass->ledger.is_paused)
-        pass->ledger.observer->see(pass->ledger.observer->context,
-                                   &(struct observation){.kind = SEEN_RESIDENCY,
-                                                         .start = event->time,
-                                                         .instance = owner->ordinal,
-                                                         .address = now->address,
-                                                         .bytes = now->bytes,
-                                                         .host_bytes = now->host_bytes,
-                                                         .gpu_bytes = now->gpu_bytes});
+    if (pass->accounts.observer && !pass->accounts.is_paused)
+        pass->accounts.observer->see(pass->accounts.observer->context,
+                                     &(struct observation){.kind = SEEN_RESIDENCY,
+                                                           .start = event->time,
+                                                           .instance = owner->ordinal,
+                                                           .address = now->address,
+                                                           .bytes = now->bytes,
+                                                           .host_bytes = now->host_bytes,
+                                                           .gpu_bytes = now->gpu_bytes});
 }

@@ -1,6 +1,6 @@
 /* An instance's figures go to the profile. A piece hands its facts to its root, since findings look
  * at a pool as a whole, and the pool's name is not final yet. */
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 #include "analyze/attribute/waits.h"
 
 #include <stdlib.h>
@@ -51,21 +51,21 @@ static void add_values(struct cell_values *values, uint32_t what, uint32_t cause
     }
 }
 
-static void flush_cell(const struct ledger *ledger, struct retirement *retirement) {
+static void flush_cell(const struct accounts *accounts, struct retirement *retirement) {
     struct cell cell = retirement->cell;
     cell.allocation = retirement->allocation;
     cell.instance = retirement->instance;
-    cell.rank = ledger->catalog->process_key.rank;
-    profile_add_cell(ledger->catalog->profile, TABLE_CELLS, cell, &retirement->values);
-    profile_add_cell(ledger->catalog->profile, TABLE_RANK_CELLS, cell, &retirement->values);
+    cell.rank = accounts->catalog->process_key.rank;
+    profile_add_cell(accounts->catalog->profile, TABLE_CELLS, cell, &retirement->values);
+    profile_add_cell(accounts->catalog->profile, TABLE_RANK_CELLS, cell, &retirement->values);
 }
 
-static void add_measure(const struct ledger *ledger, struct retirement *retirement,
+static void add_measure(const struct accounts *accounts, struct retirement *retirement,
                         struct tally_name name, const struct tally *tally) {
-    const struct cell cell = cell_keeping(ledger_cell(ledger, name.origin, name.variant),
-                                          ledger->catalog->profile->dimensions);
+    const struct cell cell = cell_keeping(accounts_cell(accounts, name.origin, name.variant),
+                                          accounts->catalog->profile->dimensions);
     if (retirement->has_cells && memcmp(&cell, &retirement->cell, sizeof cell) != 0) {
-        flush_cell(ledger, retirement);
+        flush_cell(accounts, retirement);
         retirement->values = (struct cell_values){0};
     }
     retirement->cell = cell;
@@ -73,26 +73,26 @@ static void add_measure(const struct ledger *ledger, struct retirement *retireme
     add_values(&retirement->values, name.what, name.variant, tally);
 }
 
-static void add_fact(struct ledger *ledger, const struct retirement *retirement, enum fact fact,
+static void add_fact(struct accounts *accounts, const struct retirement *retirement, enum fact fact,
                      struct origin origin, const struct tally *tally) {
-    struct context context = ledger_context_of(ledger, origin.context);
+    struct context context = accounts_context_of(accounts, origin.context);
     if (retirement->root) {
         context.piece = retirement->allocation;
-        origin.context = ledger_context(ledger, context);
-        tally_add(ledger_lasting(ledger, retirement->root, origin, fact), tally);
+        origin.context = accounts_context(accounts, context);
+        tally_add(accounts_lasting(accounts, retirement->root, origin, fact), tally);
         return;
     }
     const struct fact_key key = {
         .allocation = context.piece ? context.piece : retirement->allocation,
         .fact = fact,
-        .region = shortlist_path_at(&ledger->shortlist, context.path).region,
+        .region = shortlist_path_at(&accounts->shortlist, context.path).region,
         .kernel = context.kernel,
         .stack = context.stack,
         .partner = context.partner,
-        .device = catalog_device_id(ledger->catalog, origin.device),
+        .device = catalog_device_id(accounts->catalog, origin.device),
         .pool =
             context.piece && context.piece != retirement->allocation ? retirement->allocation : 0};
-    profile_add(ledger->catalog->profile, TABLE_FACTS, &key, tally);
+    profile_add(accounts->catalog->profile, TABLE_FACTS, &key, tally);
 }
 
 static bool is_first_use(uint32_t what) {
@@ -137,7 +137,7 @@ static bool ties_to_gpu(uint32_t what) {
 }
 
 /* Flows speak for themselves, so most instances need neither fact. */
-static void add_users(struct ledger *ledger, struct retirement *retirement,
+static void add_users(struct accounts *accounts, struct retirement *retirement,
                       const struct tallies *tallies) {
     bool is_tied = false;
     bool has_flows = false;
@@ -148,20 +148,20 @@ static void add_users(struct ledger *ledger, struct retirement *retirement,
                      (what == FACT_FIRST_TOUCH && tallies->all.items[i].tally.count > 0);
     }
     if (is_tied && !has_flows)
-        add_fact(ledger, retirement, FACT_MAYBE_ON_GPU, (struct origin){0},
+        add_fact(accounts, retirement, FACT_MAYBE_ON_GPU, (struct origin){0},
                  &(struct tally){.count = 1});
     for (size_t i = 0; !is_tied && i < tallies->all.count; i++) {
         const struct tally_name name = tally_name_of(tallies->all.items[i].key);
         const uint64_t faults = tallies->all.items[i].tally.count;
         if (name.what == MEASURE_CPU_FAULT)
-            add_fact(ledger, retirement, FACT_HOST_ONLY, name.origin,
+            add_fact(accounts, retirement, FACT_HOST_ONLY, name.origin,
                      &(struct tally){.count = faults, .host_wait_ns = faults * HOST_FAULT_NS});
     }
 }
 
-static void retire_tallies(struct ledger *ledger, struct retirement *retirement,
+static void retire_tallies(struct accounts *accounts, struct retirement *retirement,
                            struct instance *instance) {
-    struct tallies *const tallies = ledger_take(ledger, instance);
+    struct tallies *const tallies = accounts_take(accounts, instance);
     if (instance->has_first_touch)
         share_first_touch(tallies, instance->kind == KIND_INFERRED ? retirement->size : UINT64_MAX);
     const bool is_minor = retirement->may_be_minor && has_only_first_faults(tallies);
@@ -171,7 +171,7 @@ static void retire_tallies(struct ledger *ledger, struct retirement *retirement,
         if (name.what >= NOTED_FIRST_TOUCH || (name.what == FACT_FIRST_TOUCH && tally->count == 0))
             continue;
         if (name.what >= FACT_LIMIT) {
-            add_measure(ledger, retirement, name, tally);
+            add_measure(accounts, retirement, name, tally);
             continue;
         }
         if (name.what == FACT_CHURN)
@@ -179,60 +179,60 @@ static void retire_tallies(struct ledger *ledger, struct retirement *retirement,
         if (is_first_use(name.what))
             tally_add(&retirement->first_use, tally);
         if (!is_minor)
-            add_fact(ledger, retirement, name.what, name.origin, tally);
+            add_fact(accounts, retirement, name.what, name.origin, tally);
     }
     if (!is_minor && instance->kind != KIND_UNATTRIBUTED && instance->kind != KIND_SYSTEM)
-        add_users(ledger, retirement, tallies);
+        add_users(accounts, retirement, tallies);
     tallies_destroy(tallies);
 }
 
-static void retire_advice(struct ledger *ledger, const struct retirement *retirement,
+static void retire_advice(struct accounts *accounts, const struct retirement *retirement,
                           struct instance *instance) {
-    const struct advised_ranges *const ranges = advice_of(&ledger->advice, root_of(instance));
+    const struct advised_ranges *const ranges = advised_of(&accounts->advised, root_of(instance));
     for (size_t i = 0; ranges && i < ranges->all.count; i++) {
         const struct advised_range *const range = &ranges->all.items[i];
         if (range->base < instance->end && instance->base < range->end)
-            add_fact(ledger, retirement, range->fact, (struct origin){range->context, 0},
+            add_fact(accounts, retirement, range->fact, (struct origin){range->context, 0},
                      &(struct tally){.count = 1});
     }
-    advice_forget(&ledger->advice, instance);
+    advised_forget(&accounts->advised, instance);
 }
 
-static void forget_slices(struct ledger *ledger, const struct instance *instance) {
-    struct map *const slices = map_get(&ledger->slices, instance->ordinal).pointer;
+static void forget_slices(struct accounts *accounts, const struct instance *instance) {
+    struct map *const slices = map_get(&accounts->slices, instance->ordinal).pointer;
     map_finish_with(slices, free);
     free(slices);
-    map_remove(&ledger->slices, instance->ordinal);
+    map_remove(&accounts->slices, instance->ordinal);
 }
 
-static struct succession *succession_of(struct ledger *ledger, uint64_t key, uint32_t allocation,
-                                        const struct instance *instance) {
-    struct succession *succession = map_get(&ledger->successions, key).pointer;
+static struct succession *succession_of(struct accounts *accounts, uint64_t key,
+                                        uint32_t allocation, const struct instance *instance) {
+    struct succession *succession = map_get(&accounts->successions, key).pointer;
     if (!succession) {
         succession = allocate(1, sizeof *succession);
         *succession = (struct succession){allocation, .first_death = instance->died};
-        map_put_pointer(&ledger->successions, key, succession);
+        map_put_pointer(&accounts->successions, key, succession);
     }
     return succession;
 }
 
 /* Allocations replace one another at one site, whoever calls it and whatever they are named.
  * Imports have a row for each instance and no sites, so there one size stands for one site. */
-static void count_churn(struct ledger *ledger, const struct retirement *retirement,
+static void count_churn(struct accounts *accounts, const struct retirement *retirement,
                         const struct instance *instance, const struct call_path *path) {
     const bool has_own_row = !instance->name && !path;
     const uint64_t key = has_own_row ? retirement->size << 2
                          : path      ? (uint64_t)path->site->location << 2 | 1
                                      : (uint64_t)retirement->allocation << 2 | 2;
     struct succession *const succession =
-        succession_of(ledger, key, retirement->allocation, instance);
+        succession_of(accounts, key, retirement->allocation, instance);
     const struct retirement row = {.allocation = has_own_row ? succession->allocation
                                                              : retirement->allocation};
     const bool is_replacement =
         instance->born >= succession->first_death && succession->last_death > 0;
     const struct retirement both[] = {row, {.allocation = succession->last_allocation}};
     for (size_t i = 0; is_replacement && instance->born < succession->last_death && i < 2; i++)
-        add_fact(ledger, &both[i], FACT_OVERLAP, (struct origin){0}, &(struct tally){.count = 1});
+        add_fact(accounts, &both[i], FACT_OVERLAP, (struct origin){0}, &(struct tally){.count = 1});
     succession->last_allocation = row.allocation;
     succession->replacements += is_replacement;
     succession->first_death = MIN(succession->first_death, instance->died);
@@ -241,7 +241,7 @@ static void count_churn(struct ledger *ledger, const struct retirement *retireme
     churn.count = 1;
     churn.bytes = retirement->size;
     churn.peak = is_replacement ? succession->replacements : 0;
-    add_fact(ledger, &row, FACT_CHURN, (struct origin){0}, &churn);
+    add_fact(accounts, &row, FACT_CHURN, (struct origin){0}, &churn);
 }
 
 /* cudaMallocManaged and cudaFree are slow in themselves. malloc and a pool are only where they lead
@@ -252,11 +252,11 @@ static bool may_churn(const struct retirement *retirement, const struct instance
            (is_slow || retirement->first_use.count > 0);
 }
 
-static uint32_t add_row(struct ledger *ledger, const struct instance *whole,
+static uint32_t add_row(struct accounts *accounts, const struct instance *whole,
                         const struct call_path *path) {
-    struct profile *const profile = ledger->catalog->profile;
+    struct profile *const profile = accounts->catalog->profile;
     const uint64_t size = whole->end - whole->base;
-    struct allocation key = {ledger_name(ledger, whole), .kind = whole->kind};
+    struct allocation key = {accounts_name(accounts, whole), .kind = whole->kind};
     struct allocation_values values = {size, whole->kind != KIND_UNATTRIBUTED, size,
                                        (whole->has_view ? ALLOCATION_IS_VIEW : 0U) |
                                            (whole->has_had_pieces ? ALLOCATION_HAS_PIECES : 0U) |
@@ -274,32 +274,32 @@ static uint32_t add_row(struct ledger *ledger, const struct instance *whole,
     }
     const uint32_t row = profile_add(profile, TABLE_ALLOCATIONS, &key, &values);
     const uint8_t overflowed =
-        whole->has_extents ? extents_retire(&ledger->extents, profile, whole, row) : 0;
-    limit_check(&ledger->catalog->passed, LIMIT_ROW_RANGES, overflowed);
+        whole->has_extents ? extents_retire(&accounts->extents, profile, whole, row) : 0;
+    limit_check(&accounts->catalog->passed, LIMIT_ROW_RANGES, overflowed);
     if (overflowed)
         profile_add(profile, TABLE_ALLOCATIONS, &key,
                     &(struct allocation_values){.whole_marks = overflowed});
     return row;
 }
 
-static void observe_part(const struct ledger *ledger, const struct instance *whole,
+static void observe_part(const struct accounts *accounts, const struct instance *whole,
                          const struct instance *part, uint32_t allocation) {
-    ledger->observer->see(ledger->observer->context,
-                          &(struct observation){.kind = SEEN_INSTANCE,
-                                                .instance = part->ordinal,
-                                                .cell.allocation = allocation,
-                                                .cell.rank = ledger->catalog->process_key.rank,
-                                                .address = whole->base,
-                                                .bytes = whole->end - whole->base,
-                                                .start = whole->born,
-                                                .end = whole->died});
+    accounts->observer->see(accounts->observer->context,
+                            &(struct observation){.kind = SEEN_INSTANCE,
+                                                  .instance = part->ordinal,
+                                                  .cell.allocation = allocation,
+                                                  .cell.rank = accounts->catalog->process_key.rank,
+                                                  .address = whole->base,
+                                                  .bytes = whole->end - whole->base,
+                                                  .start = whole->born,
+                                                  .end = whole->died});
 }
 
-void ledger_retire(struct ledger *ledger, const struct instance *whole,
-                   struct instance *const *parts, size_t count) {
-    struct catalog *const catalog = ledger->catalog;
+void accounts_retire(struct accounts *accounts, const struct instance *whole,
+                     struct instance *const *parts, size_t count) {
+    struct catalog *const catalog = accounts->catalog;
     const struct instance copy = *whole;
-    const struct call_path *const path = call_path_of(&ledger->paths, copy.stack);
+    const struct call_path *const path = call_path_of(&accounts->paths, copy.stack);
     const uint64_t size = copy.end - copy.base;
     const bool has_own_row = !copy.name && !path;
     const bool is_tracked = copy.kind < KIND_INFERRED;
@@ -308,7 +308,7 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
                                     .size = size,
                                     .may_be_minor = has_own_row && is_tracked && !copy.parent &&
                                                     size < COLD_BYTES_MIN};
-    retirement.allocation = add_row(ledger, &copy, path);
+    retirement.allocation = add_row(accounts, &copy, path);
     if (catalog->profile->dimensions & DIMENSION(INSTANCE) && copy.kind != KIND_UNATTRIBUTED)
         retirement.instance = profile_add(
             catalog->profile, TABLE_INSTANCES,
@@ -322,18 +322,18 @@ void ledger_retire(struct ledger *ledger, const struct instance *whole,
                     &(struct tally){.count = 1});
 
     for (size_t i = 0; i < count; i++) {
-        if (ledger->observer)
-            observe_part(ledger, &copy, parts[i], retirement.allocation);
+        if (accounts->observer)
+            observe_part(accounts, &copy, parts[i], retirement.allocation);
         if (parts[i]->tallies)
-            retire_tallies(ledger, &retirement, parts[i]);
-        retire_advice(ledger, &retirement, parts[i]);
+            retire_tallies(accounts, &retirement, parts[i]);
+        retire_advice(accounts, &retirement, parts[i]);
         if (parts[i]->has_slices)
-            forget_slices(ledger, parts[i]);
+            forget_slices(accounts, parts[i]);
         free(parts[i]);
     }
-    flush_cell(ledger, &retirement);
+    flush_cell(accounts, &retirement);
     if (may_churn(&retirement, &copy))
-        count_churn(ledger, &retirement, &copy, path);
+        count_churn(accounts, &retirement, &copy, path);
     if (copy.parent)
-        ledger_release(ledger, copy.parent);
+        accounts_release(accounts, copy.parent);
 }

@@ -31,8 +31,8 @@ void room_apply_device_memory(struct room *room, const struct um_device_memory *
 }
 
 /* Between equals, the choice must not depend on the order of the map. */
-static void rank_sites(struct ledger *ledger, struct device_memory *memory) {
-    struct stacks *const stacks = &ledger->catalog->stacks;
+static void rank_sites(struct accounts *accounts, struct device_memory *memory) {
+    struct stacks *const stacks = &accounts->catalog->stacks;
     struct map sums = {0};
     MAP_EACH (slot, &memory->by_stack) {
         const struct frame *const site = stacks_site(stacks, (uint32_t)slot->key);
@@ -49,8 +49,8 @@ static void rank_sites(struct ledger *ledger, struct device_memory *memory) {
             best = slot->key;
         }
     }
-    memory->largest_context =
-        ledger_context(ledger, (struct context){.stack = stacks_resolve(stacks, (uint32_t)best)});
+    memory->largest_context = accounts_context(
+        accounts, (struct context){.stack = stacks_resolve(stacks, (uint32_t)best)});
     memory->is_ranked = true;
     map_finish(&sums);
 }
@@ -60,8 +60,9 @@ void room_note_device_memory(struct room *room, struct instance *evicted, uint32
     if (!memory || memory->bytes == 0)
         return;
     if (!memory->is_ranked)
-        rank_sites(room->ledger, memory);
-    ledger_note_peak(room->ledger, evicted, (struct origin){0}, FACT_DEVICE_MEMORY, memory->bytes);
-    ledger_note_peak(room->ledger, evicted, (struct origin){memory->largest_context, 0},
-                     FACT_DEVICE_SITE, memory->largest_bytes);
+        rank_sites(room->accounts, memory);
+    accounts_note_peak(room->accounts, evicted, (struct origin){0}, FACT_DEVICE_MEMORY,
+                       memory->bytes);
+    accounts_note_peak(room->accounts, evicted, (struct origin){memory->largest_context, 0},
+                       FACT_DEVICE_SITE, memory->largest_bytes);
 }

@@ -2,7 +2,7 @@
 #ifndef UM_ATTRIBUTE_ROOM_H
 #define UM_ATTRIBUTE_ROOM_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 
 /* One GPU's cudaMalloc memory. */
 struct device_memory {
@@ -14,9 +14,9 @@ struct device_memory {
     bool is_ranked;
 };
 
-/* Zeroed, with `ledger` set, is empty. */
+/* Zeroed, with `accounts` set, is empty. */
 struct room {
-    struct ledger *ledger;
+    struct accounts *accounts;
     struct map devices; /* by ordinal */
 };
 

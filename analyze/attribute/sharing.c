@@ -24,9 +24,9 @@ static struct neighbours neighbours_on(const struct part *parts, size_t count, s
     return found;
 }
 
-struct shared_pages note_neighbours(struct ledger *ledger, const struct part *parts, size_t count,
-                                    size_t index, struct returns returns) {
-    const uint64_t page_size = ledger->catalog->process_values.page_size;
+struct shared_pages note_neighbours(struct accounts *accounts, const struct part *parts,
+                                    size_t count, size_t index, struct returns returns) {
+    const uint64_t page_size = accounts->catalog->process_values.page_size;
     const struct part *const part = &parts[index];
     const uint64_t last = part->address + part->bytes - 1;
     struct shared_pages shared = {0};
@@ -38,18 +38,18 @@ struct shared_pages note_neighbours(struct ledger *ledger, const struct part *pa
         const uint64_t bytes = MIN(last, page + page_size - 1) - MAX(part->address, page) + 1;
         const struct neighbours others = neighbours_on(parts, count, index, step, page, page_size);
         if (others.piece && returns.times > 0)
-            ledger_relate(ledger, part->owner, FACT_SHARES_POOL_PAGE_WITH,
-                          ledger_partner(ledger, others.piece),
-                          &(struct tally){.count = returns.times,
-                                          .bytes = returns.times * bytes,
-                                          .peak = trips});
+            accounts_relate(accounts, part->owner, FACT_SHARES_POOL_PAGE_WITH,
+                            accounts_partner(accounts, others.piece),
+                            &(struct tally){.count = returns.times,
+                                            .bytes = returns.times * bytes,
+                                            .peak = trips});
         if (!others.allocation)
             continue;
         shared = (struct shared_pages){shared.bytes + bytes, MAX(shared.trips, trips)};
         if (returns.times > 0)
-            ledger_relate(ledger, part->owner, FACT_SHARES_PAGE_WITH,
-                          ledger_partner(ledger, others.allocation),
-                          &(struct tally){.count = returns.times, .peak = trips});
+            accounts_relate(accounts, part->owner, FACT_SHARES_PAGE_WITH,
+                            accounts_partner(accounts, others.allocation),
+                            &(struct tally){.count = returns.times, .peak = trips});
     }
     return shared;
 }

@@ -2,7 +2,7 @@
 #ifndef UM_ATTRIBUTE_SHARING_H
 #define UM_ATTRIBUTE_SHARING_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 
 /* One part's first and last page returned `times` times, and had then made these round trips. A
  * page that did not return has 0. */
@@ -18,7 +18,7 @@ struct shared_pages {
 };
 
 /* Tells the owner of parts[index] who its neighbours were. The parts are in order of address. */
-struct shared_pages note_neighbours(struct ledger *ledger, const struct part *parts, size_t count,
-                                    size_t index, struct returns returns);
+struct shared_pages note_neighbours(struct accounts *accounts, const struct part *parts,
+                                    size_t count, size_t index, struct returns returns);
 
 #endif

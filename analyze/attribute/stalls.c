@@ -23,7 +23,7 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
         return NULL;
     stalls->covered_until.items[origin.device] = end;
     if (stalls->open_count == OPEN_FAULTS_MAX) {
-        limit_check(&stalls->ledger->catalog->passed, LIMIT_OPEN_FAULTS, true);
+        limit_check(&stalls->accounts->catalog->passed, LIMIT_OPEN_FAULTS, true);
         stalls_close_ended(stalls, UINT64_MAX);
     }
     if (stalls->open_count == stalls->faults.count)
@@ -34,7 +34,7 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
     fault->end = end;
     fault->origin = origin;
     fault->owner = owner;
-    fault->is_paused = stalls->ledger->is_paused;
+    fault->is_paused = stalls->accounts->is_paused;
     fault->bytes = fault->shares.count = 0;
     owner->references++;
     return fault;
@@ -85,50 +85,52 @@ const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t dev
     return NULL;
 }
 
-static void observe(const struct ledger *ledger, const struct open_fault *fault,
+static void observe(const struct accounts *accounts, const struct open_fault *fault,
                     struct instance *owner, enum um_cause cause, uint64_t time) {
     if (owner->is_crowd) {
         const struct crowd *const crowd = crowd_of(owner);
         uint64_t bytes_left = crowd->owned_bytes;
         for (const struct part *part = crowd->parts; part < crowd->parts + crowd->count; part++)
-            observe(ledger, fault, part->owner, cause, take_time(&time, &bytes_left, part->bytes));
+            observe(accounts, fault, part->owner, cause,
+                    take_time(&time, &bytes_left, part->bytes));
         return;
     }
-    ledger->observer->see(
-        ledger->observer->context,
+    accounts->observer->see(
+        accounts->observer->context,
         &(struct observation){.kind = SEEN_STALL,
                               .start = fault->start,
                               .end = fault->end,
-                              .cell = ledger_cell(ledger, fault->origin, cause + 1),
+                              .cell = accounts_cell(accounts, fault->origin, cause + 1),
                               .instance = owner->ordinal,
                               .stall_ns = time});
 }
 
 static inline void charge(const struct stalls *stalls, const struct open_fault *fault,
                           struct instance *owner, enum um_cause cause, uint64_t time) {
-    struct ledger *const ledger = stalls->ledger;
-    ledger_tally(ledger, owner, fault->origin, MEASURE_STALL, cause + 1)->stall_ns += time;
-    if (ledger->observer && !ledger->is_paused)
-        observe(ledger, fault, owner, cause, time);
+    struct accounts *const accounts = stalls->accounts;
+    accounts_tally(accounts, owner, fault->origin, MEASURE_STALL, cause + 1)->stall_ns += time;
+    if (accounts->observer && !accounts->is_paused)
+        observe(accounts, fault, owner, cause, time);
 }
 
 static void charge_address(const struct stalls *stalls, const struct open_fault *fault) {
     const uint64_t time = fault->end - fault->start;
     charge(stalls, fault, fault->owner, UM_CAUSE_FAULT, time);
     if (fault->may_be_first_touch && !fault->is_paused &&
-        history_touch_on_gpu(stalls->allocations, fault->owner, fault->address,
-                             catalog_device_ordinal(stalls->ledger->catalog, fault->origin.device),
-                             fault->start)) {
-        struct keyed_tally *const entry = ledger_entry(
-            stalls->ledger, fault->owner, tally_key(fault->origin, FACT_FIRST_TOUCH, 0));
+        history_touch_on_gpu(
+            stalls->allocations, fault->owner, fault->address,
+            catalog_device_ordinal(stalls->accounts->catalog, fault->origin.device),
+            fault->start)) {
+        struct keyed_tally *const entry = accounts_entry(
+            stalls->accounts, fault->owner, tally_key(fault->origin, FACT_FIRST_TOUCH, 0));
         entry->tally.count++;
         entry->tally.stall_ns += time;
         stretch_add_share(waits_stretch(stalls->waits, SIDE_GPU, fault->origin.device),
                           fault->owner, entry, (struct pending){.busy_ns = time});
     }
     if (fault->is_advised_write)
-        ledger_fact(stalls->ledger, fault->owner, fault->origin, FACT_ADVISED_WRITE)->stall_ns +=
-            time;
+        accounts_fact(stalls->accounts, fault->owner, fault->origin, FACT_ADVISED_WRITE)
+            ->stall_ns += time;
 }
 
 static void charge_share(const struct stalls *stalls, const struct open_fault *fault,
@@ -142,7 +144,7 @@ static void charge_share(const struct stalls *stalls, const struct open_fault *f
     }
     for (uint32_t bits = share->flows.present; bits; bits &= bits - 1) {
         const enum fact fact = __builtin_ctz(bits);
-        ledger_fact(stalls->ledger, share->owner, fault->origin, fact)->stall_ns +=
+        accounts_fact(stalls->accounts, share->owner, fault->origin, fact)->stall_ns +=
             prorate(time, share->flows.bytes[fact], share->own_bytes);
     }
 }
@@ -153,7 +155,7 @@ static void charge_shares(const struct stalls *stalls, const struct open_fault *
     for (size_t i = 0; i < fault->shares.count; i++) {
         const struct stall_share *const share = &fault->shares.items[i];
         charge_share(stalls, fault, share, take_time(&time_left, &bytes_left, share->bytes));
-        ledger_release(stalls->ledger, share->owner);
+        accounts_release(stalls->accounts, share->owner);
     }
 }
 
@@ -164,12 +166,12 @@ static void close_fault(struct stalls *stalls, const struct open_fault *fault) {
     else
         charge_shares(stalls, fault);
     if (fault->is_in_copy)
-        stalls->ledger->catalog->process_values.explicit_stall_ns += time;
+        stalls->accounts->catalog->process_values.explicit_stall_ns += time;
     waits_add_stall(stalls->waits, fault->origin.device, fault->end, time, fault->shares.count > 0);
 }
 
 void stalls_close_ended(struct stalls *stalls, uint64_t time) {
-    const bool was_paused = stalls->ledger->is_paused;
+    const bool was_paused = stalls->accounts->is_paused;
     struct open_fault *const faults = stalls->faults.items;
     size_t kept = 0;
     stalls->first_end = UINT64_MAX;
@@ -183,10 +185,10 @@ void stalls_close_ended(struct stalls *stalls, uint64_t time) {
             }
             continue;
         }
-        stalls->ledger->is_paused = faults[i].is_paused;
+        stalls->accounts->is_paused = faults[i].is_paused;
         close_fault(stalls, &faults[i]);
-        ledger_release(stalls->ledger, faults[i].owner);
+        accounts_release(stalls->accounts, faults[i].owner);
     }
     stalls->open_count = kept;
-    stalls->ledger->is_paused = was_paused;
+    stalls->accounts->is_paused = was_paused;
 }

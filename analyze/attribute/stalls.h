@@ -29,7 +29,7 @@ struct open_fault {
 };
 
 struct stalls {
-    struct ledger *ledger;
+    struct accounts *accounts;
     struct allocation_map *allocations;
     struct waits *waits;
     VECTOR(struct open_fault) faults; /* those past open_count only keep their memory */

@@ -23,7 +23,7 @@ struct tallies {
     VECTOR(struct keyed_tally) all;
     struct map positions; /* key -> index + 1, once there are many or they are much used */
     uint32_t searches;
-    uint32_t slot; /* for the ledger */
+    uint32_t slot; /* for the accounts */
 };
 
 struct keyed_tally *tallies_search(struct tallies *tallies, uint64_t key);

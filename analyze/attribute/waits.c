@@ -69,7 +69,7 @@ static uint64_t time_of_calls(struct instance *owner, uint64_t bytes, uint64_t a
 
 static void settle_share(struct waits *waits, const struct stretch *stretch,
                          const struct verdict *verdict, struct wait_share share) {
-    struct keyed_tally *const entry = ledger_entry(waits->ledger, share.owner, share.key);
+    struct keyed_tally *const entry = accounts_entry(waits->accounts, share.owner, share.key);
     const struct pending own = entry->pending;
     const struct pending *const all = &stretch->all;
     const bool is_host = stretch == &waits->host;
@@ -91,7 +91,7 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
         tally_add(&entry->tally,
                   &(struct tally){.gpu_wait_ns = wait_ns, .gpu_spared_ns = spared_ns});
     entry->pending = (struct pending){0};
-    ledger_release(waits->ledger, share.owner);
+    accounts_release(waits->accounts, share.owner);
 }
 
 static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) {

@@ -3,7 +3,7 @@
 #ifndef UM_ATTRIBUTE_WAITS_H
 #define UM_ATTRIBUTE_WAITS_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 #include "analyze/attribute/pauses.h"
 
 /* Owners share a faulted record by their bytes, in this many parts. */
@@ -40,9 +40,9 @@ struct bulk {
     uint64_t bytes, ns;
 };
 
-/* Zeroed, with `ledger` set, is ready. */
+/* Zeroed, with `accounts` set, is ready. */
 struct waits {
-    struct ledger *ledger;
+    struct accounts *accounts;
     struct stretch host;
     VECTOR(struct stretch *) gpus; /* by device slot */
     uint64_t next_end; /* of a GPU's operations, with the clocks' tolerance; 0 for none */

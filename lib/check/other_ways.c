@@ -25,7 +25,7 @@ struct hunt {
 
 /* Counters that were accepted but silent, or refused, may work when they are turned on later. */
 static bool may_work_later(const struct um_trial *trial) {
-    return trial->facts.counters || trial->facts.refusal;
+    return trial->digest.counters || trial->digest.refusal;
 }
 
 static void write_quoted(FILE *out, const char *word) {
@@ -101,7 +101,7 @@ const char *um_find_other_way(const struct um_trial *failed) {
     static struct hunt hunt;
     hunt.failed = failed;
     const char *const chosen = getenv("UMPROF_CUPTI");
-    is_untried(&hunt, failed->facts.cupti_path);
+    is_untried(&hunt, failed->digest.cupti_path);
     if (!may_work_later(failed) || !try_options(&hunt, chosen && *chosen ? chosen : NULL, true))
         um_cupti_search(try_copy, &hunt);
     return hunt.has_found ? hunt.options : NULL;

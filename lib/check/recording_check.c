@@ -20,7 +20,7 @@ static bool is_migration(enum um_counter kind) {
     return kind == UM_COUNTER_HTOD || kind == UM_COUNTER_DTOH;
 }
 
-static void check_counter(const struct um_log_facts *facts, enum um_counter kind) {
+static void check_counter(const struct um_log_digest *digest, enum um_counter kind) {
     static const char *const subjects[] = {
         [UM_COUNTER_HTOD] = "host to GPU",       [UM_COUNTER_DTOH] = "GPU to host",
         [UM_COUNTER_CPU_FAULT] = "CPU faults",   [UM_COUNTER_GPU_FAULT] = "GPU faults",
@@ -29,51 +29,52 @@ static void check_counter(const struct um_log_facts *facts, enum um_counter kind
     };
     const char *subject = subjects[kind];
     const enum um_verdict if_absent = is_migration(kind) ? UM_VERDICT_FAILED : UM_VERDICT_LIMITED;
-    if (!(facts->counters >> kind & 1))
+    if (!(digest->counters >> kind & 1))
         um_verdict(if_absent, subject, "not available%s",
                    is_migration(kind) ? "" : "; reports will show a dash");
     else if (kind > UM_COUNTER_GPU_FAULT)
         um_verdict(UM_VERDICT_OK, subject, "accepted; the probe causes none");
-    else if (facts->records[kind] > 0)
-        um_verdict(UM_VERDICT_OK, subject, "%" PRIu64 " records", facts->records[kind]);
+    else if (digest->records[kind] > 0)
+        um_verdict(UM_VERDICT_OK, subject, "%" PRIu64 " records", digest->records[kind]);
     else
         um_verdict(if_absent, subject, "accepted, but no record came; " ASK_FOR_HELP);
 }
 
 /* The collector's notes hold each cause and its remedy. */
-static void check_counters(const struct um_log_facts *facts) {
-    if (facts->cupti_version[0] && facts->counters)
-        um_verdict(UM_VERDICT_OK, "CUPTI", "version %s, %s", facts->cupti_version,
-                   facts->cupti_path);
-    for (size_t i = 0; i < facts->note_count; i++)
-        um_verdict(facts->counters ? UM_VERDICT_LIMITED : UM_VERDICT_FAILED,
-                   strstr(facts->notes[i], "CUPTI") ? "CUPTI" : "this node", "%s", facts->notes[i]);
-    if (!facts->counters && facts->note_count == 0)
+static void check_counters(const struct um_log_digest *digest) {
+    if (digest->cupti_version[0] && digest->counters)
+        um_verdict(UM_VERDICT_OK, "CUPTI", "version %s, %s", digest->cupti_version,
+                   digest->cupti_path);
+    for (size_t i = 0; i < digest->note_count; i++)
+        um_verdict(digest->counters ? UM_VERDICT_LIMITED : UM_VERDICT_FAILED,
+                   strstr(digest->notes[i], "CUPTI") ? "CUPTI" : "this node", "%s",
+                   digest->notes[i]);
+    if (!digest->counters && digest->note_count == 0)
         um_verdict(UM_VERDICT_FAILED, "CUPTI",
                    "no counter was switched on (result %" PRIu32 "); " ASK_FOR_HELP,
-                   facts->refusal);
+                   digest->refusal);
     for (enum um_counter kind = UM_COUNTER_HTOD; kind <= UM_COUNTER_DTOD; kind++)
-        check_counter(facts, kind);
-    if (!facts->is_ended)
+        check_counter(digest, kind);
+    if (!digest->is_ended)
         um_verdict(UM_VERDICT_FAILED, "log", "it has no end marker; " ASK_FOR_HELP);
-    if (facts->lost)
+    if (digest->lost)
         um_verdict(UM_VERDICT_LIMITED, "log", "%" PRIu64 " records were lost; " ASK_FOR_HELP,
-                   facts->lost);
-    if (facts->undated)
+                   digest->lost);
+    if (digest->undated)
         um_verdict(UM_VERDICT_LIMITED, "log",
                    "%" PRIu64
                    " records have no time; name CUPTI 13.0 Update 1 or later with --cupti",
-                   facts->undated);
+                   digest->undated);
 }
 
-static void check_launches(const struct um_log_facts *facts) {
-    if (um_log_facts_match_launch(facts))
+static void check_launches(const struct um_log_digest *digest) {
+    if (um_log_digest_matches_launch(digest))
         um_verdict(UM_VERDICT_OK, "launches", "a GPU record matches its launch");
     else
         um_verdict(UM_VERDICT_LIMITED, "launches",
                    "%s, so the GPU's traffic will have no line or region; " ASK_FOR_HELP,
-                   facts->operation_count ? "no GPU record matches its launch"
-                                          : "the GPU's work left no record");
+                   digest->operation_count ? "no GPU record matches its launch"
+                                           : "the GPU's work left no record");
 }
 
 struct report_command {
@@ -141,10 +142,10 @@ static void judge(const struct um_trial *trial, const char *prefix) {
                    "no log was written; see that %s loads (ldd) and that TMPDIR has room. %.400s",
                    trial->probe.library, trial->child.output);
     } else {
-        check_counters(&trial->facts);
-        if (trial->facts.counters)
-            check_launches(&trial->facts);
-        if (trial->facts.records[UM_COUNTER_HTOD] || trial->facts.records[UM_COUNTER_DTOH])
+        check_counters(&trial->digest);
+        if (trial->digest.counters)
+            check_launches(&trial->digest);
+        if (trial->digest.records[UM_COUNTER_HTOD] || trial->digest.records[UM_COUNTER_DTOH])
             check_report(prefix, trial->probe.folder);
     }
 }

@@ -19,10 +19,10 @@ void um_trial_run(struct um_trial *trial) {
     um_trial_empty_folder(trial->probe.folder);
     um_child_run(&trial->child, um_probe_traffic, &trial->probe, sizeof trial->probe,
                  TRAFFIC_SECONDS);
-    trial->has_log = um_log_facts_read(trial->probe.folder, &trial->facts);
+    trial->has_log = um_log_digest_read(trial->probe.folder, &trial->digest);
 }
 
 bool um_trial_has_worked(const struct um_trial *trial) {
-    return !trial->child.failure[0] && !trial->probe.failure[0] && trial->facts.is_ended &&
-           trial->facts.records[UM_COUNTER_HTOD] > 0 && trial->facts.records[UM_COUNTER_DTOH] > 0;
+    return !trial->child.failure[0] && !trial->probe.failure[0] && trial->digest.is_ended &&
+           trial->digest.records[UM_COUNTER_HTOD] > 0 && trial->digest.records[UM_COUNTER_DTOH] > 0;
 }

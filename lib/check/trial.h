@@ -4,13 +4,13 @@
 
 #include "lib/check/child.h"
 #include "lib/check/driver_probe.h"
-#include "lib/check/log_facts.h"
+#include "lib/check/log_digest.h"
 
 struct um_trial {
     struct um_driver_probe probe; /* the caller fills in its first four fields */
     struct um_child child;
     bool has_log;
-    struct um_log_facts facts;
+    struct um_log_digest digest;
 };
 
 /* Empties the probe's folder first, and leaves the log there. */

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 enum um_stream {
-    UM_STREAM_META, /* definitions and facts: unsorted, read before the others */
+    UM_STREAM_META, /* definitions, settings and notes: unsorted, read before the others */
     UM_STREAM_HOST,
     UM_STREAM_GPU,
     UM_STREAM_UM,

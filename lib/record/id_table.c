@@ -1,7 +1,7 @@
 #include "lib/record/id_table.h"
 
 #include "lib/base/shield.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 
 /* A program that makes up names without end gets second ids for old ones, not endless memory. */
 enum { REMEMBERED_MAX = (1 << 17) - 1 };
@@ -16,7 +16,7 @@ uint32_t um_id_table_define(struct um_id_table *table, uint64_t hash, struct um_
     struct um_id_entry *const entry = um_table_put(&table->ids, hash);
     if (entry && entry->id == 0) {
         *id_field = table->last_id + 1;
-        if (um_fact(definition))
+        if (um_meta(definition))
             entry->id = ++table->last_id;
     }
     const uint32_t id = entry ? entry->id : 0;

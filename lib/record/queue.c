@@ -3,7 +3,7 @@
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
 #include "lib/config/active_options.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/recording.h"
 #include "lib/record/writer.h"
 
@@ -26,7 +26,7 @@ static struct {
     size_t queue_count;
     struct um_chunk *spares;
     size_t spare_bytes;
-    size_t waiting_bytes; /* complete chunks and facts; each thread also has an open chunk */
+    size_t waiting_bytes; /* complete chunks and META events; each thread also has an open chunk */
     size_t bytes_since_wake;
 } shared;
 

@@ -20,6 +20,6 @@ void um_recording_forget(void) {
     um_writer_forget();
     um_queues_forget();
     um_threads_forget();
-    um_facts_forget();
+    um_meta_forget();
     um_strings_forget();
 }

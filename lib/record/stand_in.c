@@ -4,8 +4,8 @@
 #include "lib/base/warn.h"
 #include "lib/format/log_head.h"
 #include "lib/format/log_writer.h"
-#include "lib/record/facts.h"
 #include "lib/record/log_file.h"
+#include "lib/record/meta.h"
 
 #include <stdlib.h>
 #include <zlib.h>

@@ -6,7 +6,7 @@
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
 #include "lib/config/active_options.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/queue.h"
 #include "lib/record/recording.h"
 

@@ -8,8 +8,8 @@
 #include "lib/format/log_head.h"
 #include "lib/format/log_writer.h"
 #include "lib/record/batch.h"
-#include "lib/record/facts.h"
 #include "lib/record/log_file.h"
+#include "lib/record/meta.h"
 #include "lib/record/queue.h"
 #include "lib/record/recording.h"
 #include "lib/record/stand_in.h"
@@ -77,11 +77,11 @@ static bool is_writing(void) {
     return !writer.has_failed && !writer.is_over_size;
 }
 
-/* Facts are taken after the events, so they hold every definition that those use. */
+/* META events are taken after the others, so they hold every definition that those use. */
 static bool write_pass(void) {
     um_log_writer_set_level(writer.log, um_queues_are_backed_up() ? Z_NO_COMPRESSION : USUAL_LEVEL);
     const bool has_more = um_queues_take(um_batch_add);
-    um_facts_drain(append_within_cap);
+    um_meta_drain(append_within_cap);
     um_batch_drain(append_within_cap);
     um_queues_recycle();
     return has_more && is_writing();
@@ -112,7 +112,7 @@ static void end_log(void) {
                          "Recording stopped when the log reached its cap of %" PRIu64
                          " bytes. Raise --max-size, or record less with --migrations-only.",
                          um_options.max_size);
-        um_facts_drain(append_within_cap);
+        um_meta_drain(append_within_cap);
     }
     for (const struct um_event *event = writer.last_words; event && event->type; event++)
         append(event);

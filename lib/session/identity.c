@@ -4,7 +4,7 @@
 #include "lib/base/paths.h"
 #include "lib/config/active_options.h"
 #include "lib/config/environment.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -52,7 +52,7 @@ char *um_identity_log(void) {
     uname(&system);
     char command[COMMAND_BYTES];
     read_command(command);
-    um_fact(UM_EVENT(um_now(), PROCESS, process, .pid = (uint32_t)getpid(), .rank = job.rank,
+    um_meta(UM_EVENT(um_now(), PROCESS, process, .pid = (uint32_t)getpid(), .rank = job.rank,
                      .ranks = job.ranks, .page_size = (uint32_t)sysconf(_SC_PAGESIZE),
                      .origin = UM_ORIGIN_COLLECTOR, .host = um_text_of(system.nodename),
                      .command = um_text_of(command), .run = um_text_of(identity.run)));

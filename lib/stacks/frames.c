@@ -2,8 +2,8 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/host.h"
-#include "lib/record/facts.h"
 #include "lib/record/id_table.h"
+#include "lib/record/meta.h"
 
 static struct um_id_table frames = UM_ID_TABLE_INITIALIZER;
 

@@ -6,7 +6,7 @@
 #include "lib/base/hex.h"
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/stacks/python.h"
 #include "lib/stacks/unwind.h"
 
@@ -23,7 +23,7 @@ enum { BUILD_ID_MAX = 64 };
 struct module {
     uint64_t start, end, bias;
     uint64_t identity;
-    struct um_module_facts facts;
+    struct um_module_info info;
     char *name;
     char build_id[2 * BUILD_ID_MAX + 1];
     struct stat file;
@@ -113,12 +113,12 @@ static struct module describe(const struct dl_phdr_info *info, bool is_past_load
         memcpy(module.name, name, strlen(name) + 1);
     module.identity = um_hash_bytes(um_hash_bytes(module.end, name, strlen(name)), module.build_id,
                                     sizeof module.build_id);
-    module.facts.is_collector =
+    module.info.is_collector =
         (own_code >= module.start && own_code < module.end) || is_named(name, "libumprof");
     /* What the loader lists before itself came with the program. CUDA's libraries stay, too. */
-    module.facts.may_unload = is_past_loader && !module.facts.is_collector &&
-                              !is_named(name, "libcuda") && !is_named(name, "libcupti");
-    module.facts.python = um_python_in(info);
+    module.info.may_unload = is_past_loader && !module.info.is_collector &&
+                             !is_named(name, "libcuda") && !is_named(name, "libcupti");
+    module.info.python = um_python_in(info);
     return module;
 }
 
@@ -188,7 +188,7 @@ static void locate_file(struct module *module) {
 
 static void log_module(const struct module *module, uint64_t absent_at) {
     const struct timespec changed = module->file.st_mtim;
-    um_fact(UM_EVENT(absent_at, MODULE, module, .id = module->facts.id, .bias = module->bias,
+    um_meta(UM_EVENT(absent_at, MODULE, module, .id = module->info.id, .bias = module->bias,
                      .start = module->start, .end = module->end, .path = um_text_of(module->name),
                      .build_id = um_text_of(module->build_id),
                      .file_size = (uint64_t)module->file.st_size,
@@ -196,7 +196,7 @@ static void log_module(const struct module *module, uint64_t absent_at) {
 }
 
 static bool is_only_python(const struct module *module) {
-    return module->facts.python &&
+    return module->info.python &&
            (is_named(module->name, "python") || is_named(module->name, "libpython"));
 }
 
@@ -204,15 +204,15 @@ static void log_differences(struct snapshot *fresh, uint64_t now) {
     for (size_t i = 0; i < known.count; i++) {
         if (find_same(fresh, &known.modules[i]))
             continue;
-        um_fact(UM_EVENT(now, MODULE_GONE, module_gone, .id = known.modules[i].facts.id));
+        um_meta(UM_EVENT(now, MODULE_GONE, module_gone, .id = known.modules[i].info.id));
         um_unwind_distrust_libunwind(); /* nothing clears its cache of frame layouts */
     }
     const uint64_t absent_at = last_check <= now ? last_check : 0;
     for (size_t i = 0; i < fresh->count; i++) {
         struct module *const module = &fresh->modules[i];
         const struct module *const same = find_same(&known, module);
-        module->facts.id = same ? same->facts.id : ++last_id;
-        module->facts.is_only_python = same ? same->facts.is_only_python : is_only_python(module);
+        module->info.id = same ? same->info.id : ++last_id;
+        module->info.is_only_python = same ? same->info.is_only_python : is_only_python(module);
         if (!same)
             log_module(module, absent_at);
     }
@@ -249,13 +249,13 @@ void um_modules_refresh(void) {
     last_check = now;
 }
 
-struct um_module_facts um_module_at(uint64_t pc) {
+struct um_module_info um_module_at(uint64_t pc) {
     pthread_mutex_lock(&lock);
     const struct module *const module = find(&known, pc);
-    const struct um_module_facts facts =
-        module ? module->facts : (struct um_module_facts){.may_unload = true};
+    const struct um_module_info info =
+        module ? module->info : (struct um_module_info){.may_unload = true};
     pthread_mutex_unlock(&lock);
-    return facts;
+    return info;
 }
 
 void um_modules_forget(void) {

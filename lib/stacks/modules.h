@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct um_module_facts {
+struct um_module_info {
     uint32_t id; /* 0 for an address in no module */
     bool is_collector;
     bool may_unload;
@@ -17,7 +17,7 @@ struct um_module_facts {
 void um_modules_refresh(void);
 
 /* As of the last refresh. */
-struct um_module_facts um_module_at(uint64_t pc);
+struct um_module_info um_module_at(uint64_t pc);
 
 /* Changes whenever the loader unloads anything. */
 uint64_t um_modules_unload_count(void);

@@ -77,7 +77,7 @@ static uint32_t weave(const struct um_python *python, const struct um_python_fra
             if (id == 0)
                 return 0;
         }
-        const struct um_module_facts module = um_module_at(pcs[i] - 1);
+        const struct um_module_info module = um_module_at(pcs[i] - 1);
         if (module.is_collector || module.is_only_python)
             continue;
         id = um_native_frame_id(id, pcs[i], module.id, false);

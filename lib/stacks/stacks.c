@@ -1,6 +1,6 @@
 #include "lib/stacks/stacks.h"
 
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/stacks/frames.h"
 #include "lib/stacks/modules.h"
 #include "lib/stacks/python_stacks.h"
@@ -16,7 +16,7 @@ static void identify(struct um_walked_stack *stack, bool is_first_exact) {
     for (size_t i = stack->count; i-- > 0;) {
         const bool is_exact = is_first_exact && i == 0;
         const uint64_t pc = um_strip_pc(stack->pcs[i]);
-        const struct um_module_facts module = um_module_at(is_exact ? pc : pc - 1);
+        const struct um_module_info module = um_module_at(is_exact ? pc : pc - 1);
         if (module.is_collector)
             continue;
         stack->may_unload |= module.may_unload;

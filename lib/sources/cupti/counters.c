@@ -3,7 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/host.h"
 #include "lib/config/active_options.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/writer.h"
 #include "lib/sources/cupti/refusals.h"
 
@@ -46,7 +46,7 @@ static CUptiResult configure(uint32_t counters, uint32_t scope, uint32_t device)
                 .scope = scope, .kind = kind, .deviceId = device, .enable = true};
     }
     const CUptiResult result = um_cupti.ActivityConfigureUnifiedMemoryCounter(entries, count);
-    um_fact(UM_EVENT(um_now(), CONFIGURE, configure, .counters = counters, .scope = scope,
+    um_meta(UM_EVENT(um_now(), CONFIGURE, configure, .counters = counters, .scope = scope,
                      .result = result));
     return result;
 }

@@ -1,6 +1,6 @@
 #include "lib/sources/cupti/defects.h"
 
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/sources/cupti/library.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 
 #include "lib/config/active_options.h"
 #include "lib/config/cupti_search.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 
 #include <dlfcn.h>
 #include <link.h>

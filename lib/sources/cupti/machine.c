@@ -1,7 +1,7 @@
 #include "lib/sources/cupti/machine.h"
 
 #include "lib/base/platform.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/sources/cupti/cuda_abi.h"
 #include "lib/sources/cupti/defects.h"
 

@@ -1,7 +1,7 @@
 #include "lib/sources/cupti/pools.h"
 
 #include "lib/base/table.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/string_ids.h"
 
 enum { RELEASED_MAX = 256, CLAIMS_MAX = 1 << 18 };

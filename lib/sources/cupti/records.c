@@ -85,7 +85,7 @@ static void take_device(const struct um_device_record *record) {
                  .numa_node = has_node ? (int32_t)record->numaId : -1, .name = um_text_of(r->name),
                  .uuid = um_text_of(uuid));
     um_listener.observe(event);
-    um_fact(event);
+    um_meta(event);
 }
 
 static void take_record(struct um_thread *thread, const CUpti_Activity *record) {

@@ -1,6 +1,6 @@
 #include "lib/sources/cupti/refusals.h"
 
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 
 #include <stdatomic.h>
 

@@ -5,7 +5,7 @@
 #include "lib/base/fork_gate.h"
 #include "lib/base/helper.h"
 #include "lib/config/active_options.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/watched.h"
 #include "lib/sources/faults/rings.h"
 #include "lib/sources/faults/samples.h"

@@ -192,7 +192,7 @@ UM_EXPORT void kokkosp_profile_event(const char *name) {
 UM_EXPORT void kokkosp_declare_metadata(const char *key, const char *value) {
     struct um_thread *const thread = um_enter();
     if (thread) {
-        um_fact(UM_EVENT(um_now(), METADATA, metadata, um_text_of(key), um_text_of(value)));
+        um_meta(UM_EVENT(um_now(), METADATA, metadata, um_text_of(key), um_text_of(value)));
         um_leave(thread);
     }
     UM_FORWARD(declare_metadata, (key, value));

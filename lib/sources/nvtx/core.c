@@ -172,7 +172,7 @@ static void name_thread_A(uint32_t id, const char *name) {
         return;
     /* Many callers pass pthread_self(), which is far above any thread id of the kernel's. */
     id = id == (uint32_t)pthread_self() ? thread->id : id;
-    um_fact(UM_EVENT(um_now(), THREAD_NAME, thread_name, .thread = id, .name = um_text_of(name)));
+    um_meta(UM_EVENT(um_now(), THREAD_NAME, thread_name, .thread = id, .name = um_text_of(name)));
     um_leave(thread);
 }
 

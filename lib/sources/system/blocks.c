@@ -2,7 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/config/job.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/sources/system/block_owner.h"
 #include "lib/sources/system/page_locations.h"
 #include "lib/stacks/stacks.h"

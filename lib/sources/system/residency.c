@@ -3,7 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/descriptor_table.h"
 #include "lib/base/table.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/thread.h"
 #include "lib/record/watched.h"
 #include "lib/sources/system/page_locations.h"

@@ -2,7 +2,7 @@
 
 #include "lib/base/platform.h"
 #include "lib/config/active_options.h"
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 #include "lib/record/watched.h"
 #include "lib/sources/system/blocks.h"
 #include "lib/sources/system/residency.h"

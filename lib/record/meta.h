@@ -1,6 +1,7 @@
-/* The log's META stream: definitions and facts. Any thread may call these, outside um_enter too. */
-#ifndef UM_RECORD_FACTS_H
-#define UM_RECORD_FACTS_H
+/* The log's META stream: definitions, settings and notes. Any thread may call these, outside
+ * um_enter too. */
+#ifndef UM_RECORD_META_H
+#define UM_RECORD_META_H
 
 #include "lib/base/warn.h"
 #include "lib/format/events.h"
@@ -13,7 +14,7 @@
     (&(struct um_event){.time = (time_), .type = UM_EVENT_##TYPE, .member = {__VA_ARGS__}})
 
 /* Queues a META event as it is stamped, with copies of its texts. False if memory is short. */
-bool um_fact(const struct um_event *event);
+bool um_meta(const struct um_event *event);
 
 void um_property(const char *key, const char *value);
 
@@ -37,7 +38,7 @@ void um_note_limit(struct um_limit_note *note, const char *text);
 void um_loss(enum um_loss_kind kind, uint64_t count);
 
 /* For the writer: hands over everything queued so far, oldest first, and then the losses. */
-void um_facts_drain(void (*take)(const struct um_event *event));
-void um_facts_forget(void);
+void um_meta_drain(void (*take)(const struct um_event *event));
+void um_meta_forget(void);
 
 #endif

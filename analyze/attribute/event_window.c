@@ -1,4 +1,4 @@
-#include "analyze/attribute/timeline.h"
+#include "analyze/attribute/event_window.h"
 
 #include "analyze/attribute/allocation_map.h"
 
@@ -8,14 +8,14 @@ static const enum um_stream order[] = {UM_STREAM_HOST, UM_STREAM_GPU, UM_STREAM_
 
 enum { TIES_SEARCHED = 8 };
 
-void timeline_init(struct timeline *timeline, struct read_ahead *source,
-                   void (*announce)(void *, const struct um_event *), void *context) {
-    *timeline = (struct timeline){.source = source, .announce = announce, .context = context};
-    timeline->current = &timeline->ahead[UM_STREAM_UM];
+void event_window_init(struct event_window *window, struct read_ahead *source,
+                       void (*announce)(void *, const struct um_event *), void *context) {
+    *window = (struct event_window){.source = source, .announce = announce, .context = context};
+    window->current = &window->ahead[UM_STREAM_UM];
 }
 
 /* A fault must be open before a migration that starts with it. */
-void timeline_put_fault_first(const struct event_ring *ring) {
+void event_window_put_fault_first(const struct event_ring *ring) {
     struct timed_event *const first = &ring->events[ring->head % RING_EVENTS];
     const uint64_t time = ring_at(ring, ring->head)->time;
     for (uint64_t i = ring->head + 1;
@@ -30,41 +30,42 @@ void timeline_put_fault_first(const struct event_ring *ring) {
 }
 
 /* Returns the time of the first event that is not yet in view. */
-static uint64_t bring_into_view(struct timeline *timeline, enum um_stream stream, uint64_t until) {
-    struct event_ring *const ring = &timeline->ahead[stream];
+static uint64_t bring_into_view(struct event_window *window, enum um_stream stream,
+                                uint64_t until) {
+    struct event_ring *const ring = &window->ahead[stream];
     while (!ring->has_ended && ring_at(ring, ring->tail - 1)->time <= until &&
-           read_ahead_extend(timeline->source, stream, ring))
+           read_ahead_extend(window->source, stream, ring))
         continue;
-    uint64_t *const announced = &timeline->announced[stream];
+    uint64_t *const announced = &window->announced[stream];
     for (; (stream == UM_STREAM_HOST || stream == UM_STREAM_SAMPLES) && *announced < ring->tail;
          ++*announced) {
         const struct um_event *const event = ring_at(ring, *announced);
         if (event->time > until)
             return event->time;
-        timeline->announce(timeline->context, event);
+        window->announce(window->context, event);
     }
     return ring->has_ended ? UINT64_MAX : ring_at(ring, ring->tail - 1)->time;
 }
 
-bool timeline_settle(struct timeline *timeline) {
+bool event_window_settle(struct event_window *window) {
     uint64_t first = UINT64_MAX;
-    timeline->horizon = UINT64_MAX;
+    window->horizon = UINT64_MAX;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        struct event_ring *const ring = &timeline->ahead[order[i]];
+        struct event_ring *const ring = &window->ahead[order[i]];
         if (ring->head == ring->tail && !ring->has_ended)
-            read_ahead_extend(timeline->source, order[i], ring);
+            read_ahead_extend(window->source, order[i], ring);
         if (ring->head == ring->tail)
             continue;
         const uint64_t next = ring_at(ring, ring->head)->time;
-        timeline->horizon = MIN(timeline->horizon, MAX(first, next));
+        window->horizon = MIN(window->horizon, MAX(first, next));
         if (next < first) {
             first = next;
-            timeline->current = ring;
+            window->current = ring;
         }
     }
     for (size_t i = 0; i < COUNT_OF(order) && first != UINT64_MAX; i++) {
-        const uint64_t unseen = bring_into_view(timeline, order[i], first + clock_tolerance_ns);
-        timeline->horizon = MIN(timeline->horizon, unseen - MIN(unseen, clock_tolerance_ns));
+        const uint64_t unseen = bring_into_view(window, order[i], first + clock_tolerance_ns);
+        window->horizon = MIN(window->horizon, unseen - MIN(unseen, clock_tolerance_ns));
     }
     return first != UINT64_MAX;
 }

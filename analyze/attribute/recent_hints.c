@@ -1,4 +1,4 @@
-#include "analyze/attribute/hint_queue.h"
+#include "analyze/attribute/recent_hints.h"
 
 #include "analyze/attribute/allocation_map.h"
 #include "analyze/attribute/hint_set.h"
@@ -24,19 +24,19 @@ struct hint_index {
     struct hint_set buckets[BUCKETS];
     /* A tournament among `taking`. A leaf has the bytes left, plus 1, above its slot. */
     uint64_t most_left[2 * HINTS_KEPT];
-    /* The last answer of hint_queue_largest, and the end of the hints that were due then. */
+    /* The last answer of recent_hints_largest, and the end of the hints that were due then. */
     const struct hint *largest;
     uint64_t largest_end; /* 0 once a hint has changed */
 };
 
-void hint_queue_finish(struct hint_queue *queue) {
-    deque_finish(&queue->hints);
-    map_finish(&queue->waiting);
-    free(queue->index);
+void recent_hints_finish(struct recent_hints *recent) {
+    deque_finish(&recent->hints);
+    map_finish(&recent->waiting);
+    free(recent->index);
 }
 
-static struct hint *hint_at(const struct hint_queue *queue, uint64_t position) {
-    return deque_at(&queue->hints, position);
+static struct hint *hint_at(const struct recent_hints *recent, uint64_t position) {
+    return deque_at(&recent->hints, position);
 }
 
 static unsigned level_of(uint64_t bytes) {
@@ -99,54 +99,55 @@ static void index_state(struct hint_index *index, const struct hint *hint) {
     index->largest_end = 0;
 }
 
-bool hint_queue_add(struct hint_queue *queue, struct hint hint) {
-    if (!queue->index) {
-        queue->index = allocate(1, sizeof *queue->index);
-        queue->hints.item_size = sizeof hint;
+bool recent_hints_add(struct recent_hints *recent, struct hint hint) {
+    if (!recent->index) {
+        recent->index = allocate(1, sizeof *recent->index);
+        recent->hints.item_size = sizeof hint;
     }
     bool was_waiting = false;
-    if (deque_count(&queue->hints) == HINTS_KEPT) {
-        const struct hint *const oldest = hint_at(queue, queue->hints.head++);
+    if (deque_count(&recent->hints) == HINTS_KEPT) {
+        const struct hint *const oldest = hint_at(recent, recent->hints.head++);
         was_waiting = oldest->queued_behind != 0 && oldest->bytes_served == 0;
-        index_range(queue->index, oldest, false);
-        if (map_get(&queue->waiting, oldest->queued_behind).number == queue->hints.head)
-            map_remove(&queue->waiting, oldest->queued_behind);
+        index_range(recent->index, oldest, false);
+        if (map_get(&recent->waiting, oldest->queued_behind).number == recent->hints.head)
+            map_remove(&recent->waiting, oldest->queued_behind);
     }
-    hint.position = queue->hints.tail;
+    hint.position = recent->hints.tail;
     if (hint.queued_behind != 0) {
-        hint.next_waiting = map_get(&queue->waiting, hint.queued_behind).number;
-        map_put_number(&queue->waiting, hint.queued_behind, hint.position + 1);
+        hint.next_waiting = map_get(&recent->waiting, hint.queued_behind).number;
+        map_put_number(&recent->waiting, hint.queued_behind, hint.position + 1);
     }
-    *(struct hint *)deque_push(&queue->hints) = hint;
-    index_range(queue->index, &hint, true);
-    index_state(queue->index, &hint);
+    *(struct hint *)deque_push(&recent->hints) = hint;
+    index_range(recent->index, &hint, true);
+    index_state(recent->index, &hint);
     return !was_waiting;
 }
 
-void hint_queue_wake(struct hint_queue *queue, uint64_t launch) {
-    for (uint64_t next = map_get(&queue->waiting, launch).number; next > queue->hints.head;) {
-        struct hint *const hint = hint_at(queue, next - 1);
+void recent_hints_wake(struct recent_hints *recent, uint64_t launch) {
+    for (uint64_t next = map_get(&recent->waiting, launch).number; next > recent->hints.head;) {
+        struct hint *const hint = hint_at(recent, next - 1);
         hint->queued_behind = 0;
-        index_state(queue->index, hint);
+        index_state(recent->index, hint);
         next = hint->next_waiting;
     }
-    map_remove(&queue->waiting, launch);
+    map_remove(&recent->waiting, launch);
 }
 
-void hint_queue_serve(struct hint_queue *queue, struct hint *hint, uint64_t bytes, uint64_t time) {
+void recent_hints_serve(struct recent_hints *recent, struct hint *hint, uint64_t bytes,
+                        uint64_t time) {
     hint->bytes_served += bytes;
     hint->active_at = time;
-    index_state(queue->index, hint);
+    index_state(recent->index, hint);
 }
 
 /* The position of the first hint from `time` on. */
-static uint64_t first_since(const struct hint_queue *queue, uint64_t time) {
-    uint64_t first = queue->hints.head;
-    if (hint_at(queue, queue->hints.tail - 1)->time < time)
-        return queue->hints.tail;
-    for (uint64_t end = queue->hints.tail - 1; first < end;) {
+static uint64_t first_since(const struct recent_hints *recent, uint64_t time) {
+    uint64_t first = recent->hints.head;
+    if (hint_at(recent, recent->hints.tail - 1)->time < time)
+        return recent->hints.tail;
+    for (uint64_t end = recent->hints.tail - 1; first < end;) {
         const uint64_t middle = first + (end - first) / 2;
-        if (hint_at(queue, middle)->time < time)
+        if (hint_at(recent, middle)->time < time)
             first = middle + 1;
         else
             end = middle;
@@ -168,24 +169,24 @@ static bool covers(const struct hint *hint, const struct um_migration *migration
 }
 
 struct search {
-    const struct hint_queue *queue;
+    const struct recent_hints *recent;
     const struct um_migration *migration;
     struct hint_union nearby;
 };
 
 static void add_buckets(struct search *search, unsigned level, bool of_smaller) {
-    const struct bucket_pair pair = buckets_of(search->queue->index, search->migration->address,
+    const struct bucket_pair pair = buckets_of(search->recent->index, search->migration->address,
                                                search->migration->bytes, level, of_smaller);
     hint_union_add(&search->nearby, pair.first);
     if (pair.last != pair.first)
         hint_union_add(&search->nearby, pair.last);
 }
 
-static void search_init(struct search *search, const struct hint_queue *queue,
+static void search_init(struct search *search, const struct recent_hints *recent,
                         const struct um_migration *migration) {
-    const struct hint_index *const index = queue->index;
+    const struct hint_index *const index = recent->index;
     const unsigned own = level_of(migration->bytes);
-    search->queue = queue;
+    search->recent = recent;
     search->migration = migration;
     search->nearby.count = search->nearby.used = 0;
     hint_union_add(&search->nearby, own > BLOCK_LEVEL ? &index->all : &index->blind);
@@ -200,31 +201,31 @@ static void search_init(struct search *search, const struct hint_queue *queue,
 static struct hint *last_covering(const struct search *search, const struct hint_set *filter,
                                   uint64_t first, uint64_t end) {
     while (hint_union_previous(&search->nearby, filter, first, &end)) {
-        if (covers(hint_at(search->queue, end), search->migration))
-            return hint_at(search->queue, end);
+        if (covers(hint_at(search->recent, end), search->migration))
+            return hint_at(search->recent, end);
     }
     return NULL;
 }
 
 /* The latest call wins, but for those that wait behind one that is running. A call that is still
  * ahead wins only over one that is done, or has long moved nothing. */
-struct hint *hint_queue_find(const struct hint_queue *queue, const struct um_migration *migration,
-                             uint64_t time) {
-    const struct hint_index *const index = queue->index;
+struct hint *recent_hints_find(const struct recent_hints *recent,
+                               const struct um_migration *migration, uint64_t time) {
+    const struct hint_index *const index = recent->index;
     if (!index)
         return NULL;
     struct search search;
-    search_init(&search, queue, migration);
-    const uint64_t due_end = first_since(queue, time + 1);
-    struct hint *chosen = last_covering(&search, &index->begun, queue->hints.head, due_end);
+    search_init(&search, recent, migration);
+    const uint64_t due_end = first_since(recent, time + 1);
+    struct hint *chosen = last_covering(&search, &index->begun, recent->hints.head, due_end);
     const bool is_running = chosen && could_be_running(chosen);
     if (!is_running)
-        chosen = last_covering(&search, &index->all, queue->hints.head, due_end);
+        chosen = last_covering(&search, &index->all, recent->hints.head, due_end);
     if (chosen && (is_running || chosen->address == 0) &&
         time <= chosen->active_at + clock_tolerance_ns)
         return chosen;
     struct hint *ahead;
-    for (uint64_t end = queue->hints.tail;
+    for (uint64_t end = recent->hints.tail;
          (ahead = last_covering(&search, &index->running, due_end, end)); end = ahead->position)
         chosen = ahead;
     return chosen;
@@ -249,27 +250,27 @@ static uint64_t largest_between(const struct hint_index *index, uint64_t first, 
 }
 
 /* Each one found competes with those made just before it. */
-static const struct hint *find_largest(const struct hint_queue *queue, uint64_t end) {
-    const struct hint_index *const index = queue->index;
+static const struct hint *find_largest(const struct recent_hints *recent, uint64_t end) {
+    const struct hint_index *const index = recent->index;
     const struct hint_union all = {1, index->all.used, {&index->all}};
-    if (!hint_union_previous(&all, &index->taking, queue->hints.head, &end))
+    if (!hint_union_previous(&all, &index->taking, recent->hints.head, &end))
         return NULL;
     for (uint64_t largest = end;; end = largest) {
-        const uint64_t time = hint_at(queue, end)->time;
-        largest = largest_between(index, first_since(queue, time - MIN(time, clock_tolerance_ns)),
+        const uint64_t time = hint_at(recent, end)->time;
+        largest = largest_between(index, first_since(recent, time - MIN(time, clock_tolerance_ns)),
                                   end + 1);
         if (largest == end)
-            return hint_at(queue, largest);
+            return hint_at(recent, largest);
     }
 }
 
-const struct hint *hint_queue_largest(struct hint_queue *queue, uint64_t time) {
-    struct hint_index *const index = queue->index;
-    const uint64_t due_end = index ? first_since(queue, time + 1) : 0;
+const struct hint *recent_hints_largest(struct recent_hints *recent, uint64_t time) {
+    struct hint_index *const index = recent->index;
+    const uint64_t due_end = index ? first_since(recent, time + 1) : 0;
     if (due_end == 0)
         return NULL;
     if (index->largest_end != due_end)
-        index->largest = find_largest(queue, due_end);
+        index->largest = find_largest(recent, due_end);
     index->largest_end = due_end;
     return index->largest;
 }

@@ -1,4 +1,4 @@
-#include "lib/record/facts.h"
+#include "lib/record/meta.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/host.h"
@@ -14,15 +14,15 @@
 
 enum { NOTE_BYTES = 1024 };
 
-struct fact {
-    struct fact *next;
+struct meta_event {
+    struct meta_event *next;
     size_t charge;
     bool is_from_host;
     struct um_event event;
     char texts[];
 };
 
-static struct fact *_Atomic newest;
+static struct meta_event *_Atomic newest;
 static _Atomic uint64_t losses[UM_LOSS_KIND_COUNT];
 
 static size_t find_texts(struct um_event *event, struct um_text *texts[UM_TEXTS_MAX]) {
@@ -53,33 +53,33 @@ static bool queue_copy(const struct um_event *event) {
     struct um_event copy = *event;
     struct um_text *texts[UM_TEXTS_MAX];
     const size_t count = find_texts(&copy, texts);
-    size_t size = sizeof(struct fact);
+    size_t size = sizeof(struct meta_event);
     for (size_t i = 0; i < count; i++) {
         texts[i]->length = texts[i]->length < UM_TEXT_MAX ? texts[i]->length : UM_TEXT_MAX;
         size += texts[i]->length;
     }
     const size_t charge = is_plentiful(event->type) ? size : 0;
-    struct fact *const fact = malloc(size);
-    if (!fact || (charge && !um_queue_charge(charge))) {
-        free(fact);
+    struct meta_event *const meta = malloc(size);
+    if (!meta || (charge && !um_queue_charge(charge))) {
+        free(meta);
         um_loss(UM_LOSS_QUEUE_OTHER, 1);
         return false;
     }
-    char *room = fact->texts;
+    char *room = meta->texts;
     for (size_t i = 0; i < count; i++) {
         texts[i]->data = texts[i]->length ? memcpy(room, texts[i]->data, texts[i]->length) : "";
         room += texts[i]->length;
     }
-    fact->charge = charge;
-    fact->is_from_host = !um_is_helper_thread();
-    fact->event = copy;
-    fact->next = newest;
-    while (!atomic_compare_exchange_weak(&newest, &fact->next, fact))
+    meta->charge = charge;
+    meta->is_from_host = !um_is_helper_thread();
+    meta->event = copy;
+    meta->next = newest;
+    while (!atomic_compare_exchange_weak(&newest, &meta->next, meta))
         continue;
     return true;
 }
 
-bool um_fact(const struct um_event *event) {
+bool um_meta(const struct um_event *event) {
     struct um_shield shield;
     um_shield_raise(&shield);
     const bool is_queued = queue_copy(event);
@@ -88,11 +88,11 @@ bool um_fact(const struct um_event *event) {
 }
 
 void um_property(const char *key, const char *value) {
-    um_fact(UM_EVENT(um_now(), PROPERTY, property, um_text_of(key), um_text_of(value)));
+    um_meta(UM_EVENT(um_now(), PROPERTY, property, um_text_of(key), um_text_of(value)));
 }
 
 void um_coverage(uint32_t counters, uint32_t features) {
-    um_fact(UM_EVENT(um_now(), COVERAGE, coverage, .counters = counters, .features = features));
+    um_meta(UM_EVENT(um_now(), COVERAGE, coverage, .counters = counters, .features = features));
 }
 
 void um_note(const char *code, const char *format, ...) {
@@ -101,31 +101,31 @@ void um_note(const char *code, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    um_fact(UM_EVENT(um_now(), NOTE, note, .code = um_text_of(code), .text = um_text_of(text)));
+    um_meta(UM_EVENT(um_now(), NOTE, note, .code = um_text_of(code), .text = um_text_of(text)));
 }
 
 void um_note_limit(struct um_limit_note *note, const char *text) {
     const pid_t process = getpid();
     if (atomic_exchange(&note->noted_by, process) != process)
-        um_fact(UM_EVENT(um_now(), NOTE, note, um_text_of(UM_NOTE_LIMIT), um_text_of(text)));
+        um_meta(UM_EVENT(um_now(), NOTE, note, um_text_of(UM_NOTE_LIMIT), um_text_of(text)));
 }
 
 void um_loss(enum um_loss_kind kind, uint64_t count) {
     atomic_fetch_add_explicit(&losses[kind], count, memory_order_relaxed);
 }
 
-void um_facts_drain(void (*take)(const struct um_event *event)) {
-    struct fact *oldest = NULL;
-    for (struct fact *fact = atomic_exchange(&newest, NULL), *next; fact; fact = next) {
-        next = fact->next;
-        fact->next = oldest;
-        oldest = fact;
+void um_meta_drain(void (*take)(const struct um_event *event)) {
+    struct meta_event *oldest = NULL;
+    for (struct meta_event *meta = atomic_exchange(&newest, NULL), *next; meta; meta = next) {
+        next = meta->next;
+        meta->next = oldest;
+        oldest = meta;
     }
-    for (struct fact *fact = oldest, *next; fact; fact = next) {
-        next = fact->next;
-        take(&fact->event);
-        um_queue_refund(fact->charge);
-        (fact->is_from_host ? um_free_for_host : free)(fact);
+    for (struct meta_event *meta = oldest, *next; meta; meta = next) {
+        next = meta->next;
+        take(&meta->event);
+        um_queue_refund(meta->charge);
+        (meta->is_from_host ? um_free_for_host : free)(meta);
     }
     for (unsigned kind = 0; kind < UM_LOSS_KIND_COUNT; kind++) {
         const uint64_t count = atomic_exchange(&losses[kind], 0);
@@ -134,7 +134,7 @@ void um_facts_drain(void (*take)(const struct um_event *event)) {
     }
 }
 
-void um_facts_forget(void) {
+void um_meta_forget(void) {
     um_abandon((const void *)&newest, sizeof(void *));
     newest = NULL;
     for (size_t kind = 0; kind < UM_LOSS_KIND_COUNT; kind++)

@@ -1,4 +1,4 @@
-#include "analyze/attribute/advice.h"
+#include "analyze/attribute/advised.h"
 
 #include "analyze/attribute/limits.h"
 
@@ -9,8 +9,8 @@ static void ranges_destroy(void *ranges) {
     free(ranges);
 }
 
-void advice_finish(struct advice *advice) {
-    map_finish_with(&advice->roots, ranges_destroy);
+void advised_finish(struct advised *advised) {
+    map_finish_with(&advised->roots, ranges_destroy);
 }
 
 static uint64_t gap_between(const struct advised_range *a, const struct advised_range *b) {
@@ -18,11 +18,11 @@ static uint64_t gap_between(const struct advised_range *a, const struct advised_
     return base - MIN(base, MIN(a->end, b->end));
 }
 
-bool advice_give(struct advice *advice, struct instance *root, struct advised_range range) {
+bool advised_add(struct advised *advised, struct instance *root, struct advised_range range) {
     if (!root->has_advice)
-        map_put_pointer(&advice->roots, root->ordinal, allocate(1, sizeof(struct advised_ranges)));
+        map_put_pointer(&advised->roots, root->ordinal, allocate(1, sizeof(struct advised_ranges)));
     root->has_advice = true;
-    struct advised_ranges *const ranges = advice_of(advice, root);
+    struct advised_ranges *const ranges = advised_of(advised, root);
     struct advised_range *nearest = NULL;
     for (size_t i = 0; i < ranges->all.count; i++) {
         struct advised_range *const other = &ranges->all.items[i];
@@ -42,9 +42,9 @@ bool advice_give(struct advice *advice, struct instance *root, struct advised_ra
     return is_exact;
 }
 
-void advice_unset_read_mostly(struct advice *advice, const struct instance *root, uint64_t base,
-                              uint64_t end) {
-    const struct advised_ranges *const ranges = advice_of(advice, root);
+void advised_unset_read_mostly(struct advised *advised, const struct instance *root, uint64_t base,
+                               uint64_t end) {
+    const struct advised_ranges *const ranges = advised_of(advised, root);
     for (size_t i = 0; ranges && i < ranges->all.count; i++) {
         struct advised_range *const range = &ranges->all.items[i];
         range->is_unset |=
@@ -52,10 +52,10 @@ void advice_unset_read_mostly(struct advice *advice, const struct instance *root
     }
 }
 
-void advice_forget(struct advice *advice, const struct instance *instance) {
+void advised_forget(struct advised *advised, const struct instance *instance) {
     if (instance->has_advice) {
-        ranges_destroy(advice_of(advice, instance));
-        map_remove(&advice->roots, instance->ordinal);
+        ranges_destroy(advised_of(advised, instance));
+        map_remove(&advised->roots, instance->ordinal);
     }
 }
 

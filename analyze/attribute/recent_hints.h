@@ -1,7 +1,7 @@
 /* The recent prefetch and advice calls. Thousands can be queued, so they are indexed by address,
  * by whether they could be running, and by how much each has left to move. */
-#ifndef UM_ATTRIBUTE_HINT_QUEUE_H
-#define UM_ATTRIBUTE_HINT_QUEUE_H
+#ifndef UM_ATTRIBUTE_RECENT_HINTS_H
+#define UM_ATTRIBUTE_RECENT_HINTS_H
 
 #include "analyze/base/deque.h"
 #include "analyze/base/map.h"
@@ -19,13 +19,13 @@ struct hint {
     bool is_prefetch;
     uint8_t location;
     int32_t location_id;
-    /* The queue sets these. */
+    /* recent_hints_add sets these. */
     uint64_t position;
     uint64_t next_waiting; /* position + 1 of an earlier one behind the same launch */
 };
 
 /* Zeroed is empty. */
-struct hint_queue {
+struct recent_hints {
     struct deque hints;
     struct hint_index *index;
     struct map waiting; /* launch -> position + 1 of the last hint behind it */
@@ -35,22 +35,23 @@ static inline bool is_on_host(uint8_t location) {
     return location != UM_LOCATION_UNKNOWN && location != UM_LOCATION_DEVICE;
 }
 
-void hint_queue_finish(struct hint_queue *queue);
+void recent_hints_finish(struct recent_hints *recent);
 
 /* In order of time. Returns false where a prefetch that was still waiting had to make room. */
-bool hint_queue_add(struct hint_queue *queue, struct hint hint);
+bool recent_hints_add(struct recent_hints *recent, struct hint hint);
 
 /* The work of a launch has begun. */
-void hint_queue_wake(struct hint_queue *queue, uint64_t launch);
+void recent_hints_wake(struct recent_hints *recent, uint64_t launch);
 
 /* The call that asked for a migration, or NULL. It lasts until another is added. */
-struct hint *hint_queue_find(const struct hint_queue *queue, const struct um_migration *migration,
-                             uint64_t time);
+struct hint *recent_hints_find(const struct recent_hints *recent,
+                               const struct um_migration *migration, uint64_t time);
 
-void hint_queue_serve(struct hint_queue *queue, struct hint *hint, uint64_t bytes, uint64_t time);
+void recent_hints_serve(struct recent_hints *recent, struct hint *hint, uint64_t bytes,
+                        uint64_t time);
 
 /* Of the latest prefetches to a GPU that could be running, the one with most left to do, or NULL.
  */
-const struct hint *hint_queue_largest(struct hint_queue *queue, uint64_t time);
+const struct hint *recent_hints_largest(struct recent_hints *recent, uint64_t time);
 
 #endif

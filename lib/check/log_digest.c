@@ -1,4 +1,4 @@
-#include "lib/check/log_facts.h"
+#include "lib/check/log_digest.h"
 
 #include "lib/base/system_files.h"
 #include "lib/format/block.h"
@@ -8,75 +8,75 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void copy_text(char out[UM_FACT_TEXT_MAX], struct um_text text) {
-    snprintf(out, UM_FACT_TEXT_MAX, "%.*s", (int)text.length, text.data);
+static void copy_text(char out[UM_DIGEST_TEXT_MAX], struct um_text text) {
+    snprintf(out, UM_DIGEST_TEXT_MAX, "%.*s", (int)text.length, text.data);
 }
 
-static void take_event(struct um_log_facts *facts, const struct um_event *event) {
-    char key[UM_FACT_TEXT_MAX];
+static void take_event(struct um_log_digest *digest, const struct um_event *event) {
+    char key[UM_DIGEST_TEXT_MAX];
     if (event->time == 0 && um_event_stream(event->type) == UM_STREAM_UM) {
-        facts->undated++;
+        digest->undated++;
         return;
     }
     switch (event->type) {
     case UM_EVENT_LAUNCH:
-        if (facts->launch_count < UM_FACT_LAUNCHES_MAX)
-            facts->launches[facts->launch_count++] = event->launch.correlation;
+        if (digest->launch_count < UM_DIGEST_LAUNCHES_MAX)
+            digest->launches[digest->launch_count++] = event->launch.correlation;
         break;
     case UM_EVENT_OPERATION:
-        if (facts->operation_count < UM_FACT_LAUNCHES_MAX)
-            facts->operations[facts->operation_count++] = event->operation.correlation;
+        if (digest->operation_count < UM_DIGEST_LAUNCHES_MAX)
+            digest->operations[digest->operation_count++] = event->operation.correlation;
         break;
     case UM_EVENT_COVERAGE:
-        facts->counters |= event->coverage.counters;
+        digest->counters |= event->coverage.counters;
         break;
     case UM_EVENT_CONFIGURE:
-        facts->refusal = event->configure.result ? event->configure.result : facts->refusal;
+        digest->refusal = event->configure.result ? event->configure.result : digest->refusal;
         break;
     case UM_EVENT_LOSS:
-        facts->lost += event->loss.count;
+        digest->lost += event->loss.count;
         break;
     case UM_EVENT_NOTE:
-        if (facts->note_count < UM_FACT_NOTES_MAX)
-            copy_text(facts->notes[facts->note_count++], event->note.text);
+        if (digest->note_count < UM_DIGEST_NOTES_MAX)
+            copy_text(digest->notes[digest->note_count++], event->note.text);
         break;
     case UM_EVENT_PROPERTY:
         copy_text(key, event->property.key);
         if (strcmp(key, UM_PROPERTY_CUPTI_VERSION) == 0)
-            copy_text(facts->cupti_version, event->property.value);
+            copy_text(digest->cupti_version, event->property.value);
         else if (strcmp(key, UM_PROPERTY_CUPTI_PATH) == 0)
-            copy_text(facts->cupti_path, event->property.value);
+            copy_text(digest->cupti_path, event->property.value);
         break;
     case UM_EVENT_MIGRATION:
         if (event->migration.direction <= UM_COUNTER_DTOD)
-            facts->records[event->migration.direction]++;
+            digest->records[event->migration.direction]++;
         break;
     case UM_EVENT_CPU_FAULT:
-        facts->records[UM_COUNTER_CPU_FAULT]++;
+        digest->records[UM_COUNTER_CPU_FAULT]++;
         break;
     case UM_EVENT_GPU_FAULT:
-        facts->records[UM_COUNTER_GPU_FAULT]++;
+        digest->records[UM_COUNTER_GPU_FAULT]++;
         break;
     default:
         break;
     }
 }
 
-static bool read_block(FILE *log, struct um_log_facts *facts) {
+static bool read_block(FILE *log, struct um_log_digest *digest) {
     uint8_t bytes[UM_BLOCK_HEADER_SIZE];
     struct um_block_header header;
     if (fread(bytes, sizeof bytes, 1, log) != 1 || !um_block_header_get(bytes, &header))
         return false;
-    facts->is_ended = header.stream == UM_STREAM_END;
+    digest->is_ended = header.stream == UM_STREAM_END;
     uint8_t *raw = malloc((size_t)header.raw_size + header.stored_size + 1);
-    const bool is_read = raw && !facts->is_ended &&
+    const bool is_read = raw && !digest->is_ended &&
                          fread(raw + header.raw_size, header.stored_size, 1, log) == 1 &&
                          um_block_inflate(&header, raw + header.raw_size, raw);
     if (is_read) {
         struct um_codec codec = {.time = header.first_time};
         struct um_cursor cursor = {.next = raw, .end = raw + header.raw_size};
         for (struct um_event event; um_records_decode(&codec, &cursor, &event, 1) == 1;)
-            take_event(facts, &event);
+            take_event(digest, &event);
     }
     free(raw);
     return is_read;
@@ -88,23 +88,24 @@ static void open_first_log(const char *path, const char *name, void *context) {
         *log = fopen(path, "re");
 }
 
-bool um_log_facts_read(const char *folder, struct um_log_facts *facts) {
-    *facts = (struct um_log_facts){0};
+bool um_log_digest_read(const char *folder, struct um_log_digest *digest) {
+    *digest = (struct um_log_digest){0};
     FILE *log = NULL;
     um_folder_entries("", folder, open_first_log, &log);
     if (!log)
         return false;
     fseek(log, UM_FILE_HEADER_SIZE, SEEK_SET);
-    while (read_block(log, facts)) {
+    while (read_block(log, digest)) {
     }
     fclose(log);
     return true;
 }
 
-bool um_log_facts_match_launch(const struct um_log_facts *facts) {
-    for (size_t operation = 0; operation < facts->operation_count; operation++) {
-        for (size_t launch = 0; launch < facts->launch_count; launch++) {
-            if (facts->launches[launch] && facts->launches[launch] == facts->operations[operation])
+bool um_log_digest_matches_launch(const struct um_log_digest *digest) {
+    for (size_t operation = 0; operation < digest->operation_count; operation++) {
+        for (size_t launch = 0; launch < digest->launch_count; launch++) {
+            if (digest->launches[launch] &&
+                digest->launches[launch] == digest->operations[operation])
                 return true;
         }
     }

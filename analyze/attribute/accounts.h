@@ -1,8 +1,8 @@
 /* Figures gather on each instance while it lives, and go to the profile when its name is final. */
-#ifndef UM_ATTRIBUTE_LEDGER_H
-#define UM_ATTRIBUTE_LEDGER_H
+#ifndef UM_ATTRIBUTE_ACCOUNTS_H
+#define UM_ATTRIBUTE_ACCOUNTS_H
 
-#include "analyze/attribute/advice.h"
+#include "analyze/attribute/advised.h"
 #include "analyze/attribute/call_paths.h"
 #include "analyze/attribute/crowd.h"
 #include "analyze/attribute/extents.h"
@@ -53,7 +53,7 @@ struct recent_tally {
     struct keyed_tally *entry;
 };
 
-struct ledger {
+struct accounts {
     struct catalog *catalog;
     const struct observer *observer;
     struct shortlist shortlist;
@@ -62,7 +62,7 @@ struct ledger {
     struct call_paths paths;
     struct extents extents;
     struct map successions; /* allocations that could have been one, for churn */
-    struct advice advice;
+    struct advised advised;
     struct map slices; /* by ordinal: a map from address to the last residency sample */
     struct instance *unpacked[UNPACKED_MAX];
     uint32_t next_slot;
@@ -73,11 +73,12 @@ struct ledger {
     uint32_t seen_in_system_memory; /* um_counter kinds */
 };
 
-/* `ledger` must be zeroed. */
-void ledger_init(struct ledger *ledger, struct catalog *catalog, const struct observer *observer);
-void ledger_finish(struct ledger *ledger);
+/* `accounts` must be zeroed. */
+void accounts_init(struct accounts *accounts, struct catalog *catalog,
+                   const struct observer *observer);
+void accounts_finish(struct accounts *accounts);
 
-uint32_t ledger_context(struct ledger *ledger, struct context context);
+uint32_t accounts_context(struct accounts *accounts, struct context context);
 
 static inline struct context context_at(struct place place, uint32_t stack) {
     return (struct context){.path = place.nesting.path,
@@ -85,12 +86,12 @@ static inline struct context context_at(struct place place, uint32_t stack) {
                             .detail = {.region = place.nesting.region, .thread = place.thread}};
 }
 
-struct context ledger_context_of(const struct ledger *ledger, uint32_t id);
+struct context accounts_context_of(const struct accounts *accounts, uint32_t id);
 
 /* cause is a um_cause plus 1, or 0. */
-struct cell ledger_cell(const struct ledger *ledger, struct origin origin, uint32_t cause);
-struct cell ledger_cell_of(const struct ledger *ledger, struct context context, uint32_t device,
-                           uint32_t cause);
+struct cell accounts_cell(const struct accounts *accounts, struct origin origin, uint32_t cause);
+struct cell accounts_cell_of(const struct accounts *accounts, struct context context,
+                             uint32_t device, uint32_t cause);
 
 /* A measure's variant is a um_cause plus 1, or 0. A fact's only keeps tallies apart. */
 struct tally_name {
@@ -110,76 +111,77 @@ static inline struct tally_name tally_name_of(uint64_t key) {
         {(uint32_t)(key >> 32), (uint32_t)key >> 11}, key >> 4 & 0x7f, key & 0xf};
 }
 
-struct keyed_tally *ledger_search(struct ledger *ledger, struct instance *instance, uint64_t key);
+struct keyed_tally *accounts_search(struct accounts *accounts, struct instance *instance,
+                                    uint64_t key);
 
 /* It lasts until the next tally of any instance is asked for. */
-static inline struct keyed_tally *ledger_entry(struct ledger *ledger, struct instance *instance,
-                                               uint64_t key) {
+static inline struct keyed_tally *accounts_entry(struct accounts *accounts,
+                                                 struct instance *instance, uint64_t key) {
     struct recent_tally *const recent =
-        &ledger
+        &accounts
              ->recent[((uint32_t)key + (key >> 32) * 8 + instance->ordinal * 5U) % RECENT_TALLIES];
-    if (recent->key != key || recent->instance != instance || recent->layout != ledger->layout) {
-        struct keyed_tally *const entry = ledger_search(ledger, instance, key);
-        *recent = (struct recent_tally){instance, key, ledger->layout, entry};
+    if (recent->key != key || recent->instance != instance || recent->layout != accounts->layout) {
+        struct keyed_tally *const entry = accounts_search(accounts, instance, key);
+        *recent = (struct recent_tally){instance, key, accounts->layout, entry};
     }
     return recent->entry;
 }
 
 /* A tally that is kept whatever the time filter. */
-static inline struct tally *ledger_lasting(struct ledger *ledger, struct instance *instance,
-                                           struct origin origin, uint32_t what) {
-    return &ledger_entry(ledger, instance, tally_key(origin, what, 0))->tally;
+static inline struct tally *accounts_lasting(struct accounts *accounts, struct instance *instance,
+                                             struct origin origin, uint32_t what) {
+    return &accounts_entry(accounts, instance, tally_key(origin, what, 0))->tally;
 }
 
-static inline struct tally *ledger_tally(struct ledger *ledger, struct instance *instance,
-                                         struct origin origin, uint32_t what, uint32_t variant) {
-    return ledger->is_paused
-               ? &ledger->discarded
-               : &ledger_entry(ledger, instance, tally_key(origin, what, variant))->tally;
+static inline struct tally *accounts_tally(struct accounts *accounts, struct instance *instance,
+                                           struct origin origin, uint32_t what, uint32_t variant) {
+    return accounts->is_paused
+               ? &accounts->discarded
+               : &accounts_entry(accounts, instance, tally_key(origin, what, variant))->tally;
 }
 
-static inline struct tally *ledger_fact(struct ledger *ledger, struct instance *instance,
-                                        struct origin origin, enum fact fact) {
-    return ledger_tally(ledger, instance, origin, fact, 0);
+static inline struct tally *accounts_fact(struct accounts *accounts, struct instance *instance,
+                                          struct origin origin, enum fact fact) {
+    return accounts_tally(accounts, instance, origin, fact, 0);
 }
 
-static inline void ledger_note_peak(struct ledger *ledger, struct instance *instance,
-                                    struct origin origin, enum fact fact, uint64_t peak) {
-    tally_add(ledger_fact(ledger, instance, origin, fact),
+static inline void accounts_note_peak(struct accounts *accounts, struct instance *instance,
+                                      struct origin origin, enum fact fact, uint64_t peak) {
+    tally_add(accounts_fact(accounts, instance, origin, fact),
               &(struct tally){.count = 1, .peak = peak});
 }
 
 /* The context by which another allocation's facts refer to this one; 0 for one without a name. */
-uint32_t ledger_partner(struct ledger *ledger, const struct instance *instance);
+uint32_t accounts_partner(struct accounts *accounts, const struct instance *instance);
 
-static inline void ledger_relate(struct ledger *ledger, struct instance *instance, enum fact fact,
-                                 uint32_t partner, const struct tally *tally) {
-    tally_add(ledger_fact(ledger, instance, (struct origin){partner, 0}, fact), tally);
+static inline void accounts_relate(struct accounts *accounts, struct instance *instance,
+                                   enum fact fact, uint32_t partner, const struct tally *tally) {
+    tally_add(accounts_fact(accounts, instance, (struct origin){partner, 0}, fact), tally);
 }
 
 /* A number, never 0, that instances share if they would now go to one row. */
-uint64_t ledger_row(struct ledger *ledger, const struct instance *instance);
+uint64_t accounts_row(struct accounts *accounts, const struct instance *instance);
 
 /* The name that its row would have now. */
-uint32_t ledger_name(struct ledger *ledger, const struct instance *instance);
+uint32_t accounts_name(struct accounts *accounts, const struct instance *instance);
 
 /* Takes an instance's tallies away from it. The caller destroys them. */
-struct tallies *ledger_take(struct ledger *ledger, struct instance *instance);
+struct tallies *accounts_take(struct accounts *accounts, struct instance *instance);
 
 /* retirement.c */
 
 /* Moves the figures of `parts` to the row of `whole`, and frees the parts. */
-void ledger_retire(struct ledger *ledger, const struct instance *whole,
-                   struct instance *const *parts, size_t count);
+void accounts_retire(struct accounts *accounts, const struct instance *whole,
+                     struct instance *const *parts, size_t count);
 
 /* Drops a reference; the last one retires the instance. */
-static inline void ledger_release(struct ledger *ledger, struct instance *instance) {
+static inline void accounts_release(struct accounts *accounts, struct instance *instance) {
     if (--instance->references > 0)
         return;
     if (instance->is_crowd)
-        crowd_retire(ledger, crowd_of(instance));
+        crowd_retire(accounts, crowd_of(instance));
     else
-        ledger_retire(ledger, instance, &instance, 1);
+        accounts_retire(accounts, instance, &instance, 1);
 }
 
 #endif
