@@ -55,6 +55,6 @@ void observe_fault(const struct pass *pass, enum observation_kind kind,
                       .start = event->time,
                       .end = range_end(event->time, is_gpu ? event->gpu_fault.duration : 0),
                       .cell = accounts_cell(&pass->accounts, origin, UM_CAUSE_FAULT + 1),
-                      .instance = owner->ordinal,
+                      .instance = owner->number,
                       .address = is_gpu ? event->gpu_fault.address : event->cpu_fault.address});
 }

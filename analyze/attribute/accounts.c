@@ -50,40 +50,40 @@ struct context accounts_context_of(const struct accounts *accounts, uint32_t id)
 }
 
 struct cell accounts_cell_of(const struct accounts *accounts, struct context context,
-                             uint32_t device, uint32_t cause) {
+                             uint32_t device_slot, uint32_t cause) {
     return (struct cell){.region = context.detail.region,
                          .kernel = context.detail.kernel,
                          .stack = context.stack,
                          .cause = cause,
-                         .device = catalog_device_id(accounts->catalog, device),
+                         .device = catalog_device_id(accounts->catalog, device_slot),
                          .thread = context.detail.thread,
                          .rank = accounts->catalog->process_key.rank};
 }
 
 struct cell accounts_cell(const struct accounts *accounts, struct origin origin, uint32_t cause) {
-    return accounts_cell_of(accounts, accounts_context_of(accounts, origin.context), origin.device,
-                            cause);
+    return accounts_cell_of(accounts, accounts_context_of(accounts, origin.context),
+                            origin.device_slot, cause);
 }
 
 uint64_t accounts_row(struct accounts *accounts, const struct instance *instance) {
-    const struct call_path *const path = call_path_of(&accounts->paths, instance->stack);
+    const struct call_path *const path = call_path_of(&accounts->paths, instance->log_stack);
     uint64_t row = (uint64_t)instance->name << 32 | (path ? path->site->location : 0);
     if (path && !instance->name)
         row = (uint64_t)(UINT32_MAX - path->twin) << 32 | path->stack;
     if (row == 0 || accounts->catalog->profile->dimensions & DIMENSION(INSTANCE))
-        row = (uint64_t)UINT32_MAX << 32 | instance->ordinal;
+        row = (uint64_t)UINT32_MAX << 32 | instance->number;
     return row;
 }
 
 uint32_t accounts_name(struct accounts *accounts, const struct instance *instance) {
     if (instance->name)
         return instance->name;
-    const struct call_path *const path = call_path_of(&accounts->paths, instance->stack);
+    const struct call_path *const path = call_path_of(&accounts->paths, instance->log_stack);
     if (path)
         return path->name;
     char name[64] = "(unattributed)";
     if (instance->kind != KIND_UNATTRIBUTED)
-        snprintf(name, sizeof name, "#%u (%s)", instance->ordinal,
+        snprintf(name, sizeof name, "#%u (%s)", instance->number,
                  bytes_text(instance->end - instance->base).text);
     return interner_add(&accounts->catalog->profile->strings, name);
 }
@@ -92,7 +92,7 @@ uint32_t accounts_partner(struct accounts *accounts, const struct instance *inst
     if (!instance || instance->kind >= KIND_INFERRED)
         return 0;
     const struct call_path *const path =
-        instance->name ? NULL : call_path_of(&accounts->paths, instance->stack);
+        instance->name ? NULL : call_path_of(&accounts->paths, instance->log_stack);
     return accounts_context(accounts,
                             (struct context){.stack = path ? path->stack : 0,
                                              .partner = accounts_name(accounts, instance)});

@@ -23,7 +23,7 @@ struct context {
 
 struct origin {
     uint32_t context; /* 0 is nowhere */
-    uint32_t device;  /* a catalog slot */
+    uint32_t device_slot;
 };
 
 /* Tallies that become metrics. Those below them are facts. */
@@ -63,7 +63,7 @@ struct accounts {
     struct extents extents;
     struct map successions; /* allocations that could have been one, for churn */
     struct advised advised;
-    struct map slices; /* by ordinal: a map from address to the last residency sample */
+    struct map slices; /* by instance number: a map from address to the last residency sample */
     struct instance *unpacked[UNPACKED_MAX];
     uint32_t next_slot;
     uint64_t layout; /* changes whenever tallies move in memory */
@@ -91,7 +91,7 @@ struct context accounts_context_of(const struct accounts *accounts, uint32_t id)
 /* cause is a um_cause plus 1, or 0. */
 struct cell accounts_cell(const struct accounts *accounts, struct origin origin, uint32_t cause);
 struct cell accounts_cell_of(const struct accounts *accounts, struct context context,
-                             uint32_t device, uint32_t cause);
+                             uint32_t device_slot, uint32_t cause);
 
 /* A measure's variant is a um_cause plus 1, or 0. A fact's only keeps tallies apart. */
 struct tally_name {
@@ -103,7 +103,7 @@ struct tally_name {
 _Static_assert(NOTED_ALLOCATION_CALLS < 1 << 7 && UM_CAUSE_COUNT < 1 << 4, "a key would overflow");
 
 static inline uint64_t tally_key(struct origin origin, uint32_t what, uint32_t variant) {
-    return (uint64_t)origin.context << 32 | origin.device << 11 | what << 4 | variant;
+    return (uint64_t)origin.context << 32 | origin.device_slot << 11 | what << 4 | variant;
 }
 
 static inline struct tally_name tally_name_of(uint64_t key) {
@@ -119,7 +119,7 @@ static inline struct keyed_tally *accounts_entry(struct accounts *accounts,
                                                  struct instance *instance, uint64_t key) {
     struct recent_tally *const recent =
         &accounts
-             ->recent[((uint32_t)key + (key >> 32) * 8 + instance->ordinal * 5U) % RECENT_TALLIES];
+             ->recent[((uint32_t)key + (key >> 32) * 8 + instance->number * 5U) % RECENT_TALLIES];
     if (recent->key != key || recent->instance != instance || recent->layout != accounts->layout) {
         struct keyed_tally *const entry = accounts_search(accounts, instance, key);
         *recent = (struct recent_tally){instance, key, accounts->layout, entry};

@@ -20,7 +20,7 @@ static uint64_t gap_between(const struct advised_range *a, const struct advised_
 
 bool advised_add(struct advised *advised, struct instance *root, struct advised_range range) {
     if (!root->has_advice)
-        map_put_pointer(&advised->roots, root->ordinal, allocate(1, sizeof(struct advised_ranges)));
+        map_put_pointer(&advised->roots, root->number, allocate(1, sizeof(struct advised_ranges)));
     root->has_advice = true;
     struct advised_ranges *const ranges = advised_of(advised, root);
     struct advised_range *nearest = NULL;
@@ -55,7 +55,7 @@ void advised_unset_read_mostly(struct advised *advised, const struct instance *r
 void advised_forget(struct advised *advised, const struct instance *instance) {
     if (instance->has_advice) {
         ranges_destroy(advised_of(advised, instance));
-        map_remove(&advised->roots, instance->ordinal);
+        map_remove(&advised->roots, instance->number);
     }
 }
 

@@ -17,7 +17,7 @@ struct advised_ranges {
 
 /* Zeroed is empty. */
 struct advised {
-    struct map roots; /* by ordinal */
+    struct map roots; /* by instance number */
 };
 
 void advised_finish(struct advised *advised);
@@ -32,7 +32,7 @@ void advised_forget(struct advised *advised, const struct instance *instance);
 /* NULL where there are none. */
 static inline struct advised_ranges *advised_of(const struct advised *advised,
                                                 const struct instance *root) {
-    return root->has_advice ? map_get(&advised->roots, root->ordinal).pointer : NULL;
+    return root->has_advice ? map_get(&advised->roots, root->number).pointer : NULL;
 }
 
 bool is_read_mostly(const struct advised_ranges *ranges, uint64_t address);

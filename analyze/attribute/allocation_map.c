@@ -47,14 +47,14 @@ void allocation_map_scatter(struct allocation_map *map, const struct instance *i
 }
 
 static struct instance *instance_create(struct allocation_map *map, uint64_t time, uint64_t base,
-                                        uint64_t bytes, uint32_t stack) {
+                                        uint64_t bytes, uint32_t log_stack) {
     struct instance *const instance = allocate(1, sizeof *instance);
     *instance = (struct instance){.base = base,
                                   .end = range_end(base, bytes),
                                   .born = time,
                                   .died = UINT64_MAX,
-                                  .ordinal = ++map->ordinals,
-                                  .stack = stack,
+                                  .number = ++map->last_number,
+                                  .log_stack = log_stack,
                                   .references = 1};
     return instance;
 }
@@ -83,7 +83,7 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     tdelete(instance, siblings_of(map, instance), compare_ranges);
     map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
     instance->died = time;
-    call_paths_free(&map->accounts->paths, instance->stack);
+    call_paths_free(&map->accounts->paths, instance->log_stack);
     if (instance->has_history) {
         extents_capture(&map->accounts->extents, &map->pages, instance);
         pages_vacate(&map->pages, instance->base, instance->end);
@@ -110,7 +110,7 @@ static void open_instance(struct allocation_map *map, struct instance *instance)
         return;
     }
     map->managed_bytes += takes_gpu_memory(instance) ? instance->end - instance->base : 0;
-    call_paths_allocate(&map->accounts->paths, instance->stack);
+    call_paths_allocate(&map->accounts->paths, instance->log_stack);
     map->peak_managed_bytes = MAX(map->peak_managed_bytes, map->managed_bytes);
 }
 

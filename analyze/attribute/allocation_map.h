@@ -17,7 +17,7 @@ struct allocation_map {
     struct deque upcoming; /* announced, and not yet allocated */
     struct deque departed; /* freed within the tolerance; no pieces */
     struct page_table pages;
-    uint32_t ordinals;
+    uint32_t last_number;
     uint64_t managed_bytes;
     uint64_t peak_managed_bytes;
     uint64_t version; /* changes with every change of ownership */

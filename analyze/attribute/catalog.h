@@ -5,6 +5,10 @@
 #include "analyze/attribute/stacks.h"
 #include "analyze/input/log/log_reader.h"
 
+/* A device has three numbers here. Its `ordinal` is CUDA's, in this process, and is what events
+ * hold. Its `device_slot` counts the log's devices from 1. Its id is the profile's, and is what
+ * `device` means in cells and facts. Likewise, a `log_` name is an id in the log, not the profile.
+ */
 struct catalog_device {
     uint32_t ordinal;
     uint32_t id;
@@ -37,7 +41,7 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
 void catalog_finish(struct catalog *catalog);
 
 static inline uint32_t catalog_string(struct catalog *catalog, uint32_t log_id) {
-    return log_strings_id(&catalog->strings, log_id);
+    return log_strings_profile_id(&catalog->strings, log_id);
 }
 
 /* Never NULL. It lasts until another string is asked for. */

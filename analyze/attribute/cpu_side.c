@@ -23,7 +23,7 @@ struct sample {
     uint64_t page;
     uint64_t pc;
     uint32_t thread;
-    uint32_t stack;
+    uint32_t log_stack;
     bool is_matched;
     bool is_counted;
 };
@@ -57,7 +57,7 @@ void announce_fault_sample(struct pass *pass, const struct um_event *event) {
                         .page = page_of(pass, record->address),
                         .pc = stacks_innermost_pc(&pass->catalog.stacks, record->stack),
                         .thread = record->thread,
-                        .stack = record->stack};
+                        .log_stack = record->stack};
 }
 
 /* The nearest unmatched sample of the same page, and of the same instruction if there is one. */
@@ -90,7 +90,8 @@ static struct sample *sample_for(const struct pass *pass, const struct um_event 
 static uint32_t context_of_fault(struct pass *pass, const struct um_event *event,
                                  const struct sample *sample) {
     struct stacks *const stacks = &pass->catalog.stacks;
-    const uint32_t log_stack = sample && sample->stack ? sample->stack : event->cpu_fault.stack;
+    const uint32_t log_stack =
+        sample && sample->log_stack ? sample->log_stack : event->cpu_fault.stack;
     return context_on_host(
         pass, sample ? sample->thread : 0,
         log_stack ? stacks_resolve(stacks, log_stack)

@@ -59,7 +59,7 @@ struct crowd *crowd_create(struct accounts *accounts, const struct part *parts, 
     crowd->members = allocate(owned, sizeof *crowd->members);
     crowd->whole = (struct instance){.base = base,
                                      .end = end,
-                                     .ordinal = (uint32_t)(base / CROWD_BYTES), /* for hashes */
+                                     .number = (uint32_t)(base / CROWD_BYTES), /* for hashes */
                                      .references = 1,
                                      .is_crowd = true,
                                      .has_history = true,

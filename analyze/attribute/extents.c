@@ -37,9 +37,9 @@ static bool is_nearly_all(const struct marked_ranges *ranges, uint64_t size) {
 static void keep(struct extents *extents, struct instance *root, enum mark mark,
                  const struct marked_range *range) {
     if (!root->has_extents)
-        map_put_pointer(&extents->partial, root->ordinal, allocate(1, sizeof(struct extent_list)));
+        map_put_pointer(&extents->partial, root->number, allocate(1, sizeof(struct extent_list)));
     root->has_extents = true;
-    struct extent_list *const list = map_get(&extents->partial, root->ordinal).pointer;
+    struct extent_list *const list = map_get(&extents->partial, root->number).pointer;
     const uint32_t first = (uint32_t)((range->base - root->base) / GRAIN_SIZE);
     const uint32_t last = (uint32_t)((range->end - 1 - root->base) / GRAIN_SIZE);
     VECTOR_PUSH(&list->all, (struct extent){{0, mark, first, last - first + 1},
@@ -67,7 +67,7 @@ void extents_capture(struct extents *extents, const struct page_table *pages,
 
 uint8_t extents_retire(struct extents *extents, struct profile *profile,
                        const struct instance *root, uint32_t allocation) {
-    struct extent_list *const list = map_get(&extents->partial, root->ordinal).pointer;
+    struct extent_list *const list = map_get(&extents->partial, root->number).pointer;
     uint64_t count = map_get(&extents->row_sizes, allocation).number;
     uint8_t overflowed = 0;
     for (size_t i = 0; i < list->all.count; i++) {
@@ -85,6 +85,6 @@ uint8_t extents_retire(struct extents *extents, struct profile *profile,
     if (count > 0)
         map_put_number(&extents->row_sizes, allocation, count);
     list_destroy(list);
-    map_remove(&extents->partial, root->ordinal);
+    map_remove(&extents->partial, root->number);
     return overflowed;
 }

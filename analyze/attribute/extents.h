@@ -10,7 +10,7 @@
 /* Zeroed, with the interner's key size set, is empty. */
 struct extents {
     struct interner given; /* the range_keys that this log has added to the profile */
-    struct map partial;    /* by ordinal: the ranges of the marks that do not cover it */
+    struct map partial;    /* by instance number: the ranges of the marks that do not cover it */
     struct map row_sizes;  /* by allocation: how many ranges this log has given it */
 };
 

@@ -30,7 +30,8 @@ static void infer_reuse(struct pass *pass, struct instance *owner, struct flows 
 /* The oldest block goes first, whether or not the running kernel still needs it. */
 static void note_misfit(struct pass *pass, const struct transfer *transfer,
                         struct instance *owner) {
-    const struct device_kernels kernels = operations_on(&pass->operations, transfer->origin.device);
+    const struct device_kernels kernels =
+        operations_on(&pass->operations, transfer->origin.device_slot);
     const uint32_t step = (uint32_t)pass->catalog.process_values.kernels;
     const uint64_t moved_at = transfer->crowding.moved_at;
     const bool is_eviction = transfer->move.cause == UM_CAUSE_EVICTION;
@@ -60,7 +61,7 @@ static void add_crowding(struct pass *pass, const struct transfer *transfer,
     accounts_note_peak(accounts, owner, (struct origin){0}, FACT_ROOM, crowding->room_bytes);
     accounts_note_peak(accounts, owner, (struct origin){0}, FACT_EVICTED_AT_ONCE,
                        crowding->evicted_bytes);
-    room_note_device_memory(&pass->room, owner, transfer->move.device);
+    room_note_device_memory(&pass->room, owner, transfer->move.ordinal);
 }
 
 /* Returns whether the running kernel had not fetched this allocation yet. */
@@ -145,7 +146,7 @@ void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
             entry->tally.gpu_wait_ns += copy_ns;
         else
             stretch_add_share(
-                waits_stretch(&pass->waits, transfer->waiting, transfer->origin.device), owner,
+                waits_stretch(&pass->waits, transfer->waiting, transfer->origin.device_slot), owner,
                 entry,
                 (struct pending){bytes, copy_ns, prorate(faults, bytes, transfer->owned_bytes)});
     }

@@ -4,38 +4,39 @@
 enum { CPU_TAKES_PART = 1 };
 
 /* A fault can be stamped before the kernel that raised it, but still overlaps that kernel. */
-static uint32_t context_of_next_operation(struct pass *pass, uint32_t device, uint64_t end) {
+static uint32_t context_of_next_operation(struct pass *pass, uint32_t device_slot, uint64_t end) {
     const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_GPU];
     for (uint64_t i = ahead->head; i < ahead->tail; i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time >= end)
             break;
-        if (catalog_device_slot(&pass->catalog, event->operation.device) == device)
+        if (catalog_device_slot(&pass->catalog, event->operation.device) == device_slot)
             return operations_context_of(&pass->operations, &event->operation);
     }
     return 0;
 }
 
-uint32_t find_context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
+uint32_t find_context_on_gpu(struct pass *pass, uint32_t device_slot, uint64_t start, uint64_t end,
                              uint64_t bytes) {
     bool is_ambiguous;
-    uint32_t context = operations_context_at(&pass->operations, device, start, &is_ambiguous);
+    uint32_t context = operations_context_at(&pass->operations, device_slot, start, &is_ambiguous);
     if (is_ambiguous && !pass->accounts.is_paused) {
         pass->ambiguous_events++;
         pass->ambiguous_bytes += bytes;
     }
     if (context == 0)
-        context = context_of_next_operation(pass, device, end);
+        context = context_of_next_operation(pass, device_slot, end);
     const struct open_fault *const fault =
-        context == 0 ? stalls_latest(&pass->stalls, device) : NULL;
+        context == 0 ? stalls_latest(&pass->stalls, device_slot) : NULL;
     return fault ? fault->origin.context : context;
 }
 
 void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
     const struct um_gpu_fault *const record = &event->gpu_fault;
     const uint64_t end = event->time + MIN(record->duration, INT64_MAX);
-    const uint32_t device = catalog_device_slot(&pass->catalog, record->device);
-    const struct origin origin = {context_on_gpu(pass, device, event->time, end, 0), device};
+    const uint32_t device_slot = catalog_device_slot(&pass->catalog, record->device);
+    const struct origin origin = {context_on_gpu(pass, device_slot, event->time, end, 0),
+                                  device_slot};
     struct instance *const owner =
         owners_main(&pass->owners, page_of(pass, record->address), page_size_of(pass), event->time);
     struct tally *const tally =
@@ -63,8 +64,9 @@ void apply_gpu_fault(struct pass *pass, const struct um_event *event) {
 
 /* These records can name the CPU with an id that is not a device's, so ids are only looked up. */
 static struct origin origin_on_device(struct pass *pass, uint32_t ordinal, uint64_t time) {
-    const uint32_t device = (uint32_t)map_get(&pass->catalog.device_slots, ordinal).number;
-    return (struct origin){device ? context_on_gpu(pass, device, time, time, 0) : 0, device};
+    const uint32_t device_slot = (uint32_t)map_get(&pass->catalog.device_slots, ordinal).number;
+    return (struct origin){device_slot ? context_on_gpu(pass, device_slot, time, time, 0) : 0,
+                           device_slot};
 }
 
 /* The driver may pin a page before it has made enough trips to count as bouncing. */
@@ -129,7 +131,7 @@ void apply_remote_map(struct pass *pass, const struct um_event *event) {
     struct origin origin = origin_on_device(pass, record->destination_id, event->time);
     if (origin.context == 0) {
         const struct origin other = origin_on_device(pass, record->source_id, event->time);
-        origin = other.context != 0 || origin.device == 0 ? other : origin;
+        origin = other.context != 0 || origin.device_slot == 0 ? other : origin;
     }
     owners_split(&pass->owners, record->address, record->bytes, event->time);
     for (size_t i = 0; i < pass->owners.parts.count; i++) {

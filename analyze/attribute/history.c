@@ -74,10 +74,10 @@ static uint64_t *first_touched_bytes(const struct allocation_map *map, struct in
 }
 
 bool history_touch_on_gpu(struct allocation_map *map, struct instance *owner, uint64_t address,
-                          uint32_t device, uint64_t time) {
+                          uint32_t ordinal, uint64_t time) {
     struct instance *const root = history_begin(map, owner);
     const struct extent share = share_of_block(root, address);
-    const enum touch touch = pages_touch_on_gpu(&map->pages, share.base, share.end, device, time);
+    const enum touch touch = pages_touch_on_gpu(&map->pages, share.base, share.end, ordinal, time);
     if (touch == TOUCH_FIRST)
         *first_touched_bytes(map, root) += share.end - share.base;
     root->has_first_touch |= touch != TOUCH_OF_USED_PAGES;

@@ -23,7 +23,7 @@ void history_discard(struct allocation_map *map, uint64_t base, uint64_t end);
 
 /* A GPU fault moved nothing. Returns whether it may have been a first touch. */
 bool history_touch_on_gpu(struct allocation_map *map, struct instance *owner, uint64_t address,
-                          uint32_t device, uint64_t time);
+                          uint32_t ordinal, uint64_t time);
 
 /* Pages arrive from the host, so a fault that moved nothing there was no first touch. */
 void history_disprove_touch(struct allocation_map *map, struct instance *root, uint64_t address);

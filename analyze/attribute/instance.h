@@ -20,9 +20,9 @@ struct instance {
         struct tallies *tallies;
         uint8_t *packed_tallies;
     };
-    uint32_t ordinal;
-    uint32_t serial;
-    uint32_t stack; /* the log's id */
+    uint32_t number; /* counts the process's instances */
+    uint32_t serial; /* the log's, which pairs it with its free */
+    uint32_t log_stack;
     uint32_t name;
     uint32_t references;
     uint32_t last_step; /* of a root: the kernel that last fetched its pages */

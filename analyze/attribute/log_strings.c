@@ -68,7 +68,7 @@ const char *log_strings_text(struct log_strings *strings, uint32_t log_id) {
     return *text ? text : NULL;
 }
 
-uint32_t log_strings_id(struct log_strings *strings, uint32_t log_id) {
+uint32_t log_strings_profile_id(struct log_strings *strings, uint32_t log_id) {
     uint32_t id = (uint32_t)map_get(&strings->ids, log_id).number;
     if (id == 0 && log_id != 0) {
         id = profile_add_string(strings->profile, log_strings_text(strings, log_id));

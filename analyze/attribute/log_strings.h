@@ -42,7 +42,7 @@ void log_strings_seal(struct log_strings *strings);
 const char *log_strings_text(struct log_strings *strings, uint32_t log_id);
 
 /* Adds it to the profile. 0 for an empty or undefined one. */
-uint32_t log_strings_id(struct log_strings *strings, uint32_t log_id);
+uint32_t log_strings_profile_id(struct log_strings *strings, uint32_t log_id);
 
 void log_strings_finish(struct log_strings *strings);
 

@@ -21,7 +21,7 @@ static void observe(const struct pass *pass, const struct transfer *transfer,
             .start = event->time,
             .end = range_end(event->time, event->migration.duration),
             .cell = accounts_cell(&pass->accounts, transfer->origin, transfer->move.cause + 1),
-            .instance = part->owner->ordinal,
+            .instance = part->owner->number,
             .direction = transfer->move.direction,
             .address = part->address,
             .bytes = part->bytes});
@@ -68,7 +68,7 @@ static inline void add_part(struct pass *pass, struct transfer *transfer, size_t
         add_flows(pass, transfer, index, flows);
         if (shares_stall(transfer))
             stalls_add_bytes(
-                &pass->stalls, transfer->origin.device, part->owner, transfer->move.cause,
+                &pass->stalls, transfer->origin.device_slot, part->owner, transfer->move.cause,
                 prorate(transfer->event->migration.bytes, part->bytes, transfer->owned_bytes),
                 part->bytes, flows);
     }
@@ -213,17 +213,17 @@ static void add_unowned(struct pass *pass, struct transfer *transfer) {
     struct instance *const payer = companion ? companion : pass->owners.nobody;
     add_measures(pass, transfer, payer, 0, 0, record->duration, 0);
     if (shares_stall(transfer))
-        stalls_add_bytes(&pass->stalls, transfer->origin.device, payer, transfer->move.cause,
+        stalls_add_bytes(&pass->stalls, transfer->origin.device_slot, payer, transfer->move.cause,
                          record->bytes, 0, &none);
     if (!companion)
         transfer->owned_bytes = record->bytes;
 }
 
 /* Where records may be missing, a launch must be taken for its kernel. */
-static uint64_t kernels_ended_on(const struct pass *pass, uint32_t device) {
+static uint64_t kernels_ended_on(const struct pass *pass, uint32_t device_slot) {
     if (!(pass->catalog.process_values.features & UM_FEATURE_OPERATIONS))
         return UINT64_MAX;
-    const uint64_t ended = operations_on(&pass->operations, device).ended;
+    const uint64_t ended = operations_on(&pass->operations, device_slot).ended;
     return pass->catalog.may_lack_records ? MAX(ended, pass->operations.last_launch) : ended;
 }
 
@@ -239,14 +239,14 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
                                                                      : BETWEEN_GPUS,
                  .cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN,
                  .time = event->time,
-                 .device = record->device,
+                 .ordinal = record->device,
                  .peer = record->peer,
                  .is_counted = !pass->accounts.is_paused},
         .owned_bytes = record->bytes};
     find_origin(pass, &transfer);
     pass->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
     if (pass->has_prefetched)
-        transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device);
+        transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device_slot);
     pass->has_evicted |= transfer.move.cause == UM_CAUSE_EVICTION;
     if (pass->has_evicted) {
         transfer.crowding =
@@ -275,6 +275,6 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
         keep_companion(pass, event, first->owner);
     }
     if (!pass->accounts.is_paused)
-        waits_add_migration(&pass->waits, event, transfer.waiting, transfer.origin.device,
+        waits_add_migration(&pass->waits, event, transfer.waiting, transfer.origin.device_slot,
                             transfer.owned_bytes == 0);
 }

@@ -7,7 +7,7 @@ struct launch {
     uint64_t queue;
     struct place place;
     uint32_t correlation;
-    uint32_t stack;
+    uint32_t log_stack;
     bool has_begun;
 };
 
@@ -68,7 +68,8 @@ static uint32_t name_of(struct accounts *accounts, const struct um_operation *re
     struct interner *const strings = &accounts->catalog->profile->strings;
     if (record->kind != UM_OPERATION_KERNEL)
         return interner_add(strings, record->kind == UM_OPERATION_MEMSET ? "[memset]" : "[memcpy]");
-    uint32_t name = launch && launch->place.label ? namer(accounts, launch->place.label, false) : 0;
+    uint32_t name =
+        launch && launch->place.log_label ? namer(accounts, launch->place.log_label, false) : 0;
     name = name ? name : namer(accounts, record->name, true);
     return name ? name : interner_add(strings, "[kernel]");
 }
@@ -78,8 +79,8 @@ static struct context shown_context(struct accounts *accounts, const struct um_o
                                     const struct launch *launch) {
     struct context context = {0};
     if (launch)
-        context =
-            context_at(launch->place, stacks_resolve(&accounts->catalog->stacks, launch->stack));
+        context = context_at(launch->place,
+                             stacks_resolve(&accounts->catalog->stacks, launch->log_stack));
     if (accounts->catalog->shown & DIMENSION(KERNEL))
         context.detail.kernel = name_of(accounts, record, launch, shown_name);
     return context;
@@ -124,9 +125,9 @@ static void drop_ended(struct operations *operations, uint64_t time) {
 
 static void count_kernel(struct operations *operations, const struct running *running,
                          uint64_t start) {
-    while (operations->devices.count <= running->device)
+    while (operations->devices.count <= running->device_slot)
         VECTOR_PUSH(&operations->devices, (struct device_kernels){0});
-    struct device_kernels *const kernels = &operations->devices.items[running->device];
+    struct device_kernels *const kernels = &operations->devices.items[running->device_slot];
     kernels->previous_start = kernels->start;
     kernels->start = start;
     operations->accounts->catalog->process_values.kernels++;
@@ -142,7 +143,7 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
     const struct running running = {
         .end = record->is_unfinished ? UINT64_MAX : event->time + MIN(record->duration, INT64_MAX),
         .record = *record,
-        .device = catalog_device_slot(accounts->catalog, record->device)};
+        .device_slot = catalog_device_slot(accounts->catalog, record->device)};
     operations->sole_until = 0;
     drop_ended(operations, event->time);
     VECTOR_PUSH(&operations->running, running);
@@ -160,19 +161,20 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
             &(struct observation){.kind = SEEN_OPERATION,
                                   .start = event->time,
                                   .end = running.end,
-                                  .cell = accounts_cell_of(accounts, context, running.device, 0),
+                                  .cell =
+                                      accounts_cell_of(accounts, context, running.device_slot, 0),
                                   .stream = record->stream});
     }
     return token;
 }
 
-uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
+uint32_t operations_context_at(struct operations *operations, uint32_t device_slot, uint64_t time,
                                bool *is_ambiguous) {
     struct running *chosen = NULL;
     *is_ambiguous = false;
     for (size_t i = 0; i < operations->running.count; i++) {
         struct running *const running = &operations->running.items[i];
-        if (running->device != device || running->end < time)
+        if (running->device_slot != device_slot || running->end < time)
             continue;
         const bool is_kernel = running->record.kind == UM_OPERATION_KERNEL;
         const bool has_kernel = chosen && chosen->record.kind == UM_OPERATION_KERNEL;
@@ -189,7 +191,7 @@ uint32_t operations_context_at(struct operations *operations, uint32_t device, u
     if (chosen->context == 0 && find_launch(operations, chosen->record.correlation))
         chosen->context = context;
     if (chosen->context != 0 && !*is_ambiguous) {
-        operations->sole = (struct origin){context, device};
+        operations->sole = (struct origin){context, device_slot};
         operations->sole_until = chosen->end;
     }
     return context;

@@ -8,7 +8,7 @@
 struct running {
     uint64_t end;
     struct um_operation record;
-    uint32_t device;  /* a catalog slot */
+    uint32_t device_slot;
     uint32_t context; /* 0 until it is needed and its launch has been seen */
 };
 
@@ -44,16 +44,16 @@ void operations_launch(struct operations *operations, const struct um_launch *la
 uint64_t operations_start(struct operations *operations, const struct um_event *event);
 
 /* The context of the operation that owns a GPU-side event, or 0 where none is running. */
-uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
+uint32_t operations_context_at(struct operations *operations, uint32_t device_slot, uint64_t time,
                                bool *is_ambiguous);
 uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
 struct presence operations_presence(struct operations *operations,
                                     const struct um_operation *record);
 
 static inline struct device_kernels operations_on(const struct operations *operations,
-                                                  uint32_t device) {
-    return device < operations->devices.count ? operations->devices.items[device]
-                                              : (struct device_kernels){0};
+                                                  uint32_t device_slot) {
+    return device_slot < operations->devices.count ? operations->devices.items[device_slot]
+                                                   : (struct device_kernels){0};
 }
 
 static inline bool operations_is_copy(const struct operations *operations, uint32_t context) {

@@ -3,7 +3,8 @@
 
 /* Room is made for a prefetch, or else for the fault being served. */
 static void find_evictor(struct pass *pass, struct transfer *transfer) {
-    const struct open_fault *const fault = stalls_latest(&pass->stalls, transfer->origin.device);
+    const struct open_fault *const fault =
+        stalls_latest(&pass->stalls, transfer->origin.device_slot);
     const struct room_taker prefetch = hint_needing_room(pass, transfer->event, fault != NULL);
     if (prefetch.address || (prefetch.context && transfer->origin.context == 0))
         transfer->waiting = SIDE_NONE;
@@ -18,9 +19,9 @@ static void find_evictor(struct pass *pass, struct transfer *transfer) {
 
 void find_origin(struct pass *pass, struct transfer *transfer) {
     const struct um_event *const event = transfer->event;
-    const uint32_t device = catalog_device_slot(&pass->catalog, event->migration.device);
+    const uint32_t device_slot = catalog_device_slot(&pass->catalog, event->migration.device);
     const enum um_cause cause = transfer->move.cause;
-    transfer->origin = (struct origin){0, device};
+    transfer->origin = (struct origin){0, device_slot};
     if (cause == UM_CAUSE_USER_PREFETCH)
         return;
     if (cause != UM_CAUSE_ACCESS_COUNTER)
@@ -29,7 +30,7 @@ void find_origin(struct pass *pass, struct transfer *transfer) {
         transfer->origin.context = context_of_cause_on_host(pass, event);
         /* A GPU's fault also sends pages to the host, where that is their preferred location. */
         const bool is_for_gpu = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1 &&
-                                stalls_latest(&pass->stalls, device);
+                                stalls_latest(&pass->stalls, device_slot);
         if (transfer->origin.context == 0 && !is_for_gpu)
             transfer->origin.context = context_on_host(pass, 0, 0);
         if (transfer->origin.context != 0) {
@@ -38,7 +39,7 @@ void find_origin(struct pass *pass, struct transfer *transfer) {
         }
     }
     transfer->origin.context =
-        context_on_gpu(pass, device, event->time, event->time, event->migration.bytes);
+        context_on_gpu(pass, device_slot, event->time, event->time, event->migration.bytes);
     if (cause == UM_CAUSE_EVICTION)
         find_evictor(pass, transfer);
 }

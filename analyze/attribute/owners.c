@@ -68,7 +68,7 @@ static void split_inferred(struct owners *owners, uint64_t base, uint64_t end, u
             *instance = (struct instance){.base = base,
                                           .born = time,
                                           .died = UINT64_MAX,
-                                          .ordinal = ++owners->map->ordinals,
+                                          .number = ++owners->map->last_number,
                                           .references = 1,
                                           .kind = KIND_INFERRED};
             map_put_pointer(&owners->inferred, block, instance);
@@ -193,7 +193,7 @@ static void retire_inferred(struct owners *owners) {
         VECTOR_PUSH(&blocks, slot->value.pointer);
     }
     VECTOR_SORT(&blocks, compare_bases, NULL);
-    uint32_t ordinal = 0;
+    uint32_t number = 0;
     for (size_t first = 0, next; first < blocks.count; first = next) {
         struct instance whole = *blocks.items[first];
         for (next = first + 1;
@@ -201,7 +201,7 @@ static void retire_inferred(struct owners *owners) {
             whole.end = blocks.items[next]->end;
             whole.born = MIN(whole.born, blocks.items[next]->born);
         }
-        whole.ordinal = ++ordinal;
+        whole.number = ++number;
         extents_capture(&owners->map->accounts->extents, &owners->map->pages, &whole);
         accounts_retire(owners->map->accounts, &whole, blocks.items + first, next - first);
     }

@@ -70,7 +70,7 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack);
 
 /* gpu_side.c */
-uint32_t find_context_on_gpu(struct pass *pass, uint32_t device, uint64_t start, uint64_t end,
+uint32_t find_context_on_gpu(struct pass *pass, uint32_t device_slot, uint64_t start, uint64_t end,
                              uint64_t bytes);
 void apply_gpu_fault(struct pass *pass, const struct um_event *event);
 void apply_thrashing(struct pass *pass, const struct um_event *event);
@@ -140,12 +140,12 @@ void apply_residency(struct pass *pass, const struct um_event *event);
 void record_coverage(struct pass *pass, const struct log_state *state, const char *path);
 
 /* The context of a GPU-side event; `bytes` are what it moved. */
-static inline uint32_t context_on_gpu(struct pass *pass, uint32_t device, uint64_t start,
+static inline uint32_t context_on_gpu(struct pass *pass, uint32_t device_slot, uint64_t start,
                                       uint64_t end, uint64_t bytes) {
     const struct operations *const operations = &pass->operations;
-    return start < operations->sole_until && device == operations->sole.device
+    return start < operations->sole_until && device_slot == operations->sole.device_slot
                ? operations->sole.context
-               : find_context_on_gpu(pass, device, start, end, bytes);
+               : find_context_on_gpu(pass, device_slot, start, end, bytes);
 }
 
 static inline uint64_t page_size_of(const struct pass *pass) {

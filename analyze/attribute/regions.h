@@ -13,7 +13,7 @@ struct nesting {
 struct place {
     uint32_t thread;
     struct nesting nesting;
-    uint32_t label; /* the log's name for the innermost Kokkos kernel */
+    uint32_t log_label; /* of the innermost Kokkos kernel */
 };
 
 /* Threads that have something open are listed by how recently they were active. */

@@ -31,9 +31,9 @@ void apply_residency(struct pass *pass, const struct um_event *event) {
     /* Growth on one side is a move only as far as the other side shrank; the rest is first touch.
      */
     if (!owner->has_slices)
-        map_put_pointer(&pass->accounts.slices, owner->ordinal, allocate(1, sizeof(struct map)));
+        map_put_pointer(&pass->accounts.slices, owner->number, allocate(1, sizeof(struct map)));
     owner->has_slices = true;
-    struct map *const slices = map_get(&pass->accounts.slices, owner->ordinal).pointer;
+    struct map *const slices = map_get(&pass->accounts.slices, owner->number).pointer;
     struct um_residency *before = map_get(slices, now->address).pointer;
     if (!before) {
         before = allocate(1, sizeof *before);
@@ -51,7 +51,7 @@ void apply_residency(struct pass *pass, const struct um_event *event) {
         pass->accounts.observer->see(pass->accounts.observer->context,
                                      &(struct observation){.kind = SEEN_RESIDENCY,
                                                            .start = event->time,
-                                                           .instance = owner->ordinal,
+                                                           .instance = owner->number,
                                                            .address = now->address,
                                                            .bytes = now->bytes,
                                                            .host_bytes = now->host_bytes,

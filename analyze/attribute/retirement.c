@@ -89,7 +89,7 @@ static void add_fact(struct accounts *accounts, const struct retirement *retirem
         .kernel = context.kernel,
         .stack = context.stack,
         .partner = context.partner,
-        .device = catalog_device_id(accounts->catalog, origin.device),
+        .device = catalog_device_id(accounts->catalog, origin.device_slot),
         .pool =
             context.piece && context.piece != retirement->allocation ? retirement->allocation : 0};
     profile_add(accounts->catalog->profile, TABLE_FACTS, &key, tally);
@@ -199,10 +199,10 @@ static void retire_advice(struct accounts *accounts, const struct retirement *re
 }
 
 static void forget_slices(struct accounts *accounts, const struct instance *instance) {
-    struct map *const slices = map_get(&accounts->slices, instance->ordinal).pointer;
+    struct map *const slices = map_get(&accounts->slices, instance->number).pointer;
     map_finish_with(slices, free);
     free(slices);
-    map_remove(&accounts->slices, instance->ordinal);
+    map_remove(&accounts->slices, instance->number);
 }
 
 static struct succession *succession_of(struct accounts *accounts, uint64_t key,
@@ -286,7 +286,7 @@ static void observe_part(const struct accounts *accounts, const struct instance 
                          const struct instance *part, uint32_t allocation) {
     accounts->observer->see(accounts->observer->context,
                             &(struct observation){.kind = SEEN_INSTANCE,
-                                                  .instance = part->ordinal,
+                                                  .instance = part->number,
                                                   .cell.allocation = allocation,
                                                   .cell.rank = accounts->catalog->process_key.rank,
                                                   .address = whole->base,
@@ -299,7 +299,7 @@ void accounts_retire(struct accounts *accounts, const struct instance *whole,
                      struct instance *const *parts, size_t count) {
     struct catalog *const catalog = accounts->catalog;
     const struct instance copy = *whole;
-    const struct call_path *const path = call_path_of(&accounts->paths, copy.stack);
+    const struct call_path *const path = call_path_of(&accounts->paths, copy.log_stack);
     const uint64_t size = copy.end - copy.base;
     const bool has_own_row = !copy.name && !path;
     const bool is_tracked = copy.kind < KIND_INFERRED;
@@ -312,7 +312,7 @@ void accounts_retire(struct accounts *accounts, const struct instance *whole,
     if (catalog->profile->dimensions & DIMENSION(INSTANCE) && copy.kind != KIND_UNATTRIBUTED)
         retirement.instance = profile_add(
             catalog->profile, TABLE_INSTANCES,
-            &(struct instance_key){catalog->process, copy.ordinal, retirement.allocation},
+            &(struct instance_key){catalog->process, copy.number, retirement.allocation},
             &(struct instance_values){copy.base, size});
     if (path && !copy.name)
         profile_add(catalog->profile, TABLE_FACTS,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static void device_memory_destroy(void *memory) {
-    map_finish(&((struct device_memory *)memory)->by_stack);
+    map_finish(&((struct device_memory *)memory)->by_log_stack);
     free(memory);
 }
 
@@ -19,13 +19,13 @@ void room_apply_device_memory(struct room *room, const struct um_device_memory *
         memory = allocate(1, sizeof *memory);
         map_put_pointer(&room->devices, record->device, memory);
     }
-    const uint64_t before = map_get(&memory->by_stack, record->stack).number;
+    const uint64_t before = map_get(&memory->by_log_stack, record->stack).number;
     const uint64_t after =
         record->is_freed ? before - MIN(before, record->bytes) : before + record->bytes;
     if (after > 0)
-        map_put_number(&memory->by_stack, record->stack, after);
+        map_put_number(&memory->by_log_stack, record->stack, after);
     else if (before > 0)
-        map_remove(&memory->by_stack, record->stack);
+        map_remove(&memory->by_log_stack, record->stack);
     memory->bytes += after - before;
     memory->is_ranked = false;
 }
@@ -34,14 +34,14 @@ void room_apply_device_memory(struct room *room, const struct um_device_memory *
 static void rank_sites(struct accounts *accounts, struct device_memory *memory) {
     struct stacks *const stacks = &accounts->catalog->stacks;
     struct map sums = {0};
-    MAP_EACH (slot, &memory->by_stack) {
+    MAP_EACH (slot, &memory->by_log_stack) {
         const struct frame *const site = stacks_site(stacks, (uint32_t)slot->key);
         const uint32_t line = site ? site->location : 0;
         map_put_number(&sums, line, map_get(&sums, line).number + slot->value.number);
     }
     uint64_t best = 0;
     memory->largest_bytes = 0;
-    MAP_EACH (slot, &memory->by_stack) {
+    MAP_EACH (slot, &memory->by_log_stack) {
         const struct frame *const site = stacks_site(stacks, (uint32_t)slot->key);
         const uint64_t bytes = map_get(&sums, site ? site->location : 0).number;
         if (bytes > memory->largest_bytes || (bytes == memory->largest_bytes && slot->key < best)) {

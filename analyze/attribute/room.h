@@ -6,7 +6,7 @@
 
 /* One GPU's cudaMalloc memory. */
 struct device_memory {
-    struct map by_stack; /* the log's stack -> bytes */
+    struct map by_log_stack; /* bytes */
     uint64_t bytes;
     /* The site with the most, as of `is_ranked`. */
     uint32_t largest_context;

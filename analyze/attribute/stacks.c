@@ -176,7 +176,7 @@ static void note_binary(const struct stacks *stacks, struct module *module,
 }
 
 static const char *log_string(const struct stacks *stacks, uint32_t id) {
-    return profile_string(stacks->profile, log_strings_id(stacks->strings, id));
+    return profile_string(stacks->profile, log_strings_profile_id(stacks->strings, id));
 }
 
 static void push_record(struct stacks *stacks, struct partial_stack *partial,

@@ -16,12 +16,12 @@ void stalls_finish(struct stalls *stalls) {
 
 struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, struct origin origin,
                                uint64_t start, uint64_t end) {
-    while (stalls->covered_until.count <= origin.device)
+    while (stalls->covered_until.count <= origin.device_slot)
         VECTOR_PUSH(&stalls->covered_until, 0);
-    start = MAX(start, stalls->covered_until.items[origin.device]);
+    start = MAX(start, stalls->covered_until.items[origin.device_slot]);
     if (end <= start)
         return NULL;
-    stalls->covered_until.items[origin.device] = end;
+    stalls->covered_until.items[origin.device_slot] = end;
     if (stalls->open_count == OPEN_FAULTS_MAX) {
         limit_check(&stalls->accounts->catalog->passed, LIMIT_OPEN_FAULTS, true);
         stalls_close_ended(stalls, UINT64_MAX);
@@ -59,11 +59,11 @@ static struct stall_share *share_of(struct open_fault *fault, struct instance *o
     return share;
 }
 
-void stalls_add_bytes(struct stalls *stalls, uint32_t device, struct instance *owner,
+void stalls_add_bytes(struct stalls *stalls, uint32_t device_slot, struct instance *owner,
                       enum um_cause cause, uint64_t bytes, uint64_t own_bytes,
                       const struct flows *flows) {
     for (size_t i = 0; i < stalls->open_count && bytes > 0; i++) {
-        if (stalls->faults.items[i].origin.device != device)
+        if (stalls->faults.items[i].origin.device_slot != device_slot)
             continue;
         struct stall_share *const share = share_of(&stalls->faults.items[i], owner);
         share->bytes_by_cause[cause] =
@@ -77,9 +77,9 @@ void stalls_add_bytes(struct stalls *stalls, uint32_t device, struct instance *o
     }
 }
 
-const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device) {
+const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device_slot) {
     for (size_t i = stalls->open_count; i-- > 0;) {
-        if (stalls->faults.items[i].origin.device == device)
+        if (stalls->faults.items[i].origin.device_slot == device_slot)
             return &stalls->faults.items[i];
     }
     return NULL;
@@ -101,7 +101,7 @@ static void observe(const struct accounts *accounts, const struct open_fault *fa
                               .start = fault->start,
                               .end = fault->end,
                               .cell = accounts_cell(accounts, fault->origin, cause + 1),
-                              .instance = owner->ordinal,
+                              .instance = owner->number,
                               .stall_ns = time});
 }
 
@@ -119,13 +119,13 @@ static void charge_address(const struct stalls *stalls, const struct open_fault 
     if (fault->may_be_first_touch && !fault->is_paused &&
         history_touch_on_gpu(
             stalls->allocations, fault->owner, fault->address,
-            catalog_device_ordinal(stalls->accounts->catalog, fault->origin.device),
+            catalog_device_ordinal(stalls->accounts->catalog, fault->origin.device_slot),
             fault->start)) {
         struct keyed_tally *const entry = accounts_entry(
             stalls->accounts, fault->owner, tally_key(fault->origin, FACT_FIRST_TOUCH, 0));
         entry->tally.count++;
         entry->tally.stall_ns += time;
-        stretch_add_share(waits_stretch(stalls->waits, SIDE_GPU, fault->origin.device),
+        stretch_add_share(waits_stretch(stalls->waits, SIDE_GPU, fault->origin.device_slot),
                           fault->owner, entry, (struct pending){.busy_ns = time});
     }
     if (fault->is_advised_write)
@@ -167,7 +167,8 @@ static void close_fault(struct stalls *stalls, const struct open_fault *fault) {
         charge_shares(stalls, fault);
     if (fault->is_in_copy)
         stalls->accounts->catalog->process_values.explicit_stall_ns += time;
-    waits_add_stall(stalls->waits, fault->origin.device, fault->end, time, fault->shares.count > 0);
+    waits_add_stall(stalls->waits, fault->origin.device_slot, fault->end, time,
+                    fault->shares.count > 0);
 }
 
 void stalls_close_ended(struct stalls *stalls, uint64_t time) {

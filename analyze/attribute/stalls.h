@@ -44,11 +44,11 @@ void stalls_finish(struct stalls *stalls);
 struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, struct origin origin,
                                uint64_t start, uint64_t end);
 
-void stalls_add_bytes(struct stalls *stalls, uint32_t device, struct instance *owner,
+void stalls_add_bytes(struct stalls *stalls, uint32_t device_slot, struct instance *owner,
                       enum um_cause cause, uint64_t bytes, uint64_t own_bytes,
                       const struct flows *flows);
 
-const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device);
+const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device_slot);
 
 void stalls_close_ended(struct stalls *stalls, uint64_t time);
 

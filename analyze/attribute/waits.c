@@ -17,10 +17,10 @@ enum {
 static const struct pace gpu_pace = {.burst_gap_ns = 20000, .latency_ns = GPU_FAULT_NS};
 static const struct pace host_pace = {.burst_gap_ns = 5000, .latency_ns = HOST_FAULT_NS};
 
-struct stretch *waits_add_gpu(struct waits *waits, uint32_t device) {
-    while (waits->gpus.count <= device)
+struct stretch *waits_add_gpu(struct waits *waits, uint32_t device_slot) {
+    while (waits->gpus.count <= device_slot)
         VECTOR_PUSH(&waits->gpus, allocate(1, sizeof(struct stretch)));
-    return waits->gpus.items[device];
+    return waits->gpus.items[device_slot];
 }
 
 static inline void add_to_bulk(struct bulk *bulk, const struct um_migration *record) {
@@ -117,7 +117,7 @@ static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) 
 }
 
 void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
-                         uint32_t device, bool is_padding) {
+                         uint32_t device_slot, bool is_padding) {
     const struct um_migration *const record = &event->migration;
     if (record->direction != UM_COUNTER_DTOD)
         add_to_bulk(record->direction == UM_COUNTER_HTOD ? &waits->to_gpu : &waits->to_host,
@@ -126,7 +126,7 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
         return;
     if (waiting == SIDE_GPU && waits->host.all.bytes > 0)
         settle(waits, &waits->host, event->time);
-    struct stretch *const stretch = waits_stretch(waits, waiting, device);
+    struct stretch *const stretch = waits_stretch(waits, waiting, device_slot);
     const bool is_faulted = record->cause == UM_CAUSE_FAULT;
     pauses_add(&stretch->pauses, waiting == SIDE_HOST ? &host_pace : &gpu_pace, event->time,
                event->time + MIN(record->duration, INT32_MAX), record->address,
@@ -139,9 +139,9 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
         settle(waits, stretch, event->time);
 }
 
-void waits_add_stall(struct waits *waits, uint32_t device, uint64_t end, uint64_t stall_ns,
+void waits_add_stall(struct waits *waits, uint32_t device_slot, uint64_t end, uint64_t stall_ns,
                      bool has_moved) {
-    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device);
+    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device_slot);
     stretch->stall_ns += has_moved ? stall_ns : 0;
     stretch->idle_stall_ns += has_moved ? 0 : stall_ns;
     if (stretch->load >= LOAD_MAX)
@@ -172,9 +172,10 @@ void waits_leave_operations(struct waits *waits, uint64_t time) {
 }
 
 /* Operations that overlap make one stretch. */
-void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device) {
+void waits_start_operation(struct waits *waits, const struct um_event *event,
+                           uint32_t device_slot) {
     settle(waits, &waits->host, event->time);
-    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device);
+    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device_slot);
     const uint64_t end = event->time + MIN(event->operation.duration, INT64_MAX / 2);
     if (event->time >= stretch->operations_end) {
         end_stretch(waits, stretch, event->time);

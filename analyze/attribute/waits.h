@@ -52,12 +52,14 @@ struct waits {
 /* Shares out what is pending. */
 void waits_finish(struct waits *waits);
 
-struct stretch *waits_add_gpu(struct waits *waits, uint32_t device);
+struct stretch *waits_add_gpu(struct waits *waits, uint32_t device_slot);
 
-static inline struct stretch *waits_stretch(struct waits *waits, enum side side, uint32_t device) {
+static inline struct stretch *waits_stretch(struct waits *waits, enum side side,
+                                            uint32_t device_slot) {
     if (side == SIDE_HOST)
         return &waits->host;
-    return device < waits->gpus.count ? waits->gpus.items[device] : waits_add_gpu(waits, device);
+    return device_slot < waits->gpus.count ? waits->gpus.items[device_slot]
+                                           : waits_add_gpu(waits, device_slot);
 }
 
 static inline size_t load_of(struct instance *owner) {
@@ -82,8 +84,8 @@ static inline void stretch_add_share(struct stretch *stretch, struct instance *o
 
 /* Each of these comes after the event's shares, and may end the stretch. */
 void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
-                         uint32_t device, bool is_padding);
-void waits_add_stall(struct waits *waits, uint32_t device, uint64_t end, uint64_t stall_ns,
+                         uint32_t device_slot, bool is_padding);
+void waits_add_stall(struct waits *waits, uint32_t device_slot, uint64_t end, uint64_t stall_ns,
                      bool has_moved);
 
 void waits_leave_operations(struct waits *waits, uint64_t time);
@@ -94,6 +96,6 @@ static inline void waits_advance(struct waits *waits, uint64_t time) {
         waits_leave_operations(waits, time);
 }
 
-void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device);
+void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device_slot);
 
 #endif

@@ -95,8 +95,8 @@ static void add_identity(struct buffer *out, const struct view *view, const stru
         buffer_add(out, interner_key(keys, (uint32_t)map_get(matches, cell.allocation).number));
     } else if (allocation) {
         const char *const name = profile_string(profile, allocation->name);
-        const bool is_ordinal = name[0] == '#' && !allocation->site && has_suffix(name, ")");
-        buffer_append(out, name, is_ordinal ? strcspn(name, " ") : strlen(name));
+        const bool is_numbered = name[0] == '#' && !allocation->site && has_suffix(name, ")");
+        buffer_append(out, name, is_numbered ? strcspn(name, " ") : strlen(name));
     }
     buffer_add(out, "\xff");
     buffer_add_region_path(out, profile, cell.region, "\xfe");

@@ -139,8 +139,9 @@ struct range_values {
     uint64_t weight;       /* the bytes, times how often they moved */
 };
 
+/* number counts the process's instances. */
 struct instance_key {
-    uint32_t process, ordinal, allocation;
+    uint32_t process, number, allocation;
 };
 struct instance_values {
     uint64_t address;

@@ -85,7 +85,7 @@ static void add_allocation_columns(struct line *line, const struct cell *cell) {
         if (which)
             buffer_printf(&line->text, "0x%" PRIx64, instance.address);
         add_text(line, "address", NULL);
-        add_number(line, "instance", which != NULL, which ? which->ordinal : 0);
+        add_number(line, "instance", which != NULL, which ? which->number : 0);
     }
     if (line->has_residency)
         add_residency(line, cell->allocation);

@@ -10,7 +10,7 @@ enum { GRAINS = DRIVER_BLOCK_SIZE / GRAIN_SIZE, WORDS = GRAINS / 64 };
 /* The grains that one GPU has. */
 struct holder {
     struct holder *next;
-    uint32_t device;
+    uint32_t ordinal;
     uint64_t held[WORDS];
 };
 
@@ -62,13 +62,13 @@ static inline void add_held(const struct block *block, uint64_t bits[WORDS]) {
 }
 
 void block_set_place(struct page_table *table, struct block *block, enum block_place place,
-                     uint32_t device);
+                     uint32_t ordinal);
 
-static inline void block_arrive(struct page_table *table, struct block *block, uint32_t device,
+static inline void block_arrive(struct page_table *table, struct block *block, uint32_t ordinal,
                                 uint64_t time) {
     block->moved_at = time;
-    if (block->place != BLOCK_RESIDENT || block->gpu != device % GPUS_COUNTED)
-        block_set_place(table, block, BLOCK_RESIDENT, device);
+    if (block->place != BLOCK_RESIDENT || block->gpu != ordinal % GPUS_COUNTED)
+        block_set_place(table, block, BLOCK_RESIDENT, ordinal);
 }
 
 /* The blocks of a range that exist, in order. The caller frees the items. */

@@ -4,10 +4,10 @@
 #include <string.h>
 
 /* NULL where the GPU has never had a page of the block, unless `may_add`. */
-static inline struct holder *holder_of(struct block *block, uint32_t device, bool may_add) {
+static inline struct holder *holder_of(struct block *block, uint32_t ordinal, bool may_add) {
     for (struct holder *holder = block->has_holder ? &block->holder : NULL; holder;
          holder = holder->next) {
-        if (holder->device == device)
+        if (holder->ordinal == ordinal)
             return holder;
     }
     if (!may_add)
@@ -19,7 +19,7 @@ static inline struct holder *holder_of(struct block *block, uint32_t device, boo
         block->holder.next = holder;
     }
     block->has_holder = true;
-    holder->device = device;
+    holder->ordinal = ordinal;
     return holder;
 }
 
@@ -104,7 +104,7 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
         struct block *const block = block_at(table, span.base, false);
         const struct past *const past = block && block->past ? block->past : &no_past;
         if (move->direction == TO_GPU)
-            classify_arrival(past, block ? holder_of(block, move->device, false) : NULL, &span,
+            classify_arrival(past, block ? holder_of(block, move->ordinal, false) : NULL, &span,
                              move, flows);
         else if (move->direction == TO_HOST)
             classify_departure(past, &span, move, flows);
@@ -121,7 +121,7 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
 
 static void arrive(struct block *block, const struct span *span, const struct move *move) {
     struct past *const past = is_by_fault(move->cause) ? block->past : block_past(block);
-    holder_of(block, move->device, true)->held[span->word] |= span->mask;
+    holder_of(block, move->ordinal, true)->held[span->word] |= span->mask;
     if (!past)
         return;
     if (is_by_fault(move->cause))
@@ -148,7 +148,7 @@ static void depart(struct block *block, const struct span *span, const struct mo
     const size_t word = span->word;
     struct past *const past = block_past(block);
     for (struct holder *holder = &block->holder; holder; holder = holder->next) {
-        if (!is_eviction || holder->device == move->device)
+        if (!is_eviction || holder->ordinal == move->ordinal)
             holder->held[word] &= ~span->mask;
     }
     if (is_eviction || is_by_fault(move->cause))
@@ -163,7 +163,7 @@ static void depart(struct block *block, const struct span *span, const struct mo
 static void hop(struct block *block, const struct span *span, const struct move *move) {
     struct past *const past = block_past(block);
     holder_of(block, move->peer, true)->held[span->word] &= ~span->mask;
-    holder_of(block, move->device, true)->held[span->word] |= span->mask;
+    holder_of(block, move->ordinal, true)->held[span->word] |= span->mask;
     if (is_asked_for(move->cause) && move->is_counted)
         increment(&past->hops, span->word, span->mask);
 }
@@ -178,9 +178,9 @@ static void update_place(struct page_table *table, struct block *block, const st
     if (move->cause == UM_CAUSE_EVICTION)
         block->moved_at = move->time;
     if (move->direction != TO_HOST)
-        block_arrive(table, block, move->device, move->time);
+        block_arrive(table, block, move->ordinal, move->time);
     else if (move->cause == UM_CAUSE_EVICTION)
-        block_set_place(table, block, BLOCK_EVICTED, move->device);
+        block_set_place(table, block, BLOCK_EVICTED, move->ordinal);
     else if (!is_held(block))
         block_set_place(table, block, BLOCK_ELSEWHERE, 0);
 }
@@ -211,12 +211,12 @@ static inline bool arrive_first(struct page_table *table, uint64_t base, uint64_
     if (base / DRIVER_BLOCK_SIZE != (end - 1) / DRIVER_BLOCK_SIZE)
         return false;
     struct block *const block = block_at(table, base, true);
-    uint64_t *const held = holder_of(block, move->device, true)->held;
+    uint64_t *const held = holder_of(block, move->ordinal, true)->held;
     if (block->past || has_any(held, base, end))
         return false;
     set_all(held, base, end);
     set_all(block->used, base, end);
-    block_arrive(table, block, move->device, move->time);
+    block_arrive(table, block, move->ordinal, move->time);
     return true;
 }
 

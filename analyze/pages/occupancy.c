@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 void block_set_place(struct page_table *table, struct block *block, enum block_place place,
-                     uint32_t device) {
+                     uint32_t ordinal) {
     struct occupancy *const from = &table->gpus[block->gpu];
-    struct occupancy *const to = &table->gpus[device % GPUS_COUNTED];
+    struct occupancy *const to = &table->gpus[ordinal % GPUS_COUNTED];
     from->resident -= block->place == BLOCK_RESIDENT;
     from->evicted -= block->place == BLOCK_EVICTED;
     to->resident += place == BLOCK_RESIDENT;
@@ -16,15 +16,15 @@ void block_set_place(struct page_table *table, struct block *block, enum block_p
     if (place == BLOCK_EVICTED)
         block_past(block)->refetched_before = to->refetched;
     block->place = (uint8_t)place;
-    block->gpu = device % GPUS_COUNTED;
+    block->gpu = ordinal % GPUS_COUNTED;
 }
 
 struct crowding pages_crowding(struct page_table *table, uint64_t address,
                                const struct move *move) {
-    const struct occupancy *const gpu = &table->gpus[move->device % GPUS_COUNTED];
+    const struct occupancy *const gpu = &table->gpus[move->ordinal % GPUS_COUNTED];
     const struct block *const block = block_at(table, address, false);
     const enum block_place place =
-        block && block->gpu == move->device % GPUS_COUNTED ? block->place : BLOCK_ELSEWHERE;
+        block && block->gpu == move->ordinal % GPUS_COUNTED ? block->place : BLOCK_ELSEWHERE;
     if (move->cause == UM_CAUSE_EVICTION && place != BLOCK_EVICTED)
         return (struct crowding){(gpu->resident + (place != BLOCK_RESIDENT)) * DRIVER_BLOCK_SIZE,
                                  (gpu->evicted + 1) * DRIVER_BLOCK_SIZE,

@@ -98,11 +98,11 @@ uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t 
 }
 
 enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
-                              uint32_t device, uint64_t time) {
+                              uint32_t ordinal, uint64_t time) {
     struct block *const block = block_at(table, base, true);
     if (base >= end || has_any(block->used, base, end))
         return TOUCH_OF_USED_PAGES;
-    block_arrive(table, block, device, time);
+    block_arrive(table, block, ordinal, time);
     /* The grain at either end may be a neighbour's too. */
     const uint64_t middle = base + (end - base) / 2;
     if (has_any(block->first_touched, middle, middle + 1))

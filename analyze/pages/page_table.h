@@ -47,8 +47,8 @@ static inline void flows_add(struct flows *flows, enum fact fact, uint64_t bytes
 struct move {
     enum direction direction;
     enum um_cause cause;
-    uint32_t device; /* any number for the GPU; between GPUs, for the destination */
-    uint32_t peer;   /* between GPUs, for the source */
+    uint32_t ordinal; /* of the GPU; between GPUs, of the destination */
+    uint32_t peer;    /* between GPUs, for the source */
     uint64_t time;
     uint64_t kernels_ended; /* the latest end of a kernel begun so far on its GPU */
     bool is_counted;        /* in round trips and hops */
@@ -83,7 +83,7 @@ uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t 
 /* A GPU fault moved nothing in a range within one block. */
 enum touch { TOUCH_OF_USED_PAGES, TOUCH_FIRST, TOUCH_AGAIN };
 enum touch pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
-                              uint32_t device, uint64_t time);
+                              uint32_t ordinal, uint64_t time);
 
 /* Pages of such a range arrive from the host. Returns whether that disproves a TOUCH_FIRST. */
 bool pages_disprove_touch(struct page_table *table, uint64_t base, uint64_t end);

@@ -75,12 +75,12 @@ uint32_t import_string(struct import_process *process, const char *text) {
     return id;
 }
 
-uint32_t import_string_by_id(const struct importer *importer, struct import_process *process,
-                             uint64_t database_id) {
-    uint32_t id = (uint32_t)map_get(&process->database_strings, database_id).number;
+uint32_t import_database_string(const struct importer *importer, struct import_process *process,
+                                uint64_t database_id) {
+    uint32_t id = (uint32_t)map_get(&process->log_strings, database_id).number;
     if (id == 0) {
         id = import_string(process, importer_text(importer, database_id));
-        map_put_number(&process->database_strings, database_id, id);
+        map_put_number(&process->log_strings, database_id, id);
     }
     return id;
 }
@@ -279,7 +279,7 @@ void importer_end_log(const struct importer *importer, struct import_process *pr
 static void process_destroy(struct import_process *process) {
     um_log_writer_destroy(process->writer);
     interner_finish(&process->strings);
-    map_finish(&process->database_strings);
+    map_finish(&process->log_strings);
     map_finish(&process->correlations);
     free(process->unsorted.items);
     free(process);

@@ -39,8 +39,8 @@ struct import_process {
     bool has_causes;
     bool is_grace;
     struct interner strings;
-    struct map database_strings; /* the database's string id -> ours */
-    struct map correlations;     /* a bit for each launch whose work ran */
+    struct map log_strings;  /* the database's string id -> the log's */
+    struct map correlations; /* a bit for each launch whose work ran */
     VECTOR(struct um_event) unsorted;
     bool is_sorted;
     struct um_log_writer *writer;
@@ -69,8 +69,8 @@ struct import_process *importer_process(struct importer *importer, uint64_t key,
 /* Loads the (id, text) rows that the next two look in. */
 void importer_load_strings(struct importer *importer, const char *table, const char *columns);
 const char *importer_text(const struct importer *importer, uint64_t database_id);
-uint32_t import_string_by_id(const struct importer *importer, struct import_process *process,
-                             uint64_t database_id);
+uint32_t import_database_string(const struct importer *importer, struct import_process *process,
+                                uint64_t database_id);
 uint32_t import_string(struct import_process *process, const char *text);
 
 void import_event(struct import_process *process, const struct um_event *event);

@@ -63,7 +63,7 @@ static void import_operations(struct importer *importer, const char *table,
         struct import_process *const process = nsys_process(importer, row->value[2]);
         const uint32_t name = is_null(row, 6)
                                   ? import_string(process, default_name)
-                                  : import_string_by_id(importer, process, row->value[6]);
+                                  : import_database_string(importer, process, row->value[6]);
         add_operation(process, row, kind, name, 0);
     }
     importer_end_table(importer);

@@ -2,7 +2,7 @@
 
 static uint32_t optional_string(const struct importer *importer, struct import_process *process,
                                 uint64_t id_plus_one) {
-    return id_plus_one ? import_string_by_id(importer, process, id_plus_one - 1) : 0;
+    return id_plus_one ? import_database_string(importer, process, id_plus_one - 1) : 0;
 }
 
 uint32_t nsys_frame_id(struct importer *importer, struct import_process *process,

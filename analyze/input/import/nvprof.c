@@ -39,7 +39,7 @@ static struct import_process *the_process(struct importer *importer, uint32_t pi
 }
 
 static uint32_t name_of(struct importer *importer, uint64_t id) {
-    return id ? import_string_by_id(importer, the_process(importer, 0), id) : 0;
+    return id ? import_database_string(importer, the_process(importer, 0), id) : 0;
 }
 
 static void import_operations(struct importer *importer, const char *table,

@@ -80,7 +80,7 @@ static void add_allocation(struct json *out, const struct report *report, const 
         json_string(out, "address", cell->instance ? address : NULL);
         const struct instance_key *const which =
             profile_key(profile, TABLE_INSTANCES, cell->instance);
-        json_number_or_null(out, "instance", which != NULL, which ? which->ordinal : 0);
+        json_number_or_null(out, "instance", which != NULL, which ? which->number : 0);
     }
     struct residency residency;
     if (report->view.dimensions == DIMENSION(ALLOCATION) &&

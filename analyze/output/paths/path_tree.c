@@ -56,7 +56,7 @@ static void descend_in(struct walk *walk, const struct row_key *key, size_t posi
         const struct instance_key *const instance =
             profile_key(walk->view->profile, TABLE_INSTANCES, key->cell.instance);
         if (by == BY_INSTANCE && instance)
-            buffer_printf(&label, " [%u]", instance->ordinal);
+            buffer_printf(&label, " [%u]", instance->number);
         descend(walk, label.data, NULL, 0);
         buffer_finish(&label);
     }
