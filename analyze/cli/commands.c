@@ -2,6 +2,7 @@
 
 #include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
+#include "analyze/cli/event_commands.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
 #include "analyze/input/files/gather.h"

@@ -6,8 +6,4 @@
 /* All of um-report. Returns the exit status. Only rank 0 of the team writes anything. */
 int um_report(int count, char **arguments, const struct team *team);
 
-/* These return an exit status, and fill `failure` with EXIT_BAD_INPUT. */
-int command_convert(const struct options *options, struct failure *failure);
-int command_dump(const struct options *options, struct failure *failure);
-
 #endif

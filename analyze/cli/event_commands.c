@@ -1,6 +1,7 @@
-/* convert and dump, which pass events on without attributing them. */
+#include "analyze/cli/event_commands.h"
+
 #include "analyze/base/strings.h"
-#include "analyze/cli/commands.h"
+#include "analyze/cli/load.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
 #include "analyze/input/files/gather.h"

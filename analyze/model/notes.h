@@ -3,23 +3,8 @@
 #define UM_MODEL_NOTES_H
 
 #include "analyze/model/fact_index.h"
+#include "analyze/model/note_codes.h"
 #include "analyze/model/run.h"
-
-/* Besides the codes that logs carry (lib/format/values.h). */
-#define NOTE_CORRUPT "corrupt"
-#define NOTE_MISSING_RANKS "missing-ranks"
-#define NOTE_MIXED_RUNS "mixed-runs"
-#define NOTE_AMBIGUOUS_KERNEL "ambiguous-kernel"
-#define NOTE_INFERRED_CALLER "inferred-caller"
-#define NOTE_INFERRED_THREAD "inferred-thread"
-#define NOTE_LOST_SAMPLES "lost-samples"
-#define NOTE_NO_SYMBOLS "no-symbols"
-#define NOTE_POOL "pool"
-#define NOTE_PROGRAM_FAILED "program-failed"
-#define NOTE_REMOTE_ACCESS "remote-access"
-#define NOTE_UNBALANCED_REGIONS "unbalanced-regions"
-#define NOTE_UNMANAGED_FAULTS "unmanaged-faults"
-#define NOTE_UNIT_BYTES "bytes"
 
 struct coverage_note {
     const char *code;

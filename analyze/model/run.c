@@ -1,7 +1,7 @@
 #include "analyze/model/run.h"
 
 #include "analyze/base/strings.h"
-#include "analyze/model/notes.h"
+#include "analyze/model/note_codes.h"
 
 #include <stdlib.h>
 

@@ -5,6 +5,7 @@
 #include "lib/session/session.h"
 #include "lib/sources/cupti/cupti.h"
 #include "lib/sources/kokkos/kokkos.h"
+#include "lib/sources/nvtx/memory.h"
 #include "lib/sources/nvtx/nvtx.h"
 
 #include <stdatomic.h>

@@ -5,7 +5,6 @@
 #include "lib/stacks/frames.h"
 #include "lib/stacks/modules.h"
 #include "lib/stacks/python_code.h"
-#include "lib/stacks/stacks.h"
 #include "lib/stacks/unwind.h"
 
 #include <stdlib.h>

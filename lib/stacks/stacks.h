@@ -3,9 +3,7 @@
 #define UM_STACKS_STACKS_H
 
 #include "lib/record/thread.h"
-
-/* Deeper stacks lose their outermost frames. */
-enum { UM_STACK_MAX = 256 };
+#include "lib/stacks/unwind.h"
 
 /* The calling thread's stack, with its Python frames and without the collector's. */
 uint32_t um_stack_here(struct um_thread *thread);

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Deeper stacks lose their outermost frames. */
+enum { UM_STACK_MAX = 256 };
+
 /* Removes aarch64's pointer authentication code. */
 static inline uint64_t um_strip_pc(uint64_t pc) {
 #ifdef __aarch64__

@@ -1,13 +1,24 @@
 """The folders, includes and links that the docs describe."""
 
+import graphlib
 import re
+from collections import defaultdict
 
-from harness import ROOT
+import pytest
+from harness import BUILD, ROOT, run
 
 ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
 ROWS = re.findall(r"^\| (`(?:lib|analyze)/.*?) \|", ARCHITECTURE, re.M)
 FOLDERS = [row.strip("`") for row in ROWS]
 SOURCES = [*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")]
+# Files of these folders still use one another in circles. Add none.
+TANGLED = {
+    "analyze/attribute",
+    "analyze/findings",
+    "analyze/pages",
+    "lib/record",
+    "lib/sources/cupti",
+}
 
 
 def folder_of(path):
@@ -36,6 +47,44 @@ def test_sources_know_nothing_of_each_other():
     for source, own, other in includes():
         if own.startswith("lib/sources/") and other.startswith("lib/sources/"):
             assert own == other, (source, other)
+
+
+def module_of(path):
+    """A file and its header are one module."""
+    return str(path.relative_to(ROOT).with_suffix(""))
+
+
+def uses_by_include():
+    for source in SOURCES:
+        for header in re.findall(r'#include "(.*/.*)\.h"', source.read_text()):
+            yield module_of(source), header
+
+
+def uses_by_symbol():
+    """These also show a call through a header that belongs to neither file."""
+    defined, wanted = defaultdict(list), []
+    for source in SOURCES:
+        module = module_of(source)
+        built = BUILD / f"obj/{module}.o"
+        # The hooks define malloc, which everything calls.
+        if source.suffix == ".c" and folder_of(module) != "lib/hooks" and built.exists():
+            for line in run("nm", "--extern-only", "--portability", built).stdout.splitlines():
+                name, kind = line.split()[:2]
+                (wanted if kind == "U" else defined[name]).append((module, name))
+    assert defined
+    for module, name in wanted:
+        yield from ((module, other) for other, _ in defined[name])
+
+
+def test_no_circle_between_files():
+    uses = defaultdict(set)
+    for module, other in (*uses_by_include(), *uses_by_symbol()):
+        if module != other and not {folder_of(module), folder_of(other)} <= TANGLED:
+            uses[module].add(other)
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" uses ".join(reversed(error.args[1])))
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -3,7 +3,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/table.h"
 #include "lib/sources/nvtx/extension_abi.h"
-#include "lib/sources/nvtx/nvtx.h"
 #include "lib/stacks/stacks.h"
 
 #include <stdlib.h>

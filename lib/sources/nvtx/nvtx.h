@@ -5,7 +5,7 @@
 #include "lib/sources/source.h"
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdint.h>
 
 struct um_nvtx_module;
 
@@ -15,9 +15,5 @@ extern const struct um_source um_nvtx_source;
  * go in even while nothing is recorded, as handles pass between binaries. */
 bool um_nvtx_attach(const void *(*get_export_table)(uint32_t id));
 bool um_nvtx_attach_extension(const struct um_nvtx_module *module);
-
-/* A memory region with a name, for callers that have no NVTX: see lib/include. */
-void um_nvtx_name_range(const void *address, size_t bytes, const char *name);
-void um_nvtx_end_range(const void *address);
 
 #endif
