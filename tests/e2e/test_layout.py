@@ -62,15 +62,13 @@ def uses_by_include():
 
 def uses_by_symbol():
     """These also show a call through a header that belongs to neither file."""
+    # The hooks define malloc, which everything calls.
+    modules = {module_of(source) for source in SOURCES if source.parent.name != "hooks"}
+    objects = [f"{module}.o" for module in modules if (BUILD / f"obj/{module}.o").exists()]
+    symbols = run("nm", "--extern-only", "--portability", "-A", *objects, cwd=BUILD / "obj").stdout
     defined, wanted = defaultdict(list), []
-    for source in SOURCES:
-        module = module_of(source)
-        built = BUILD / f"obj/{module}.o"
-        # The hooks define malloc, which everything calls.
-        if source.suffix == ".c" and folder_of(module) != "lib/hooks" and built.exists():
-            for line in run("nm", "--extern-only", "--portability", built).stdout.splitlines():
-                name, kind = line.split()[:2]
-                (wanted if kind == "U" else defined[name]).append((module, name))
+    for module, name, kind in re.findall(r"^(\S+)\.o: (\S+) (\w)", symbols, re.M):
+        (wanted if kind == "U" else defined[name]).append((module, name))
     assert defined
     for module, name in wanted:
         yield from ((module, other) for other, _ in defined[name])
