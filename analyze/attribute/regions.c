@@ -154,8 +154,7 @@ static void close_range(struct regions *regions, struct thread_regions *thread, 
                                   .cell.thread = thread->thread,
                                   .cell.region = region_to(regions, thread, index + 1),
                                   .name = shown_name_of(regions, range),
-                                  .depth = (uint32_t)index,
-                                  .is_async = range->is_async});
+                                  .depth = (uint32_t)index});
     for (enum busy_list list = 0; list <= (range->is_async ? WITH_STARTED_RANGE : WITH_REGION);
          list++) {
         if (--thread->links[list].ranges == 0)

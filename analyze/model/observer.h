@@ -7,14 +7,14 @@
 enum observation_kind {
     SEEN_PROCESS,     /* first; the rest belong to it. process, cell.rank, start, end */
     SEEN_THREAD_NAME, /* cell.thread, name */
-    SEEN_REGION,    /* as it closes. cell.thread, cell.region, name, depth, is_async, start, end */
-    SEEN_MARK,      /* cell.thread, name, start */
-    SEEN_OPERATION, /* cell (kernel is its name), stream, start, end */
-    SEEN_MIGRATION, /* one owner's part. cell, instance, direction, address, bytes, start, end */
-    SEEN_CPU_FAULT, /* cell, instance, address, start */
-    SEEN_GPU_FAULT, /* cell, instance, address, start, end */
-    SEEN_STALL,     /* one owner's share of a fault. cell, instance, stall_ns, start, end */
-    SEEN_RESIDENCY, /* instance, address, bytes, host_bytes, gpu_bytes, start */
+    SEEN_REGION,      /* as it closes. cell.thread, cell.region, name, depth, start, end */
+    SEEN_MARK,        /* cell.thread, name, start */
+    SEEN_OPERATION,   /* cell (kernel is its name), stream, start, end */
+    SEEN_MIGRATION,   /* one owner's part. cell, instance, direction, address, bytes, start, end */
+    SEEN_CPU_FAULT,   /* cell, instance, address, start */
+    SEEN_GPU_FAULT,   /* cell, instance, address, start, end */
+    SEEN_STALL,       /* one owner's share of a fault. cell, instance, stall_ns, start, end */
+    SEEN_RESIDENCY,   /* instance, address, bytes, host_bytes, gpu_bytes, start */
     /* After all of an instance's events, as only then is its name known: instance,
      * cell.allocation, address, bytes, start, end. An inferred range comes as several instances. */
     SEEN_INSTANCE,
@@ -32,7 +32,6 @@ struct observation {
     uint32_t name;
     uint32_t depth;
     uint32_t stream;
-    bool is_async; /* a start/end range, which need not nest */
     enum direction direction;
     uint64_t address;
     uint64_t bytes;

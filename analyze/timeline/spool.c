@@ -9,7 +9,7 @@ enum { CHUNK_SIZE = 1 << 20 };
 #define FIELDS(F)                                                                             \
     F(start) F(end) F(address) F(bytes) F(stall_ns) F(cell.cause) F(instance) F(direction)    \
     F(cell.region) F(cell.kernel) F(cell.device) F(cell.thread) F(cell.allocation) F(name)    \
-    F(depth) F(stream) F(is_async) F(host_bytes) F(gpu_bytes) F(process)
+    F(depth) F(stream) F(host_bytes) F(gpu_bytes) F(process)
 /* clang-format on */
 
 void spool_add(struct spool *spool, const struct observation *seen) {

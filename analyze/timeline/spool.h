@@ -7,7 +7,7 @@
 #include "analyze/model/observer.h"
 #include "lib/format/varint.h"
 
-enum { SPOOL_KINDS = SEEN_INSTANCE + 1, SPOOL_FIELDS = 20 };
+enum { SPOOL_KINDS = SEEN_INSTANCE + 1, SPOOL_FIELDS = 19 };
 
 /* Zeroed is empty. */
 struct spool {

@@ -24,7 +24,7 @@ bool um_node_set_holds(const struct um_node_set *set, long node) {
     return node >= 0 && node < UM_NUMA_NODES_MAX && (set->words[node / 64] >> (node % 64) & 1);
 }
 
-bool um_node_set_is_empty(const struct um_node_set *set) {
+static bool is_empty(const struct um_node_set *set) {
     static const struct um_node_set empty;
     return memcmp(set, &empty, sizeof empty) == 0;
 }
@@ -96,7 +96,7 @@ void um_platform_gpu_nodes(const char *root, struct um_node_set *nodes) {
 static bool has_gpu_node(const char *root) {
     struct um_node_set nodes = {0};
     um_platform_gpu_nodes(root, &nodes);
-    return !um_node_set_is_empty(&nodes);
+    return !is_empty(&nodes);
 }
 
 static bool driver_version(const char *root, struct um_file_text *out) {

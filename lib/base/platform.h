@@ -15,7 +15,6 @@ struct um_node_set {
 
 void um_node_set_add(struct um_node_set *set, long node);
 bool um_node_set_holds(const struct um_node_set *set, long node);
-bool um_node_set_is_empty(const struct um_node_set *set);
 
 typedef void um_property_visitor(const char *key, const char *value, void *context);
 

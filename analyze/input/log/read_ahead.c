@@ -8,7 +8,7 @@
 /* A step is small enough to stay in cache, and large enough to make locking cheap. */
 enum { STEP = 1 << 10, THREAD_WORTHY_BYTES = 1 << 20 };
 
-struct lane {
+struct feed {
     struct timed_event *events;
     uint64_t consumed;
     uint64_t filled;
@@ -17,7 +17,7 @@ struct lane {
 
 struct read_ahead {
     struct log_reader *reader;
-    struct lane lanes[UM_STREAM_COUNT];
+    struct feed feeds[UM_STREAM_COUNT];
     double share_done;
     bool has_thread;
     bool is_stopping;
@@ -27,20 +27,20 @@ struct read_ahead {
     pthread_cond_t has_events;
 };
 
-static uint64_t room_in(const struct lane *lane) {
-    return lane->has_ended ? 0 : RING_EVENTS - (lane->filled - lane->consumed);
+static uint64_t room_in(const struct feed *feed) {
+    return feed->has_ended ? 0 : RING_EVENTS - (feed->filled - feed->consumed);
 }
 
 /* Called with the lock held, which it lets go of while it reads. */
 static void fill_step(struct read_ahead *ahead, enum um_stream stream) {
-    struct lane *const lane = &ahead->lanes[stream];
-    struct timed_event *const out = &lane->events[lane->filled % RING_EVENTS];
+    struct feed *const feed = &ahead->feeds[stream];
+    struct timed_event *const out = &feed->events[feed->filled % RING_EVENTS];
     pthread_mutex_unlock(&ahead->lock);
     const size_t count = log_reader_fill(ahead->reader, stream, out, STEP);
     const double share = log_reader_state(ahead->reader).share_read;
     pthread_mutex_lock(&ahead->lock);
-    lane->filled += count;
-    lane->has_ended = count < STEP;
+    feed->filled += count;
+    feed->has_ended = count < STEP;
     ahead->share_done = share;
 }
 
@@ -50,9 +50,9 @@ static void *keep_filled(void *context) {
     while (!ahead->is_stopping) {
         enum um_stream emptiest = UM_STREAM_HOST;
         for (enum um_stream stream = UM_STREAM_HOST; stream < UM_STREAM_COUNT; stream++)
-            emptiest = room_in(&ahead->lanes[stream]) > room_in(&ahead->lanes[emptiest]) ? stream
+            emptiest = room_in(&ahead->feeds[stream]) > room_in(&ahead->feeds[emptiest]) ? stream
                                                                                          : emptiest;
-        if (room_in(&ahead->lanes[emptiest]) < STEP) {
+        if (room_in(&ahead->feeds[emptiest]) < STEP) {
             pthread_cond_wait(&ahead->has_room, &ahead->lock);
             continue;
         }
@@ -69,7 +69,7 @@ struct read_ahead *read_ahead_create(struct log_reader *reader, bool may_use_thr
     /* A record takes at least a byte, and the spare slot lets the last be seen as a whole event. */
     const size_t slots = MIN(RING_EVENTS, log_reader_state(reader).raw_bytes) + 1;
     for (enum um_stream stream = UM_STREAM_HOST; stream < UM_STREAM_COUNT; stream++)
-        ahead->lanes[stream].events = reallocate(NULL, slots, sizeof(struct timed_event));
+        ahead->feeds[stream].events = reallocate(NULL, slots, sizeof(struct timed_event));
     pthread_mutex_init(&ahead->lock, NULL);
     pthread_cond_init(&ahead->has_room, NULL);
     pthread_cond_init(&ahead->has_events, NULL);
@@ -89,7 +89,7 @@ void read_ahead_destroy(struct read_ahead *ahead) {
     if (ahead->has_thread)
         pthread_join(ahead->thread, NULL);
     for (enum um_stream stream = UM_STREAM_HOST; stream < UM_STREAM_COUNT; stream++)
-        free(ahead->lanes[stream].events);
+        free(ahead->feeds[stream].events);
     pthread_cond_destroy(&ahead->has_room);
     pthread_cond_destroy(&ahead->has_events);
     pthread_mutex_destroy(&ahead->lock);
@@ -100,21 +100,21 @@ void read_ahead_destroy(struct read_ahead *ahead) {
 bool read_ahead_extend(struct read_ahead *ahead, enum um_stream stream, struct event_ring *ring) {
     if (ring->tail - ring->head > RING_EVENTS - STEP)
         return false;
-    struct lane *const lane = &ahead->lanes[stream];
+    struct feed *const feed = &ahead->feeds[stream];
     pthread_mutex_lock(&ahead->lock);
-    lane->consumed = ring->head;
+    feed->consumed = ring->head;
     /* Waking the thread for every step would cost more than the step. */
-    if (lane->filled - ring->tail <= RING_EVENTS / 2 && room_in(lane) >= STEP)
+    if (feed->filled - ring->tail <= RING_EVENTS / 2 && room_in(feed) >= STEP)
         pthread_cond_signal(&ahead->has_room);
-    while (lane->filled == ring->tail && !lane->has_ended) {
+    while (feed->filled == ring->tail && !feed->has_ended) {
         if (ahead->has_thread)
             pthread_cond_wait(&ahead->has_events, &ahead->lock);
         else
             fill_step(ahead, stream);
     }
-    ring->events = lane->events;
-    ring->has_ended = lane->filled - ring->tail < STEP;
-    ring->tail = MIN(lane->filled, ring->tail + STEP);
+    ring->events = feed->events;
+    ring->has_ended = feed->filled - ring->tail < STEP;
+    ring->tail = MIN(feed->filled, ring->tail + STEP);
     pthread_mutex_unlock(&ahead->lock);
     return true;
 }

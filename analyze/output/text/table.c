@@ -130,6 +130,16 @@ static void add_aligned(struct buffer *line, const struct text_column *column, c
                   (column->is_name ? padding : 0) + GAP, "");
 }
 
+static void write_styled(FILE *out, const struct presentation *presentation, enum style style,
+                         const char *line) {
+    static const char *const codes[] = {
+        [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_WARNING] = "1;33", [STYLE_CODE] = "36"};
+    if (presentation->has_colour && style != STYLE_PLAIN)
+        fprintf(out, "\033[%sm%s\033[0m\n", codes[style], line);
+    else
+        fprintf(out, "%s\n", line);
+}
+
 static void write_line(FILE *out, const struct presentation *presentation, enum style style,
                        struct buffer *line) {
     while (line->size > 0 && line->data[line->size - 1] == ' ')
@@ -170,16 +180,6 @@ void table_write(FILE *out, struct text_table *table, const struct presentation 
     free(table->columns.items);
     *table = (struct text_table){0};
     buffer_finish(&line);
-}
-
-void write_styled(FILE *out, const struct presentation *presentation, enum style style,
-                  const char *line) {
-    static const char *const codes[] = {
-        [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_WARNING] = "1;33", [STYLE_CODE] = "36"};
-    if (presentation->has_colour && style != STYLE_PLAIN)
-        fprintf(out, "\033[%sm%s\033[0m\n", codes[style], line);
-    else
-        fprintf(out, "%s\n", line);
 }
 
 /* The length of the first line: up to a space, but not one between a number and its unit. */

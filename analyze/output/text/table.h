@@ -46,8 +46,6 @@ void table_write(FILE *out, struct text_table *table, const struct presentation 
 /* `prefix` starts the first line, and as many spaces the others. */
 void write_wrapped(FILE *out, const struct presentation *presentation, enum style style,
                    const char *prefix, const char *text);
-void write_styled(FILE *out, const struct presentation *presentation, enum style style,
-                  const char *line);
 
 struct figure value_text(enum metric metric, uint64_t value);
 

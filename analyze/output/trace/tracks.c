@@ -9,14 +9,14 @@ struct interval {
     uint64_t start, end;
 };
 
-struct lane {
+struct track {
     uint32_t thread;
     uint64_t end;
 };
 
 struct group {
     VECTOR(struct interval) outermost; /* regions on the thread itself, in order */
-    VECTOR(struct lane) lanes;
+    VECTOR(struct track) tracks;
 };
 
 static struct group *group_of(struct tracks *tracks, struct slice_key key) {
@@ -47,21 +47,21 @@ struct placement tracks_place(struct tracks *tracks, const struct slice *slice) 
     struct group *const group = group_of(tracks, slice->key);
     if (slice->key.kind == SEEN_MARK || (slice->key.kind == SEEN_REGION && nest(group, slice)))
         return (struct placement){slice->key.thread, false};
-    for (size_t i = 0; i < group->lanes.count; i++) {
-        if (group->lanes.items[i].end <= slice->start) {
-            group->lanes.items[i].end = slice->end;
-            return (struct placement){group->lanes.items[i].thread, false};
+    for (size_t i = 0; i < group->tracks.count; i++) {
+        if (group->tracks.items[i].end <= slice->start) {
+            group->tracks.items[i].end = slice->end;
+            return (struct placement){group->tracks.items[i].thread, false};
         }
     }
     const uint32_t thread = FIRST_TRACK + tracks->made++;
-    VECTOR_PUSH(&group->lanes, (struct lane){thread, slice->end});
+    VECTOR_PUSH(&group->tracks, (struct track){thread, slice->end});
     return (struct placement){thread, true};
 }
 
 static void group_destroy(void *context) {
     struct group *const group = context;
     free(group->outermost.items);
-    free(group->lanes.items);
+    free(group->tracks.items);
     free(group);
 }
 
