@@ -3,6 +3,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
 #include "analyze/output/report/format.h"
+#include "analyze/output/report/labels.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -100,6 +101,8 @@ static void add_stack(struct line *line, const char *name, uint32_t stack) {
         /* Without its folders, whose slashes would pass for more frames. */
         if (frame->function && frame->location)
             buffer_printf(&path, " (%s)", file_name_of(profile_string(profile, frame->location)));
+        if (inference_mark(frame))
+            buffer_printf(&path, " (%s)", inference_mark(frame));
     }
     add_text(line, name, path.data);
     buffer_finish(&path);

@@ -126,3 +126,15 @@ def crowded():
         log.migrate(time + 3 * US, HTOD, address, 64 * KIB)
         log.free(time + 12 * US, address)
     return log.save(scratch_folder())
+
+
+@functools.cache
+def inferred():
+    """Of the callers of `memcpy`, samples gave `fill` and an OpenACC data region gave `solve`."""
+    log = Log()
+    log.allocate(US, BASE, MIB, "array")
+    for number, (function, inference) in enumerate([("solve", 2), ("fill", 1), ("memcpy", 0)]):
+        names = {"function": log.string(function), "file": log.string("app.c")}
+        log.add(0, "frame", id=number + 1, caller=number, line=1, inference=inference, **names)
+    log.bounce(MS, BASE, MIB, 2, stack=3)
+    return log.save(scratch_folder())

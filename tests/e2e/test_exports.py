@@ -17,6 +17,7 @@ from export_runs import (
     crowded,
     export,
     hostile,
+    inferred,
     job,
     partial,
     sampled,
@@ -232,6 +233,24 @@ def test_flamegraph_gives_the_total(tmp_path, make_run):
 def test_folded_labels_stay_one_frame():
     paths = read_folded("--sort", "cpu_faults", hostile())
     assert [len(path) for path in paths] == [4] * len(HOSTILE_TEXTS)
+
+
+def test_csv_marks_inferred_frames():
+    assert "memcpy (app.c:1)/fill (app.c:1) (inferred)/solve (app.c:1) (data region)" in {
+        row["stack"] for row in read_csv("--by", "stack", inferred())
+    }
+
+
+def test_paths_mark_inferred_frames(tmp_path):
+    frames = ("solve (data region)", "fill (inferred)", "memcpy")
+    assert [path[1:-1] for path in read_folded("--sort", "cpu_faults", inferred())] == [frames]
+    records, _ = read_cali(saved(tmp_path / "run.cali", "cali", "--by", "stack", inferred()))
+    assert frames in {tuple(record["path"]) for record in records}
+
+
+@needs_go
+def test_pprof_marks_inferred_frames(tmp_path):
+    assert "fill (inferred)" in pprof(saved(tmp_path / "run.pb.gz", "pprof", inferred()), "-top")
 
 
 @pytest.mark.parametrize("name", ["csv", "cali", "folded", "pprof"])

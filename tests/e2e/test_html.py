@@ -12,6 +12,7 @@ from export_runs import (
     crowded,
     export,
     hostile,
+    inferred,
     job,
     partial,
     sampled,
@@ -282,6 +283,13 @@ def test_samples_are_marked_as_samples(open_page):
     assert "not counted migrations" in page.inner_text("#maps")
     assert pixels_of(page.locator(".map.sampled canvas"), "on-gpu") > 0
     assert re.search(r"grid.*75%\s+25%\s+64 MiB", page.inner_text("#residency"), re.S)
+
+
+def test_inferred_frames_are_marked(open_page):
+    page = open_page(inferred())
+    stack = page.locator("#stacks details", has_text="fill").first
+    stack.locator("summary").click()
+    assert stack.locator("li .tag").all_inner_texts() == ["inferred", "data region"]
 
 
 def test_labels_stay_text(open_page):

@@ -49,6 +49,14 @@ static void add_imbalance(struct json *out, const struct view *view, size_t row)
     json_close_object(out);
 }
 
+static void add_frame_members(struct json *out, const struct profile *profile,
+                              const struct frame *frame) {
+    add_name(out, "name", frame_name(profile, frame));
+    add_name(out, "site", frame->function ? place_of(profile, frame->location) : NULL);
+    if (inference_mark(frame))
+        json_string(out, "inference", inference_mark(frame));
+}
+
 static void add_frames(struct json *out, const struct profile *profile, uint32_t stack) {
     json_open_array(out, "frames");
     size_t shown = 0;
@@ -56,9 +64,10 @@ static void add_frames(struct json *out, const struct profile *profile, uint32_t
         const struct frame *const frame = stack_frame(profile, id);
         const bool is_cut = shown++ == FRAMES_SHOWN;
         json_open_object(out, NULL);
-        add_name(out, "name", is_cut ? "…" : frame_name(profile, frame));
-        add_name(out, "site",
-                 !is_cut && frame->function ? place_of(profile, frame->location) : NULL);
+        if (is_cut)
+            add_name(out, "name", "…");
+        else
+            add_frame_members(out, profile, frame);
         json_close_object(out);
         if (is_cut || strcmp(frame_name(profile, frame), "main") == 0)
             break;
@@ -110,8 +119,10 @@ static void describe_stack(struct json *out, const struct report *report, const 
     const struct profile *const profile = report->profile;
     const struct cell cell = view_key(view, row).cell;
     const struct frame *const site = stack_frame(profile, stack_from_site(profile, cell.stack));
-    add_name(out, "name", site ? frame_name(profile, site) : "(no stack)");
-    add_name(out, "site", site && site->function ? place_of(profile, site->location) : NULL);
+    if (site)
+        add_frame_members(out, profile, site);
+    else
+        add_name(out, "name", "(no stack)");
     add_name(out, "allocation", allocation_label(profile, cell.allocation));
     add_frames(out, profile, cell.stack);
 }

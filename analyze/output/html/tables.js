@@ -134,12 +134,15 @@ function addKernels() {
              report.kernels);
 }
 
-/** @param {{name: string, site?: string|null}} frame */
+/** @param {Frame} frame */
 function frameParts(frame) {
-    return [ frame.name, ' ', element('span', 'muted', frame.site ?? '') ];
+    return [
+        frame.name, ' ', element('span', 'muted', frame.site ?? ''), ' ',
+        frame.inference ? element('span', 'tag', frame.inference) : ''
+    ];
 }
 
-/** @param {(string|Node)[]} summary @param {{name: string, site?: string|null}[]} frames */
+/** @param {(string|Node)[]} summary @param {Frame[]} frames */
 function stackDetails(summary, frames) {
     return element(
         'details', '', element('summary', '', ...summary),

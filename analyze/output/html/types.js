@@ -17,19 +17,25 @@
  * @property {string} alternatives
  * @property {string} code
  *
+ * @typedef {object} Frame
+ * @property {string} name
+ * @property {string|null} [site]
+ * @property {string} [inference] How it was worked out, where it was not recorded.
+ *
  * @typedef {object} Row
  * @property {string} name
  * @property {Metrics} metrics
  * @property {boolean} [isRest] It sums the rows that the page had no room for.
  * @property {number} [id] Of an allocation.
  * @property {string|null} [site]
+ * @property {string} [inference] Of a stack, as in Frame.
  * @property {string} [kind]
  * @property {number} [size]
  * @property {number} [instances]
  * @property {{host: number, gpu: number, toGpu: number, toHost: number}} [residency]
  * @property {{metric: string, min: number, mean: number, max: number, rank: number}} [spread]
  * @property {string} [allocation] The costliest in a region, or a stack's own.
- * @property {{name: string, site: string|null}[]} [frames] Innermost first.
+ * @property {Frame[]} [frames] Innermost first.
  * @property {number} [depth]
  * @property {Metrics} [exclusive]
  *

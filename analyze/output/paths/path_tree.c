@@ -37,7 +37,12 @@ static void descend_frames(struct walk *walk, uint32_t stack) {
         return;
     descend_frames(walk, stack_caller(profile, stack));
     const struct frame *const frame = stack_frame(profile, stack);
-    descend(walk, frame_name(profile, frame), profile_string(profile, frame->file), frame->line);
+    struct buffer name = {0};
+    buffer_add(&name, frame_name(profile, frame));
+    if (inference_mark(frame))
+        buffer_printf(&name, " (%s)", inference_mark(frame));
+    descend(walk, buffer_string(&name), profile_string(profile, frame->file), frame->line);
+    buffer_finish(&name);
 }
 
 static void descend_in(struct walk *walk, const struct row_key *key, size_t position) {

@@ -11,6 +11,12 @@ const char *short_location(const struct profile *profile, uint32_t location) {
     return file_name_of(or_empty(profile_string(profile, location)));
 }
 
+const char *inference_mark(const struct frame *frame) {
+    return frame->inference == UM_NOT_INFERRED            ? NULL
+           : frame->inference == UM_INFERRED_FROM_SAMPLES ? "inferred"
+                                                          : "data region";
+}
+
 /* An offset alone says little, so it follows its function where there is a symbol. */
 static void add_line(struct buffer *out, const struct profile *profile, uint32_t location) {
     const char *const text = short_location(profile, location);

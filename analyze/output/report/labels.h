@@ -7,6 +7,9 @@
 /* A frame's location without its folders; empty for 0. */
 const char *short_location(const struct profile *profile, uint32_t location);
 
+/* What marks a frame that was not recorded but worked out; NULL for any other. */
+const char *inference_mark(const struct frame *frame);
+
 /* Appends what a row is in one dimension, for people; "(unattributed)" where it has no owner there.
  */
 void buffer_add_label(struct buffer *out, const struct view *view, const struct row_key *key,

@@ -111,10 +111,8 @@ static char *frames_text(const struct report *report, uint32_t stack) {
         struct buffer location = {0};
         if (frame->function)
             buffer_add_short(&location, short_location(profile, frame->location), room / 2);
-        if (frame->inference != UM_NOT_INFERRED)
-            buffer_printf(&location, "%s(%s)", location.size ? " " : "",
-                          frame->inference == UM_INFERRED_FROM_SAMPLES ? "inferred"
-                                                                       : "data region");
+        if (inference_mark(frame))
+            buffer_printf(&location, "%s(%s)", location.size ? " " : "", inference_mark(frame));
         buffer_add(&text, shown++ ? "   <- " : "      ");
         buffer_add_short(&text, frame_name(profile, frame),
                          room - text_width(buffer_string(&location)));
