@@ -126,6 +126,16 @@ static void add_origin(struct line *line, uint32_t allocation) {
         add_stack(line, "allocation_stack", key ? key->stack : 0);
 }
 
+static void add_lower_bounds(struct line *line, const struct metrics *metrics) {
+    struct buffer names = {0};
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (is_lower_bound(metrics, metric))
+            buffer_printf(&names, "%s%s", names.size ? "/" : "", metric_name(metric));
+    }
+    add_text(line, "lower_bounds", names.data);
+    buffer_finish(&names);
+}
+
 static void add_key(struct line *line, const struct row_key *key) {
     const struct report *const report = line->report;
     const struct cell *const cell = &key->cell;
@@ -182,6 +192,8 @@ static void write_line(FILE *out, struct line *line, size_t row) {
             add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
     }
     add_origin(line, key.cell.allocation);
+    if (view->totals.lower_bounds)
+        add_lower_bounds(line, &metrics);
     buffer_truncate(&line->text, line->text.size - 1);
     buffer_add(&line->text, "\n");
     flush_text(out, &line->text);

@@ -24,7 +24,7 @@ from export_runs import (
     workload,
 )
 from harness import UM_REPORT, real_trace, report, run
-from logs import BASE, HTOD, MS, US, Log
+from logs import BASE, HTOD, MIB, MS, US, Log
 from views import VIEWS, flat
 
 FLAMEGRAPH = Path(shutil.which("flamegraph.pl") or "/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -85,6 +85,19 @@ def test_csv_keeps_integers_past_53_bits_exact(tmp_path):
     log = Log()
     log.migrate(MS, HTOD, 0, 2**53 + 1)
     assert read_csv(log.save(tmp_path))[0]["htod_bytes"] == str(2**53 + 1)
+
+
+def test_csv_says_which_figures_are_lower_bounds(tmp_path):
+    log = Log(features=0xFF)
+    log.allocate(0, BASE, MIB, "sampled", kind=2)
+    log.allocate(0, BASE + 2 * MIB, MIB, "managed")
+    log.add(MS, "fault_sample", thread=1, address=BASE)
+    log.add(0, "loss", kind=3, count=1000)
+    rows = read_csv(log.save(tmp_path))
+    assert {row["allocation"]: row["lower_bounds"] for row in rows} == {
+        "sampled": "cpu_faults",
+        "managed": "",
+    }
 
 
 def test_csv_has_sampled_residency():
