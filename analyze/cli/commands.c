@@ -99,6 +99,9 @@ static int write_result(const struct options *options, struct reading *readings,
     }
     if (options->format->check && !options->format->check(&readings[0].report, failure))
         return EXIT_BAD_INPUT;
+    struct failure warning;
+    if (options->format->is_blank && options->format->is_blank(&readings[0].report, &warning))
+        complain(warning.text);
     int status = 0;
     if (options->command == COMMAND_DIFF)
         status = write_diff(out, options, &readings[0].report, &readings[1].report);

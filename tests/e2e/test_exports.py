@@ -243,6 +243,25 @@ def test_flamegraph_gives_the_total(tmp_path, make_run):
     assert f"all ({totals(make_run())['dtoh_bytes']:,} samples" in html.unescape(result.stdout)
 
 
+def only_faults(folder):
+    log = Log()
+    log.allocate(US, BASE, MIB, "array")
+    log.cpu_fault(MS, BASE)
+    return log.save(folder)
+
+
+def test_folded_says_why_it_is_empty(tmp_path):
+    result = run(UM_REPORT, "--format", "folded", only_faults(tmp_path))
+    assert result.stdout == "" and "nothing moved; try --sort cpu_faults" in result.stderr
+    assert run(UM_REPORT, "--format", "folded", job()).stderr == ""
+
+
+@needs_go
+def test_pprof_opens_on_a_metric_that_has_something_to_show(tmp_path):
+    top = pprof(saved(tmp_path / "run.pb.gz", "pprof", only_faults(tmp_path)), "-top")
+    assert "Type: cpu_faults" in top and "array" in top
+
+
 def test_folded_labels_stay_one_frame():
     paths = read_folded("--sort", "cpu_faults", hostile())
     assert [len(path) for path in paths] == [4] * len(HOSTILE_TEXTS)

@@ -37,9 +37,29 @@ static bool check_metric(const struct report *report, struct failure *failure) {
                 metric_name(metric));
 }
 
+static uint64_t value_of(const struct metrics *figures, const struct report *report) {
+    const enum metric metric = report->view.options.sort;
+    return metric == METRIC_COUNT ? metrics_bytes_moved(figures) : figures->value[metric];
+}
+
+static bool is_blank(const struct report *report, struct failure *why) {
+    const struct metrics *const totals = &report->view.totals;
+    const enum metric metric = report->view.options.sort;
+    if (value_of(totals, report) > 0)
+        return false;
+    struct buffer text = {0};
+    buffer_printf(&text, "the flame graph is empty, as %s%s",
+                  metric == METRIC_COUNT ? "nothing moved" : metric_name(metric),
+                  metric == METRIC_COUNT ? "" : " is 0");
+    if (first_nonzero_metric(totals) != METRIC_COUNT)
+        buffer_printf(&text, "; try --sort %s", metric_name(first_nonzero_metric(totals)));
+    failure_set(why, "%s", text.data);
+    buffer_finish(&text);
+    return true;
+}
+
 static void write_folded(FILE *out, const struct report *report, void *context) {
     (void)context;
-    const enum metric metric = report->view.options.sort;
     struct path_tree tree;
     struct buffer line = {0};
     path_tree_init(&tree, report, PATHS_OF_NAMES);
@@ -47,8 +67,7 @@ static void write_folded(FILE *out, const struct report *report, void *context) 
         const struct metrics *const figures = path_figures(&tree, id);
         if (!figures)
             continue;
-        const uint64_t value =
-            metric == METRIC_COUNT ? metrics_bytes_moved(figures) : figures->value[metric];
+        const uint64_t value = value_of(figures, report);
         if (value == 0)
             continue;
         add_steps(&line, &tree, id);
@@ -62,5 +81,8 @@ static void write_folded(FILE *out, const struct report *report, void *context) 
     path_tree_finish(&tree);
 }
 
-const struct format folded_format = {
-    .name = "folded", .dimensions = CODE_DIMENSIONS, .check = check_metric, .write = write_folded};
+const struct format folded_format = {.name = "folded",
+                                     .dimensions = CODE_DIMENSIONS,
+                                     .check = check_metric,
+                                     .is_blank = is_blank,
+                                     .write = write_folded};

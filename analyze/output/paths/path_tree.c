@@ -134,3 +134,12 @@ void path_tree_finish(struct path_tree *tree) {
     interner_finish(&tree->steps);
     map_finish_with(&tree->figures, free);
 }
+
+enum metric first_nonzero_metric(const struct metrics *totals) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric != METRIC_ROUND_TRIPS && is_measured(totals, metric) &&
+            totals->value[metric] > 0)
+            return metric;
+    }
+    return METRIC_COUNT;
+}

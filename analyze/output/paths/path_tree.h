@@ -28,6 +28,9 @@ enum path_style {
 void path_tree_init(struct path_tree *tree, const struct report *report, enum path_style style);
 void path_tree_finish(struct path_tree *tree);
 
+/* Of those that add up along a path; METRIC_COUNT where there is none. */
+enum metric first_nonzero_metric(const struct metrics *totals);
+
 static inline const struct path_step *path_step(const struct path_tree *tree, uint32_t id) {
     return interner_key(&tree->steps, id);
 }

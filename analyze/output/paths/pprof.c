@@ -56,6 +56,9 @@ static void add_sample_types(struct encoder *encoder, const struct view *view) {
     static const char *const units[] = {
         [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds"};
     encoder->metrics = view->totals.measured & ~(1U << METRIC_ROUND_TRIPS);
+    const enum metric wanted = view->options.sort == METRIC_COUNT
+                                   ? first_nonzero_metric(&view->totals)
+                                   : view->options.sort;
     uint32_t preferred = 0;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (!(encoder->metrics >> metric & 1))
@@ -65,7 +68,7 @@ static void add_sample_types(struct encoder *encoder, const struct view *view) {
         add_integer(&type, TYPE_NAME, name);
         add_integer(&type, TYPE_UNIT, string_index(encoder, units[metric_unit(metric)]));
         add_bytes(&encoder->profile, SAMPLE_TYPE, &type);
-        preferred = preferred == 0 || metric == view->options.sort ? name : preferred;
+        preferred = preferred == 0 || metric == wanted ? name : preferred;
     }
     add_integer(&encoder->profile, DEFAULT_SAMPLE_TYPE, preferred);
 }

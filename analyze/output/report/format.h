@@ -18,6 +18,9 @@ struct format {
     /* Whether this report can be written; NULL where any can. */
     bool (*check)(const struct report *report, struct failure *failure);
 
+    /* Whether the file will show nothing and cannot itself say why; NULL where it always can. */
+    bool (*is_blank)(const struct report *report, struct failure *why);
+
     /* The caller checks `out` for errors. */
     void (*write)(FILE *out, const struct report *report, void *context);
 };
