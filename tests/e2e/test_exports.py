@@ -327,6 +327,13 @@ def test_trace_nests_and_gives_the_totals(filters, limit):
     assert read_trace(*filters, *limit, job())["otherData"]["umprof.simulated"] == "true"
 
 
+def test_an_import_is_named_after_its_whole_file_name(tmp_path):
+    path = shutil.copy(real_trace("rtx4060-add.sqlite"), tmp_path / "Report 1.sqlite")
+    assert {steps[0] for steps in read_folded(path)} == {"Report 1.sqlite"}
+    assert read_trace(path)["traceEvents"][0]["args"]["name"] == "Report 1.sqlite rank 0"
+    assert b'"program":"Report 1.sqlite"' in export("html", path)
+
+
 def test_trace_names_everything():
     trace = read_trace(job())
     assert names_in(trace, "region") == {"solve", "exchange"}

@@ -84,7 +84,10 @@ void buffer_add_run_line(struct buffer *out, const struct report *report, size_t
 }
 
 void buffer_add_program(struct buffer *out, const struct run *run) {
-    char *const path = copy_text(or_empty(run->command), strcspn(or_empty(run->command), " "));
+    /* An import's command is the name of its file, such as nsys's "Report 1.sqlite". */
+    const char *const command = or_empty(run->command);
+    const bool has_arguments = run->origins >> UM_ORIGIN_COLLECTOR & 1;
+    char *const path = copy_text(command, strcspn(command, has_arguments ? " " : ""));
     buffer_add_printable(out, *file_name_of(path) ? file_name_of(path) : "(unknown program)");
     free(path);
 }

@@ -103,7 +103,8 @@ static void define(void *context, const struct playback *playback, const struct 
     trace->offset =
         trace->offset <= MIN(report->run.duration_ns, TIMELINE_TIME_MAX) ? trace->offset : 0;
     buffer_add_program(&trace->name,
-                       &(struct run){.command = profile_string(report->profile, process->command)});
+                       &(struct run){.command = profile_string(report->profile, process->command),
+                                     .origins = report->run.origins});
     buffer_printf(&trace->name, " rank %u%s%s", process->rank,
                   report->run.is_simulated ? " [simulated GPU]" : "",
                   report->coverage.is_complete ? "" : " [incomplete]");
