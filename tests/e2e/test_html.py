@@ -112,6 +112,13 @@ def test_sampled_residency_is_a_map_of_its_own():
     assert ON_GPU not in "".join(picture["rows"][:32])
 
 
+def test_lanes_are_in_the_order_of_their_gpus(tmp_path):
+    log = Log()
+    for step, device in enumerate((5, 3, 4), 1):
+        log.kernel(step * MS, step * MS, step * MS + US, "step", device=device)
+    assert [lane["owner"] for lane in data_of(log.save(tmp_path))["lanes"]] == [3, 4, 5]
+
+
 def test_an_idle_hour_takes_one_column(tmp_path):
     log = Log()
     log.allocate(US, BASE, MIB, "array")

@@ -69,13 +69,17 @@ void lanes_see(struct lanes *lanes, const struct observation *seen) {
     }
 }
 
-static int compare_lanes(const void *left, const void *right, void *context) {
-    (void)context;
+static uint32_t owner_shown(const struct lane *lane, const struct run *run) {
+    return lane->kind == SEEN_REGION ? lane->owner : run->device_numbers[lane->owner];
+}
+
+static int compare_lanes(const void *left, const void *right, void *run) {
     const struct lane *const a = *(struct lane *const *)left;
     const struct lane *const b = *(struct lane *const *)right;
-    return a->kind != b->kind     ? COMPARE(a->kind, b->kind)
-           : a->owner != b->owner ? COMPARE(a->owner, b->owner)
-                                  : COMPARE(a->depth, b->depth);
+    const uint32_t a_owner = owner_shown(a, run), b_owner = owner_shown(b, run);
+    return a->kind != b->kind   ? COMPARE(a->kind, b->kind)
+           : a_owner != b_owner ? COMPARE(a_owner, b_owner)
+                                : COMPARE(a->depth, b->depth);
 }
 
 struct names {
@@ -118,7 +122,7 @@ void add_lanes(struct json *out, struct lanes *lanes, const struct report *repor
     json_open_array(&names.json, NULL);
     json_string(&names.json, NULL, "…");
     names.limit = names.json.text.size + NAMES_BYTES;
-    VECTOR_SORT(&lanes->all, compare_lanes, NULL);
+    VECTOR_SORT(&lanes->all, compare_lanes, &report->run);
     json_open_array(out, "lanes");
     for (size_t i = 0; i < lanes->all.count; i++) {
         const struct lane *const lane = lanes->all.items[i];
@@ -128,8 +132,7 @@ void add_lanes(struct json *out, struct lanes *lanes, const struct report *repor
                     is_region                 ? "region"
                     : lane->kind == SEEN_MARK ? "marker"
                                               : "kernel");
-        json_number(out, "owner",
-                    is_region ? lane->owner : report->run.device_numbers[lane->owner]);
+        json_number(out, "owner", owner_shown(lane, &report->run));
         const uint32_t name =
             is_region ? (uint32_t)map_get(&lanes->thread_names, lane->owner).number : 0;
         add_short_string(out, "thread", profile_string(report->profile, name), NAME_WIDTH);
