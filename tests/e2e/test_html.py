@@ -292,6 +292,17 @@ def test_samples_are_marked_as_samples(open_page):
     assert re.search(r"grid.*75%\s+25%\s+64 MiB", page.inner_text("#residency"), re.S)
 
 
+def test_instances_of_different_sizes_are_not_all_the_largest(open_page, tmp_path):
+    log = Log()
+    for i, (name, size) in enumerate(
+        [("mixed", KIB), ("mixed", MIB), ("even", MIB), ("even", MIB)]
+    ):
+        log.allocate(US, BASE + 2 * i * MIB, size, name)
+        log.migrate(MS, HTOD, BASE + 2 * i * MIB, KIB)
+    table = open_page(log.save(tmp_path)).inner_text("#allocations")
+    assert re.search(r"mixed\s+2 × up to 1 MiB", table) and re.search(r"even\s+2 × 1 MiB", table)
+
+
 def test_inferred_frames_are_marked(open_page):
     page = open_page(inferred())
     stack = page.locator("#stacks details", has_text="fill").first

@@ -97,6 +97,8 @@ static void describe_allocation(struct json *out, const struct report *report,
     if (key->kind != KIND_UNATTRIBUTED) {
         json_number(out, "size", values.size_bytes);
         json_number(out, "instances", values.instances);
+        if (values.total_bytes / MAX(values.instances, 1) < values.size_bytes)
+            json_bool(out, "sizeVaries", true);
     }
     if (key->stack && row < ALLOCATION_STACKS)
         add_frames(out, report->profile,

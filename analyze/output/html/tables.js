@@ -51,7 +51,7 @@ function addAllocations() {
         'Size', row => row.size,
         (bytes, row) =>
             (Number(row.instances) > 1 ? `${groupedText(Number(row.instances))} × ` : '') +
-            bytesText(bytes));
+            (row.sizeVaries ? 'up to ' : '') + bytesText(bytes));
     const site = report.allocations.some(row => row.site) ? [ SITE_COLUMN ] : [];
     addTable(byId('allocations'), [ ALLOCATION_COLUMN, ...site, size, ...metricColumns() ],
              report.allocations);

@@ -30,7 +30,8 @@
  * @property {string|null} [site]
  * @property {string} [inference] Of a stack, as in Frame.
  * @property {string} [kind]
- * @property {number} [size]
+ * @property {number} [size] Of the largest instance.
+ * @property {boolean} [sizeVaries]
  * @property {number} [instances]
  * @property {{host: number, gpu: number, toGpu: number, toHost: number}} [residency]
  * @property {{metric: string, min: number, mean: number, max: number, rank: number}} [spread]
