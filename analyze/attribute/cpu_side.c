@@ -23,7 +23,7 @@ struct sample {
     uint64_t page;
     uint64_t pc;
     uint32_t thread;
-    uint32_t stack;
+    uint32_t log_stack;
     bool is_matched;
     bool is_counted;
 };
@@ -45,7 +45,7 @@ uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
         pass->host_context == 0) {
         pass->host_place = place;
         pass->host_stack = stack;
-        pass->host_context = ledger_context(&pass->ledger, context_at(place, stack));
+        pass->host_context = accounts_context(&pass->accounts, context_at(place, stack));
     }
     return pass->host_context;
 }
@@ -57,7 +57,7 @@ void announce_fault_sample(struct pass *pass, const struct um_event *event) {
                         .page = page_of(pass, record->address),
                         .pc = stacks_innermost_pc(&pass->catalog.stacks, record->stack),
                         .thread = record->thread,
-                        .stack = record->stack};
+                        .log_stack = record->stack};
 }
 
 /* The nearest unmatched sample of the same page, and of the same instruction if there is one. */
@@ -90,7 +90,8 @@ static struct sample *sample_for(const struct pass *pass, const struct um_event 
 static uint32_t context_of_fault(struct pass *pass, const struct um_event *event,
                                  const struct sample *sample) {
     struct stacks *const stacks = &pass->catalog.stacks;
-    const uint32_t log_stack = sample && sample->stack ? sample->stack : event->cpu_fault.stack;
+    const uint32_t log_stack =
+        sample && sample->log_stack ? sample->log_stack : event->cpu_fault.stack;
     return context_on_host(
         pass, sample ? sample->thread : 0,
         log_stack ? stacks_resolve(stacks, log_stack)
@@ -105,9 +106,9 @@ static void remember(struct pass *pass, uint64_t time, uint64_t page, uint32_t c
 
 static void count_fault(struct pass *pass, struct instance *owner, struct origin origin,
                         const struct um_event *event) {
-    ledger_tally(&pass->ledger, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
+    accounts_tally(&pass->accounts, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
     count_seen(pass, owner, UM_COUNTER_CPU_FAULT);
-    if (pass->ledger.observer)
+    if (pass->accounts.observer)
         observe_fault(pass, SEEN_CPU_FAULT, owner, origin, event);
 }
 
@@ -213,7 +214,7 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
     const uint32_t context = context_of_fault_since(pass, &migration->migration, lately);
     if (context != 0)
         return context;
-    const struct event_ring *const ahead = &pass->timeline.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
     const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
     for (uint64_t i = ahead->head;
          has_counter && i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {

@@ -70,14 +70,14 @@ static struct extent share_of_block(const struct instance *root, uint64_t addres
 }
 
 static uint64_t *first_touched_bytes(const struct allocation_map *map, struct instance *root) {
-    return &ledger_lasting(map->ledger, root, (struct origin){0}, NOTED_FIRST_TOUCH)->bytes;
+    return &accounts_lasting(map->accounts, root, (struct origin){0}, NOTED_FIRST_TOUCH)->bytes;
 }
 
 bool history_touch_on_gpu(struct allocation_map *map, struct instance *owner, uint64_t address,
-                          uint32_t device, uint64_t time) {
+                          uint32_t ordinal, uint64_t time) {
     struct instance *const root = history_begin(map, owner);
     const struct extent share = share_of_block(root, address);
-    const enum touch touch = pages_touch_on_gpu(&map->pages, share.base, share.end, device, time);
+    const enum touch touch = pages_touch_on_gpu(&map->pages, share.base, share.end, ordinal, time);
     if (touch == TOUCH_FIRST)
         *first_touched_bytes(map, root) += share.end - share.base;
     root->has_first_touch |= touch != TOUCH_OF_USED_PAGES;

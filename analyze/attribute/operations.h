@@ -2,13 +2,13 @@
 #ifndef UM_ATTRIBUTE_OPERATIONS_H
 #define UM_ATTRIBUTE_OPERATIONS_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 #include "analyze/base/deque.h"
 
 struct running {
     uint64_t end;
     struct um_operation record;
-    uint32_t device;  /* a catalog slot */
+    uint32_t device_slot;
     uint32_t context; /* 0 until it is needed and its launch has been seen */
 };
 
@@ -19,7 +19,7 @@ struct device_kernels {
 };
 
 struct operations {
-    struct ledger *ledger;
+    struct accounts *accounts;
     struct deque launches;                 /* the most recent ones; a graph's kernels share one */
     struct map correlations;               /* -> position + 1 */
     struct map queues;                     /* -> position + 1 of the last launch on it */
@@ -34,7 +34,7 @@ struct operations {
     uint32_t copy_name;     /* the kernel of an explicit copy's context, once there has been one */
 };
 
-void operations_init(struct operations *operations, struct ledger *ledger);
+void operations_init(struct operations *operations, struct accounts *accounts);
 void operations_finish(struct operations *operations);
 
 /* Launches come here while they are still ahead, since the GPU's clock can run behind. */
@@ -44,21 +44,21 @@ void operations_launch(struct operations *operations, const struct um_launch *la
 uint64_t operations_start(struct operations *operations, const struct um_event *event);
 
 /* The context of the operation that owns a GPU-side event, or 0 where none is running. */
-uint32_t operations_context_at(struct operations *operations, uint32_t device, uint64_t time,
+uint32_t operations_context_at(struct operations *operations, uint32_t device_slot, uint64_t time,
                                bool *is_ambiguous);
 uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
 struct presence operations_presence(struct operations *operations,
                                     const struct um_operation *record);
 
 static inline struct device_kernels operations_on(const struct operations *operations,
-                                                  uint32_t device) {
-    return device < operations->devices.count ? operations->devices.items[device]
-                                              : (struct device_kernels){0};
+                                                  uint32_t device_slot) {
+    return device_slot < operations->devices.count ? operations->devices.items[device_slot]
+                                                   : (struct device_kernels){0};
 }
 
 static inline bool operations_is_copy(const struct operations *operations, uint32_t context) {
     return operations->copy_name &&
-           ledger_context_of(operations->ledger, context).kernel == operations->copy_name;
+           accounts_context_of(operations->accounts, context).kernel == operations->copy_name;
 }
 
 /* A token for the last launch so far on a stream, or 0 where its work has begun. */

@@ -68,7 +68,7 @@ static void split_inferred(struct owners *owners, uint64_t base, uint64_t end, u
             *instance = (struct instance){.base = base,
                                           .born = time,
                                           .died = UINT64_MAX,
-                                          .ordinal = ++owners->map->ordinals,
+                                          .number = ++owners->map->last_number,
                                           .references = 1,
                                           .kind = KIND_INFERRED};
             map_put_pointer(&owners->inferred, block, instance);
@@ -193,7 +193,7 @@ static void retire_inferred(struct owners *owners) {
         VECTOR_PUSH(&blocks, slot->value.pointer);
     }
     VECTOR_SORT(&blocks, compare_bases, NULL);
-    uint32_t ordinal = 0;
+    uint32_t number = 0;
     for (size_t first = 0, next; first < blocks.count; first = next) {
         struct instance whole = *blocks.items[first];
         for (next = first + 1;
@@ -201,9 +201,9 @@ static void retire_inferred(struct owners *owners) {
             whole.end = blocks.items[next]->end;
             whole.born = MIN(whole.born, blocks.items[next]->born);
         }
-        whole.ordinal = ++ordinal;
-        extents_capture(&owners->map->ledger->extents, &owners->map->pages, &whole);
-        ledger_retire(owners->map->ledger, &whole, blocks.items + first, next - first);
+        whole.number = ++number;
+        extents_capture(&owners->map->accounts->extents, &owners->map->pages, &whole);
+        accounts_retire(owners->map->accounts, &whole, blocks.items + first, next - first);
     }
     free(blocks.items);
     map_finish(&owners->inferred);
@@ -212,7 +212,7 @@ static void retire_inferred(struct owners *owners) {
 void owners_finish(struct owners *owners) {
     retire_inferred(owners);
     if (owners->nobody->tallies)
-        ledger_release(owners->map->ledger, owners->nobody);
+        accounts_release(owners->map->accounts, owners->nobody);
     else
         free(owners->nobody);
     free(owners->parts.items);

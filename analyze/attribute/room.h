@@ -2,11 +2,11 @@
 #ifndef UM_ATTRIBUTE_ROOM_H
 #define UM_ATTRIBUTE_ROOM_H
 
-#include "analyze/attribute/ledger.h"
+#include "analyze/attribute/accounts.h"
 
 /* One GPU's cudaMalloc memory. */
 struct device_memory {
-    struct map by_stack; /* the log's stack -> bytes */
+    struct map by_log_stack; /* bytes */
     uint64_t bytes;
     /* The site with the most, as of `is_ranked`. */
     uint32_t largest_context;
@@ -14,9 +14,9 @@ struct device_memory {
     bool is_ranked;
 };
 
-/* Zeroed, with `ledger` set, is empty. */
+/* Zeroed, with `accounts` set, is empty. */
 struct room {
-    struct ledger *ledger;
+    struct accounts *accounts;
     struct map devices; /* by ordinal */
 };
 

@@ -2,10 +2,13 @@
 
 #include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
+#include "analyze/cli/event_commands.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
+#include "analyze/input/files/gather.h"
 #include "analyze/model/rows.h"
-#include "analyze/output/diff_report.h"
+#include "analyze/output/json/diff.h"
+#include "analyze/output/text/diff.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -22,14 +25,14 @@ struct reading {
 static bool reading_init(struct reading *reading, const struct options *options, char *const *paths,
                          size_t count, struct failure *failure) {
     uint32_t dimensions;
-    if (!input_list_init(&reading->inputs, paths, count, &options->input, failure) ||
+    if (!gather_inputs(&reading->inputs, paths, count, &options->input, failure) ||
         !output_spares(options->output, &reading->inputs, failure) ||
         !plan_profile(options, &reading->inputs, &dimensions, failure))
         return false;
     profile_init(&reading->profile, dimensions);
     reading->profile.folds_regions = options->folds_regions;
     if (options->format->observer_create)
-        reading->observer = options->format->observer_create(&reading->profile, &options->view);
+        reading->observer = options->format->observer_create();
     return true;
 }
 
@@ -63,6 +66,16 @@ static bool is_of_chosen_run(const struct report *report, const struct input_opt
             first->origin != UM_ORIGIN_COLLECTOR || strcmp(choice->run, name) == 0);
 }
 
+static int write_diff(FILE *out, const struct options *options, const struct report *base,
+                      const struct report *changed) {
+    struct diff diff;
+    diff_init(&diff, base, changed, options->thresholds.items, options->thresholds.count);
+    (options->format == &json_format ? write_diff_json : write_diff_text)(out, &diff);
+    const int status = diff_status(&diff);
+    diff_finish(&diff);
+    return status;
+}
+
 static int write_result(const struct options *options, struct reading *readings, size_t count,
                         FILE *out, struct failure *failure) {
     bool is_complete = true;
@@ -86,11 +99,12 @@ static int write_result(const struct options *options, struct reading *readings,
     }
     if (options->format->check && !options->format->check(&readings[0].report, failure))
         return EXIT_BAD_INPUT;
+    struct failure warning;
+    if (options->format->is_blank && options->format->is_blank(&readings[0].report, &warning))
+        complain(warning.text);
     int status = 0;
     if (options->command == COMMAND_DIFF)
-        status =
-            diff_write(out, &readings[0].report, &readings[1].report, options->thresholds.items,
-                       options->thresholds.count, options->format == &json_format);
+        status = write_diff(out, options, &readings[0].report, &readings[1].report);
     else
         options->format->write(out, &readings[0].report, readings[0].observer.context);
     return options->is_strict && !is_complete ? EXIT_INCOMPLETE : status;

@@ -2,7 +2,7 @@
 #ifndef UM_CLI_OUTPUT_FILE_H
 #define UM_CLI_OUTPUT_FILE_H
 
-#include "analyze/input/input_file.h"
+#include "analyze/input/files/input_list.h"
 
 #include <stdio.h>
 
@@ -10,7 +10,6 @@ struct output_file {
     FILE *stream;
     const char *name;
     char *target; /* NULL where the stream is written directly */
-    char *temporary;
 };
 
 /* Fails if `path`, which may be NULL, is one of the inputs. */

@@ -2,7 +2,8 @@
 #include "analyze/base/clean_text.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
-#include "analyze/output/format.h"
+#include "analyze/output/report/format.h"
+#include "analyze/output/report/labels.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -85,7 +86,7 @@ static void add_allocation_columns(struct line *line, const struct cell *cell) {
         if (which)
             buffer_printf(&line->text, "0x%" PRIx64, instance.address);
         add_text(line, "address", NULL);
-        add_number(line, "instance", which != NULL, which ? which->ordinal : 0);
+        add_number(line, "instance", which != NULL, which ? which->number : 0);
     }
     if (line->has_residency)
         add_residency(line, cell->allocation);
@@ -100,6 +101,8 @@ static void add_stack(struct line *line, const char *name, uint32_t stack) {
         /* Without its folders, whose slashes would pass for more frames. */
         if (frame->function && frame->location)
             buffer_printf(&path, " (%s)", file_name_of(profile_string(profile, frame->location)));
+        if (inference_mark(frame))
+            buffer_printf(&path, " (%s)", inference_mark(frame));
     }
     add_text(line, name, path.data);
     buffer_finish(&path);
@@ -121,6 +124,16 @@ static void add_origin(struct line *line, uint32_t allocation) {
         add_text(line, "caller", key ? profile_string(report->profile, key->caller) : NULL);
     if (report->view.dimensions == DIMENSION(ALLOCATION))
         add_stack(line, "allocation_stack", key ? key->stack : 0);
+}
+
+static void add_lower_bounds(struct line *line, const struct metrics *metrics) {
+    struct buffer names = {0};
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (is_lower_bound(metrics, metric))
+            buffer_printf(&names, "%s%s", names.size ? "/" : "", metric_name(metric));
+    }
+    add_text(line, "lower_bounds", names.data);
+    buffer_finish(&names);
 }
 
 static void add_key(struct line *line, const struct row_key *key) {
@@ -179,6 +192,8 @@ static void write_line(FILE *out, struct line *line, size_t row) {
             add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
     }
     add_origin(line, key.cell.allocation);
+    if (view->totals.lower_bounds)
+        add_lower_bounds(line, &metrics);
     buffer_truncate(&line->text, line->text.size - 1);
     buffer_add(&line->text, "\n");
     flush_text(out, &line->text);

@@ -17,13 +17,14 @@ from export_runs import (
     crowded,
     export,
     hostile,
+    inferred,
     job,
     partial,
     sampled,
     workload,
 )
 from harness import UM_REPORT, real_trace, report, run
-from logs import BASE, HTOD, MS, US, Log
+from logs import BASE, HTOD, MIB, MS, US, Log
 from views import VIEWS, flat
 
 FLAMEGRAPH = Path(shutil.which("flamegraph.pl") or "/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -84,6 +85,19 @@ def test_csv_keeps_integers_past_53_bits_exact(tmp_path):
     log = Log()
     log.migrate(MS, HTOD, 0, 2**53 + 1)
     assert read_csv(log.save(tmp_path))[0]["htod_bytes"] == str(2**53 + 1)
+
+
+def test_csv_says_which_figures_are_lower_bounds(tmp_path):
+    log = Log(features=0xFF)
+    log.allocate(0, BASE, MIB, "sampled", kind=2)
+    log.allocate(0, BASE + 2 * MIB, MIB, "managed")
+    log.add(MS, "fault_sample", thread=1, address=BASE)
+    log.add(0, "loss", kind=3, count=1000)
+    rows = read_csv(log.save(tmp_path))
+    assert {row["allocation"]: row["lower_bounds"] for row in rows} == {
+        "sampled": "cpu_faults",
+        "managed": "",
+    }
 
 
 def test_csv_has_sampled_residency():
@@ -229,9 +243,46 @@ def test_flamegraph_gives_the_total(tmp_path, make_run):
     assert f"all ({totals(make_run())['dtoh_bytes']:,} samples" in html.unescape(result.stdout)
 
 
+def only_faults(folder):
+    log = Log()
+    log.allocate(US, BASE, MIB, "array")
+    log.cpu_fault(MS, BASE)
+    return log.save(folder)
+
+
+def test_folded_says_why_it_is_empty(tmp_path):
+    result = run(UM_REPORT, "--format", "folded", only_faults(tmp_path))
+    assert result.stdout == "" and "nothing moved; try --sort cpu_faults" in result.stderr
+    assert run(UM_REPORT, "--format", "folded", job()).stderr == ""
+
+
+@needs_go
+def test_pprof_opens_on_a_metric_that_has_something_to_show(tmp_path):
+    top = pprof(saved(tmp_path / "run.pb.gz", "pprof", only_faults(tmp_path)), "-top")
+    assert "Type: cpu_faults" in top and "array" in top
+
+
 def test_folded_labels_stay_one_frame():
     paths = read_folded("--sort", "cpu_faults", hostile())
     assert [len(path) for path in paths] == [4] * len(HOSTILE_TEXTS)
+
+
+def test_csv_marks_inferred_frames():
+    assert "memcpy (app.c:1)/fill (app.c:1) (inferred)/solve (app.c:1) (data region)" in {
+        row["stack"] for row in read_csv("--by", "stack", inferred())
+    }
+
+
+def test_paths_mark_inferred_frames(tmp_path):
+    frames = ("solve (data region)", "fill (inferred)", "memcpy")
+    assert [path[1:-1] for path in read_folded("--sort", "cpu_faults", inferred())] == [frames]
+    records, _ = read_cali(saved(tmp_path / "run.cali", "cali", "--by", "stack", inferred()))
+    assert frames in {tuple(record["path"]) for record in records}
+
+
+@needs_go
+def test_pprof_marks_inferred_frames(tmp_path):
+    assert "fill (inferred)" in pprof(saved(tmp_path / "run.pb.gz", "pprof", inferred()), "-top")
 
 
 @pytest.mark.parametrize("name", ["csv", "cali", "folded", "pprof"])
@@ -274,6 +325,13 @@ def names_in(trace, category):
 @pytest.mark.parametrize("limit", [(), ("--top", "20")])
 def test_trace_nests_and_gives_the_totals(filters, limit):
     assert read_trace(*filters, *limit, job())["otherData"]["umprof.simulated"] == "true"
+
+
+def test_an_import_is_named_after_its_whole_file_name(tmp_path):
+    path = shutil.copy(real_trace("rtx4060-add.sqlite"), tmp_path / "Report 1.sqlite")
+    assert {steps[0] for steps in read_folded(path)} == {"Report 1.sqlite"}
+    assert read_trace(path)["traceEvents"][0]["args"]["name"] == "Report 1.sqlite rank 0"
+    assert b'"program":"Report 1.sqlite"' in export("html", path)
 
 
 def test_trace_names_everything():

@@ -12,6 +12,7 @@ from export_runs import (
     crowded,
     export,
     hostile,
+    inferred,
     job,
     partial,
     sampled,
@@ -109,6 +110,13 @@ def test_sampled_residency_is_a_map_of_its_own():
     assert picture["isSampled"] and not any(map(any, data["series"].values()))
     assert {history(row)[-2:] for row in picture["rows"][32:]} == {ON_HOST + ON_GPU}
     assert ON_GPU not in "".join(picture["rows"][:32])
+
+
+def test_lanes_are_in_the_order_of_their_gpus(tmp_path):
+    log = Log()
+    for step, device in enumerate((5, 3, 4), 1):
+        log.kernel(step * MS, step * MS, step * MS + US, "step", device=device)
+    assert [lane["owner"] for lane in data_of(log.save(tmp_path))["lanes"]] == [3, 4, 5]
 
 
 def test_an_idle_hour_takes_one_column(tmp_path):
@@ -282,6 +290,24 @@ def test_samples_are_marked_as_samples(open_page):
     assert "not counted migrations" in page.inner_text("#maps")
     assert pixels_of(page.locator(".map.sampled canvas"), "on-gpu") > 0
     assert re.search(r"grid.*75%\s+25%\s+64 MiB", page.inner_text("#residency"), re.S)
+
+
+def test_instances_of_different_sizes_are_not_all_the_largest(open_page, tmp_path):
+    log = Log()
+    for i, (name, size) in enumerate(
+        [("mixed", KIB), ("mixed", MIB), ("even", MIB), ("even", MIB)]
+    ):
+        log.allocate(US, BASE + 2 * i * MIB, size, name)
+        log.migrate(MS, HTOD, BASE + 2 * i * MIB, KIB)
+    table = open_page(log.save(tmp_path)).inner_text("#allocations")
+    assert re.search(r"mixed\s+2 × up to 1 MiB", table) and re.search(r"even\s+2 × 1 MiB", table)
+
+
+def test_inferred_frames_are_marked(open_page):
+    page = open_page(inferred())
+    stack = page.locator("#stacks details", has_text="fill").first
+    stack.locator("summary").click()
+    assert stack.locator("li .tag").all_inner_texts() == ["inferred", "data region"]
 
 
 def test_labels_stay_text(open_page):

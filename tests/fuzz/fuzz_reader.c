@@ -4,11 +4,12 @@
 #include "analyze/attribute/attribute.h"
 #include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
-#include "analyze/input/import.h"
-#include "analyze/input/input_file.h"
+#include "analyze/input/files/gather.h"
+#include "analyze/input/files/input_list.h"
+#include "analyze/input/import/import.h"
 #include "analyze/model/summary.h"
 #include "analyze/output/dump.h"
-#include "analyze/output/format.h"
+#include "analyze/output/formats.h"
 #include "lib/format/block.h"
 #include "lib/format/varint.h"
 
@@ -72,7 +73,7 @@ static void analyse(FILE *out, int file, bool is_summary, const struct format *f
     if (format->observer_create && is_summary)
         format = &text_format;
     if (format->observer_create)
-        observer = format->observer_create(&profile, &view);
+        observer = format->observer_create();
     const struct attribute_options options = {.symbolizer =
                                                   symbolizer_create(&(struct symbol_paths){0}),
                                               .to_ns = UINT64_MAX,
@@ -114,7 +115,7 @@ static void open_by_name(const uint8_t *data, size_t size) {
         abort();
     struct input_list inputs;
     const struct input_options options = {.nsys = "false", .run = size % 2 ? "latest" : NULL};
-    input_list_init(&inputs, &path.data, 1, &options, &failure);
+    gather_inputs(&inputs, &path.data, 1, &options, &failure);
     for (size_t i = 0; i < inputs.files.count; i++)
         analyse_input(out, &inputs.files.items[i], size);
     input_list_finish(&inputs);

@@ -51,7 +51,7 @@ function addAllocations() {
         'Size', row => row.size,
         (bytes, row) =>
             (Number(row.instances) > 1 ? `${groupedText(Number(row.instances))} × ` : '') +
-            bytesText(bytes));
+            (row.sizeVaries ? 'up to ' : '') + bytesText(bytes));
     const site = report.allocations.some(row => row.site) ? [ SITE_COLUMN ] : [];
     addTable(byId('allocations'), [ ALLOCATION_COLUMN, ...site, size, ...metricColumns() ],
              report.allocations);
@@ -134,12 +134,15 @@ function addKernels() {
              report.kernels);
 }
 
-/** @param {{name: string, site?: string|null}} frame */
+/** @param {Frame} frame */
 function frameParts(frame) {
-    return [ frame.name, ' ', element('span', 'muted', frame.site ?? '') ];
+    return [
+        frame.name, ' ', element('span', 'muted', frame.site ?? ''), ' ',
+        frame.inference ? element('span', 'tag', frame.inference) : ''
+    ];
 }
 
-/** @param {(string|Node)[]} summary @param {{name: string, site?: string|null}[]} frames */
+/** @param {(string|Node)[]} summary @param {Frame[]} frames */
 function stackDetails(summary, frames) {
     return element(
         'details', '', element('summary', '', ...summary),

@@ -1,9 +1,9 @@
 /* Chrome's trace JSON, for Perfetto. */
+#include "analyze/base/json_writer.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/site.h"
-#include "analyze/output/format.h"
-#include "analyze/output/json.h"
-#include "analyze/output/run_facts.h"
+#include "analyze/output/report/description.h"
+#include "analyze/output/report/format.h"
 #include "analyze/output/trace/tracks.h"
 
 #include <inttypes.h>
@@ -15,11 +15,10 @@ static const char *const direction_names[DIRECTION_COUNT] = {"to GPU", "to host"
 struct trace {
     FILE *out;
     const struct report *report;
-    struct buffer text;
+    struct json json;
     struct buffer name;
     struct tracks tracks;
     struct map ranks_seen;
-    size_t event_count;
     uint32_t spare_pid;
     uint64_t origin; /* on the logs' clock */
     /* Of the current process: */
@@ -30,48 +29,49 @@ struct trace {
     uint64_t migrations;
 };
 
-static void add_microseconds(struct buffer *out, const char *key, uint64_t nanoseconds) {
-    buffer_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
+static void add_microseconds(struct json *out, const char *key, uint64_t nanoseconds) {
+    buffer_printf(json_value(out, key), "%" PRIu64 ".%03u", nanoseconds / 1000,
                   (unsigned)(nanoseconds % 1000));
 }
 
-static void add_string(struct buffer *out, const char *key, const char *value) {
-    if (!value)
-        return;
-    buffer_printf(out, "%s\"%s\":", out->data[out->size - 1] == '{' ? "" : ",", key);
-    json_add_string(out, value);
+static void add_string(struct json *out, const char *key, const char *value) {
+    if (value)
+        json_string(out, key, value);
 }
 
 static void begin_event(struct trace *trace, const char *phase, uint32_t thread, const char *name) {
-    buffer_printf(&trace->text, "%s\n{\"ph\":\"%s\",\"pid\":%u,\"tid\":%u",
-                  trace->event_count++ ? "," : "", phase, trace->pid, thread);
-    add_string(&trace->text, "name", name);
+    json_break_line(&trace->json, "\n");
+    json_open_object(&trace->json, NULL);
+    json_string(&trace->json, "ph", phase);
+    json_number(&trace->json, "pid", trace->pid);
+    json_number(&trace->json, "tid", thread);
+    add_string(&trace->json, "name", name);
 }
 
+/* Every event ends with its arguments. */
 static void end_event(struct trace *trace) {
-    buffer_add(&trace->text, "}}");
-    flush_text(trace->out, &trace->text);
+    json_close_object(&trace->json);
+    json_close_object(&trace->json);
+    flush_text(trace->out, &trace->json.text);
     buffer_truncate(&trace->name, 0);
 }
 
 /* Gives trace->name to a process or thread. */
 static void write_name(struct trace *trace, const char *what, uint32_t thread) {
     begin_event(trace, "M", thread, what);
-    buffer_add(&trace->text, ",\"args\":{");
-    add_string(&trace->text, "name", buffer_string(&trace->name));
+    json_open_object(&trace->json, "args");
+    json_string(&trace->json, "name", buffer_string(&trace->name));
     end_event(trace);
 }
 
 static void write_counter(struct trace *trace) {
     begin_event(trace, "C", 0, "bytes moved so far");
-    add_microseconds(&trace->text, "ts", trace->offset + trace->moved_until);
-    const char *separator = ",\"args\":{";
+    add_microseconds(&trace->json, "ts", trace->offset + trace->moved_until);
+    json_open_object(&trace->json, "args");
     for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++) {
-        if (trace->report->view.totals.value[bytes_metric(direction)] == 0)
-            continue;
-        buffer_printf(&trace->text, "%s\"%s\":%" PRIu64, separator,
-                      metric_name(bytes_metric(direction)), trace->moved[direction]);
-        separator = ",";
+        if (trace->report->view.totals.value[bytes_metric(direction)] > 0)
+            json_number(&trace->json, metric_name(bytes_metric(direction)),
+                        trace->moved[direction]);
     }
     end_event(trace);
 }
@@ -84,7 +84,7 @@ static void end_process(struct trace *trace) {
     trace->migrations = trace->moved_until = 0;
 }
 
-static void define(void *context, const struct replay *replay, const struct observation *seen) {
+static void define(void *context, const struct playback *playback, const struct observation *seen) {
     struct trace *const trace = context;
     const struct report *const report = trace->report;
     if (seen->kind == SEEN_THREAD_NAME) {
@@ -99,11 +99,12 @@ static void define(void *context, const struct replay *replay, const struct obse
         map_get(&trace->ranks_seen, process->rank).number ? trace->spare_pid++ : process->rank;
     map_put_number(&trace->ranks_seen, process->rank, 1);
     /* Ranks of one job share a clock; a process of another run begins at 0. */
-    trace->offset = replay->process.start - trace->origin;
+    trace->offset = playback->process.start - trace->origin;
     trace->offset =
-        trace->offset <= MIN(report->run.duration_ns, REPLAY_TIME_MAX) ? trace->offset : 0;
+        trace->offset <= MIN(report->run.duration_ns, TIMELINE_TIME_MAX) ? trace->offset : 0;
     buffer_add_program(&trace->name,
-                       &(struct run){.command = profile_string(report->profile, process->command)});
+                       &(struct run){.command = profile_string(report->profile, process->command),
+                                     .origins = report->run.origins});
     buffer_printf(&trace->name, " rank %u%s%s", process->rank,
                   report->run.is_simulated ? " [simulated GPU]" : "",
                   report->coverage.is_complete ? "" : " [incomplete]");
@@ -141,18 +142,17 @@ static void add_slice_name(struct buffer *out, const struct profile *profile,
         buffer_printf(out, " (%s)", cause_name(key->cause - 1));
 }
 
-static void add_arguments(struct buffer *out, const struct profile *profile,
+static void add_arguments(struct json *out, const struct profile *profile,
                           const struct slice *slice) {
     const struct slice_key *const key = &slice->key;
     const struct allocation *const allocation =
         profile_key(profile, TABLE_ALLOCATIONS, key->allocation);
-    buffer_printf(out, ",\"args\":{\"%s\":%" PRIu64,
-                  key->kind == SEEN_CPU_FAULT ? "cpu_faults" : "events", slice->count);
-    if (key->kind == SEEN_MIGRATION || key->kind == SEEN_STALL)
-        buffer_printf(out, ",\"%s\":%" PRIu64,
-                      metric_name(key->kind == SEEN_STALL ? METRIC_GPU_STALL_NS
-                                                          : bytes_metric(key->direction)),
-                      slice->amount);
+    json_open_object(out, "args");
+    json_number(out, key->kind == SEEN_CPU_FAULT ? "cpu_faults" : "events", slice->count);
+    if (key->kind == SEEN_MIGRATION)
+        json_number(out, metric_name(bytes_metric(key->direction)), slice->amount);
+    if (key->kind == SEEN_STALL)
+        json_number(out, metric_name(METRIC_GPU_STALL_NS), slice->amount);
     if (is_traffic(key->kind)) {
         add_string(out, "allocation",
                    allocation ? profile_string(profile, allocation->name) : "(other allocations)");
@@ -160,7 +160,7 @@ static void add_arguments(struct buffer *out, const struct profile *profile,
         add_string(out, "kernel", profile_string(profile, slice->name));
     }
     if (slice->address)
-        buffer_printf(out, ",\"address\":\"0x%" PRIx64 "\"", slice->address);
+        buffer_printf(json_value(out, "address"), "\"0x%" PRIx64 "\"", slice->address);
     struct buffer region = {0};
     buffer_add_region_path(&region, profile, key->kind == SEEN_REGION ? 0 : slice->region, "/");
     add_string(out, "region", region.data);
@@ -179,13 +179,13 @@ static void take(void *context, const struct slice *slice) {
                             (slice->key.kind == SEEN_CPU_FAULT && slice->start == slice->end);
     add_slice_name(&trace->name, trace->report->profile, slice);
     begin_event(trace, is_instant ? "i" : "X", place.thread, trace->name.data);
-    add_string(&trace->text, "cat", categories[slice->key.kind]);
-    add_microseconds(&trace->text, "ts", trace->offset + slice->start);
+    add_string(&trace->json, "cat", categories[slice->key.kind]);
+    add_microseconds(&trace->json, "ts", trace->offset + slice->start);
     if (is_instant)
-        add_string(&trace->text, "s", "t");
+        add_string(&trace->json, "s", "t");
     else
-        add_microseconds(&trace->text, "dur", slice->end - slice->start);
-    add_arguments(&trace->text, trace->report->profile, slice);
+        add_microseconds(&trace->json, "dur", slice->end - slice->start);
+    add_arguments(&trace->json, trace->report->profile, slice);
     end_event(trace);
     if (slice->key.kind != SEEN_MIGRATION || slice->amount == 0)
         return;
@@ -195,46 +195,39 @@ static void take(void *context, const struct slice *slice) {
         write_counter(trace);
 }
 
-static void add_fact(void *text, const char *key, const char *value) {
-    buffer_add(text, ",");
-    json_add_string(text, key);
-    buffer_add(text, ":");
-    json_add_string(text, value);
+static void add_description(void *json, const char *key, const char *value) {
+    json_string(json, key, value);
 }
 
-static uint64_t earliest_start(const struct recording *recording) {
-    struct spool_reader reader = {.spool = &recording->instances};
-    uint64_t earliest = UINT64_MAX;
-    for (struct observation seen; spool_read(&reader, &seen);)
-        earliest = seen.kind == SEEN_PROCESS ? MIN(earliest, seen.start) : earliest;
-    spool_reader_finish(&reader);
-    return earliest;
-}
-
-static void write_trace(FILE *out, const struct report *report, void *recording) {
+static void write_trace(FILE *out, const struct report *report, void *timeline) {
     const size_t limit = report->presentation.top ? report->presentation.top : SLICES_KEPT;
-    const uint64_t bin_ns = choose_bin_ns(recording, report, limit);
+    const uint64_t bin_ns = choose_bin_ns(timeline, report, limit);
     struct trace trace = {.out = out,
                           .report = report,
-                          .origin = earliest_start(recording),
+                          .origin = timeline_extent(timeline).earliest_start,
                           .spare_pid =
                               report->run.ranks.items[report->run.ranks.count - 1].rank + 1};
-    buffer_add(&trace.text, "{\"traceEvents\":[");
-    slices_each(recording, report, bin_ns, &(struct slice_sink){define, take, &trace});
+    json_open_object(&trace.json, NULL);
+    json_open_array(&trace.json, "traceEvents");
+    slices_each(timeline, report, bin_ns, &(struct slice_sink){define, take, &trace});
     end_process(&trace);
-    buffer_printf(&trace.text,
-                  "],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":{\"umprof.bin_ns\":%" PRIu64,
-                  bin_ns);
-    run_facts_each(report, add_fact, &trace.text);
-    buffer_add(&trace.text, "}}\n");
-    flush_text(out, &trace.text);
-    buffer_finish(&trace.text);
+    json_close_array(&trace.json);
+    json_break_line(&trace.json, "\n");
+    json_string(&trace.json, "displayTimeUnit", "ns");
+    json_break_line(&trace.json, "\n");
+    json_open_object(&trace.json, "otherData");
+    json_number(&trace.json, "umprof.bin_ns", bin_ns);
+    describe_run(report, add_description, &trace.json);
+    json_close_object(&trace.json);
+    json_close_object(&trace.json);
+    fprintf(out, "%s\n", trace.json.text.data);
+    buffer_finish(&trace.json.text);
     buffer_finish(&trace.name);
     map_finish(&trace.ranks_seen);
 }
 
 const struct format trace_format = {.name = "trace",
                                     .dimensions = DIMENSION(ALLOCATION),
-                                    .observer_create = recording_create,
-                                    .observer_destroy = recording_destroy,
+                                    .observer_create = timeline_create,
+                                    .observer_destroy = timeline_destroy,
                                     .write = write_trace};

@@ -1,0 +1,107 @@
+#include "analyze/output/json/diff.h"
+
+#include "analyze/output/json/values.h"
+
+#include <stdlib.h>
+
+static const char *const side_names[SIDE_COUNT] = {"base", "new"};
+
+/* NULL for a side that lacks the row. */
+static void add_side(struct json *out, enum run_side side, const struct metrics *metrics) {
+    if (!metrics) {
+        json_null(out, side_names[side]);
+        return;
+    }
+    json_open_object(out, side_names[side]);
+    json_metrics(out, metrics);
+    json_close_object(out);
+}
+
+static void open_member(struct json *out, const char *key) {
+    json_break_line(out, MEMBER_LINE);
+    json_open_object(out, key);
+}
+
+static void add_comparability(struct json *out, const struct diff *diff) {
+    open_member(out, "coverage");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_coverage(out, side_names[side], &diff->reports[side]->coverage);
+    json_close_object(out);
+    json_break_line(out, MEMBER_LINE);
+    json_string(out, "not_comparable", diff->gate.mismatch.data);
+}
+
+static void add_settings(struct json *out, const char *key, const struct diff *diff,
+                         enum table table) {
+    const struct changed_settings changes = changed_settings(diff, table);
+    open_member(out, key);
+    for (size_t i = 0; i < changes.all.count; i++) {
+        json_open_object(out, changes.all.items[i].key);
+        for (enum run_side side = 0; side < SIDE_COUNT; side++)
+            json_string(out, side_names[side], changes.all.items[i].value[side]);
+        json_close_object(out);
+    }
+    json_close_object(out);
+    free(changes.all.items);
+}
+
+static void add_totals(struct json *out, const struct diff *diff) {
+    open_member(out, "duration_ns");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_number(out, side_names[side], diff->reports[side]->run.duration_ns);
+    json_close_object(out);
+    open_member(out, "saving");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_saving(out, side_names[side], &diff->findings[side].total);
+    json_close_object(out);
+    open_member(out, "totals");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        add_side(out, side, totals_of(diff, side));
+    json_close_object(out);
+}
+
+static void add_rows(struct json *out, const struct diff *diff) {
+    json_break_line(out, MEMBER_LINE);
+    json_open_array(out, "rows");
+    for (size_t i = 0; i < diff->comparison.rows.count; i++) {
+        const struct compared_row *const row = &diff->comparison.rows.items[i];
+        const enum run_side latest = row->is_in[SIDE_NEW] ? SIDE_NEW : SIDE_BASE;
+        json_break_line(out, ITEM_LINE);
+        json_open_object(out, NULL);
+        json_row_key(out, diff->reports[latest], row->row[latest]);
+        json_string(out, "status", change_name(row));
+        for (enum run_side side = 0; side < SIDE_COUNT; side++)
+            add_side(out, side, row->is_in[side] ? &row->metrics[side] : NULL);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+static void add_thresholds(struct json *out, const struct diff *diff) {
+    json_break_line(out, MEMBER_LINE);
+    json_open_array(out, "thresholds");
+    for (size_t i = 0; i < diff->threshold_count; i++) {
+        const struct threshold *const threshold = &diff->thresholds[i];
+        json_open_object(out, NULL);
+        json_string(out, "metric", metric_name(threshold->metric));
+        json_string(out, "limit", threshold->text);
+        json_string(out, "verdict", verdict_name(gate_verdict(&diff->gate, threshold)));
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+void write_diff_json(FILE *out, const struct diff *diff) {
+    struct json json = {.is_spaced = true};
+    json_open_object(&json, NULL);
+    json_number(&json, "schema", JSON_SCHEMA);
+    add_comparability(&json, diff);
+    add_settings(&json, "metadata", diff, TABLE_METADATA);
+    add_settings(&json, "platform", diff, TABLE_PROPERTIES);
+    add_totals(&json, diff);
+    add_rows(&json, diff);
+    add_thresholds(&json, diff);
+    json_close_object(&json);
+    fprintf(out, "%s\n", json.text.data);
+    buffer_finish(&json.text);
+}
