@@ -31,6 +31,19 @@ static size_t add_steps(struct buffer *out, const struct plan *plan, size_t firs
     return end;
 }
 
+/* A prefetch each way, pasted in one place, would undo itself. */
+static void add_code(struct buffer *code, const struct step *step,
+                     const struct situation *situation, bool is_one_of_pair) {
+    const size_t start = code->size;
+    if (is_one_of_pair && is_prefetch(step->remedy))
+        buffer_add(code, step->remedy == REMEDY_PREFETCH_TO_HOST ? "/* before the host's code */\n"
+                                                                 : "/* before the kernel */\n");
+    const size_t with_comment = code->size;
+    add_remedy_code(code, step, situation);
+    if (code->size == with_comment && with_comment > start)
+        buffer_truncate(code, start);
+}
+
 void advice_text_init(struct advice_text *text, const struct plan *plan,
                       const struct situation *situation) {
     *text = (struct advice_text){0};
@@ -43,7 +56,7 @@ void advice_text_init(struct advice_text *text, const struct plan *plan,
         const bool gets_code =
             !is_past_lead && (first == 0 || plan->steps[0].remedy == REMEDY_MOVE_STEP);
         for (size_t i = first; gets_code && i < end; i++)
-            add_remedy_code(&text->code, &plan->steps[i], situation);
+            add_code(&text->code, &plan->steps[i], situation, end - first > 1);
         has_advice_call |= is_advice_call(plan->steps[first].remedy);
     }
     if (plan->count == 0)

@@ -55,10 +55,12 @@ static void add_prefetch(struct buffer *out, const struct step *step,
     const bool is_to_gpu = step->remedy == REMEDY_PREFETCH_TO_GPU;
     const char *const side = is_to_gpu ? "GPU" : "host";
     if (is_already_called(step, situation)) {
-        buffer_printf(
-            out, "make the existing prefetch to the %s%s cover the pages used, before each use",
-            side,
-            is_to_gpu ? situation->places.prefetch_to_gpu : situation->places.prefetch_to_host);
+        buffer_printf(out,
+                      "change the existing prefetch to the %s%s so that it comes before each use "
+                      "and covers the pages used",
+                      side,
+                      is_to_gpu ? situation->places.prefetch_to_gpu
+                                : situation->places.prefetch_to_host);
         return;
     }
     if (is_to_gpu && situation->is_in_constructor) {
@@ -90,7 +92,7 @@ static void add_tiles(struct buffer *out, const struct situation *situation) {
     } else {
         buffer_add(out, "work in tiles");
         if (room > 0)
-            buffer_printf(out, " of at most %s in all arrays", bytes_text(room / 2).text);
+            buffer_printf(out, " of at most %s, summed over the arrays", bytes_text(room / 2).text);
         buffer_add(out, ", and prefetch each tile just before its kernel");
     }
     buffer_add(out, phrases_for(situation).prefetch);
@@ -217,7 +219,7 @@ void add_remedy_words(struct buffer *out, const struct step *step,
                       situation->kind == KIND_STATIC ? ", in place of a __managed__ variable" : "");
         break;
     case REMEDY_MOVE_STEP:
-        buffer_add(out, "move the host's step to the GPU");
+        buffer_add(out, "do the host's work on the GPU");
         break;
     case REMEDY_SPLIT_BY_GPU:
         buffer_add(
@@ -252,8 +254,7 @@ void add_remedy_caveat(struct buffer *out, const struct step *step,
     else if (step->remedy == REMEDY_READ_MOSTLY)
         buffer_add(out, " That makes writes far slower.");
     else if (step->remedy == REMEDY_POOL && !situation->is_pooled && situation->kind != KIND_SYSTEM)
-        buffer_add(out,
-                   " Unlike freeing, giving a block back to a pool does not wait for kernels.");
+        buffer_add(out, " Take care: freeing waits for running kernels, but a pool does not.");
     else if (step->remedy == REMEDY_HOIST && situation->is_view)
         buffer_add(out, " Fill it again where the code counts on a new View's zeros.");
     else if (step->remedy == REMEDY_USE_HOST && situation->problem == PROBLEM_THRASHING)

@@ -79,9 +79,8 @@ static void read_loss(const struct catalog *catalog, struct pending *pending,
             "were dropped and some traffic may have the wrong owner. Write to a "
             "node-local disk or raise um-record's memory cap.",
         [UM_LOSS_FAULT_SAMPLES] =
-            "Page-fault samples were lost. Counts of CPU faults that come from samples, as in "
-            "system "
-            "memory, are lower bounds; other CPU faults may have only their instruction. Raising "
+            "Page-fault samples were lost. So counts of CPU faults in system memory are lower "
+            "bounds, and some faults have no call stack. Raising "
             "kernel.perf_event_mlock_kb helps."};
     if (loss->count == 0)
         return;

@@ -48,10 +48,10 @@ static void note_damage(const struct pass *pass, const struct log_state *state, 
 static void note_doubts(const struct pass *pass) {
     const struct catalog *const catalog = &pass->catalog;
     if (pass->ambiguous_events > 0)
-        catalog_note(
-            catalog, NOTE_AMBIGUOUS_KERNEL,
-            "Kernels overlapped on one GPU; traffic then went to the one that started last.",
-            pass->ambiguous_bytes, NOTE_UNIT_BYTES);
+        catalog_note(catalog, NOTE_AMBIGUOUS_KERNEL,
+                     "Kernels overlapped on one GPU. Traffic at those times is counted under the "
+                     "kernel that started last.",
+                     pass->ambiguous_bytes, NOTE_UNIT_BYTES);
     if (pass->guessed_threads > 0)
         catalog_note(
             catalog, NOTE_INFERRED_THREAD,

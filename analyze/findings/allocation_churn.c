@@ -29,12 +29,12 @@ static void describe(const struct diagnosis *diagnosis, struct finding *finding,
     add_sentence(&finding->evidence, "In all %s was allocated", bytes_text(churn->bytes).text);
     add_site(diagnosis, &finding->evidence, allocation);
     if (has_fact(diagnosis, first_use)) {
-        buffer_add(&finding->evidence, ", and each new block started without pages on the GPU");
+        buffer_add(&finding->evidence, ", and the GPU had to fault in each new allocation");
         add_place(diagnosis, &finding->evidence, first_use);
         buffer_add(&finding->evidence, ".");
     } else {
         buffer_add(&finding->evidence,
-                   ". Each new block needs new pages, and each free waits for the GPU.");
+                   ". Each allocation needs new pages, and each free waits for the GPU.");
     }
     if (allocation->caller && churn->peak >= churn->count)
         add_sentence(&finding->evidence, "That line allocates %s times for all its callers.",

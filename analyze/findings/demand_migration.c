@@ -90,7 +90,7 @@ void find_demand_migration(struct diagnosis *diagnosis) {
     else
         buffer_printf(&finding->headline, " moves %s by page faults%s",
                       bytes_text(involved.bytes).text,
-                      finding->step_count > 0 ? " that a prefetch would remove" : "");
+                      finding->step_count > 0 ? ", which a prefetch would do faster" : "");
     if (is_read_back && situation.host_gains_more)
         add_direction(diagnosis, &finding->evidence, readback.bytes, false);
     if (arrives)

@@ -7,11 +7,10 @@ void find_gpu_first_touch(struct diagnosis *diagnosis) {
     struct situation situation = situation_of(diagnosis, PROBLEM_COLD, 1U << MARK_FIRST_TOUCHED);
     situation.moves_to_gpu = true;
     struct finding *const finding = add_finding(diagnosis, &touches, &situation);
-    buffer_add(&finding->headline, " gets its pages one GPU fault at a time");
-    add_sentence(
-        &finding->evidence,
-        "%s groups of faults copied nothing, because the GPU was the first to touch up to %s",
-        grouped_text(touches.count).text, bytes_text(touches.bytes).text);
+    buffer_add(&finding->headline, " is first touched on the GPU, so faults must create its pages");
+    add_sentence(&finding->evidence,
+                 "%s groups of faults copied nothing. They created pages in at most %s",
+                 grouped_text(touches.count).text, bytes_text(touches.bytes).text);
     add_main_place(diagnosis, &finding->evidence, FACT_FIRST_TOUCH, touches.bytes);
     buffer_add(&finding->evidence, ".");
     add_misfit(diagnosis, &finding->evidence, &situation);

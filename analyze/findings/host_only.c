@@ -25,5 +25,5 @@ void find_host_only(struct diagnosis *diagnosis) {
     buffer_add(&finding->evidence, ".");
     add_sentence(&finding->evidence, diagnosis->run->kernels == 0
                                          ? "No kernel ran."
-                                         : "A kernel's use of it would have left a record.");
+                                         : "If a kernel had used it, the log would show that.");
 }

@@ -11,7 +11,7 @@ void find_ping_pong(struct diagnosis *diagnosis) {
                   situation.part.bytes || situation.varies_by_step ? "has pages that bounce"
                                                                    : "bounces",
                   grouped_text(returns.peak).text);
-    add_sentence(&finding->evidence, "Page faults took %s to the host and back.",
+    add_sentence(&finding->evidence, "%s went to the host and came back, through page faults.",
                  bytes_text(returns.bytes).text);
     add_both_sides(diagnosis, &finding->evidence, FACT_RETURN, FACT_DEPARTURE);
     if (diagnosis->family != diagnosis->allocation &&

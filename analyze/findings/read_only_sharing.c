@@ -9,7 +9,7 @@ void find_read_only_sharing(struct diagnosis *diagnosis) {
     struct finding *const finding = add_finding(diagnosis, &returns, &situation);
     buffer_printf(&finding->headline, " bounces %s times although both sides fault only to read it",
                   grouped_text(returns.peak).text);
-    add_sentence(&finding->evidence, "Page faults took %s to the host and back.",
+    add_sentence(&finding->evidence, "%s went to the host and came back, through page faults.",
                  bytes_text(returns.bytes).text);
     add_both_sides(diagnosis, &finding->evidence, FACT_RETURN, FACT_DEPARTURE);
     add_sentence(&finding->evidence,

@@ -31,7 +31,8 @@ static void add_room_takers(const struct diagnosis *diagnosis, struct buffer *ou
     const uint64_t explained = capacity->room_bytes + capacity->device_bytes;
     if (capacity->room_bytes > 0 && explained + 2 * slack < capacity->gpu_bytes)
         add_sentence(out,
-                     "This log does not show what takes another %s; it may be another process or "
+                     "This log does not show what takes another %s; it may be another rank, "
+                     "another program or "
                      "the page cache.",
                      bytes_text(capacity->gpu_bytes - explained).text);
 }
@@ -49,7 +50,9 @@ void add_capacity(const struct diagnosis *diagnosis, struct buffer *out, uint64_
                      bytes_text(capacity->room_bytes).text);
         if (capacity->gpu_bytes > capacity->room_bytes)
             buffer_printf(out, ", out of its %s", bytes_text(capacity->gpu_bytes).text);
-        buffer_printf(out, ", and the data in use exceeds that by %s.",
+        buffer_printf(out, ", and %s exceeds that by %s.",
+                      excess_bytes == capacity->excess_bytes ? "the data in use"
+                                                             : "all the program's data",
                       bytes_text(excess_bytes).text);
     }
     add_room_takers(diagnosis, out);

@@ -186,8 +186,9 @@ void add_stack_hint(const struct diagnosis *diagnosis, struct buffer *out, enum 
     else if (is_mpi == ANSWER_YES)
         add_sentence(out, "So it is MPI that touches it on the host.");
     else if (is_mpi == ANSWER_MAYBE)
-        add_sentence(out, "A libc copy in an MPI rank is likely MPI's own; um-record "
-                          "--fault-stacks confirms that, and shows the call.");
+        add_sentence(
+            out, "That copy is likely MPI's. To confirm it and see the call, record with um-record "
+                 "--fault-stacks.");
     else if (stack && lacks_caller &&
              profile_frame_role(diagnosis->profile, stack->frame) != FRAME_USER &&
              !(diagnosis->run->features & UM_FEATURE_FAULT_STACKS))

@@ -33,7 +33,7 @@ static void check_counter(const struct um_log_digest *digest, enum um_counter ki
         um_verdict(if_absent, subject, "not available%s",
                    is_migration(kind) ? "" : "; reports will show a dash");
     else if (kind > UM_COUNTER_GPU_FAULT)
-        um_verdict(UM_VERDICT_OK, subject, "accepted; the probe causes none");
+        um_verdict(UM_VERDICT_OK, subject, "accepted, but this test causes none");
     else if (digest->records[kind] > 0)
         um_verdict(UM_VERDICT_OK, subject, "%" PRIu64 " records", digest->records[kind]);
     else
@@ -120,7 +120,7 @@ static void check_report(const char *prefix, const char *folder) {
     next_number(row, "\"htod_bytes\"", &to_gpu);
     next_number(row, "\"dtoh_bytes\"", &to_host);
     if (to_gpu == UM_PREFETCHED_BYTES && to_host == UM_PREFETCHED_BYTES)
-        um_verdict(UM_VERDICT_OK, "report", "%d MiB went each way, as was known",
+        um_verdict(UM_VERDICT_OK, "report", "%d MiB went each way, as expected",
                    UM_PREFETCHED_BYTES >> 20);
     else
         um_verdict(UM_VERDICT_FAILED, "report",

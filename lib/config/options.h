@@ -19,7 +19,7 @@
     O(SIZE, max_memory, "max-memory", "UMPROF_MAX_MEMORY", "SIZE", "64MiB",                      \
       "cap on records that wait for the disk")                                                   \
     O(FLAG, migrations_only, "migrations-only", "UMPROF_MIGRATIONS_ONLY", NULL, NULL,            \
-      "do not trace page faults, which slows the driver")                                        \
+      "record no page faults; tracing them slows the driver")                                        \
     O(FLAG, no_launch_stacks, "no-launch-stacks", "UMPROF_NO_LAUNCH_STACKS", NULL, NULL,         \
       "do not take a call stack at each kernel launch")                                          \
     O(FLAG, fault_stacks, "fault-stacks", "UMPROF_FAULT_STACKS", NULL, NULL,                     \

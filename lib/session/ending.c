@@ -51,7 +51,7 @@ static void end_log(int status, bool is_stuck) {
     um_recording_switch_off();
     const char *const folder = um_writer_finish(last_words);
     if (folder && um_identity()->job.rank <= 0 && !um_options.quiet)
-        um_warn("recorded; see the report with: um-report %s", folder);
+        um_warn("see the report with: um-report %s", folder);
 }
 
 static void end(int status) {

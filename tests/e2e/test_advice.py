@@ -280,7 +280,9 @@ def test_one_problem_in_many_arrays_is_one_entry_that_lists_them():
     outcome = program.run()
     assert len(outcome.findings) == 150
     assert outcome.text.count("(demand-migration") == 1 == outcome.text.count("Try:")
-    assert "The same goes for field" in outcome.text and "137 more (150 arrays" in outcome.text
+    assert (
+        "The same goes for field" in outcome.text and "137 more. Fixing these 150" in outcome.text
+    )
 
 
 def test_pieces_that_are_first_touched_get_one_prefetch_of_their_pool(tmp_path):

@@ -236,7 +236,7 @@ static void refuse_run(const struct runs *runs, const char *wanted, struct failu
     for (uint32_t id = 1; id <= MIN(runs->starts.count, RUNS_LISTED); id++)
         buffer_printf(&names, "%s%s", id > 1 ? ", " : "",
                       (const char *)interner_key(&runs->names, id));
-    failure_set(failure, "--run: nothing is of the run '%s'; the inputs hold %s%s", wanted,
+    failure_set(failure, "--run: there is no run named '%s'; the inputs hold %s%s", wanted,
                 buffer_string(&names), runs->starts.count > RUNS_LISTED ? " and more" : "");
     buffer_finish(&names);
 }

@@ -52,7 +52,9 @@ static void add_verdict(struct buffer *out, const struct report *report,
         buffer_add(out, " is not this program's problem.");
         return;
     }
-    buffer_add(out, "Faults and migrations take ");
+    buffer_add(out, is_measured(&report->view.totals, METRIC_GPU_STALL_NS)
+                        ? "Faults and migrations take "
+                        : "Migrations take ");
     add_percent(out, percent);
     buffer_add(out, " of the run, but no fix that umprof knows would remove much of that.");
 }

@@ -45,6 +45,9 @@ static void write_changes(FILE *out, const struct diff *diff) {
                                                *totals_of(diff, SIDE_NEW)};
     enum metric shown[5] = {METRIC_HTOD_BYTES, METRIC_DTOH_BYTES, METRIC_GPU_STALL_NS};
     size_t count = 3;
+    if (!is_measured(&totals[SIDE_BASE], METRIC_GPU_STALL_NS) &&
+        !is_measured(&totals[SIDE_NEW], METRIC_GPU_STALL_NS))
+        shown[count - 1] = METRIC_COPY_NS;
     const enum metric sort = latest->view.options.sort;
     if (totals[SIDE_BASE].value[METRIC_DTOD_BYTES] || totals[SIDE_NEW].value[METRIC_DTOD_BYTES])
         shown[count++] = METRIC_DTOD_BYTES;

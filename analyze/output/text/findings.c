@@ -2,6 +2,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/model/site.h"
+#include "analyze/output/text/rows.h"
 #include "analyze/output/text/table.h"
 #include "analyze/symbols/shorten.h"
 
@@ -66,10 +67,13 @@ static struct entries entries_of(const struct findings *findings) {
     return entries;
 }
 
+/* Not wrapped, since a broken #if or shell line could not be pasted. */
 static void write_code(FILE *out, const struct presentation *presentation, const char *code) {
+    struct presentation unbounded = *presentation;
+    unbounded.width = SIZE_MAX / 2;
     while (*code) {
         char *const line = copy_text(code, strcspn(code, "\n"));
-        write_wrapped(out, presentation, STYLE_CODE, "     ", line);
+        write_wrapped(out, &unbounded, STYLE_CODE, "     ", line);
         code += strlen(line) + 1;
         free(line);
     }
@@ -78,24 +82,19 @@ static void write_code(FILE *out, const struct presentation *presentation, const
 static void add_others(struct buffer *out, const struct report *report, const struct entry *entry) {
     const size_t count = entry->members.count;
     const size_t listed = count <= OTHERS_LISTED + 2 ? count : OTHERS_LISTED + 1;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 1; i < listed; i++) {
         const uint32_t allocation = entry->members.items[i]->allocation;
-        struct allocation_values values;
-        profile_values(report->profile, TABLE_ALLOCATIONS, allocation, &values);
-        bytes += values.size_bytes;
-        if (i == 0 || i >= listed)
-            continue;
         buffer_add(out, i == 1 ? "The same goes for " : i + 1 == count ? " and " : ", ");
         buffer_add_short(out, allocation_label(report->profile, allocation),
                          name_width(&report->presentation, FINDING_NAME_WIDTH));
     }
     if (listed < count)
         buffer_printf(out, " and %s more", grouped_text(count - listed).text);
-    buffer_printf(out, " (%s arrays of %s in all, ", grouped_text(count).text,
-                  bytes_text(bytes).text);
+    const bool has_saving = entry->sum.saving.is_known;
+    buffer_printf(out, has_saving ? ". Fixing these %s arrays " : " (%s arrays in all, ",
+                  grouped_text(count).text);
     buffer_add_gain(out, &report->run, &entry->sum);
-    buffer_add(out, ").");
+    buffer_add(out, has_saving ? "." : ").");
 }
 
 static void write_entry(FILE *out, const struct report *report, const struct entry *entry,
@@ -152,8 +151,11 @@ void write_findings(FILE *out, const struct report *report, const struct finding
         has_groups |= entry->members.count > 1;
     }
     struct buffer hint = {0};
+    /* --top also limits the rows, which the hint must not cut. */
+
     if (count > written_in_full)
-        buffer_printf(&hint, "--top %zu shows all %zu findings in full. ", count, count);
+        buffer_printf(&hint, "--top %zu shows every finding in full. ",
+                      MAX(count, rows_shown(report)));
     buffer_add(&hint, has_groups ? "--allocation NAME gives the findings of one array." : "");
     buffer_truncate(&hint, hint.size - (hint.size > 0 && !has_groups));
     write_wrapped(out, presentation, STYLE_DIM, "", buffer_string(&hint));

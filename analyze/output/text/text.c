@@ -28,7 +28,7 @@ static void write_totals(FILE *out, const struct report *report) {
         buffer_printf(&line, " · GPUs stalled on faults %s",
                       metric_text(totals, METRIC_GPU_STALL_NS).text);
     if (totals->value[METRIC_COPY_NS] > totals->value[METRIC_GPU_STALL_NS])
-        buffer_printf(&line, " · copies took %s", metric_text(totals, METRIC_COPY_NS).text);
+        buffer_printf(&line, " · migrations took %s", metric_text(totals, METRIC_COPY_NS).text);
     if (!report->coverage.is_complete && is_measured(totals, METRIC_HTOD_BYTES))
         buffer_add(&line, " · in what was captured");
     write_wrapped(out, &report->presentation, STYLE_PLAIN, "", line.data);
@@ -92,7 +92,9 @@ static void write_text(FILE *out, const struct report *report, void *context) {
     fputc('\n', out);
     if (view->rows.count == 0)
         write_wrapped(out, &report->presentation, STYLE_PLAIN, "",
-                      filters_dimensions(&view->options.filters)
+                      !is_measured(&view->totals, METRIC_HTOD_BYTES)
+                          ? "The traffic is unknown; the notes say why."
+                      : filters_dimensions(&view->options.filters)
                           ? "Nothing matches the filters."
                           : "No Unified Memory activity was recorded.");
     else if (view->options.by[0] == BY_REGION)
