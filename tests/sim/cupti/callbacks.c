@@ -96,12 +96,6 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
-    const CUptiResult result = sim_cupti_check();
-    handle->callback = NULL;
-    return result;
-}
-
 static uint32_t ids_in(CUpti_CallbackDomain domain) {
     switch (domain) {
     case CUPTI_CB_DOMAIN_DRIVER_API:

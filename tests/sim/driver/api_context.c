@@ -1,22 +1,18 @@
 #include "tests/sim/driver/api.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
-enum { MAX_CONTEXTS = 256 };
-
-/* The first are the primary contexts, one for each device. Handles are never reused. */
-static struct CUctx_st contexts[MAX_CONTEXTS];
-static _Atomic int context_count = SIM_MAX_DEVICES;
+/* There are only primary contexts, one for each device. */
+static struct CUctx_st contexts[SIM_MAX_DEVICES];
 static uint32_t last_id;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local CUcontext current;
 
 /* Other threads wait for the callback, as no call can use a context before it exists. */
-static void activate(CUcontext context, int device) {
+static void activate(CUcontext context) {
     pthread_mutex_lock(&lock);
     if (!context->is_active) {
-        context->device = device;
+        context->device = (int)(context - contexts);
         context->id = ++last_id;
         sim_reach_stage(SIM_STAGE_HAS_CONTEXT);
         sim_notify_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL);
@@ -38,9 +34,9 @@ static CUresult deactivate(CUcontext context) {
 }
 
 CUcontext sim_context(void) {
-    if (current && !current->is_active && current < contexts + SIM_MAX_DEVICES)
-        activate(current, current->device);
-    return current && current->is_active ? current : NULL;
+    if (current && !current->is_active)
+        activate(current);
+    return current;
 }
 
 static bool is_device(CUdevice device) {
@@ -60,17 +56,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     if (!is_device(device))
         return sim_call_exit(&call, CUDA_ERROR_INVALID_DEVICE);
     *context = &contexts[device];
-    activate(*context, device);
-    contexts[device].retains++;
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-    SIM_ENTER(cuDevicePrimaryCtxRelease_v2, device);
-    if (!is_device(device) || contexts[device].retains == 0)
-        return sim_call_exit(&call, CUDA_ERROR_INVALID_CONTEXT);
-    if (--contexts[device].retains == 0)
-        deactivate(&contexts[device]);
+    activate(*context);
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 
@@ -78,24 +64,6 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
     SIM_ENTER(cuDevicePrimaryCtxReset_v2, device);
     return sim_call_exit(&call, is_device(device) ? deactivate(&contexts[device])
                                                   : CUDA_ERROR_INVALID_DEVICE);
-}
-
-CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *options, unsigned int flags,
-                     CUdevice device) {
-    SIM_ENTER(cuCtxCreate_v4, context, options, flags, device);
-    const int index = context_count++;
-    if (!is_device(device) || index >= MAX_CONTEXTS)
-        return sim_call_exit(&call, CUDA_ERROR_INVALID_DEVICE);
-    *context = current = &contexts[index];
-    activate(current, device);
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuCtxDestroy(CUcontext context) {
-    SIM_ENTER(cuCtxDestroy_v2, context);
-    if (current == context)
-        current = NULL;
-    return sim_call_exit(&call, context ? deactivate(context) : CUDA_ERROR_INVALID_CONTEXT);
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {

@@ -52,20 +52,6 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     return sim_call_exit(&call, launch(&call, function, arguments, config));
 }
 
-/* Every part runs on the current device, as streams here belong to none. */
-CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *parts, unsigned int count,
-                                              unsigned int flags) {
-    SIM_ENTER(cuLaunchCooperativeKernelMultiDevice, parts, count, flags);
-    CUresult result = CUDA_SUCCESS;
-    for (const CUDA_LAUNCH_PARAMS *part = parts; part < parts + count && !result; part++) {
-        const CUlaunchConfig config = {part->gridDimX,          part->gridDimY,  part->gridDimZ,
-                                       part->blockDimX,         part->blockDimY, part->blockDimZ,
-                                       .hStream = part->hStream};
-        result = launch(&call, part->function, part->kernelParams, &config);
-    }
-    return sim_call_exit(&call, result);
-}
-
 /* Memsets and copies run on the GPU too, and fault like kernels. */
 struct transfer {
     void *destination;

@@ -13,7 +13,6 @@ struct CUmemPoolHandle_st {
 
 enum { MAX_POOLS = 256 };
 static struct CUmemPoolHandle_st device_pool, managed_pool = {true}, created_pools[MAX_POOLS];
-static _Atomic CUmemoryPool current_managed_pool = &managed_pool;
 static _Atomic int pool_count;
 
 static bool is_async(const struct sim_call *call) {
@@ -203,18 +202,5 @@ CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
                                 CUmemAllocationType type) {
     SIM_ENTER(cuMemGetDefaultMemPool, pool, location, type);
     *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? &managed_pool : &device_pool;
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type) {
-    SIM_ENTER(cuMemGetMemPool, pool, location, type);
-    *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? current_managed_pool : &device_pool;
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool) {
-    SIM_ENTER(cuMemSetMemPool, location, type, pool);
-    if (type == CU_MEM_ALLOCATION_TYPE_MANAGED)
-        current_managed_pool = pool;
     return sim_call_exit(&call, CUDA_SUCCESS);
 }

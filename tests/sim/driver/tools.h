@@ -32,7 +32,6 @@ struct CUctx_st {
     int device;
     uint32_t id;
     _Atomic bool is_active;
-    _Atomic int retains;
 };
 
 /* One traced driver call. */
