@@ -13,6 +13,8 @@
 void sim_report(const struct sim_actor *actor, struct sim_record record);
 
 void sim_ledger_allocation(const struct sim_allocation *allocation);
+void sim_ledger_unowned_copies(const struct sim_actor *actor, uint64_t count, uint64_t bytes,
+                               uint64_t ns);
 void sim_ledger_write(void);
 
 /* The calling thread's open regions, joined by slashes, and its kernel label or NULL. */

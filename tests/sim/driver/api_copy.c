@@ -1,0 +1,102 @@
+/* Memsets and copies run on the GPU too, and fault like kernels. */
+#include "tests/sim/driver/api.h"
+
+#include <string.h>
+
+struct transfer {
+    void *destination;
+    const void *source; /* NULL for a memset */
+    size_t bytes;
+    size_t value;
+    bool is_between_gpus;
+};
+
+/* Goes upwards in small steps, whichever order the C library would choose. */
+static void run_transfer(void *argument, size_t threads) {
+    enum { STEP = 2048 };
+    const struct transfer *transfer = argument;
+    (void)threads;
+    for (size_t done = 0; done < transfer->bytes; done += STEP) {
+        char *destination = (char *)transfer->destination + done;
+        const size_t bytes = SIM_MIN(STEP, transfer->bytes - done);
+        if (transfer->source)
+            memcpy(destination, (const char *)transfer->source + done, bytes);
+        else
+            memset(destination, (int)transfer->value, bytes);
+    }
+}
+
+enum waiting { RETURN_AT_ONCE, WAIT };
+
+static CUpti_ActivityKind kind_of(const struct transfer *transfer) {
+    if (transfer->is_between_gpus)
+        return CUPTI_ACTIVITY_KIND_MEMCPY2;
+    return transfer->source ? CUPTI_ACTIVITY_KIND_MEMCPY : CUPTI_ACTIVITY_KIND_MEMSET;
+}
+
+static CUresult submit_transfer(struct sim_call *call, CUstream stream, enum waiting waiting,
+                                struct transfer transfer) {
+    const struct sim_work work = {
+        .record = {.kind = kind_of(&transfer),
+                   .subkind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
+                   .value = transfer.bytes,
+                   .name = transfer.source ? "[memcpy]" : "[memset]"},
+        .body = run_transfer,
+        .argument_bytes = sizeof transfer,
+        .argument = (void *)&transfer,
+    };
+    const CUresult result =
+        transfer.destination ? sim_submit(call, stream, work) : CUDA_ERROR_INVALID_VALUE;
+    if (waiting == WAIT)
+        sim_synchronise(SIM_ALL_STREAMS);
+    return sim_call_exit(call, result);
+}
+
+static struct transfer fill(CUdeviceptr destination, unsigned char value, size_t bytes) {
+    return (struct transfer){SIM_POINTER(destination), NULL, bytes, value, false};
+}
+
+static struct transfer copy(CUdeviceptr destination, CUdeviceptr source, size_t bytes) {
+    return (struct transfer){SIM_POINTER(destination), SIM_POINTER(source), bytes, 0, false};
+}
+
+CUresult cuMemsetD8(CUdeviceptr destination, unsigned char value, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemsetD8_v2, _ptds, destination, value, bytes);
+    return submit_transfer(&call, NULL, RETURN_AT_ONCE, fill(destination, value, bytes));
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr destination, unsigned char value, size_t bytes,
+                         CUstream stream) {
+    SIM_ENTER_STREAM(cuMemsetD8Async, _ptsz, destination, value, bytes, stream);
+    return submit_transfer(&call, stream, RETURN_AT_ONCE, fill(destination, value, bytes));
+}
+
+CUresult cuMemcpy(CUdeviceptr destination, CUdeviceptr source, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemcpy, _ptds, destination, source, bytes);
+    return submit_transfer(&call, NULL, WAIT, copy(destination, source, bytes));
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr destination, CUdeviceptr source, size_t bytes, CUstream stream) {
+    SIM_ENTER_STREAM(cuMemcpyAsync, _ptsz, destination, source, bytes, stream);
+    return submit_transfer(&call, stream, RETURN_AT_ONCE, copy(destination, source, bytes));
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr destination, const void *source, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemcpyHtoD_v2, _ptds, destination, source, bytes);
+    return submit_transfer(&call, NULL, WAIT, copy(destination, (uintptr_t)source, bytes));
+}
+
+CUresult cuMemcpyDtoH(void *destination, CUdeviceptr source, size_t bytes) {
+    SIM_ENTER_STREAM(cuMemcpyDtoH_v2, _ptds, destination, source, bytes);
+    return submit_transfer(&call, NULL, WAIT, copy((uintptr_t)destination, source, bytes));
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr destination, CUcontext destination_context,
+                           CUdeviceptr source, CUcontext source_context, size_t bytes,
+                           CUstream stream) {
+    SIM_ENTER_STREAM(cuMemcpyPeerAsync, _ptsz, destination, destination_context, source,
+                     source_context, bytes, stream);
+    struct transfer transfer = copy(destination, source, bytes);
+    transfer.is_between_gpus = destination_context != source_context;
+    return submit_transfer(&call, stream, RETURN_AT_ONCE, transfer);
+}
