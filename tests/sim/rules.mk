@@ -35,10 +35,12 @@ $(SIM_LIB)/libcudart_static.a: $(SIM_RUNTIME_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
 .PHONY: sim-programs
-sim-programs: $(SIM_BIN)/replay $(SIM_BIN)/probe
+sim-programs: $(SIM_BIN)/replay $(SIM_BIN)/scenarios $(SIM_BIN)/probe
 TEST_PROGRAMS += sim-programs
 
-$(SIM_BIN)/replay: $(call objects,tests/sim/replay/replay.c) | $(SIM_LIBRARIES)
+$(SIM_BIN)/replay: $(call objects,tests/sim/replay/replay.c)
+$(SIM_BIN)/scenarios: $(call objects,tests/sim/scenarios.c)
+$(SIM_BIN)/replay $(SIM_BIN)/scenarios: | $(SIM_LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) $(UM_LDFLAGS) $^ $(SIM_LDLIBS) -o $@
 

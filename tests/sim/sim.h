@@ -1,4 +1,4 @@
-/* What a program on the simulated GPU uses besides the CUDA API. The runtime exports all of it. */
+/* What a program on the simulated GPU uses besides the CUDA API. */
 #ifndef UM_SIM_H
 #define UM_SIM_H
 
@@ -32,8 +32,10 @@ void sim_emit(uint32_t counter_kind, const void *address, uint64_t value, uint32
  * takes them. They reach the ledger as one line with no owner. */
 void sim_pump(const void *address, size_t bytes, uint64_t count);
 
-/* For a kernel's body: spends the time to read what of a range is not on its GPU, since accesses
- * through a remote mapping are not trapped. */
+/* The next three are in the driver only, so a program with the static runtime lacks them. */
+
+/* For a kernel's body: spends the time to read what of a range is not on its GPU, since no trap
+ * sees such accesses. Fails the test if the GPU could not reach the memory. */
 void sim_use(const void *data, size_t bytes);
 
 /* The sum of all modelled costs so far, which load on the machine does not change. */

@@ -24,6 +24,9 @@ static void run_transfer(void *argument, size_t threads) {
         else
             memset(destination, (int)transfer->value, bytes);
     }
+    sim_cross_link(transfer->destination, transfer->bytes);
+    if (transfer->source)
+        sim_cross_link(transfer->source, transfer->bytes);
 }
 
 enum waiting { RETURN_AT_ONCE, WAIT };

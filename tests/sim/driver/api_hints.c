@@ -12,8 +12,7 @@ struct range_work {
 };
 
 static bool takes_hints(CUdeviceptr address, size_t bytes) {
-    return bytes > 0 && (sim_is_managed(address, bytes) || sim_settings()->is_coherent ||
-                         sim_number("SIM_HMM", 0));
+    return bytes > 0 && (sim_is_managed(address, bytes) || sim_settings()->can_use_malloc);
 }
 
 static CUmemLocation location_of(CUdevice device) {

@@ -1,7 +1,6 @@
 #include "tests/sim/driver/api.h"
 #include "tests/sim/sim.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MEMORY_KIND(name) CUPTI_ACTIVITY_MEMORY_KIND_##name
@@ -39,8 +38,9 @@ static CUresult allocate(const struct sim_call *call, CUdeviceptr *result, size_
         return CUDA_ERROR_INVALID_CONTEXT;
     if (!result || bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    const uintptr_t address = is_managed ? sim_allocate(bytes, call->data.context)
-                                         : sim_device_allocate(bytes, call->data.context->device);
+    const uintptr_t address = is_managed
+                                  ? sim_allocate(bytes, call->data.context)
+                                  : sim_fixed_allocate(bytes, call->data.context->device + 1);
     if (!address)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *result = address;
@@ -59,7 +59,7 @@ static void run_release(void *argument, size_t threads) {
     if (release->is_managed)
         sim_free(release->address);
     else
-        sim_device_free(release->address);
+        sim_fixed_free(release->address);
 }
 
 /* An asynchronous free returns at once, and happens when its stream gets there. */
@@ -118,28 +118,27 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     const int processor = sim_processor_at(properties->location);
     if (processor <= SIM_CPU)
         return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
-    *handle = sim_device_allocate(bytes, processor - 1);
+    *handle = sim_fixed_allocate(bytes, processor);
     return sim_call_exit(&call, *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
     SIM_ENTER(cuMemRelease, handle);
     const bool is_known = sim_device_size_of(handle) > 0;
-    sim_device_free(handle);
+    sim_fixed_free(handle);
     return sim_call_exit(&call, is_known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 
-/* Pinned memory is the host's heap too. */
 CUresult cuMemHostAlloc(void **result, size_t bytes, unsigned int flags) {
     SIM_ENTER(cuMemHostAlloc, result, bytes, flags);
-    *result = malloc(bytes);
-    return sim_call_exit(&call, *result ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+    *result = SIM_POINTER(sim_fixed_allocate(bytes, SIM_CPU));
+    return sim_call_exit(&call, *result || bytes == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 CUresult cuMemFreeHost(void *address) {
     SIM_ENTER(cuMemFreeHost, address);
     sim_synchronise(SIM_ALL_STREAMS);
-    free(address);
+    sim_fixed_free((uintptr_t)address);
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 

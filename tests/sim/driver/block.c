@@ -1,11 +1,10 @@
 #include "tests/sim/driver/block.h"
 
 #include "tests/sim/driver/ledger.h"
-#include "tests/sim/sim.h"
 
 #include <sys/mman.h>
 
-enum { COPY_LATENCY_NS = 1500, COPY_BYTES_PER_NS = 12 };
+enum { COPY_LATENCY_NS = 1500 };
 
 static uint64_t arrivals;
 
@@ -67,7 +66,7 @@ static void copy_planned(struct sim_block *block, int destination, const struct 
             .peer = (uint32_t)source - 1,
             .flags = block->pages[first].planned_cause,
         };
-        record.start = sim_spend(actor, COPY_LATENCY_NS + record.value / COPY_BYTES_PER_NS);
+        record.start = sim_spend(actor, COPY_LATENCY_NS + record.value / SIM_LINK_BYTES_PER_NS);
         record.end = actor->time;
         sim_report(actor, record);
     }
@@ -198,23 +197,4 @@ void sim_block_settle(struct sim_block *block, struct sim_actor *actor) {
         page->readable = readers_of(page);
         page->writable = writers_of(page);
     }
-}
-
-void sim_use(const void *data, size_t bytes) {
-    const size_t page_size = sim_settings()->page_size;
-    uintptr_t address = (uintptr_t)data;
-    const int processor = sim_viewer_of(address, &address);
-    uint64_t remote_bytes = 0;
-    sim_lock_model();
-    for (size_t done = 0; done < bytes; done += page_size) {
-        const struct sim_block *const block = sim_block_at(address + done);
-        const struct sim_page *const page =
-            block ? &block->pages[(address + done) % SIM_BLOCK_BYTES / page_size] : NULL;
-        if (page && page->mapped & ~page->resident & SIM_BIT(processor))
-            remote_bytes += SIM_MIN(page_size, bytes - done);
-    }
-    sim_unlock_model();
-    struct sim_actor actor = {.time = sim_now()};
-    sim_spend(&actor, remote_bytes / COPY_BYTES_PER_NS);
-    sim_catch_up(&actor);
 }

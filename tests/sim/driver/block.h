@@ -12,6 +12,8 @@
 
 enum { SIM_BLOCK_BYTES = 2 << 20, SIM_BLOCKS = 1024, SIM_MAX_PAGES = SIM_BLOCK_BYTES / 4096 };
 
+enum { SIM_LINK_BYTES_PER_NS = 12 };
+
 /* Processor 0 is the CPU and processor n + 1 is GPU n. */
 enum { SIM_CPU = 0, SIM_NOWHERE = -1 };
 #define SIM_BIT(processor) ((uint8_t)(1u << (processor)))

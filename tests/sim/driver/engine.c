@@ -44,6 +44,10 @@ struct sim_actor sim_current_actor(void) {
     return (struct sim_actor){sim_thread_region(), "", sim_now()};
 }
 
+int sim_current_processor(void) {
+    return running ? (int)running->record.device + 1 : SIM_CPU;
+}
+
 static bool has_record(const struct sim_work *work) {
     return work->record.kind != CUPTI_ACTIVITY_KIND_INVALID;
 }

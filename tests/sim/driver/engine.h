@@ -29,6 +29,9 @@ void sim_synchronise(uint32_t stream);
 /* The work that this thread is running, else the thread itself, at the present time. */
 struct sim_actor sim_current_actor(void);
 
+/* The GPU whose work this thread is running, as a processor; else the CPU. */
+int sim_current_processor(void);
+
 /* The correlation id of the oldest operation that has not ended, or UINT32_MAX. */
 uint32_t sim_oldest_unfinished(void);
 

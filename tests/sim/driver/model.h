@@ -12,10 +12,19 @@ size_t sim_size_of(uintptr_t address);
 void sim_free(uintptr_t address);
 void sim_free_context(CUcontext context);
 
-/* The same for device memory. */
-uintptr_t sim_device_allocate(size_t bytes, int device);
+/* The same for memory that is fixed on a processor: device memory, or pinned memory on the CPU. */
+uintptr_t sim_fixed_allocate(size_t bytes, int processor);
 size_t sim_device_size_of(uintptr_t address);
-void sim_device_free(uintptr_t address);
+void sim_fixed_free(uintptr_t address);
+
+/* The processor whose fixed memory holds an address, or SIM_NOWHERE. */
+int sim_fixed_home(uintptr_t address);
+
+/* Whether an address is neither managed nor fixed. */
+bool sim_is_malloc(uintptr_t address);
+
+/* Spends the time that the running work needs for what of a range is not on its GPU. */
+void sim_cross_link(const void *data, size_t bytes);
 
 /* Whether one allocation holds the whole range. */
 bool sim_is_managed(uintptr_t address, size_t bytes);

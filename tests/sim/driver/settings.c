@@ -67,6 +67,7 @@ static void read_settings(void) {
     settings.page_size = (size_t)page;
     settings.devices = (int)sim_number("SIM_DEVICES", 1);
     settings.is_coherent = sim_number("SIM_COHERENT", 0);
+    settings.can_use_malloc = settings.is_coherent || sim_number("SIM_HMM", 0);
     settings.device_name = settings.is_coherent ? "Simulated GH200" : "Simulated GPU";
     settings.numa_node = (int)sim_number("SIM_NUMA_NODE", settings.is_coherent ? 1 : -1);
     settings.overlaps_kernels = sim_number("SIM_OVERLAP", 0);

@@ -28,7 +28,8 @@ struct sim_settings {
     int numa_node;
     int capability;     /* 90 is 9.0 */
     int64_t clock_skew; /* added to every time that the GPU takes */
-    bool is_coherent, overlaps_kernels, uses_per_thread_streams, launches_internally;
+    bool is_coherent, can_use_malloc, overlaps_kernels, uses_per_thread_streams,
+        launches_internally;
 };
 
 const struct sim_settings *sim_settings(void);

@@ -1,0 +1,22 @@
+"""The simulated driver keeps the rules of CUDA's headers, and gives nothing away for free."""
+
+import pytest
+from simulated import BREACH_STATUS, simulate
+
+BYTES = 2 << 20
+CALL_NS, LINK_NS = 2000, BYTES // 12
+COHERENT = {"SIM_COHERENT": 1}
+
+
+def numbers(scenario, env=None):
+    return [int(word) for word in simulate("scenarios", scenario, env=env).result.stdout.split()]
+
+
+def test_a_prefetch_is_never_free_and_host_memory_costs_the_link():
+    prefetch, copy, managed, device, pinned, pageable = numbers("costs", {"SIM_HMM": 1})
+    assert (prefetch, copy) == (CALL_NS, CALL_NS + LINK_NS)
+    assert managed == device == pinned - LINK_NS == pageable - LINK_NS
+
+
+def test_a_kernel_cannot_use_malloc_memory_without_hmm():
+    assert "cannot reach" in simulate("scenarios", "costs", status=BREACH_STATUS).result.stderr

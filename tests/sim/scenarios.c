@@ -1,0 +1,81 @@
+/* Small programs that test the simulated driver. `scenarios NAME` prints one line of numbers. */
+#include "tests/sim/sim.h"
+
+#include <cuda.h>
+#include <err.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SCENARIO(name) \
+    { #name, name }
+
+enum { BYTES = 2 << 20 };
+static const struct cudaMemLocation gpu = {cudaMemLocationTypeDevice, 0};
+static const dim3 one = {1, 1, 1};
+
+static void ok(cudaError_t result) {
+    if (result != cudaSuccess)
+        errx(1, "a call failed with %d", result);
+}
+
+static char *managed(void) {
+    void *data = NULL;
+    ok(cudaMallocManaged(&data, BYTES, cudaMemAttachGlobal));
+    return data;
+}
+
+/* Prints the modelled time since the last call. */
+static void print_cost(void) {
+    static uint64_t before;
+    ok(cudaDeviceSynchronize());
+    printf("%" PRIu64 " ", sim_modelled_time() - before);
+    before = sim_modelled_time();
+}
+
+static void use(void *argument, size_t threads) {
+    (void)threads;
+    sim_use(*(char **)argument, BYTES);
+}
+
+static void print_cost_of_using(void *data) {
+    static const struct sim_kernel kernel = {"use", use, sizeof data};
+    ok(cudaLaunchKernel(&kernel, one, one, (void *[]){&data}, 0, NULL));
+    print_cost();
+}
+
+static void costs(void) {
+    static char pageable[BYTES];
+    char *const data = managed();
+    void *device = NULL, *pinned = NULL;
+    ok(cudaMalloc(&device, BYTES));
+    ok(cudaMallocHost(&pinned, BYTES));
+    ok(cudaMemPrefetchAsync(data, BYTES, gpu, 0, NULL));
+    print_cost();
+    ok(cudaMemcpy(device, pageable, BYTES, cudaMemcpyDefault));
+    print_cost();
+    print_cost_of_using(data);
+    print_cost_of_using(device);
+    print_cost_of_using(pinned);
+    print_cost_of_using(pageable);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} scenarios[] = {
+    SCENARIO(costs),
+};
+
+int main(int argc, char **argv) {
+    for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (strcmp(argv[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
+            return 0;
+        }
+    }
+    errx(2, "usage: scenarios NAME");
+}
