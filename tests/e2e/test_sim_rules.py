@@ -20,3 +20,7 @@ def test_a_prefetch_is_never_free_and_host_memory_costs_the_link():
 
 def test_a_kernel_cannot_use_malloc_memory_without_hmm():
     assert "cannot reach" in simulate("scenarios", "costs", status=BREACH_STATUS).result.stderr
+
+
+def test_a_reset_frees_all_memory_but_that_of_pools():
+    assert numbers("reset") == [False, False, True, True]

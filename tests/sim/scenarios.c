@@ -63,11 +63,26 @@ static void costs(void) {
     print_cost_of_using(pageable);
 }
 
+static void reset(void) {
+    struct cudaMemLocation location = gpu;
+    cudaMemPool_t pool = NULL;
+    void *device = NULL, *pooled_device = NULL, *pooled_managed = NULL, *const data = managed();
+    ok(cudaMalloc(&device, BYTES));
+    ok(cudaMallocAsync(&pooled_device, BYTES, NULL));
+    ok(cudaMemGetDefaultMemPool(&pool, &location, cudaMemAllocationTypeManaged));
+    ok(cudaMallocFromPoolAsync(&pooled_managed, BYTES, pool, NULL));
+    ok(cudaDeviceReset());
+    void *const all[] = {data, device, pooled_device, pooled_managed};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        printf("%d ", cudaFree(all[i]) == cudaSuccess);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
 } scenarios[] = {
     SCENARIO(costs),
+    SCENARIO(reset),
 };
 
 int main(int argc, char **argv) {

@@ -27,6 +27,7 @@ static CUresult deactivate(CUcontext context) {
         sim_synchronise(SIM_ALL_STREAMS);
         sim_notify_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL);
         sim_free_context(context);
+        sim_fixed_free_context(context);
         context->is_active = false;
     }
     pthread_mutex_unlock(&lock);

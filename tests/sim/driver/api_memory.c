@@ -38,9 +38,10 @@ static CUresult allocate(const struct sim_call *call, CUdeviceptr *result, size_
         return CUDA_ERROR_INVALID_CONTEXT;
     if (!result || bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    const uintptr_t address = is_managed
-                                  ? sim_allocate(bytes, call->data.context)
-                                  : sim_fixed_allocate(bytes, call->data.context->device + 1);
+    CUcontext owner = is_async(call) ? NULL : call->data.context;
+    const int gpu = call->data.context->device + 1;
+    const uintptr_t address =
+        is_managed ? sim_allocate(bytes, owner) : sim_fixed_allocate(bytes, gpu, owner);
     if (!address)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *result = address;
@@ -118,7 +119,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     const int processor = sim_processor_at(properties->location);
     if (processor <= SIM_CPU)
         return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
-    *handle = sim_fixed_allocate(bytes, processor);
+    *handle = sim_fixed_allocate(bytes, processor, NULL);
     return sim_call_exit(&call, *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
@@ -131,7 +132,7 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
 
 CUresult cuMemHostAlloc(void **result, size_t bytes, unsigned int flags) {
     SIM_ENTER(cuMemHostAlloc, result, bytes, flags);
-    *result = SIM_POINTER(sim_fixed_allocate(bytes, SIM_CPU));
+    *result = SIM_POINTER(sim_fixed_allocate(bytes, SIM_CPU, call.data.context));
     return sim_call_exit(&call, *result || bytes == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 

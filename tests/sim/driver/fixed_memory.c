@@ -9,6 +9,8 @@ struct fixed_block {
     uintptr_t address;
     size_t bytes;
     int processor;
+    CUcontext context;
+    struct fixed_block *next_doomed;
 };
 
 static void *live;
@@ -27,13 +29,13 @@ uint64_t sim_room_on(int device) {
     return room > 2 * (uint64_t)SIM_BLOCK_BYTES ? room : 2 * (uint64_t)SIM_BLOCK_BYTES;
 }
 
-uintptr_t sim_fixed_allocate(size_t bytes, int processor) {
+uintptr_t sim_fixed_allocate(size_t bytes, int processor, CUcontext context) {
     sim_lock_model();
     const bool fits = processor == SIM_CPU || bytes <= sim_settings()->gpu_bytes - taken[processor];
     const uintptr_t address = fits && bytes > 0 ? (uintptr_t)malloc(bytes) : 0;
     if (address) {
         struct fixed_block *const block = sim_checked(malloc(sizeof *block));
-        *block = (struct fixed_block){address, bytes, processor};
+        *block = (struct fixed_block){address, bytes, processor, context, NULL};
         sim_checked(tsearch(block, &live, compare_ranges));
         taken[processor] += bytes;
     }
@@ -86,5 +88,24 @@ void sim_fixed_free(uintptr_t address) {
     struct fixed_block *const block = block_around(address);
     if (block && block->address == address)
         release(block);
+    sim_unlock_model();
+}
+
+static void doom(const void *node, VISIT visit, void *closure) {
+    struct fixed_block *const block = *(struct fixed_block *const *)node, *const head = closure;
+    if ((visit == postorder || visit == leaf) && block->context == head->context) {
+        block->next_doomed = head->next_doomed;
+        head->next_doomed = block;
+    }
+}
+
+void sim_fixed_free_context(CUcontext context) {
+    struct fixed_block head = {.context = context};
+    sim_lock_model();
+    twalk_r(live, doom, &head);
+    for (struct fixed_block *block = head.next_doomed, *next; block; block = next) {
+        next = block->next_doomed;
+        release(block);
+    }
     sim_unlock_model();
 }

@@ -4,7 +4,7 @@
 
 #include "tests/sim/driver/block.h"
 
-/* Returns 0 when there is no room. */
+/* Returns 0 when there is no room. Memory whose context is NULL outlives every reset. */
 uintptr_t sim_allocate(size_t bytes, CUcontext context);
 
 /* 0 if no allocation starts there. */
@@ -13,9 +13,10 @@ void sim_free(uintptr_t address);
 void sim_free_context(CUcontext context);
 
 /* The same for memory that is fixed on a processor: device memory, or pinned memory on the CPU. */
-uintptr_t sim_fixed_allocate(size_t bytes, int processor);
+uintptr_t sim_fixed_allocate(size_t bytes, int processor, CUcontext context);
 size_t sim_device_size_of(uintptr_t address);
 void sim_fixed_free(uintptr_t address);
+void sim_fixed_free_context(CUcontext context);
 
 /* The processor whose fixed memory holds an address, or SIM_NOWHERE. */
 int sim_fixed_home(uintptr_t address);
