@@ -24,3 +24,7 @@ def test_a_kernel_cannot_use_malloc_memory_without_hmm():
 
 def test_a_reset_frees_all_memory_but_that_of_pools():
     assert numbers("reset") == [False, False, True, True]
+
+
+def test_waiting_for_one_gpu_does_not_wait_for_another():
+    assert numbers("other_device", {"SIM_DEVICES": 2}) == [True, True]

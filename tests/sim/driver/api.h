@@ -16,7 +16,9 @@ int sim_processor_at(CUmemLocation location);
 
 /* Queues work on a stream for the given call, or adds it to the graph being captured. */
 CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_work work);
-uint32_t sim_stream_id(CUstream stream);
+
+/* Waits for a stream; the default one is that of the call's device. */
+CUresult sim_wait(const struct sim_call *call, CUstream stream);
 
 #define SIM_RETURN_ON_ERROR(expression)      \
     do {                                     \

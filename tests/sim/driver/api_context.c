@@ -24,7 +24,7 @@ static void activate(CUcontext context) {
 static CUresult deactivate(CUcontext context) {
     pthread_mutex_lock(&lock);
     if (context->is_active) {
-        sim_synchronise(SIM_ALL_STREAMS);
+        sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
         sim_notify_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL);
         sim_free_context(context);
         sim_fixed_free_context(context);
@@ -91,6 +91,5 @@ CUresult cuCtxSynchronize(void) {
     SIM_RETURN_ON_ERROR(sim_check_driver(true));
     struct sim_call call = {.id = SIM_CALLBACK_ID(cuCtxSynchronize), .data.functionName = __func__};
     sim_call_enter(&call, sim_context());
-    sim_synchronise(SIM_ALL_STREAMS);
-    return sim_call_exit(&call, call.data.context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT);
+    return sim_call_exit(&call, sim_wait(&call, NULL));
 }

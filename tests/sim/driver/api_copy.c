@@ -50,8 +50,8 @@ static CUresult submit_transfer(struct sim_call *call, CUstream stream, enum wai
     };
     const CUresult result =
         transfer.destination ? sim_submit(call, stream, work) : CUDA_ERROR_INVALID_VALUE;
-    if (waiting == WAIT)
-        sim_synchronise(SIM_ALL_STREAMS);
+    if (waiting == WAIT && result == CUDA_SUCCESS)
+        sim_wait(call, stream);
     return sim_call_exit(call, result);
 }
 

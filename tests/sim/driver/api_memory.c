@@ -73,7 +73,7 @@ static CUresult release(const struct sim_call *call, CUdeviceptr address, CUstre
     struct release release = {address, sim_viewer_of(address, &unused) == SIM_CPU};
     const size_t bytes = release.is_managed ? sim_size_of(address) : sim_device_size_of(address);
     if (!is_async(call))
-        sim_synchronise(SIM_ALL_STREAMS);
+        sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
     if (bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
     send_memory_record(call, release.is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE),
@@ -138,7 +138,7 @@ CUresult cuMemHostAlloc(void **result, size_t bytes, unsigned int flags) {
 
 CUresult cuMemFreeHost(void *address) {
     SIM_ENTER(cuMemFreeHost, address);
-    sim_synchronise(SIM_ALL_STREAMS);
+    sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
     sim_fixed_free((uintptr_t)address);
     return sim_call_exit(&call, CUDA_SUCCESS);
 }

@@ -20,7 +20,7 @@ static bool is_default(CUstream stream) {
     return stream == NULL || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
-uint32_t sim_stream_id(CUstream stream) {
+static uint32_t id_of(CUstream stream) {
     return is_default(stream) ? SIM_DEFAULT_STREAM : stream->id;
 }
 
@@ -29,7 +29,7 @@ CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_wor
         return CUDA_ERROR_INVALID_CONTEXT;
     work.record.device = (uint32_t)call->data.context->device;
     work.record.correlation = call->data.correlationId;
-    work.record.stream = sim_stream_id(stream);
+    work.record.stream = id_of(stream);
     if (is_default(stream) || !stream->capture) {
         sim_enqueue(&work);
         return CUDA_SUCCESS;
@@ -39,6 +39,14 @@ CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_wor
         link = &(*link)->next;
     work.record.graph = stream->capture->id;
     *link = sim_work_create(&work);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_wait(const struct sim_call *call, CUstream stream) {
+    if (!call->data.context && is_default(stream))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    sim_synchronise(is_default(stream) ? call->data.context->device : SIM_ALL_DEVICES,
+                    id_of(stream));
     return CUDA_SUCCESS;
 }
 
@@ -68,8 +76,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
         .data = {.functionName = __func__, .functionParams = &params},
     };
     sim_call_enter(&call, sim_context());
-    sim_synchronise(sim_stream_id(stream));
-    return sim_call_exit(&call, CUDA_SUCCESS);
+    return sim_call_exit(&call, sim_wait(&call, stream));
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {

@@ -60,23 +60,36 @@ static struct sim_work *take(struct sim_work *work) {
     return work;
 }
 
-/* Whether nothing ahead of it is on its own stream or the default one, which orders all others. */
-static bool is_ready(const struct sim_work *work) {
-    for (const struct sim_work *ahead = queue; ahead != work; ahead = ahead->next)
-        if (ahead->record.stream == work->record.stream ||
-            ahead->record.stream == SIM_DEFAULT_STREAM || work->record.stream == SIM_DEFAULT_STREAM)
-            return false;
-    return true;
+/* Each device has a default stream of its own, which orders all work on that device. */
+static bool is_ordered(const struct sim_record *record, int device, uint32_t stream) {
+    if (stream != SIM_DEFAULT_STREAM && record->stream != SIM_DEFAULT_STREAM)
+        return record->stream == stream;
+    return device == SIM_ALL_DEVICES || (int)record->device == device;
 }
 
-/* A stream that is waited for overtakes the others, so work does not run in launch order. */
-static struct sim_work *next_for(uint32_t stream, uint32_t last) {
+/* The oldest work that must end before this can start, or NULL. */
+static struct sim_work *blocker_of(const struct sim_work *work) {
+    for (struct sim_work *ahead = queue; ahead != work; ahead = ahead->next)
+        if (is_ordered(&ahead->record, (int)work->record.device, work->record.stream))
+            return ahead;
+    return NULL;
+}
+
+static bool is_awaited(const struct sim_work *work, int device, uint32_t stream) {
+    return stream == SIM_DEFAULT_STREAM ? is_ordered(&work->record, device, stream)
+                                        : work->record.stream == stream;
+}
+
+/* What is waited for overtakes the rest, so work does not run in launch order. */
+static struct sim_work *next_for(int device, uint32_t stream, uint32_t last) {
     struct sim_work *work = queue;
-    while (work && stream != SIM_ALL_STREAMS && work->record.stream != stream)
+    while (work && !is_awaited(work, device, stream))
         work = work->next;
     if (!work || work->record.correlation > last)
         return NULL;
-    return is_ready(work) ? work : queue;
+    for (struct sim_work *blocker; (blocker = blocker_of(work));)
+        work = blocker;
+    return work;
 }
 
 static struct sim_work *companion_of(const struct sim_work *first) {
@@ -84,7 +97,7 @@ static struct sim_work *companion_of(const struct sim_work *first) {
         return NULL;
     for (struct sim_work *work = queue; work; work = work->next)
         if (!work->is_taken && has_record(work) && work->record.device == first->record.device &&
-            is_ready(work))
+            !blocker_of(work))
             return work;
     return NULL;
 }
@@ -118,10 +131,10 @@ static void retire(struct sim_work *work) {
     sim_work_destroy(work);
 }
 
-static bool run_next(uint32_t stream, uint32_t last) {
+static bool run_next(int device, uint32_t stream, uint32_t last) {
     pthread_mutex_lock(&run_lock);
     pthread_mutex_lock(&queue_lock);
-    struct sim_work *first = take(next_for(stream, last));
+    struct sim_work *first = take(next_for(device, stream, last));
     struct sim_work *second = take(companion_of(first));
     pthread_mutex_unlock(&queue_lock);
     if (first)
@@ -146,7 +159,8 @@ static void *work_in_background(void *unused) {
         if (!is_needed)
             return unused;
         nanosleep(&(struct timespec){.tv_nsec = START_DELAY_NS}, NULL);
-        while (sim_stage() != SIM_STAGE_EXITED && run_next(SIM_ALL_STREAMS, last)) {
+        while (sim_stage() != SIM_STAGE_EXITED &&
+               run_next(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM, last)) {
         }
     }
 }
@@ -164,11 +178,11 @@ void sim_enqueue(const struct sim_work *pattern) {
     pthread_mutex_unlock(&queue_lock);
 }
 
-void sim_synchronise(uint32_t stream) {
+void sim_synchronise(int device, uint32_t stream) {
     pthread_mutex_lock(&queue_lock);
     const uint32_t last = last_correlation;
     pthread_mutex_unlock(&queue_lock);
-    while (run_next(stream == SIM_DEFAULT_STREAM ? SIM_ALL_STREAMS : stream, last)) {
+    while (run_next(device, stream, last)) {
     }
 }
 

@@ -5,7 +5,7 @@
 #include "tests/sim/driver/clock.h"
 #include "tests/sim/driver/tools.h"
 
-enum { SIM_DEFAULT_STREAM = 7, SIM_ALL_STREAMS = 0 };
+enum { SIM_DEFAULT_STREAM = 7, SIM_ALL_DEVICES = -1 };
 
 struct sim_work {
     /* Its kind is INVALID for work that has no record of its own, such as a prefetch. */
@@ -24,7 +24,9 @@ struct sim_work *sim_work_create(const struct sim_work *pattern);
 void sim_work_destroy(struct sim_work *work);
 
 void sim_enqueue(const struct sim_work *pattern);
-void sim_synchronise(uint32_t stream);
+
+/* Waiting for the default stream is waiting for all work on the device. */
+void sim_synchronise(int device, uint32_t stream);
 
 /* The work that this thread is running, else the thread itself, at the present time. */
 struct sim_actor sim_current_actor(void);
