@@ -28,3 +28,20 @@ def test_a_reset_frees_all_memory_but_that_of_pools():
 
 def test_waiting_for_one_gpu_does_not_wait_for_another():
     assert numbers("other_device", {"SIM_DEVICES": 2}) == [True, True]
+
+
+def totals(scenario, env=None):
+    return simulate("scenarios", scenario, env=env).ledger.totals()
+
+
+def test_the_preferred_location_overrides_accessed_by():
+    assert totals("preferred_and_mapped")["htod_bytes"] == BYTES
+
+
+def test_a_coherent_gpu_fetches_evicted_pages_again_if_they_prefer_it_or_are_read_mostly():
+    result = totals("evicted_with_advice", COHERENT | {"SIM_GPU_MIB": 4})
+    assert (result["htod_bytes"], result["remote_map_bytes"]) == (3 * BYTES, 0)
+
+
+def test_the_copy_at_the_preferred_location_outlasts_read_mostly():
+    assert totals("end_of_read_mostly")["gpu_faults"] == 0

@@ -101,6 +101,38 @@ static void other_device(void) {
     printf("%d %d", was_waiting, has_run);
 }
 
+static void preferred_and_mapped(void) {
+    char *const data = managed();
+    memset(data, 1, BYTES);
+    ok(cudaMemAdvise(data, BYTES, cudaMemAdviseSetAccessedBy, gpu));
+    ok(cudaMemAdvise(data, BYTES, cudaMemAdviseSetPreferredLocation, gpu));
+    ok(cudaSimTouch(data, BYTES, NULL));
+    ok(cudaDeviceSynchronize());
+}
+
+/* The GPU holds two of the three arrays, and each is used twice. */
+static void evicted_with_advice(void) {
+    char *const arrays[] = {managed(), managed(), managed()};
+    ok(cudaMemAdvise(arrays[0], BYTES, cudaMemAdviseSetReadMostly, gpu));
+    for (int i = 1; i < 3; i++)
+        ok(cudaMemAdvise(arrays[i], BYTES, cudaMemAdviseSetPreferredLocation, gpu));
+    for (int i = 0; i < 6; i++)
+        ok(cudaSimTouch(arrays[i % 3], BYTES, NULL));
+    ok(cudaDeviceSynchronize());
+}
+
+static void end_of_read_mostly(void) {
+    char *const data = managed();
+    memset(data, 1, BYTES);
+    ok(cudaMemAdvise(data, BYTES, cudaMemAdviseSetPreferredLocation, gpu));
+    ok(cudaMemAdvise(data, BYTES, cudaMemAdviseSetReadMostly, gpu));
+    ok(cudaMemPrefetchAsync(data, BYTES, gpu, 0, NULL));
+    ok(cudaDeviceSynchronize());
+    ok(cudaMemAdvise(data, BYTES, cudaMemAdviseUnsetReadMostly, gpu));
+    ok(cudaSimTouch(data, BYTES, NULL));
+    ok(cudaDeviceSynchronize());
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -108,6 +140,9 @@ static const struct {
     SCENARIO(costs),
     SCENARIO(reset),
     SCENARIO(other_device),
+    SCENARIO(preferred_and_mapped),
+    SCENARIO(evicted_with_advice),
+    SCENARIO(end_of_read_mostly),
 };
 
 int main(int argc, char **argv) {

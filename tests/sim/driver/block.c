@@ -18,7 +18,8 @@ int sim_first_of(uint8_t processors) {
 }
 
 void sim_page_map(struct sim_page *page, int processor, uint8_t cause) {
-    if ((page->resident | page->mapped) & SIM_BIT(processor))
+    if ((page->resident | page->mapped | page->preferred) & SIM_BIT(processor) ||
+        page->is_read_mostly)
         return;
     page->mapped |= SIM_BIT(processor);
     page->newly_mapped |= SIM_BIT(processor);
@@ -182,7 +183,7 @@ void sim_block_settle(struct sim_block *block, struct sim_actor *actor) {
     block->holders = 0;
     for (struct sim_page *page = block->pages; page < end; page++) {
         block->holders |= page->resident;
-        if (!page->resident || page->is_read_mostly)
+        if (!page->resident)
             continue;
         for (uint8_t left = page->accessed_by; left; left &= left - 1)
             if (sim_can_reach(sim_first_of(left), sim_first_of(page->resident)))

@@ -65,6 +65,8 @@ void sim_block_finish(struct sim_block *block);
 
 bool sim_can_reach(int processor, int memory);
 int sim_first_of(uint8_t processors);
+
+/* Maps a page remotely, unless it is read-mostly or prefers that processor: those must fault. */
 void sim_page_map(struct sim_page *page, int processor, uint8_t cause);
 
 /* What device memory and other ranks leave for managed memory. */

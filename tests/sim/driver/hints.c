@@ -35,10 +35,13 @@ static void advise(struct sim_page *page, const struct hint *hint) {
         break;
     case CU_MEM_ADVISE_UNSET_READ_MOSTLY:
         page->is_read_mostly = false;
+        if (page->resident & page->preferred)
+            page->resident = page->preferred;
         page->resident &= (uint8_t)-page->resident;
         break;
     case CU_MEM_ADVISE_SET_PREFERRED_LOCATION:
         page->preferred = SIM_BIT(hint->processor);
+        page->mapped &= (uint8_t)~page->preferred;
         break;
     case CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION:
         page->preferred = 0;
