@@ -6,6 +6,7 @@ from simulated import BREACH_STATUS, simulate
 BYTES = 2 << 20
 CALL_NS, LINK_NS = 2000, BYTES // 12
 COHERENT = {"SIM_COHERENT": 1}
+NO_NODE = COHERENT | {"SIM_NUMA_NODE": -1}
 
 
 def numbers(scenario, env=None):
@@ -45,3 +46,12 @@ def test_a_coherent_gpu_fetches_evicted_pages_again_if_they_prefer_it_or_are_rea
 
 def test_the_copy_at_the_preferred_location_outlasts_read_mostly():
     assert totals("end_of_read_mostly")["gpu_faults"] == 0
+
+
+@pytest.mark.parametrize("env, moved", [(COHERENT, BYTES), (NO_NODE, 0)])
+def test_malloc_memory_moves_only_to_a_gpu_that_is_a_numa_node(env, moved):
+    assert totals("prefetch_malloc", env)["htod_bytes"] == moved
+
+
+def test_the_cpu_cannot_map_a_thrashing_page_on_a_gpu_that_is_no_numa_node():
+    assert simulate("thrashing", env=NO_NODE).ledger.totals() == simulate("thrashing").ledger.totals()

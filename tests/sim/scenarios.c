@@ -133,6 +133,13 @@ static void end_of_read_mostly(void) {
     ok(cudaDeviceSynchronize());
 }
 
+static void prefetch_malloc(void) {
+    char *const pageable = aligned_alloc(BYTES, BYTES);
+    ok(cudaMemPrefetchAsync(pageable, BYTES, gpu, 0, NULL));
+    ok(cudaDeviceSynchronize());
+    free(pageable);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -143,6 +150,7 @@ static const struct {
     SCENARIO(preferred_and_mapped),
     SCENARIO(evicted_with_advice),
     SCENARIO(end_of_read_mostly),
+    SCENARIO(prefetch_malloc),
 };
 
 int main(int argc, char **argv) {

@@ -24,9 +24,12 @@ struct fault {
     struct sim_actor actor;
 };
 
+static bool can_cpu_map_gpus(void) {
+    return sim_can_reach(SIM_CPU, SIM_CPU + 1);
+}
+
 static bool is_pinned(const struct sim_page *page) {
-    return page->is_thrashing &&
-           (sim_settings()->is_coherent || page->throttles >= THROTTLES_TO_PIN);
+    return page->is_thrashing && (can_cpu_map_gpus() || page->throttles >= THROTTLES_TO_PIN);
 }
 
 /* Where the page will live, in the driver's order of precedence. */
@@ -37,7 +40,7 @@ static int choose_home(const struct fault *fault) {
     if (page->is_read_mostly || preferred == faulter)
         return faulter;
     if (is_pinned(page) && holder != SIM_NOWHERE) {
-        if (sim_settings()->is_coherent)
+        if (can_cpu_map_gpus())
             return holder == SIM_CPU ? faulter : holder;
         return faulter == SIM_CPU ? SIM_CPU : holder;
     }

@@ -60,11 +60,10 @@ static void move_to_node(uintptr_t address, int processor) {
     const void *page = SIM_POINTER(address);
     const int node = processor == SIM_CPU ? 0 : sim_settings()->numa_node;
     int status;
-    if (sim_settings()->numa_node >= 0)
-        syscall(SYS_move_pages, 0, 1L, &page, &node, &status, 0);
+    syscall(SYS_move_pages, 0, 1L, &page, &node, &status, 0);
 }
 
-/* A coherent system reports the prefetch of malloc memory page by page. */
+/* Malloc memory can move only to a GPU that is a NUMA node, and is reported page by page. */
 static void prefetch_system_page(uintptr_t address, int processor, struct sim_actor *actor) {
     move_to_node(address, processor);
     const uint64_t start = sim_spend(actor, 1500);
@@ -91,7 +90,7 @@ static void apply_to_range(uintptr_t address, size_t bytes, const struct hint *h
         struct sim_block *block = sim_block_at(address);
         const size_t index = address % SIM_BLOCK_BYTES / page_size;
         if (!block || index >= block->page_count) {
-            if (is_prefetch && sim_settings()->is_coherent)
+            if (is_prefetch && sim_settings()->is_coherent && sim_settings()->numa_node >= 0)
                 prefetch_system_page(address, hint->processor, &actor);
             continue;
         }
