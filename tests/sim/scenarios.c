@@ -140,6 +140,23 @@ static void prefetch_malloc(void) {
     free(pageable);
 }
 
+static void bad_arguments(void) {
+    const struct cudaMemLocation node = {cudaMemLocationTypeHostNuma, 0}, unknown = {99, 0};
+    void *device = NULL, *other = NULL, *const data = managed();
+    ok(cudaMalloc(&device, BYTES));
+    const int results[] = {
+        cudaMallocManaged(&other, BYTES, 0),
+        cudaMemPrefetchAsync(data, BYTES, gpu, 1, NULL),
+        cudaMemPrefetchAsync(data, BYTES, unknown, 0, NULL),
+        cudaMemPrefetchAsync(data, BYTES + 1, gpu, 0, NULL),
+        cudaMemPrefetchAsync(device, BYTES, gpu, 0, NULL),
+        cudaMemAdvise(data, BYTES, cudaMemAdviseSetAccessedBy, node),
+        cuMemDiscardBatchAsync(&(CUdeviceptr){(uintptr_t)data}, &(size_t){BYTES}, 1, 0, NULL),
+    };
+    for (size_t i = 0; i < sizeof results / sizeof *results; i++)
+        printf("%d ", results[i] != 0);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -151,6 +168,7 @@ static const struct {
     SCENARIO(evicted_with_advice),
     SCENARIO(end_of_read_mostly),
     SCENARIO(prefetch_malloc),
+    SCENARIO(bad_arguments),
 };
 
 int main(int argc, char **argv) {

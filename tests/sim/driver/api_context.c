@@ -49,7 +49,9 @@ int sim_processor_at(CUmemLocation location) {
         location = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, location.id & 0xff};
     if (location.type == CU_MEM_LOCATION_TYPE_DEVICE)
         return is_device(location.id) ? location.id + 1 : SIM_NOWHERE;
-    return location.type == CU_MEM_LOCATION_TYPE_INVALID ? SIM_NOWHERE : SIM_CPU;
+    const bool is_host = location.type >= CU_MEM_LOCATION_TYPE_HOST &&
+                         location.type <= CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT;
+    return is_host ? SIM_CPU : SIM_NOWHERE;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {

@@ -12,7 +12,8 @@ struct range_work {
 };
 
 static bool takes_hints(CUdeviceptr address, size_t bytes) {
-    return bytes > 0 && (sim_is_managed(address, bytes) || sim_settings()->can_use_malloc);
+    return bytes > 0 && (sim_is_managed(address, bytes) ||
+                         (sim_settings()->can_use_malloc && sim_is_malloc(address)));
 }
 
 static CUmemLocation location_of(CUdevice device) {
@@ -52,11 +53,17 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, 
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t bytes, CUmemLocation location,
                                unsigned int flags, CUstream stream) {
     SIM_ENTER_STREAM(cuMemPrefetchAsync_v2, _ptsz, address, bytes, location, flags, stream);
+    if (flags)
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
     return sim_call_exit(&call, submit_range(&call, stream, address, bytes, &location, false));
 }
 
 static CUresult submit_batch(const struct sim_call *call,
                              const cuMemPrefetchBatchAsync_params *batch, bool discards) {
+    const bool is_legacy_stream = batch->hStream ? batch->hStream == CU_STREAM_LEGACY
+                                                 : !sim_settings()->uses_per_thread_streams;
+    if (batch->flags || is_legacy_stream)
+        return CUDA_ERROR_INVALID_VALUE;
     for (size_t i = 0, k = 0; i < batch->count; i++) {
         while (k + 1 < batch->numPrefetchLocs && batch->prefetchLocIdxs[k + 1] <= i)
             k++;
@@ -88,7 +95,7 @@ CUresult cuMemDiscardBatchAsync(CUdeviceptr *addresses, size_t *sizes, size_t co
                                 unsigned long long flags, CUstream stream) {
     SIM_ENTER_STREAM(cuMemDiscardBatchAsync, _ptsz, addresses, sizes, count, flags, stream);
     const cuMemPrefetchBatchAsync_params batch = {
-        .dptrs = addresses, .sizes = sizes, .count = count, .hStream = stream};
+        .dptrs = addresses, .sizes = sizes, .count = count, .flags = flags, .hStream = stream};
     return sim_call_exit(&call, submit_batch(&call, &batch, true));
 }
 /* NOLINTEND(readability-non-const-parameter) */
@@ -102,6 +109,9 @@ static CUresult advise(CUdeviceptr address, size_t bytes, CUmem_advise advice,
     if (processor == SIM_NOWHERE &&
         (advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY))
         return CUDA_ERROR_INVALID_DEVICE;
+    if (advice >= CU_MEM_ADVISE_SET_ACCESSED_BY && processor == SIM_CPU &&
+        location.type != CU_MEM_LOCATION_TYPE_HOST)
+        return CUDA_ERROR_INVALID_VALUE;
     sim_advise(address, bytes, advice, processor);
     return CUDA_SUCCESS;
 }

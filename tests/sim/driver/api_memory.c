@@ -96,6 +96,8 @@ void *sim_managed_variable(const char *name, size_t bytes) {
 
 CUresult cuMemAllocManaged(CUdeviceptr *result, size_t bytes, unsigned int flags) {
     SIM_ENTER(cuMemAllocManaged, result, bytes, flags);
+    if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
     return sim_call_exit(&call, allocate(&call, result, bytes, true, MEMORY_KIND(MANAGED)));
 }
 
