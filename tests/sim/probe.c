@@ -18,14 +18,14 @@
 enum { BYTES = 2 << 20 };
 
 static const char *scenario, *buffer_path;
-static _Alignas(8) uint8_t buffer[1 << 20];
+static _Alignas(8) uint8_t buffers[2][1 << 20];
 static atomic_bool is_running, may_end;
 
 static bool is(const char *name) {
     return strcmp(scenario, name) == 0;
 }
 
-static void print_record(const CUpti_Activity *record) {
+static void print_record(const uint8_t *buffer, const CUpti_Activity *record) {
     printf("{\"kind\":%d,\"offset\":%td", record->kind, (const uint8_t *)record - buffer);
     if (record->kind == COUNTERS) {
         const CUpti_ActivityUnifiedMemoryCounter2 *um = (const void *)record;
@@ -41,8 +41,10 @@ static void print_record(const CUpti_Activity *record) {
 }
 
 static void on_request(uint8_t **start, size_t *size, size_t *max_records) {
-    *start = buffer + is("misaligned-buffer");
-    *size = sizeof buffer - 8;
+    static int turn;
+    turn = !turn && !is("one-buffer");
+    *start = buffers[turn] + is("misaligned-buffer");
+    *size = sizeof buffers[turn] - 8;
     *max_records = 0;
 }
 
@@ -52,8 +54,8 @@ static void on_complete(CUcontext context, uint32_t stream, uint8_t *start, size
     if (is("flush-in-buffer-callback"))
         cuptiActivityFlushAll(0);
     for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(start, used, &record);)
-        print_record(record);
-    FILE *file = buffer_path ? fopen(buffer_path, "w") : NULL;
+        print_record(start, record);
+    FILE *file = buffer_path && used > 0 ? fopen(buffer_path, "w") : NULL;
     if (file && (fwrite(start, 1, used, file) != used || fclose(file) != 0))
         err(1, "%s", buffer_path);
 }
@@ -95,6 +97,8 @@ static void start_tool(void) {
     cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
     cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE);
     cuptiActivityRegisterCallbacks(on_request, on_complete);
+    if (is("flush-early"))
+        cuptiActivityFlushAll(0);
     if (!is("configure-early"))
         cudaFree(NULL);
     if (!is("enable-unconfigured"))
@@ -167,6 +171,11 @@ int main(int argc, char **argv) {
         cuptiActivityDisable(COUNTERS);
     if (is("serial-kernels"))
         cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
+    if (is("custom-clock"))
+        cuptiActivityRegisterTimestampCallback(NULL);
+    if (is("late-thread-buffers"))
+        cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                                  &(uint8_t){1});
     if (is("finalize"))
         cuptiFinalize();
     if (is("forked-child"))

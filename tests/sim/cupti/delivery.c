@@ -114,22 +114,42 @@ static void shuffle(struct record_list *list) {
     }
 }
 
+struct buffer {
+    uint8_t *start;
+    size_t size, max_records;
+};
+
+static struct buffer get_buffer(void) {
+    struct buffer buffer = {0};
+    request_buffer(&buffer.start, &buffer.size, &buffer.max_records);
+    sim_require((uintptr_t)buffer.start % 8 == 0, "an activity buffer is not 8-byte aligned");
+    return buffer;
+}
+
 /* Returns how many records it used up. */
-static size_t deliver_buffer(const struct sim_record *records, size_t count) {
-    uint8_t *buffer = NULL;
-    size_t size = 0, max_records = 0, used = 0, taken = 0;
-    request_buffer(&buffer, &size, &max_records);
-    sim_require((uintptr_t)buffer % 8 == 0, "an activity buffer is not 8-byte aligned");
-    while (buffer && taken < count && (!max_records || taken < max_records) &&
-           used + sim_record_bytes(records[taken].kind) <= size) {
-        sim_record_encode(&records[taken], buffer + used);
+static size_t deliver_buffer(struct buffer buffer, const struct sim_record *records, size_t count) {
+    size_t used = 0, taken = 0;
+    while (buffer.start && taken < count && (!buffer.max_records || taken < buffer.max_records) &&
+           used + sim_record_bytes(records[taken].kind) <= buffer.size) {
+        sim_record_encode(&records[taken], buffer.start + used);
         used += sim_record_bytes(records[taken++].kind);
     }
     if (taken == 0)
         dropped += count;
-    if (buffer)
-        complete_buffer(NULL, 0, buffer, size, used);
+    if (buffer.start)
+        complete_buffer(NULL, 0, buffer.start, buffer.size, used);
     return taken ? taken : count;
+}
+
+/* CUPTI can hold several buffers at once, so one more is held meanwhile and comes back empty. */
+static void deliver_list(const struct record_list *list) {
+    const struct buffer held = get_buffer();
+    for (size_t done = 0; done < list->count;) {
+        const struct buffer buffer = get_buffer();
+        sim_require(!buffer.start || buffer.start != held.start, "a buffer in use is given again");
+        done += deliver_buffer(buffer, list->items + done, list->count - done);
+    }
+    deliver_buffer(held, NULL, 0);
 }
 
 static void forget_name(const struct sim_record *record) {
@@ -146,8 +166,8 @@ static void deliver(void) {
     is_delivering = true;
     struct record_list list = take_deliverable();
     shuffle(&list);
-    for (size_t done = 0; done < list.count;)
-        done += deliver_buffer(list.items + done, list.count - done);
+    if (list.count > 0)
+        deliver_list(&list);
     for (size_t i = 0; i < list.count; i++)
         forget_name(&list.items[i]);
     free(list.items);
