@@ -93,6 +93,11 @@ def test_a_running_kernel_holds_records_back_until_a_forced_flush():
     assert records[-1] == {"flushed": "forced"}
 
 
+def test_every_record_of_a_pool_obeys_the_variables():
+    records = probe("pool", env={"SIM_CORRELATION": 0, "SIM_POOL_KIND": 3})
+    assert [(r["memory"], r["correlation"]) for r in records if r.get("is_async")] == [(3, 0)] * 2
+
+
 @pytest.mark.parametrize(
     "scenario, message",
     [

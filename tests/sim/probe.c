@@ -36,6 +36,10 @@ static void print_record(const uint8_t *buffer, const CUpti_Activity *record) {
         const CUpti_ActivityKernel9 *kernel = (const void *)record;
         printf(",\"name\":\"%s\",\"start\":%" PRIu64 ",\"end\":%" PRIu64, kernel->name,
                kernel->start, kernel->end);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+        const CUpti_ActivityMemory3 *memory = (const void *)record;
+        printf(",\"memory\":%d,\"is_async\":%u,\"correlation\":%u", memory->memoryKind,
+               memory->isAsync, memory->correlationId);
     }
     puts("}");
 }
@@ -124,6 +128,15 @@ static void sweep(void) {
     cudaStreamDestroy(stream);
 }
 
+static void use_pool(void) {
+    cudaMemPool_t pool;
+    void *data;
+    cudaMemGetDefaultMemPool(&pool, &(struct cudaMemLocation){cudaMemLocationTypeDevice, 0},
+                             cudaMemAllocationTypeManaged);
+    cudaMallocFromPoolAsync(&data, BYTES, pool, NULL);
+    cudaFreeAsync(data, NULL);
+}
+
 static void spin(void *argument, size_t threads) {
     (void)argument, (void)threads;
     is_running = true;
@@ -163,6 +176,8 @@ int main(int argc, char **argv) {
     buffer_path = argv[2];
     start_tool();
     sweep();
+    if (is("pool"))
+        use_pool();
     if (is("running-kernel"))
         flush_while_running();
     if (is("configure-while-enabled"))

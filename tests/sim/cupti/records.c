@@ -104,22 +104,26 @@ static void encode_counter(const struct sim_record *record,
     }
 }
 
-#define ENCODE_OPERATION(target, record)                                                \
-    do {                                                                                \
-        (target).start = on_gpu_clock((record)->start);                                 \
-        (target).end = on_gpu_clock((record)->end);                                     \
-        (target).deviceId = (record)->device;                                           \
-        (target).contextId = (record)->device + 1;                                      \
-        (target).streamId = (record)->stream;                                           \
-        (target).correlationId = sim_has_correlation_ids() ? (record)->correlation : 0; \
-        (target).graphId = (record)->graph;                                             \
-        (target).graphNodeId = (uint64_t)(record)->graph << 32;                         \
+static uint32_t correlation_of(const struct sim_record *record) {
+    return sim_has_correlation_ids() ? record->correlation : 0;
+}
+
+#define ENCODE_OPERATION(target, record)                        \
+    do {                                                        \
+        (target).start = on_gpu_clock((record)->start);         \
+        (target).end = on_gpu_clock((record)->end);             \
+        (target).deviceId = (record)->device;                   \
+        (target).contextId = (record)->device + 1;              \
+        (target).streamId = (record)->stream;                   \
+        (target).correlationId = correlation_of(record);        \
+        (target).graphId = (record)->graph;                     \
+        (target).graphNodeId = (uint64_t)(record)->graph << 32; \
     } while (0)
 
 static void encode_memory(const struct sim_record *record, CUpti_ActivityMemory4 *memory) {
     memory->memoryOperationType = record->flags;
     memory->memoryKind = record->subkind;
-    memory->correlationId = record->correlation;
+    memory->correlationId = correlation_of(record);
     memory->address = record->address;
     memory->bytes = record->value;
     memory->timestamp = record->start;
@@ -167,7 +171,7 @@ void sim_record_encode(const struct sim_record *record, uint8_t *destination) {
         break;
     case CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API:
         any.call.start = any.call.end = record->start;
-        any.call.correlationId = record->correlation;
+        any.call.correlationId = correlation_of(record);
         any.call.threadId = has_system_thread_ids ? record->peer : ~record->peer;
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:

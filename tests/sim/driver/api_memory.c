@@ -18,6 +18,12 @@ static bool is_async(const struct sim_call *call) {
     return call->data.functionName && strstr(call->data.functionName, "Async");
 }
 
+static uint32_t kind_of(const struct sim_call *call, bool is_managed) {
+    if (is_managed && is_async(call))
+        return (uint32_t)sim_number("SIM_POOL_KIND", MEMORY_KIND(MANAGED));
+    return is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE);
+}
+
 static void send_memory_record(const struct sim_call *call, uint32_t kind, uint32_t operation,
                                uint64_t address, uint64_t bytes) {
     sim_send(&(struct sim_record){.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
@@ -76,7 +82,7 @@ static CUresult release(const struct sim_call *call, CUdeviceptr address, CUstre
         sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
     if (bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    send_memory_record(call, release.is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE),
+    send_memory_record(call, kind_of(call, release.is_managed),
                        CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, address, bytes);
     if (is_async(call))
         return sim_submit(call, stream,
@@ -153,9 +159,7 @@ CUresult cuMemAllocAsync(CUdeviceptr *result, size_t bytes, CUstream stream) {
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *result, size_t bytes, CUmemoryPool pool,
                                  CUstream stream) {
     SIM_ENTER_STREAM(cuMemAllocFromPoolAsync, _ptsz, result, bytes, pool, stream);
-    const uint32_t kind = pool->is_managed
-                              ? (uint32_t)sim_number("SIM_POOL_KIND", MEMORY_KIND(MANAGED))
-                              : MEMORY_KIND(DEVICE);
+    const uint32_t kind = kind_of(&call, pool->is_managed);
     return sim_call_exit(&call, allocate(&call, result, bytes, pool->is_managed, kind));
 }
 
