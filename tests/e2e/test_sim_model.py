@@ -98,6 +98,11 @@ def test_every_record_of_a_pool_obeys_the_variables():
     assert [(r["memory"], r["correlation"]) for r in records if r.get("is_async")] == [(3, 0)] * 2
 
 
+def test_a_launch_during_a_forced_flush_holds_nothing_back():
+    records = probe("launch-during-flush")
+    assert sum(r.get("is_async", 0) for r in records[: records.index({"flushed": "both"})]) == 2
+
+
 @pytest.mark.parametrize(
     "scenario, message",
     [

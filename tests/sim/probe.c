@@ -5,6 +5,7 @@
 #include <cupti.h>
 #include <err.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -19,13 +20,14 @@ enum { BYTES = 2 << 20 };
 
 static const char *scenario, *buffer_path;
 static _Alignas(8) uint8_t buffers[2][1 << 20];
-static atomic_bool is_running, may_end;
+static atomic_bool is_running, may_end, is_in_callback, has_launched;
 
 static bool is(const char *name) {
     return strcmp(scenario, name) == 0;
 }
 
 static void print_record(const uint8_t *buffer, const CUpti_Activity *record) {
+    flockfile(stdout);
     printf("{\"kind\":%d,\"offset\":%td", record->kind, (const uint8_t *)record - buffer);
     if (record->kind == COUNTERS) {
         const CUpti_ActivityUnifiedMemoryCounter2 *um = (const void *)record;
@@ -42,6 +44,7 @@ static void print_record(const uint8_t *buffer, const CUpti_Activity *record) {
                memory->isAsync, memory->correlationId);
     }
     puts("}");
+    funlockfile(stdout);
 }
 
 static void on_request(uint8_t **start, size_t *size, size_t *max_records) {
@@ -57,6 +60,9 @@ static void on_complete(CUcontext context, uint32_t stream, uint8_t *start, size
     (void)context, (void)stream, (void)size;
     if (is("flush-in-buffer-callback"))
         cuptiActivityFlushAll(0);
+    is_in_callback = true;
+    while (is("launch-during-flush") && !has_launched)
+        sched_yield();
     for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(start, used, &record);)
         print_record(start, record);
     FILE *file = buffer_path && used > 0 ? fopen(buffer_path, "w") : NULL;
@@ -144,19 +150,46 @@ static void spin(void *argument, size_t threads) {
         sched_yield();
 }
 
+static void launch_spin(void) {
+    static const struct sim_kernel kernel = {"spin", spin, 0};
+    const dim3 one = {1, 1, 1};
+    cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL);
+}
+
 static void flush_and_say(uint32_t flags, const char *name) {
     cuptiActivityFlushAll(flags);
     printf("{\"flushed\":\"%s\"}\n", name);
 }
 
 static void flush_while_running(void) {
-    static const struct sim_kernel kernel = {"spin", spin, 0};
-    const dim3 one = {1, 1, 1};
-    cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL);
+    launch_spin();
     while (!is_running)
         sched_yield();
     flush_and_say(0, "plain");
     flush_and_say(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, "forced");
+    may_end = true;
+    cudaDeviceSynchronize();
+}
+
+static void *flush_on_thread(void *name) {
+    flush_and_say(strcmp(name, "forced") == 0 ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0, name);
+    return NULL;
+}
+
+/* The forced flush waits behind a plain one, and a kernel is launched meanwhile. */
+static void launch_during_flush(void) {
+    pthread_t plain, forced;
+    pthread_create(&plain, NULL, flush_on_thread, "plain");
+    while (!is_in_callback)
+        sched_yield();
+    use_pool();
+    pthread_create(&forced, NULL, flush_on_thread, "forced");
+    usleep(50000);
+    launch_spin();
+    has_launched = true;
+    pthread_join(plain, NULL);
+    pthread_join(forced, NULL);
+    puts("{\"flushed\":\"both\"}");
     may_end = true;
     cudaDeviceSynchronize();
 }
@@ -178,6 +211,8 @@ int main(int argc, char **argv) {
     sweep();
     if (is("pool"))
         use_pool();
+    if (is("launch-during-flush"))
+        launch_during_flush();
     if (is("running-kernel"))
         flush_while_running();
     if (is("configure-while-enabled"))

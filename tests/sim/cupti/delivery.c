@@ -86,8 +86,8 @@ static bool is_held_back(const struct sim_record *record, uint32_t oldest_unfini
            (uint64_t)record->correlation + HELD_BACK_BEFORE > oldest_unfinished;
 }
 
-static struct record_list take_deliverable(void) {
-    const uint32_t oldest_unfinished = sim_oldest_unfinished();
+static struct record_list take_deliverable(bool is_forced) {
+    const uint32_t oldest_unfinished = is_forced ? UINT32_MAX : sim_oldest_unfinished();
     pthread_mutex_lock(&pending_lock);
     struct record_list taken = pending;
     pending = (struct record_list){0};
@@ -158,13 +158,13 @@ static void forget_name(const struct sim_record *record) {
     free((char *)record->name);
 }
 
-static void deliver(void) {
+static void deliver(bool is_forced) {
     if (!complete_buffer || sim_stage() == SIM_STAGE_EXITED)
         return;
     pthread_mutex_lock(&delivery_lock);
     const enum sim_tool_code previous = sim_set_tool_code(SIM_IN_OTHER_CALLBACK);
     is_delivering = true;
-    struct record_list list = take_deliverable();
+    struct record_list list = take_deliverable(is_forced);
     shuffle(&list);
     if (list.count > 0)
         deliver_list(&list);
@@ -177,17 +177,17 @@ static void deliver(void) {
 }
 
 static void *deliver_in_background(void *unused) {
-    deliver();
+    deliver(false);
     has_thread = false;
     return unused;
 }
 
 void sim_delivery_poll(void) {
     if (is_fatal) {
-        deliver();
+        deliver(false);
         sim_cupti_fail();
     } else if (backlog >= MAX_BACKLOG) {
-        deliver();
+        deliver(false);
     } else if (backlog >= BACKLOG && !atomic_exchange(&has_thread, true)) {
         sim_start_thread(deliver_in_background);
     }
@@ -217,9 +217,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     sim_cupti_complain();
     while (sim_number("SIM_FLUSH_HANGS", 0))
         pause();
-    if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+    const bool is_forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+    if (is_forced)
         sim_force_out_unfinished();
-    deliver();
+    deliver(is_forced);
     if (is_fatal)
         sim_cupti_fail();
     return CUPTI_SUCCESS;
