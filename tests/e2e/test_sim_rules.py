@@ -54,7 +54,9 @@ def test_malloc_memory_moves_only_to_a_gpu_that_is_a_numa_node(env, moved):
 
 
 def test_the_cpu_cannot_map_a_thrashing_page_on_a_gpu_that_is_no_numa_node():
-    assert simulate("thrashing", env=NO_NODE).ledger.totals() == simulate("thrashing").ledger.totals()
+    assert (
+        simulate("thrashing", env=NO_NODE).ledger.totals() == simulate("thrashing").ledger.totals()
+    )
 
 
 def test_arguments_that_cuda_refuses_are_refused():
