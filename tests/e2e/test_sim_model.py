@@ -93,6 +93,16 @@ def test_a_running_kernel_holds_records_back_until_a_forced_flush():
     assert records[-1] == {"flushed": "forced"}
 
 
+def test_every_record_of_a_pool_obeys_the_variables():
+    records = probe("pool", env={"SIM_CORRELATION": 0, "SIM_POOL_KIND": 3})
+    assert [(r["memory"], r["correlation"]) for r in records if r.get("is_async")] == [(3, 0)] * 2
+
+
+def test_a_launch_during_a_forced_flush_holds_nothing_back():
+    records = probe("launch-during-flush")
+    assert sum(r.get("is_async", 0) for r in records[: records.index({"flushed": "both"})]) == 2
+
+
 @pytest.mark.parametrize(
     "scenario, message",
     [
@@ -107,6 +117,10 @@ def test_a_running_kernel_holds_records_back_until_a_forced_flush():
         ("flush-in-buffer-callback", "inside a buffer callback"),
         ("flush-in-stream-destroy", "while a stream is destroyed"),
         ("misaligned-buffer", "aligned"),
+        ("one-buffer", "given again"),
+        ("flush-early", "before the first context"),
+        ("late-thread-buffers", "after the buffer callbacks"),
+        ("custom-clock", "custom clock"),
         ("serial-kernels", "serialise"),
         ("finalize", "cuptiFinalize"),
     ],

@@ -5,6 +5,7 @@
 #include <cupti.h>
 #include <err.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -18,14 +19,15 @@
 enum { BYTES = 2 << 20 };
 
 static const char *scenario, *buffer_path;
-static _Alignas(8) uint8_t buffer[1 << 20];
-static atomic_bool is_running, may_end;
+static _Alignas(8) uint8_t buffers[2][1 << 20];
+static atomic_bool is_running, may_end, is_in_callback, has_launched;
 
 static bool is(const char *name) {
     return strcmp(scenario, name) == 0;
 }
 
-static void print_record(const CUpti_Activity *record) {
+static void print_record(const uint8_t *buffer, const CUpti_Activity *record) {
+    flockfile(stdout);
     printf("{\"kind\":%d,\"offset\":%td", record->kind, (const uint8_t *)record - buffer);
     if (record->kind == COUNTERS) {
         const CUpti_ActivityUnifiedMemoryCounter2 *um = (const void *)record;
@@ -36,13 +38,20 @@ static void print_record(const CUpti_Activity *record) {
         const CUpti_ActivityKernel9 *kernel = (const void *)record;
         printf(",\"name\":\"%s\",\"start\":%" PRIu64 ",\"end\":%" PRIu64, kernel->name,
                kernel->start, kernel->end);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+        const CUpti_ActivityMemory3 *memory = (const void *)record;
+        printf(",\"memory\":%d,\"is_async\":%u,\"correlation\":%u", memory->memoryKind,
+               memory->isAsync, memory->correlationId);
     }
     puts("}");
+    funlockfile(stdout);
 }
 
 static void on_request(uint8_t **start, size_t *size, size_t *max_records) {
-    *start = buffer + is("misaligned-buffer");
-    *size = sizeof buffer - 8;
+    static int turn;
+    turn = !turn && !is("one-buffer");
+    *start = buffers[turn] + is("misaligned-buffer");
+    *size = sizeof buffers[turn] - 8;
     *max_records = 0;
 }
 
@@ -51,9 +60,12 @@ static void on_complete(CUcontext context, uint32_t stream, uint8_t *start, size
     (void)context, (void)stream, (void)size;
     if (is("flush-in-buffer-callback"))
         cuptiActivityFlushAll(0);
+    is_in_callback = true;
+    while (is("launch-during-flush") && !has_launched)
+        sched_yield();
     for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(start, used, &record);)
-        print_record(record);
-    FILE *file = buffer_path ? fopen(buffer_path, "w") : NULL;
+        print_record(start, record);
+    FILE *file = buffer_path && used > 0 ? fopen(buffer_path, "w") : NULL;
     if (file && (fwrite(start, 1, used, file) != used || fclose(file) != 0))
         err(1, "%s", buffer_path);
 }
@@ -95,6 +107,8 @@ static void start_tool(void) {
     cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
     cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE);
     cuptiActivityRegisterCallbacks(on_request, on_complete);
+    if (is("flush-early"))
+        cuptiActivityFlushAll(0);
     if (!is("configure-early"))
         cudaFree(NULL);
     if (!is("enable-unconfigured"))
@@ -120,11 +134,26 @@ static void sweep(void) {
     cudaStreamDestroy(stream);
 }
 
+static void use_pool(void) {
+    cudaMemPool_t pool;
+    void *data;
+    cudaMemGetDefaultMemPool(&pool, &(struct cudaMemLocation){cudaMemLocationTypeDevice, 0},
+                             cudaMemAllocationTypeManaged);
+    cudaMallocFromPoolAsync(&data, BYTES, pool, NULL);
+    cudaFreeAsync(data, NULL);
+}
+
 static void spin(void *argument, size_t threads) {
     (void)argument, (void)threads;
     is_running = true;
     while (!may_end)
         sched_yield();
+}
+
+static void launch_spin(void) {
+    static const struct sim_kernel kernel = {"spin", spin, 0};
+    const dim3 one = {1, 1, 1};
+    cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL);
 }
 
 static void flush_and_say(uint32_t flags, const char *name) {
@@ -133,13 +162,34 @@ static void flush_and_say(uint32_t flags, const char *name) {
 }
 
 static void flush_while_running(void) {
-    static const struct sim_kernel kernel = {"spin", spin, 0};
-    const dim3 one = {1, 1, 1};
-    cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL);
+    launch_spin();
     while (!is_running)
         sched_yield();
     flush_and_say(0, "plain");
     flush_and_say(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, "forced");
+    may_end = true;
+    cudaDeviceSynchronize();
+}
+
+static void *flush_on_thread(void *name) {
+    flush_and_say(strcmp(name, "forced") == 0 ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0, name);
+    return NULL;
+}
+
+/* The forced flush waits behind a plain one, and a kernel is launched meanwhile. */
+static void launch_during_flush(void) {
+    pthread_t plain, forced;
+    pthread_create(&plain, NULL, flush_on_thread, "plain");
+    while (!is_in_callback)
+        sched_yield();
+    use_pool();
+    pthread_create(&forced, NULL, flush_on_thread, "forced");
+    usleep(50000);
+    launch_spin();
+    has_launched = true;
+    pthread_join(plain, NULL);
+    pthread_join(forced, NULL);
+    puts("{\"flushed\":\"both\"}");
     may_end = true;
     cudaDeviceSynchronize();
 }
@@ -159,6 +209,10 @@ int main(int argc, char **argv) {
     buffer_path = argv[2];
     start_tool();
     sweep();
+    if (is("pool"))
+        use_pool();
+    if (is("launch-during-flush"))
+        launch_during_flush();
     if (is("running-kernel"))
         flush_while_running();
     if (is("configure-while-enabled"))
@@ -167,6 +221,11 @@ int main(int argc, char **argv) {
         cuptiActivityDisable(COUNTERS);
     if (is("serial-kernels"))
         cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
+    if (is("custom-clock"))
+        cuptiActivityRegisterTimestampCallback(NULL);
+    if (is("late-thread-buffers"))
+        cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
+                                  &(uint8_t){1});
     if (is("finalize"))
         cuptiFinalize();
     if (is("forked-child"))

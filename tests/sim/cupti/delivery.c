@@ -86,8 +86,8 @@ static bool is_held_back(const struct sim_record *record, uint32_t oldest_unfini
            (uint64_t)record->correlation + HELD_BACK_BEFORE > oldest_unfinished;
 }
 
-static struct record_list take_deliverable(void) {
-    const uint32_t oldest_unfinished = sim_oldest_unfinished();
+static struct record_list take_deliverable(bool is_forced) {
+    const uint32_t oldest_unfinished = is_forced ? UINT32_MAX : sim_oldest_unfinished();
     pthread_mutex_lock(&pending_lock);
     struct record_list taken = pending;
     pending = (struct record_list){0};
@@ -114,22 +114,42 @@ static void shuffle(struct record_list *list) {
     }
 }
 
+struct buffer {
+    uint8_t *start;
+    size_t size, max_records;
+};
+
+static struct buffer get_buffer(void) {
+    struct buffer buffer = {0};
+    request_buffer(&buffer.start, &buffer.size, &buffer.max_records);
+    sim_require((uintptr_t)buffer.start % 8 == 0, "an activity buffer is not 8-byte aligned");
+    return buffer;
+}
+
 /* Returns how many records it used up. */
-static size_t deliver_buffer(const struct sim_record *records, size_t count) {
-    uint8_t *buffer = NULL;
-    size_t size = 0, max_records = 0, used = 0, taken = 0;
-    request_buffer(&buffer, &size, &max_records);
-    sim_require((uintptr_t)buffer % 8 == 0, "an activity buffer is not 8-byte aligned");
-    while (buffer && taken < count && (!max_records || taken < max_records) &&
-           used + sim_record_bytes(records[taken].kind) <= size) {
-        sim_record_encode(&records[taken], buffer + used);
+static size_t deliver_buffer(struct buffer buffer, const struct sim_record *records, size_t count) {
+    size_t used = 0, taken = 0;
+    while (buffer.start && taken < count && (!buffer.max_records || taken < buffer.max_records) &&
+           used + sim_record_bytes(records[taken].kind) <= buffer.size) {
+        sim_record_encode(&records[taken], buffer.start + used);
         used += sim_record_bytes(records[taken++].kind);
     }
     if (taken == 0)
         dropped += count;
-    if (buffer)
-        complete_buffer(NULL, 0, buffer, size, used);
+    if (buffer.start)
+        complete_buffer(NULL, 0, buffer.start, buffer.size, used);
     return taken ? taken : count;
+}
+
+/* CUPTI can hold several buffers at once, so one more is held meanwhile and comes back empty. */
+static void deliver_list(const struct record_list *list) {
+    const struct buffer held = get_buffer();
+    for (size_t done = 0; done < list->count;) {
+        const struct buffer buffer = get_buffer();
+        sim_require(!buffer.start || buffer.start != held.start, "a buffer in use is given again");
+        done += deliver_buffer(buffer, list->items + done, list->count - done);
+    }
+    deliver_buffer(held, NULL, 0);
 }
 
 static void forget_name(const struct sim_record *record) {
@@ -138,16 +158,16 @@ static void forget_name(const struct sim_record *record) {
     free((char *)record->name);
 }
 
-static void deliver(void) {
+static void deliver(bool is_forced) {
     if (!complete_buffer || sim_stage() == SIM_STAGE_EXITED)
         return;
     pthread_mutex_lock(&delivery_lock);
     const enum sim_tool_code previous = sim_set_tool_code(SIM_IN_OTHER_CALLBACK);
     is_delivering = true;
-    struct record_list list = take_deliverable();
+    struct record_list list = take_deliverable(is_forced);
     shuffle(&list);
-    for (size_t done = 0; done < list.count;)
-        done += deliver_buffer(list.items + done, list.count - done);
+    if (list.count > 0)
+        deliver_list(&list);
     for (size_t i = 0; i < list.count; i++)
         forget_name(&list.items[i]);
     free(list.items);
@@ -157,17 +177,17 @@ static void deliver(void) {
 }
 
 static void *deliver_in_background(void *unused) {
-    deliver();
+    deliver(false);
     has_thread = false;
     return unused;
 }
 
 void sim_delivery_poll(void) {
     if (is_fatal) {
-        deliver();
+        deliver(false);
         sim_cupti_fail();
     } else if (backlog >= MAX_BACKLOG) {
-        deliver();
+        deliver(false);
     } else if (backlog >= BACKLOG && !atomic_exchange(&has_thread, true)) {
         sim_start_thread(deliver_in_background);
     }
@@ -197,9 +217,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     sim_cupti_complain();
     while (sim_number("SIM_FLUSH_HANGS", 0))
         pause();
-    if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+    const bool is_forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+    if (is_forced)
         sim_force_out_unfinished();
-    deliver();
+    deliver(is_forced);
     if (is_fatal)
         sim_cupti_fail();
     return CUPTI_SUCCESS;

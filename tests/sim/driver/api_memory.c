@@ -1,7 +1,6 @@
 #include "tests/sim/driver/api.h"
 #include "tests/sim/sim.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MEMORY_KIND(name) CUPTI_ACTIVITY_MEMORY_KIND_##name
@@ -13,11 +12,16 @@ struct CUmemPoolHandle_st {
 
 enum { MAX_POOLS = 256 };
 static struct CUmemPoolHandle_st device_pool, managed_pool = {true}, created_pools[MAX_POOLS];
-static _Atomic CUmemoryPool current_managed_pool = &managed_pool;
 static _Atomic int pool_count;
 
 static bool is_async(const struct sim_call *call) {
     return call->data.functionName && strstr(call->data.functionName, "Async");
+}
+
+static uint32_t kind_of(const struct sim_call *call, bool is_managed) {
+    if (is_managed && is_async(call))
+        return (uint32_t)sim_number("SIM_POOL_KIND", MEMORY_KIND(MANAGED));
+    return is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE);
 }
 
 static void send_memory_record(const struct sim_call *call, uint32_t kind, uint32_t operation,
@@ -40,8 +44,10 @@ static CUresult allocate(const struct sim_call *call, CUdeviceptr *result, size_
         return CUDA_ERROR_INVALID_CONTEXT;
     if (!result || bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    const uintptr_t address = is_managed ? sim_allocate(bytes, call->data.context)
-                                         : sim_device_allocate(bytes, call->data.context->device);
+    CUcontext owner = is_async(call) ? NULL : call->data.context;
+    const int gpu = call->data.context->device + 1;
+    const uintptr_t address =
+        is_managed ? sim_allocate(bytes, owner) : sim_fixed_allocate(bytes, gpu, owner);
     if (!address)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *result = address;
@@ -60,7 +66,7 @@ static void run_release(void *argument, size_t threads) {
     if (release->is_managed)
         sim_free(release->address);
     else
-        sim_device_free(release->address);
+        sim_fixed_free(release->address);
 }
 
 /* An asynchronous free returns at once, and happens when its stream gets there. */
@@ -73,10 +79,10 @@ static CUresult release(const struct sim_call *call, CUdeviceptr address, CUstre
     struct release release = {address, sim_viewer_of(address, &unused) == SIM_CPU};
     const size_t bytes = release.is_managed ? sim_size_of(address) : sim_device_size_of(address);
     if (!is_async(call))
-        sim_synchronise(SIM_ALL_STREAMS);
+        sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
     if (bytes == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    send_memory_record(call, release.is_managed ? MEMORY_KIND(MANAGED) : MEMORY_KIND(DEVICE),
+    send_memory_record(call, kind_of(call, release.is_managed),
                        CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, address, bytes);
     if (is_async(call))
         return sim_submit(call, stream,
@@ -96,6 +102,8 @@ void *sim_managed_variable(const char *name, size_t bytes) {
 
 CUresult cuMemAllocManaged(CUdeviceptr *result, size_t bytes, unsigned int flags) {
     SIM_ENTER(cuMemAllocManaged, result, bytes, flags);
+    if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
     return sim_call_exit(&call, allocate(&call, result, bytes, true, MEMORY_KIND(MANAGED)));
 }
 
@@ -119,28 +127,27 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     const int processor = sim_processor_at(properties->location);
     if (processor <= SIM_CPU)
         return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
-    *handle = sim_device_allocate(bytes, processor - 1);
+    *handle = sim_fixed_allocate(bytes, processor, NULL);
     return sim_call_exit(&call, *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
     SIM_ENTER(cuMemRelease, handle);
     const bool is_known = sim_device_size_of(handle) > 0;
-    sim_device_free(handle);
+    sim_fixed_free(handle);
     return sim_call_exit(&call, is_known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 
-/* Pinned memory is the host's heap too. */
 CUresult cuMemHostAlloc(void **result, size_t bytes, unsigned int flags) {
     SIM_ENTER(cuMemHostAlloc, result, bytes, flags);
-    *result = malloc(bytes);
-    return sim_call_exit(&call, *result ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+    *result = SIM_POINTER(sim_fixed_allocate(bytes, SIM_CPU, call.data.context));
+    return sim_call_exit(&call, *result || bytes == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 CUresult cuMemFreeHost(void *address) {
     SIM_ENTER(cuMemFreeHost, address);
-    sim_synchronise(SIM_ALL_STREAMS);
-    free(address);
+    sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
+    sim_fixed_free((uintptr_t)address);
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 
@@ -152,9 +159,7 @@ CUresult cuMemAllocAsync(CUdeviceptr *result, size_t bytes, CUstream stream) {
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *result, size_t bytes, CUmemoryPool pool,
                                  CUstream stream) {
     SIM_ENTER_STREAM(cuMemAllocFromPoolAsync, _ptsz, result, bytes, pool, stream);
-    const uint32_t kind = pool->is_managed
-                              ? (uint32_t)sim_number("SIM_POOL_KIND", MEMORY_KIND(MANAGED))
-                              : MEMORY_KIND(DEVICE);
+    const uint32_t kind = kind_of(&call, pool->is_managed);
     return sim_call_exit(&call, allocate(&call, result, bytes, pool->is_managed, kind));
 }
 
@@ -203,18 +208,5 @@ CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
                                 CUmemAllocationType type) {
     SIM_ENTER(cuMemGetDefaultMemPool, pool, location, type);
     *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? &managed_pool : &device_pool;
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type) {
-    SIM_ENTER(cuMemGetMemPool, pool, location, type);
-    *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? current_managed_pool : &device_pool;
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool) {
-    SIM_ENTER(cuMemSetMemPool, location, type, pool);
-    if (type == CU_MEM_ALLOCATION_TYPE_MANAGED)
-        current_managed_pool = pool;
     return sim_call_exit(&call, CUDA_SUCCESS);
 }

@@ -1,11 +1,10 @@
 #include "tests/sim/driver/block.h"
 
 #include "tests/sim/driver/ledger.h"
-#include "tests/sim/sim.h"
 
 #include <sys/mman.h>
 
-enum { COPY_LATENCY_NS = 1500, COPY_BYTES_PER_NS = 12 };
+enum { COPY_LATENCY_NS = 1500 };
 
 static uint64_t arrivals;
 
@@ -19,7 +18,8 @@ int sim_first_of(uint8_t processors) {
 }
 
 void sim_page_map(struct sim_page *page, int processor, uint8_t cause) {
-    if ((page->resident | page->mapped) & SIM_BIT(processor))
+    if ((page->resident | page->mapped | page->preferred) & SIM_BIT(processor) ||
+        page->is_read_mostly)
         return;
     page->mapped |= SIM_BIT(processor);
     page->newly_mapped |= SIM_BIT(processor);
@@ -67,7 +67,7 @@ static void copy_planned(struct sim_block *block, int destination, const struct 
             .peer = (uint32_t)source - 1,
             .flags = block->pages[first].planned_cause,
         };
-        record.start = sim_spend(actor, COPY_LATENCY_NS + record.value / COPY_BYTES_PER_NS);
+        record.start = sim_spend(actor, COPY_LATENCY_NS + record.value / SIM_LINK_BYTES_PER_NS);
         record.end = actor->time;
         sim_report(actor, record);
     }
@@ -183,7 +183,7 @@ void sim_block_settle(struct sim_block *block, struct sim_actor *actor) {
     block->holders = 0;
     for (struct sim_page *page = block->pages; page < end; page++) {
         block->holders |= page->resident;
-        if (!page->resident || page->is_read_mostly)
+        if (!page->resident)
             continue;
         for (uint8_t left = page->accessed_by; left; left &= left - 1)
             if (sim_can_reach(sim_first_of(left), sim_first_of(page->resident)))
@@ -198,23 +198,4 @@ void sim_block_settle(struct sim_block *block, struct sim_actor *actor) {
         page->readable = readers_of(page);
         page->writable = writers_of(page);
     }
-}
-
-void sim_use(const void *data, size_t bytes) {
-    const size_t page_size = sim_settings()->page_size;
-    uintptr_t address = (uintptr_t)data;
-    const int processor = sim_viewer_of(address, &address);
-    uint64_t remote_bytes = 0;
-    sim_lock_model();
-    for (size_t done = 0; done < bytes; done += page_size) {
-        const struct sim_block *const block = sim_block_at(address + done);
-        const struct sim_page *const page =
-            block ? &block->pages[(address + done) % SIM_BLOCK_BYTES / page_size] : NULL;
-        if (page && page->mapped & ~page->resident & SIM_BIT(processor))
-            remote_bytes += SIM_MIN(page_size, bytes - done);
-    }
-    sim_unlock_model();
-    struct sim_actor actor = {.time = sim_now()};
-    sim_spend(&actor, remote_bytes / COPY_BYTES_PER_NS);
-    sim_catch_up(&actor);
 }

@@ -5,6 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Even with nothing to move. The quickest call in a T4's trace took 2.1 us. */
+enum { PREFETCH_NS = 2000 };
+
 struct hint {
     void (*apply)(struct sim_page *page, const struct hint *hint);
     int processor;
@@ -32,10 +35,13 @@ static void advise(struct sim_page *page, const struct hint *hint) {
         break;
     case CU_MEM_ADVISE_UNSET_READ_MOSTLY:
         page->is_read_mostly = false;
+        if (page->resident & page->preferred)
+            page->resident = page->preferred;
         page->resident &= (uint8_t)-page->resident;
         break;
     case CU_MEM_ADVISE_SET_PREFERRED_LOCATION:
         page->preferred = SIM_BIT(hint->processor);
+        page->mapped &= (uint8_t)~page->preferred;
         break;
     case CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION:
         page->preferred = 0;
@@ -54,11 +60,10 @@ static void move_to_node(uintptr_t address, int processor) {
     const void *page = SIM_POINTER(address);
     const int node = processor == SIM_CPU ? 0 : sim_settings()->numa_node;
     int status;
-    if (sim_settings()->numa_node >= 0)
-        syscall(SYS_move_pages, 0, 1L, &page, &node, &status, 0);
+    syscall(SYS_move_pages, 0, 1L, &page, &node, &status, 0);
 }
 
-/* A coherent system reports the prefetch of malloc memory page by page. */
+/* Malloc memory can move only to a GPU that is a NUMA node, and is reported page by page. */
 static void prefetch_system_page(uintptr_t address, int processor, struct sim_actor *actor) {
     move_to_node(address, processor);
     const uint64_t start = sim_spend(actor, 1500);
@@ -79,11 +84,13 @@ static void apply_to_range(uintptr_t address, size_t bytes, const struct hint *h
     const bool is_prefetch = hint->apply == plan_prefetch;
     sim_lock_model();
     struct sim_actor actor = sim_current_actor();
+    if (is_prefetch)
+        sim_spend(&actor, PREFETCH_NS);
     for (address -= address % page_size; address < end; address += page_size) {
         struct sim_block *block = sim_block_at(address);
         const size_t index = address % SIM_BLOCK_BYTES / page_size;
         if (!block || index >= block->page_count) {
-            if (is_prefetch && sim_settings()->is_coherent)
+            if (is_prefetch && sim_settings()->is_coherent && sim_settings()->numa_node >= 0)
                 prefetch_system_page(address, hint->processor, &actor);
             continue;
         }

@@ -53,7 +53,7 @@ static void choose_gpu(void) {
         rank = visible < 0 ? 0 : visible;
         sharers = visible < 0 ? sharers : 1;
     }
-    settings.uuid = (uint32_t)sim_number("SIM_UUID", rank);
+    settings.uuid = (uint32_t)rank;
     settings.gpu_bytes = (uint64_t)sim_number("SIM_GPU_MIB", 1024) << 20;
     settings.usable_gpu_bytes = settings.gpu_bytes / (uint64_t)(sharers > 1 ? sharers : 1);
 }
@@ -67,6 +67,7 @@ static void read_settings(void) {
     settings.page_size = (size_t)page;
     settings.devices = (int)sim_number("SIM_DEVICES", 1);
     settings.is_coherent = sim_number("SIM_COHERENT", 0);
+    settings.can_use_malloc = settings.is_coherent || sim_number("SIM_HMM", 0);
     settings.device_name = settings.is_coherent ? "Simulated GH200" : "Simulated GPU";
     settings.numa_node = (int)sim_number("SIM_NUMA_NODE", settings.is_coherent ? 1 : -1);
     settings.overlaps_kernels = sim_number("SIM_OVERLAP", 0);
