@@ -92,7 +92,8 @@ static void add_tiles(struct buffer *out, const struct situation *situation) {
     } else {
         buffer_add(out, "work in tiles");
         if (room > 0)
-            buffer_printf(out, " of at most %s, summed over the arrays", bytes_text(room / 2).text);
+            buffer_printf(out, " of at most %s in all, summed over the arrays",
+                          bytes_text(room / 2).text);
         buffer_add(out, ", and prefetch each tile just before its kernel");
     }
     buffer_add(out, phrases_for(situation).prefetch);

@@ -9,7 +9,7 @@ void find_gpu_first_touch(struct diagnosis *diagnosis) {
     struct finding *const finding = add_finding(diagnosis, &touches, &situation);
     buffer_add(&finding->headline, " is first touched on the GPU, so faults must create its pages");
     add_sentence(&finding->evidence,
-                 "%s groups of faults copied nothing. They created pages in at most %s",
+                 "%s groups of faults copied nothing. They created pages for up to %s",
                  grouped_text(touches.count).text, bytes_text(touches.bytes).text);
     add_main_place(diagnosis, &finding->evidence, FACT_FIRST_TOUCH, touches.bytes);
     buffer_add(&finding->evidence, ".");

@@ -122,7 +122,7 @@ def test_a_scalar_is_copied_or_pinned(size):
 @needs_mpi
 def test_a_libc_copy_in_a_rank_is_likely_mpi():
     finding = report(exchange("managed").logs)["findings"][0]
-    assert "likely MPI" in finding["evidence"] and "--fault-stacks confirms" in finding["evidence"]
+    assert "likely MPI" in finding["evidence"] and "--fault-stacks" in finding["evidence"]
     assert "move-step" not in remedy_ids(finding)
 
 

@@ -97,7 +97,7 @@ def paced(steps):
 
 def first_calls(finding):
     """The first remedy if it is a call, with the prefetch the other way that goes with it. After
-    "move the host's step", the next one is taken, since that can often not be done."""
+    "do the host's work on the GPU", the next one is taken, since that can often not be done."""
     ids = [remedy for remedy in remedy_ids(finding) if remedy != "move-step"]
     if not ids or ids[0] not in CALLS:
         return []

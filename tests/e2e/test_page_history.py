@@ -1,7 +1,7 @@
 """History belongs to addresses and devices, and ends only with a free or a discard."""
 
 import pytest
-from harness import report
+from harness import report, text_report
 from logs import BASE, DTOH, HTOD, KIB, MIB, MS, US, WRITE, Log
 
 DISCARD = 3
@@ -96,3 +96,18 @@ def test_figures_survive_more_live_allocations_than_stay_unpacked(tmp_path):
     (row,) = report(log.save(tmp_path))["rows"]
     assert (row["htod_count"], row["dtoh_count"], row["round_trips"]) == (2 * count, count, 1)
     assert row["copy_ns"] == 3 * count * US
+
+
+@pytest.mark.parametrize("is_piece", [False, True])
+def test_a_piece_is_not_added_to_the_size_of_its_pool(is_piece, tmp_path):
+    log = Log()
+    log.allocate(0, BASE, (8 if is_piece else 6) * MIB, "pool")
+    if is_piece:
+        piece(log, US, BASE + 6 * MIB, 2 * MIB, "cell")
+    else:
+        log.allocate(US, BASE + 6 * MIB, 2 * MIB, "cell")
+    log.kernel(MS, MS, 9 * MS, "fill")
+    for index in range(64):
+        log.gpu_fault(MS + index * 100 * US, 90 * US, BASE + index * 128 * KIB)
+    text = " ".join(text_report(log.save(tmp_path)).split())
+    assert "Fixing these 2 arrays " + ("saves" if is_piece else "(8 MiB in all) saves") in text

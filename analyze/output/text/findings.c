@@ -67,16 +67,27 @@ static struct entries entries_of(const struct findings *findings) {
     return entries;
 }
 
-/* Not wrapped, since a broken #if or shell line could not be pasted. */
 static void write_code(FILE *out, const struct presentation *presentation, const char *code) {
-    struct presentation unbounded = *presentation;
-    unbounded.width = SIZE_MAX / 2;
     while (*code) {
         char *const line = copy_text(code, strcspn(code, "\n"));
-        write_wrapped(out, &unbounded, STYLE_CODE, "     ", line);
+        write_wrapped(out, presentation, STYLE_CODE, "     ", line);
         code += strlen(line) + 1;
         free(line);
     }
+}
+
+/* A pool beside its own pieces would count them twice, so that entry gets no size. */
+static void add_total_size(struct buffer *out, const struct profile *profile,
+                           const struct entry *entry) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < entry->members.count; i++) {
+        struct allocation_values values;
+        profile_values(profile, TABLE_ALLOCATIONS, entry->members.items[i]->allocation, &values);
+        if (values.traits & ALLOCATION_HAS_PIECES)
+            return;
+        bytes += values.size_bytes;
+    }
+    buffer_printf(out, " (%s in all)", bytes_text(bytes).text);
 }
 
 static void add_others(struct buffer *out, const struct report *report, const struct entry *entry) {
@@ -91,10 +102,12 @@ static void add_others(struct buffer *out, const struct report *report, const st
     if (listed < count)
         buffer_printf(out, " and %s more", grouped_text(count - listed).text);
     const bool has_saving = entry->sum.saving.is_known;
-    buffer_printf(out, has_saving ? ". Fixing these %s arrays " : " (%s arrays in all, ",
+    buffer_printf(out, has_saving ? ". Fixing these %s arrays" : ". That makes %s arrays",
                   grouped_text(count).text);
+    add_total_size(out, report->profile, entry);
+    buffer_add(out, has_saving ? " " : "; ");
     buffer_add_gain(out, &report->run, &entry->sum);
-    buffer_add(out, has_saving ? "." : ").");
+    buffer_add(out, ".");
 }
 
 static void write_entry(FILE *out, const struct report *report, const struct entry *entry,
