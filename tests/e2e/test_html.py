@@ -104,6 +104,18 @@ def test_a_new_instance_at_an_old_address_starts_afresh(tmp_path):
     assert history(row) == (ABSENT + UNKNOWN + TO_GPU + ON_GPU) * 2
 
 
+def test_a_map_ends_with_its_process(tmp_path):
+    for rank, name in enumerate(("brief", "lasting")):
+        log = Log(rank=rank, ranks=2)
+        log.allocate(0, BASE, MIB, name)
+        for step in range(1, 100 if rank else 2):
+            log.migrate(step * MS, HTOD, BASE, MIB)
+        log.save(tmp_path / f"{rank}.umlog")
+    data = data_of(tmp_path)
+    assert history(map_of(data, "brief")["rows"][0]).endswith(ABSENT)
+    assert ABSENT not in map_of(data, "lasting")["rows"][0]
+
+
 def test_sampled_residency_is_a_map_of_its_own():
     data = data_of(sampled())
     picture = map_of(data, "grid")

@@ -96,14 +96,17 @@ struct page_map *page_map_create(const struct playback *playback, const struct t
                              is_sampled,
                              allocation_label(playback->view->profile, allocation),
                              .grain_bytes = 1};
+    /* What is never freed ends with its process, which in a job may be long before the others. */
+    const uint64_t gone =
+        MIN(playback->process.end - playback->process.start, TIMELINE_TIME_MAX) + 1;
     for (size_t i = 0; i < playback->lifetimes.count; i++) {
         const struct lifetime *const life = &playback->lifetimes.items[i];
         if (life->allocation != allocation || life->bytes == 0)
             continue;
         VECTOR_PUSH(&map->extents, (struct extent){life->address, life->bytes, 0});
         VECTOR_PUSH(&map->changes, (struct change){life->born, life->address, life->bytes, true});
-        VECTOR_PUSH(&map->changes, (struct change){MAX(life->died, life->born + 1), life->address,
-                                                   life->bytes, false});
+        VECTOR_PUSH(&map->changes, (struct change){MAX(MIN(life->died, gone), life->born + 1),
+                                                   life->address, life->bytes, false});
     }
     join_extents(map);
     VECTOR_SORT(&map->changes, compare_changes, NULL);
