@@ -250,6 +250,11 @@ def only_faults(folder):
     return log.save(folder)
 
 
+def test_folded_says_that_runs_were_added():
+    runs = [real_trace(f"pairs/a100-add.{which}.sqlite") for which in ("before", "after")]
+    assert {steps[0] for steps in read_folded(*runs)} == {"a100-add.after.sqlite [2 runs added]"}
+
+
 def test_folded_says_why_it_is_empty(tmp_path):
     result = run(UM_REPORT, "--format", "folded", only_faults(tmp_path))
     assert result.stdout == "" and "nothing moved; try --sort cpu_faults" in result.stderr

@@ -89,8 +89,7 @@ static size_t choose_levels(const struct view *asked, enum path_style style, enu
 static void descend_run(struct walk *walk, const struct report *report) {
     struct buffer name = {0};
     buffer_add_program(&name, &report->run);
-    buffer_add(&name, report->run.is_simulated ? " [simulated GPU]" : "");
-    buffer_add(&name, report->coverage.is_complete ? "" : " [incomplete]");
+    buffer_add_caveats(&name, report);
     descend(walk, name.data, NULL, 0);
     buffer_finish(&name);
 }

@@ -92,6 +92,13 @@ void buffer_add_program(struct buffer *out, const struct run *run) {
     free(path);
 }
 
+void buffer_add_caveats(struct buffer *out, const struct report *report) {
+    buffer_add(out, report->run.is_simulated ? " [simulated GPU]" : "");
+    buffer_add(out, report->coverage.is_complete ? "" : " [incomplete]");
+    if (report->coverage.runs > 1)
+        buffer_printf(out, " [%zu runs added]", report->coverage.runs);
+}
+
 void report_view_by(struct view *view, const struct report *report, const enum dimension *by,
                     size_t count) {
     struct view_options options = report->view.options;

@@ -39,6 +39,9 @@ void buffer_add_run_line(struct buffer *out, const struct report *report, size_t
 /* The program's file name. */
 void buffer_add_program(struct buffer *out, const struct run *run);
 
+/* " [simulated GPU] [incomplete]" and so on, for formats in which people see only names. */
+void buffer_add_caveats(struct buffer *out, const struct report *report);
+
 /* Another view with the same filters. */
 void report_view_by(struct view *view, const struct report *report, const enum dimension *by,
                     size_t count);

@@ -105,9 +105,8 @@ static void define(void *context, const struct playback *playback, const struct 
     buffer_add_program(&trace->name,
                        &(struct run){.command = profile_string(report->profile, process->command),
                                      .origins = report->run.origins});
-    buffer_printf(&trace->name, " rank %u%s%s", process->rank,
-                  report->run.is_simulated ? " [simulated GPU]" : "",
-                  report->coverage.is_complete ? "" : " [incomplete]");
+    buffer_printf(&trace->name, " rank %u", process->rank);
+    buffer_add_caveats(&trace->name, report);
     write_name(trace, "process_name", 0);
 }
 
