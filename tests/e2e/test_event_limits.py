@@ -17,7 +17,7 @@ def compile_with(folder, line, addition):
     events = folder / "lib/format/events.h"
     shutil.copytree(ROOT / "lib/format", events.parent)
     events.write_text(events.read_text().replace(line, line + addition))
-    sources = [ROOT / "lib/record" / name for name in ("facts.c", "queue.c")]
+    sources = [ROOT / "lib/record" / name for name in ("meta.c", "queue.c")]
     flags = ("-fsyntax-only", "-D_GNU_SOURCE", "-I", folder, "-I", ROOT)
     return run("cc", *flags, *sources, status=None)
 

@@ -287,7 +287,8 @@ def test_paths_mark_inferred_frames(tmp_path):
 
 @needs_go
 def test_pprof_marks_inferred_frames(tmp_path):
-    assert "fill (inferred)" in pprof(saved(tmp_path / "run.pb.gz", "pprof", inferred()), "-top")
+    path = saved(tmp_path / "run.pb.gz", "pprof", "--sort", "cpu_faults", inferred())
+    assert "fill (inferred)" in pprof(path, "-top")
 
 
 @pytest.mark.parametrize("name", ["csv", "cali", "folded", "pprof"])
