@@ -122,11 +122,12 @@ static _Noreturn void record_and_report(const struct um_arguments *arguments, st
     uint32_t recorded = 0;
     for (uint32_t rank = 0; rank < job.ranks; rank++)
         recorded += um_options_select_rank(&arguments->options, (int32_t)rank);
+    const char *const folder = getenv("UMPROF_OUTPUT");
     if (job.ranks > 1)
-        um_await_logs(getenv("UMPROF_OUTPUT"), getenv(UM_RUN_VARIABLE), recorded);
+        um_await_logs(folder, getenv(UM_RUN_VARIABLE), recorded);
     const bool could_not_run = WIFEXITED(status) && WEXITSTATUS(status) >= EXIT_CANNOT_RUN &&
                                WEXITSTATUS(status) <= EXIT_NOT_FOUND;
-    if (!could_not_run || access(getenv("UMPROF_OUTPUT"), F_OK) == 0)
+    if (!could_not_run || (folder && access(folder, F_OK) == 0))
         um_run_child(become_reporter, reporter);
     free(reporter);
     um_end_like(status);

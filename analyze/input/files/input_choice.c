@@ -127,12 +127,12 @@ static void keep_one_form(struct input_list *list, describer *describe) {
         describe(file, &description);
         if (description.size == 0)
             continue;
-        const uint32_t id = interner_add(&seen, description.data);
-        if (id > kept.count) {
+        const size_t index = interner_add(&seen, description.data) - 1;
+        if (index >= kept.count) {
             VECTOR_PUSH(&kept, file);
             continue;
         }
-        struct input_file **const other = &kept.items[id - 1];
+        struct input_file **const other = &kept.items[index];
         if (describe == describe_process && !file->is_copy && !(*other)->is_copy &&
             !is_stand_in(file) && !is_stand_in(*other))
             continue;
