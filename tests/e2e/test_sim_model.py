@@ -197,3 +197,8 @@ def test_slow_ping_pong_is_not_flagged_by_the_driver():
 def test_read_mostly_pages_are_copied_once():
     totals = simulate("read_only_sharing", "--fixed").ledger.totals()
     assert (totals["htod_bytes"], totals["dtoh_bytes"]) == (4 * KIB * KIB, 0)
+
+
+def test_unsubscribing_frees_the_slot_and_ends_the_callbacks():
+    (line,) = (record for record in probe("unsubscribe") if "results" in record)
+    assert line["results"] == [0, 0, 0] and line["before"] > 0 and line["after"] == 0

@@ -1,7 +1,8 @@
 """The simulated driver keeps the rules of CUDA's headers, and gives nothing away for free."""
 
 import pytest
-from simulated import BREACH_STATUS, simulate
+from collector_hosts import Log
+from simulated import BREACH_STATUS, record, simulate
 
 BYTES = 2 << 20
 CALL_NS, LINK_NS = 2000, BYTES // 12
@@ -61,3 +62,24 @@ def test_the_cpu_cannot_map_a_thrashing_page_on_a_gpu_that_is_no_numa_node():
 
 def test_arguments_that_cuda_refuses_are_refused():
     assert numbers("bad_arguments", COHERENT) == [True] * 7
+
+
+def test_the_current_pool_is_the_default_unless_a_live_one_of_its_type_is_set():
+    assert numbers("current_pool") == [True] * 4
+
+
+def test_contexts_end_as_cuda_says():
+    assert numbers("contexts") == [True] * 5
+
+
+def test_the_driver_describes_its_gpus_as_cupti_does():
+    env = {"SIM_DEVICES": 2, "SIM_GPU_MIB": 8}
+    recording = record("scenarios", "device_facts", env=env | {"SIM_UUID": 5})
+    *facts, first, second = recording.result.stdout.split()
+    assert facts == [str(8 << 20), "1", "0", "CUDA_ERROR_INVALID_DEVICE", "101"]
+    assert sorted(Log(recording.log).values("device", "device", "uuid")) == [
+        (0, first),
+        (1, second),
+    ]
+    others = simulate("scenarios", "device_facts", env=env).result.stdout.split()[-2:]
+    assert len({first, second, *others}) == 4

@@ -22,6 +22,9 @@ static const char *scenario, *buffer_path;
 static _Alignas(8) uint8_t buffers[2][1 << 20];
 static atomic_bool is_running, may_end, is_in_callback, has_launched;
 
+static CUpti_SubscriberHandle subscriber;
+static atomic_int callback_count;
+
 static bool is(const char *name) {
     return strcmp(scenario, name) == 0;
 }
@@ -74,6 +77,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
                         const void *data) {
     int device;
     (void)unused, (void)data;
+    callback_count++;
     if (is("cuda-in-callback") && domain == CUPTI_CB_DOMAIN_DRIVER_API)
         cuCtxGetDevice(&device);
     if (is("synchronise-in-callback") && domain == CUPTI_CB_DOMAIN_DRIVER_API)
@@ -101,7 +105,6 @@ static void start_tool(void) {
         CUPTI_ACTIVITY_KIND_MEMORY2,
         CUPTI_ACTIVITY_KIND_DEVICE,
     };
-    CUpti_SubscriberHandle subscriber = NULL;
     if (!is("no-subscription"))
         cuptiSubscribe(&subscriber, on_callback, NULL);
     cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
@@ -202,6 +205,16 @@ static int flush_in_child(void) {
     return WEXITSTATUS(status);
 }
 
+static void unsubscribe(void) {
+    const int period = cuptiActivityFlushPeriod(1), before = callback_count;
+    const int left = cuptiUnsubscribe(subscriber);
+    cudaFree(NULL);
+    const int returned = cuptiSubscribe(&subscriber, on_callback, NULL);
+    cudaFree(NULL);
+    printf("{\"results\":[%d,%d,%d],\"before\":%d,\"after\":%d}\n", period, left, returned, before,
+           callback_count - before);
+}
+
 int main(int argc, char **argv) {
     if (argc < 2)
         errx(2, "usage: probe SCENARIO [FILE]");
@@ -226,6 +239,8 @@ int main(int argc, char **argv) {
     if (is("late-thread-buffers"))
         cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &(size_t){1},
                                   &(uint8_t){1});
+    if (is("unsubscribe"))
+        unsubscribe();
     if (is("finalize"))
         cuptiFinalize();
     if (is("forked-child"))

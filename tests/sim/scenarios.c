@@ -157,6 +157,58 @@ static void bad_arguments(void) {
         printf("%d ", results[i] != 0);
 }
 
+static void device_facts(void) {
+    size_t bytes = 0;
+    int to_other = 0, to_itself = 1;
+    const char *text = NULL;
+    CUuuid uuids[2];
+    ok(cudaSetDevice(0));
+    ok((cudaError_t)cuDeviceTotalMem(&bytes, 1));
+    ok((cudaError_t)cuDeviceCanAccessPeer(&to_other, 0, 1));
+    ok((cudaError_t)cuDeviceCanAccessPeer(&to_itself, 0, 0));
+    ok((cudaError_t)cuGetErrorString(CUDA_ERROR_INVALID_DEVICE, &text));
+    printf("%zu %d %d %s %d", bytes, to_other, to_itself, text, cuDeviceGetUuid(uuids, 2));
+    for (int device = 0; device < 2; device++) {
+        ok((cudaError_t)cuDeviceGetUuid(&uuids[device], device));
+        for (size_t i = 0; i < sizeof *uuids; i++)
+            printf("%s%02x", i ? "" : " ", (unsigned char)uuids[device].bytes[i]);
+    }
+}
+
+static void current_pool(void) {
+    const enum cudaMemAllocationType type = cudaMemAllocationTypeManaged;
+    struct cudaMemLocation location = gpu;
+    cudaMemPool_t first = NULL, created = NULL, pool = NULL;
+    ok(cudaMemGetDefaultMemPool(&first, &location, type));
+    ok(cudaMemPoolCreate(&created, &(struct cudaMemPoolProps){.allocType = type, .location = gpu}));
+    ok(cudaMemGetMemPool(&pool, &location, type));
+    printf("%d ", pool == first);
+    printf("%d ", cudaMemSetMemPool(&location, cudaMemAllocationTypePinned, created) != 0);
+    ok(cudaMemSetMemPool(&location, type, created));
+    ok(cudaMemGetMemPool(&pool, &location, type));
+    printf("%d ", pool == created);
+    ok(cudaMemPoolDestroy(created));
+    ok(cudaMemGetMemPool(&pool, &location, type));
+    printf("%d", pool == first);
+}
+
+static void contexts(void) {
+    CUcontext primary = NULL, created = NULL, current = NULL;
+    ok((cudaError_t)cuInit(0));
+    printf("%d ", cuDevicePrimaryCtxRelease(0) == CUDA_ERROR_INVALID_CONTEXT);
+    ok((cudaError_t)cuDevicePrimaryCtxRetain(&primary, 0));
+    ok((cudaError_t)cuCtxSetCurrent(primary));
+    printf("%d ", cuCtxCreate(&created, NULL, 0, 1) == CUDA_ERROR_INVALID_DEVICE);
+    ok((cudaError_t)cuCtxCreate(&created, NULL, 0, 0));
+    ok((cudaError_t)cuCtxDestroy(created));
+    ok((cudaError_t)cuCtxGetCurrent(&current));
+    printf("%d ", current == primary);
+    printf("%d ", cuCtxSynchronize_v2(created) != CUDA_SUCCESS);
+    ok((cudaError_t)cuCtxSynchronize_v2(NULL));
+    ok((cudaError_t)cuDevicePrimaryCtxRelease(0));
+    printf("%d", cuCtxSynchronize_v2(NULL) != CUDA_SUCCESS);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -169,6 +221,9 @@ static const struct {
     SCENARIO(end_of_read_mostly),
     SCENARIO(prefetch_malloc),
     SCENARIO(bad_arguments),
+    SCENARIO(device_facts),
+    SCENARIO(current_pool),
+    SCENARIO(contexts),
 };
 
 int main(int argc, char **argv) {

@@ -115,6 +115,12 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
     return result;
 }
 
+/* A period sends only full buffers, which this CUPTI does anyway. */
+CUptiResult cuptiActivityFlushPeriod(uint32_t milliseconds) {
+    (void)milliseconds;
+    return sim_activity_check();
+}
+
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
     (void)clock;
     sim_require(false, "Unified Memory records may ignore a custom clock");

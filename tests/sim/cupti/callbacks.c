@@ -96,6 +96,17 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    const CUptiResult result = sim_cupti_check();
+    if (handle != &subscriber)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    subscriber.callback = NULL;
+    for (size_t domain = 0; domain < DOMAINS; domain++)
+        for (size_t id = 0; id < MAX_IDS; id++)
+            subscriber.is_enabled[domain][id] = false;
+    return result;
+}
+
 static uint32_t ids_in(CUpti_CallbackDomain domain) {
     switch (domain) {
     case CUPTI_CB_DOMAIN_DRIVER_API:

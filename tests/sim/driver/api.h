@@ -14,6 +14,9 @@ CUcontext sim_context(void);
 /* The processor that a location names, or SIM_NOWHERE. */
 int sim_processor_at(CUmemLocation location);
 
+/* The GPU on which a stream was created; -1 for a default stream. */
+int sim_device_of(CUstream stream);
+
 /* Queues work on a stream for the given call, or adds it to the graph being captured. */
 CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_work work);
 

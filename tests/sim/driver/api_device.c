@@ -26,6 +26,24 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
+    SIM_RETURN_ON_ERROR(check_device(device));
+    sim_device_uuid(device, uuid->bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+    SIM_RETURN_ON_ERROR(check_device(device));
+    *bytes = sim_settings()->gpu_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer) {
+    SIM_RETURN_ON_ERROR(check_device(peer));
+    *can_access = device != peer;
+    return check_device(device);
+}
+
 static int attribute_value(CUdevice_attribute attribute) {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
@@ -76,4 +94,8 @@ CUresult cuGetErrorName(CUresult result, const char **name) {
         *name = NULL;
         return CUDA_ERROR_INVALID_VALUE;
     }
+}
+
+CUresult cuGetErrorString(CUresult result, const char **text) {
+    return cuGetErrorName(result, text);
 }

@@ -5,10 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NEWEST_SUFFIX = 4, LOCATION_HINTS_VERSION = 12020 };
+enum { NEWEST_SUFFIX = 4, LOCATION_HINTS_VERSION = 12020, CONTEXT_ARGUMENT_VERSION = 13000 };
 
-/* Only the hints have two versions here. Other calls are there in their newest. */
+/* Only these calls have two versions here. The others are there in their newest. */
 static int newest_suffix(const char *name, int version) {
+    if (strcmp(name, "cuCtxSynchronize") == 0 && version < CONTEXT_ARGUMENT_VERSION)
+        return 1;
     const bool is_hint =
         strcmp(name, "cuMemAdvise") == 0 || strcmp(name, "cuMemPrefetchAsync") == 0;
     return is_hint && version < LOCATION_HINTS_VERSION ? 1 : NEWEST_SUFFIX;

@@ -49,3 +49,29 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     ENTER_LAUNCH(cuLaunchKernelEx, function, config, function, arguments, extra);
     return sim_call_exit(&call, launch(&call, function, arguments, config));
 }
+
+static bool has_a_gpu_for_each(const CUDA_LAUNCH_PARAMS *parts, unsigned int count) {
+    unsigned int taken = 0;
+    for (unsigned int i = 0; i < count; i++) {
+        const int device = sim_device_of(parts[i].hStream);
+        if (device < 0 || taken & 1u << device)
+            return false;
+        taken |= 1u << device;
+    }
+    return taken != 0;
+}
+
+CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *parts, unsigned int count,
+                                              unsigned int flags) {
+    SIM_ENTER(cuLaunchCooperativeKernelMultiDevice, parts, count, flags);
+    if (!parts || !has_a_gpu_for_each(parts, count))
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
+    CUresult result = CUDA_SUCCESS;
+    for (const CUDA_LAUNCH_PARAMS *part = parts; part < parts + count && !result; part++) {
+        const CUlaunchConfig config = {part->gridDimX,          part->gridDimY,  part->gridDimZ,
+                                       part->blockDimX,         part->blockDimY, part->blockDimZ,
+                                       .hStream = part->hStream};
+        result = launch(&call, part->function, part->kernelParams, &config);
+    }
+    return sim_call_exit(&call, result);
+}

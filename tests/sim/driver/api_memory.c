@@ -14,6 +14,9 @@ enum { MAX_POOLS = 256 };
 static struct CUmemPoolHandle_st device_pool, managed_pool = {true}, created_pools[MAX_POOLS];
 static _Atomic int pool_count;
 
+/* By is_managed; NULL for the default pool. */
+static _Atomic CUmemoryPool current_pools[2];
+
 static bool is_async(const struct sim_call *call) {
     return call->data.functionName && strstr(call->data.functionName, "Async");
 }
@@ -201,6 +204,8 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
 
 CUresult cuMemPoolDestroy(CUmemoryPool pool) {
     SIM_ENTER(cuMemPoolDestroy, pool);
+    if (pool && current_pools[pool->is_managed] == pool)
+        current_pools[pool->is_managed] = NULL;
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 
@@ -208,5 +213,22 @@ CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
                                 CUmemAllocationType type) {
     SIM_ENTER(cuMemGetDefaultMemPool, pool, location, type);
     *pool = type == CU_MEM_ALLOCATION_TYPE_MANAGED ? &managed_pool : &device_pool;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type) {
+    SIM_ENTER(cuMemGetMemPool, pool, location, type);
+    const bool is_managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
+    *pool = current_pools[is_managed];
+    if (!*pool)
+        *pool = is_managed ? &managed_pool : &device_pool;
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool) {
+    SIM_ENTER(cuMemSetMemPool, location, type, pool);
+    if (!pool || pool->is_managed != (type == CU_MEM_ALLOCATION_TYPE_MANAGED))
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
+    current_pools[pool->is_managed] = pool;
     return sim_call_exit(&call, CUDA_SUCCESS);
 }

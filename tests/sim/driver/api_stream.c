@@ -11,6 +11,7 @@ struct CUgraph_st {
 
 struct CUstream_st {
     uint32_t id;
+    int device;
     CUgraph capture;
 };
 
@@ -24,10 +25,15 @@ static uint32_t id_of(CUstream stream) {
     return is_default(stream) ? SIM_DEFAULT_STREAM : stream->id;
 }
 
+int sim_device_of(CUstream stream) {
+    return is_default(stream) ? -1 : stream->device;
+}
+
 CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_work work) {
     if (!call->data.context)
         return CUDA_ERROR_INVALID_CONTEXT;
-    work.record.device = (uint32_t)call->data.context->device;
+    work.record.device =
+        (uint32_t)(is_default(stream) ? call->data.context->device : stream->device);
     work.record.correlation = call->data.correlationId;
     work.record.stream = id_of(stream);
     if (is_default(stream) || !stream->capture) {
@@ -52,7 +58,10 @@ CUresult sim_wait(const struct sim_call *call, CUstream stream) {
 
 CUresult cuStreamCreate(CUstream *stream, unsigned int flags) {
     SIM_ENTER(cuStreamCreate, stream, flags);
+    if (!call.data.context)
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_CONTEXT);
     *stream = sim_checked(calloc(1, sizeof **stream));
+    (*stream)->device = call.data.context->device;
     (*stream)->id = ++last_stream;
     sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_CREATED, call.data.context, *stream);
     return sim_call_exit(&call, CUDA_SUCCESS);

@@ -53,7 +53,7 @@ static void choose_gpu(void) {
         rank = visible < 0 ? 0 : visible;
         sharers = visible < 0 ? sharers : 1;
     }
-    settings.uuid = (uint32_t)rank;
+    settings.uuid = (uint32_t)sim_number("SIM_UUID", rank);
     settings.gpu_bytes = (uint64_t)sim_number("SIM_GPU_MIB", 1024) << 20;
     settings.usable_gpu_bytes = settings.gpu_bytes / (uint64_t)(sharers > 1 ? sharers : 1);
 }

@@ -32,6 +32,8 @@ struct CUctx_st {
     int device;
     uint32_t id;
     _Atomic bool is_active;
+    _Atomic int retains;  /* of a primary context */
+    CUcontext supplanted; /* of a created one: what was current before */
 };
 
 /* One traced driver call. */

@@ -76,6 +76,16 @@ cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *pool, struct cudaMemLocation
     FORWARD(cuMemGetDefaultMemPool, pool, (CUmemLocation *)location, (CUmemAllocationType)type);
 }
 
+cudaError_t cudaMemGetMemPool(cudaMemPool_t *pool, struct cudaMemLocation *location,
+                              enum cudaMemAllocationType type) {
+    FORWARD(cuMemGetMemPool, pool, (CUmemLocation *)location, (CUmemAllocationType)type);
+}
+
+cudaError_t cudaMemSetMemPool(struct cudaMemLocation *location, enum cudaMemAllocationType type,
+                              cudaMemPool_t pool) {
+    FORWARD(cuMemSetMemPool, (CUmemLocation *)location, (CUmemAllocationType)type, pool);
+}
+
 cudaError_t cudaMemPrefetchAsync(const void *address, size_t bytes, struct cudaMemLocation location,
                                  unsigned int flags, cudaStream_t stream) {
     if (libcudart_static_is_cuda_12())
@@ -91,4 +101,29 @@ cudaError_t cudaMemAdvise(const void *address, size_t bytes, enum cudaMemoryAdvi
                 device_at(location));
     FORWARD(cuMemAdvise_v2, (CUdeviceptr)address, bytes, (CUmem_advise)advice,
             driver_location(location));
+}
+
+#define BATCH_PARAMETERS                                                              \
+    void **addresses, size_t *sizes, size_t count, struct cudaMemLocation *locations, \
+        size_t *indexes, size_t location_count, unsigned long long flags, cudaStream_t stream
+#define BATCH                                                                                    \
+    (CUdeviceptr *)addresses, sizes, count, (CUmemLocation *)locations, indexes, location_count, \
+        flags, stream
+
+cudaError_t cudaMemPrefetchBatchAsync(BATCH_PARAMETERS) {
+    FORWARD(cuMemPrefetchBatchAsync, BATCH);
+}
+
+cudaError_t cudaMemDiscardAndPrefetchBatchAsync(BATCH_PARAMETERS) {
+    FORWARD(cuMemDiscardAndPrefetchBatchAsync, BATCH);
+}
+
+cudaError_t cudaMemDiscardBatchAsync(void **addresses, size_t *sizes, size_t count,
+                                     unsigned long long flags, cudaStream_t stream) {
+    FORWARD(cuMemDiscardBatchAsync, (CUdeviceptr *)addresses, sizes, count, flags, stream);
+}
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *address, size_t bytes,
+                                     unsigned int flags) {
+    FORWARD(cuStreamAttachMemAsync, stream, (CUdeviceptr)address, bytes, flags);
 }

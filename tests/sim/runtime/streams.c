@@ -4,6 +4,10 @@ cudaError_t cudaStreamCreate(cudaStream_t *stream) {
     FORWARD(cuStreamCreate, stream, 0);
 }
 
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned int flags) {
+    FORWARD(cuStreamCreate, stream, flags);
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     FORWARD(cuStreamDestroy, stream);
 }
@@ -66,6 +70,19 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **a
                              size_t shared_bytes, cudaStream_t stream) {
     FORWARD(cuLaunchKernel, (CUfunction)kernel, SHAPE(grid, block), (unsigned int)shared_bytes,
             stream, arguments, NULL);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
+    FORWARD(cuLaunchCooperativeKernel, (CUfunction)kernel, SHAPE(grid, block),
+            (unsigned int)shared_bytes, stream, arguments);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel,
+                                void **arguments) {
+    const CUlaunchConfig driver_config = {SHAPE(config->gridDim, config->blockDim),
+                                          .hStream = config->stream};
+    FORWARD(cuLaunchKernelEx, &driver_config, (CUfunction)kernel, arguments, NULL);
 }
 
 struct byte_range {

@@ -1,0 +1,61 @@
+"""The collector with several contexts and GPUs, and with frees that wait for their stream."""
+
+import pytest
+from collector_hosts import Log, host, recorded
+from harness import report
+from simulated import assert_rows_equal_ledger, record
+
+HOST_BYTES = 64 << 10
+BLOCK_BYTES = 2 << 20
+PREFETCH, ADVISE, ATTACH, DISCARD = range(4)
+TWO_GPUS = {"SIM_DEVICES": 2}
+
+
+def traffic(recording):
+    rows = report(recording.logs, "--by", "instance")["rows"]
+    return sorted((row["size_bytes"] or 0, row["htod_bytes"]) for row in rows)
+
+
+@pytest.mark.parametrize(("case", "ended"), [("destroy", [1]), ("release", [1, 2])])
+def test_a_context_is_flushed_before_it_ends_and_takes_only_its_own_memory(case, ended):
+    """The host itself checks the flush. Its Nth allocations have N times BLOCK_BYTES."""
+    recording = record(host("contexts"), case)
+    log = Log(recording.log)
+    assert sorted(log.values("free", "serial")) == ended
+    assert all(
+        log.of("allocate")[1]["time"] < time < log.of("allocate")[2]["time"]
+        for time in log.values("free", "time")
+    )
+    freed = [
+        size for size, is_freed in log.values("device_memory", "bytes", "is_freed") if is_freed
+    ]
+    assert sorted(freed) == [number * BLOCK_BYTES for number in ended]
+    assert [size for size, _ in traffic(recording)] == [n * BLOCK_BYTES for n in (1, 2, 3)]
+    assert_rows_equal_ledger(recording, "kernel", ["htod_bytes"])
+
+
+def test_the_runtimes_batches_and_other_launches_are_seen_on_their_stream():
+    recording = record(host("contexts"), "runtime_calls")
+    log, stream = Log(recording.log), int(recording.result.stdout)
+    assert log.values("call", "kind", "bytes", "queue") == [
+        (ATTACH, 0, stream),
+        *((kind, HOST_BYTES, stream) for kind in (PREFETCH, DISCARD, DISCARD, PREFETCH)),
+    ]
+    assert log.values("launch", "queue") == [stream] * 2
+    assert log.values("operation", "correlation") == log.values("launch", "correlation")
+    assert report(recording.logs)["totals"]["bytes_by_cause"]["user_prefetch"] == HOST_BYTES
+
+
+@pytest.mark.parametrize("per_thread_streams", [0, 1])
+def test_each_gpus_default_stream_is_a_queue_of_its_own(per_thread_streams):
+    env = TWO_GPUS | {"SIM_PTSZ": per_thread_streams}
+    log = recorded(host("contexts"), "default_streams", env=env)
+    first, second = log.values("launch", "queue")
+    assert first != second and log.values("call", "queue") == [first, second]
+
+
+def test_a_current_managed_pool_is_followed_by_its_calls():
+    """Only the calls give stacks, and memory records of kind 3 do not say that it is managed."""
+    log = recorded(host("pending_free"), "own_stream", env=TWO_GPUS | {"SIM_POOL_KIND": 3})
+    ((size, is_pooled, stack),) = log.values("allocate", "bytes", "is_pooled", "stack")
+    assert (size, is_pooled) == (BLOCK_BYTES, 1) and "pending_free" in log.stack_files(stack)
