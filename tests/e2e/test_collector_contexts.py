@@ -59,3 +59,16 @@ def test_a_current_managed_pool_is_followed_by_its_calls():
     log = recorded(host("pending_free"), "own_stream", env=TWO_GPUS | {"SIM_POOL_KIND": 3})
     ((size, is_pooled, stack),) = log.values("allocate", "bytes", "is_pooled", "stack")
     assert (size, is_pooled) == (BLOCK_BYTES, 1) and "pending_free" in log.stack_files(stack)
+
+
+def test_a_launch_on_several_gpus_is_on_a_stream_of_its_own_and_owns_all_its_kernels():
+    recording = record(host("contexts"), "multi_device", env=TWO_GPUS)
+    log = Log(recording.log)
+    launch = log.of("launch")[0]
+    assert launch["queue"] == int(recording.result.stdout)
+    assert "contexts" in log.stack_files(launch["stack"])
+    assert sorted(log.values("operation", "device", "correlation")) == [
+        (device, launch["correlation"]) for device in (0, 1)
+    ]
+    assert set(recording.ledger.by("device")) >= {0, 1}
+    assert_rows_equal_ledger(recording, "kernel", ["htod_bytes"])

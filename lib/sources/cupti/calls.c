@@ -37,6 +37,13 @@ static void launch_with_config(const struct um_driver_call *call) {
     launch_on(call, params->config ? params->config->hStream : NULL);
 }
 
+/* One event, as all its kernels have one correlation id. No default stream is allowed here. */
+static void launch_on_devices(const struct um_driver_call *call) {
+    const cuLaunchCooperativeKernelMultiDevice_params *const params = call->params;
+    const CUDA_LAUNCH_PARAMS *const first = params->numDevices ? params->launchParamsList : NULL;
+    launch_on(call, first ? first->hStream : NULL);
+}
+
 /* clang-format off */
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
 #define STREAM_IN(params) .stream_end = (offsetof(params, hStream) + sizeof(CUstream))
@@ -94,7 +101,7 @@ static const struct handling handlings[UM_CBID_END] = {
 
     LAUNCH(cuLaunchKernel), LAUNCH(cuLaunchCooperativeKernel), LAUNCH(cuGraphLaunch),
     TWINS(ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), .at_entry = launch_with_config),
-    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch},
+    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch_on_devices},
 
     BLOCKING_LAUNCH(cuMemsetD8_v2), BLOCKING_LAUNCH(cuMemsetD2D8_v2),
     BLOCKING_LAUNCH(cuMemsetD16_v2), BLOCKING_LAUNCH(cuMemsetD2D16_v2),
