@@ -72,3 +72,17 @@ def test_a_launch_on_several_gpus_is_on_a_stream_of_its_own_and_owns_all_its_ker
     ]
     assert set(recording.ledger.by("device")) >= {0, 1}
     assert_rows_equal_ledger(recording, "kernel", ["htod_bytes"])
+
+
+WAITS = ("device", "stream", "named", "current", "reset", "device_created", "stream_created")
+
+
+@pytest.mark.parametrize(
+    "way", [*(f"{gpu}_{wait}" for gpu in ("own", "other") for wait in WAITS), "earlier_wait"]
+)
+def test_a_pending_free_ends_only_at_a_wait_that_covers_it(way):
+    recording = record(host("pending_free"), way, env=TWO_GPUS)
+    log = Log(recording.log)
+    (freed,), (marker,) = log.values("free", "time"), log.values("device_memory", "time")
+    assert (freed < marker) == way.startswith("own")
+    assert traffic(recording) == [(BLOCK_BYTES, BLOCK_BYTES)]

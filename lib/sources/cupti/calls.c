@@ -63,6 +63,7 @@ static void launch_on_devices(const struct um_driver_call *call) {
 #define NEWER_COPY(name, words) \
     TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .stream_end = 8 * (words) + 8),
 #define STAMPED(handler) .at_entry = stamp, .at_exit = (handler)
+#define WAIT(handler) .at_entry = um_on_synchronize_entry, .at_exit = (handler)
 
 static const struct handling handlings[UM_CBID_END] = {
     [ID(cuMemAllocManaged)] = {STAMPED(um_on_allocate_exit), .needs_counters = true},
@@ -82,9 +83,13 @@ static const struct handling handlings[UM_CBID_END] = {
     STREAMED(cuMemAllocFromPoolAsync, .at_entry = um_on_pool_allocate_entry,
              .at_exit = um_on_pool_allocate_exit, .needs_counters = true),
     STREAMED(cuMemFreeAsync, .at_entry = um_on_free_entry, .at_exit = um_on_free_async_exit),
-    STREAMED(cuStreamSynchronize, .at_exit = um_on_stream_synchronize),
-    [ID(cuCtxSynchronize)] = {.at_exit = um_on_context_synchronize},
-    [UM_CBID_cuCtxSynchronize_v2] = {.at_exit = um_on_context_synchronize},
+    [ID(cuStreamCreate)] = {.at_exit = um_on_stream_create},
+    [ID(cuStreamCreateWithPriority)] = {.at_exit = um_on_stream_create},
+    [ID(cuStreamDestroy_v2)] = {STREAM_IN(cuStreamDestroy_v2_params),
+                                .at_entry = um_on_stream_destroy},
+    STREAMED(cuStreamSynchronize, WAIT(um_on_stream_synchronize)),
+    [ID(cuCtxSynchronize)] = {WAIT(um_on_context_synchronize)},
+    [UM_CBID_cuCtxSynchronize_v2] = {WAIT(um_on_context_synchronize_v2)},
 
     STREAMED(cuMemPrefetchAsync, STAMPED(um_on_prefetch)),
     STREAMED(cuStreamAttachMemAsync, STAMPED(um_on_attach)),

@@ -103,6 +103,10 @@ struct um_discard_batch_params {
     CUstream hStream;
 };
 
+struct um_synchronize_v2_params {
+    CUcontext ctx;
+};
+
 struct um_get_pool_params {
     const CUmemoryPool *pool;
     const CUmemLocation *location;
@@ -135,6 +139,7 @@ UM_CHECK_FIELD(um_prefetch_batch_params, cuMemPrefetchBatchAsync_params, prefetc
 UM_CHECK_FIELD(um_prefetch_batch_params, cuMemPrefetchBatchAsync_params, hStream);
 UM_CHECK_FIELD(um_prefetch_batch_params, cuMemDiscardAndPrefetchBatchAsync_params, hStream);
 UM_CHECK_FIELD(um_discard_batch_params, cuMemDiscardBatchAsync_params, hStream);
+UM_CHECK_FIELD(um_synchronize_v2_params, cuCtxSynchronize_v2_params, ctx);
 UM_CHECK_FIELD(um_get_pool_params, cuMemGetMemPool_params, type);
 UM_CHECK_FIELD(um_get_pool_params, cuMemGetDefaultMemPool_params, type);
 #define UM_CHECK_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)

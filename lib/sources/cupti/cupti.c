@@ -10,6 +10,7 @@
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/records.h"
 #include "lib/sources/cupti/refusals.h"
+#include "lib/sources/cupti/streams.h"
 
 #include <unistd.h>
 
@@ -42,7 +43,7 @@ static void finish(void) {
     um_counters_finish(um_records_lack_counters());
     struct um_thread *const thread = um_enter();
     if (thread) {
-        um_pools_end_released(thread, NULL, um_now());
+        um_pools_end_released(thread, (struct um_wait){0}, um_now());
         um_leave(thread);
     }
     um_clock_detach();
@@ -58,7 +59,9 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     struct um_thread *const thread = um_enter();
     if (thread) {
         um_allocations_end_context(thread, resource->context, um_now());
+        um_pools_end_released(thread, (struct um_wait){.context = resource->context}, um_now());
         um_device_memory_end_context(thread, resource->context);
+        um_streams_end_context(resource->context);
         um_leave(thread);
     }
 }

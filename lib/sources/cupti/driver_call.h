@@ -28,14 +28,16 @@ static inline uint64_t um_queue_of(const struct um_driver_call *call, CUstream s
     return stream && stream != CU_STREAM_LEGACY ? (uint64_t)stream : context;
 }
 
-/* memory.c. Those at exit find the time of entry in correlationData. */
+/* memory.c. One at entry leaves in correlationData what its twin at exit needs. */
 um_call_handler um_on_allocate_exit;
 um_call_handler um_on_pool_allocate_entry, um_on_pool_allocate_exit;
 um_call_handler um_on_free_entry, um_on_free_exit, um_on_free_async_exit;
 um_call_handler um_on_pool_create, um_on_pool_get, um_on_pool_destroy;
-um_call_handler um_on_stream_synchronize, um_on_context_synchronize;
+um_call_handler um_on_stream_create, um_on_stream_destroy;
+um_call_handler um_on_synchronize_entry, um_on_stream_synchronize;
+um_call_handler um_on_context_synchronize, um_on_context_synchronize_v2;
 
-/* hints.c, likewise. */
+/* hints.c. They run at exit, and find the time of entry in correlationData. */
 um_call_handler um_on_prefetch, um_on_prefetch_v2, um_on_advise, um_on_advise_v2, um_on_attach;
 um_call_handler um_on_prefetch_batch, um_on_discard_batch, um_on_discard_and_prefetch_batch;
 

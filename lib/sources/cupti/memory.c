@@ -2,6 +2,7 @@
 #include "lib/base/clock.h"
 #include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/pools.h"
+#include "lib/sources/cupti/streams.h"
 #include "lib/stacks/stacks.h"
 
 /* What a free keeps in correlationData. */
@@ -72,15 +73,43 @@ void um_on_free_exit(const struct um_driver_call *call) {
 
 void um_on_free_async_exit(const struct um_driver_call *call) {
     if (leave_free(call))
-        um_pools_release(call->thread, &being_freed, um_queue_of(call, call->stream), um_now());
+        um_pools_release(call->thread, &being_freed, um_queue_of(call, call->stream),
+                         um_streams_context_of(call), um_now());
+}
+
+void um_on_synchronize_entry(const struct um_driver_call *call) {
+    *call->data->correlationData = um_pools_releases_so_far() + 1;
+}
+
+static void end_wait(const struct um_driver_call *call, struct um_wait wait) {
+    wait.first_missed = *call->data->correlationData;
+    if (um_call_has_succeeded(call) && (wait.queue || wait.context))
+        um_pools_end_released(call->thread, wait, um_now());
 }
 
 void um_on_stream_synchronize(const struct um_driver_call *call) {
-    um_pools_end_released(call->thread, &(uint64_t){um_queue_of(call, call->stream)}, um_now());
+    end_wait(call, (struct um_wait){.queue = um_queue_of(call, call->stream)});
 }
 
 void um_on_context_synchronize(const struct um_driver_call *call) {
-    um_pools_end_released(call->thread, NULL, um_now());
+    end_wait(call, (struct um_wait){.context = call->data->context});
+}
+
+void um_on_context_synchronize_v2(const struct um_driver_call *call) {
+    const struct um_synchronize_v2_params *const params = call->params;
+    end_wait(call, (struct um_wait){.context = params->ctx ? params->ctx : call->data->context});
+}
+
+/* Both kinds of creation have the result first. */
+void um_on_stream_create(const struct um_driver_call *call) {
+    const cuStreamCreate_params *const params = call->params;
+    if (um_call_has_succeeded(call))
+        um_streams_add(*params->phStream, call->data->context);
+}
+
+void um_on_stream_destroy(const struct um_driver_call *call) {
+    um_streams_remove(call->stream);
+    um_pools_forget_queue((uint64_t)call->stream);
 }
 
 static enum um_pool_kind kind_of_pool(CUmemAllocationType type, const CUmemLocation *location) {

@@ -18,7 +18,8 @@ struct pool {
 
 struct released {
     struct um_allocation allocation;
-    uint64_t queue;
+    uint64_t queue, number;
+    const void *context; /* that of the queue */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -27,6 +28,7 @@ static struct um_table claims = {.entry_size = sizeof(uint64_t)};
 static struct um_table reported = {.entry_size = sizeof(struct holders)};
 static struct released released[RELEASED_MAX];
 static atomic_size_t released_count;
+static _Atomic uint64_t last_release;
 
 static bool remove_key(struct um_table *table, uint64_t key) {
     void *const entry = um_table_find(table, key);
@@ -91,9 +93,15 @@ void um_pools_take_record(struct um_thread *thread, const CUpti_ActivityMemory3 
 }
 
 struct selection {
-    const uint64_t *queue;
+    struct um_wait wait;
     uint64_t start, end;
 };
+
+static bool covers(struct um_wait wait, const struct released *release) {
+    return (!wait.queue || wait.queue == release->queue) &&
+           (!wait.context || wait.context == release->context) &&
+           (!wait.first_missed || release->number < wait.first_missed);
+}
 
 static bool take_released(struct selection selection, struct um_allocation *taken) {
     pthread_mutex_lock(&lock);
@@ -101,8 +109,8 @@ static bool take_released(struct selection selection, struct um_allocation *take
     size_t i = 0;
     for (; i < count; i++) {
         *taken = released[i].allocation;
-        if ((!selection.queue || *selection.queue == released[i].queue) &&
-            taken->address < selection.end && taken->address + taken->bytes > selection.start)
+        if (covers(selection.wait, &released[i]) && taken->address < selection.end &&
+            taken->address + taken->bytes > selection.start)
             break;
     }
     if (i < count)
@@ -117,23 +125,35 @@ static void end_selected(struct um_thread *thread, struct selection selection, u
         um_allocation_end(thread, &allocation, time);
 }
 
-void um_pools_end_released(struct um_thread *thread, const uint64_t *queue, uint64_t time) {
-    end_selected(thread, (struct selection){queue, 0, UINT64_MAX}, time);
+void um_pools_end_released(struct um_thread *thread, struct um_wait wait, uint64_t time) {
+    end_selected(thread, (struct selection){wait, 0, UINT64_MAX}, time);
 }
 
 void um_pools_end_overlapped(struct um_thread *thread, uint64_t address, uint64_t bytes,
                              uint64_t time) {
-    end_selected(thread, (struct selection){NULL, address, address + bytes}, time);
+    end_selected(thread, (struct selection){.start = address, .end = address + bytes}, time);
+}
+
+void um_pools_forget_queue(uint64_t queue) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < released_count; i++)
+        if (released[i].queue == queue)
+            released[i].queue = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t um_pools_releases_so_far(void) {
+    return last_release;
 }
 
 void um_pools_release(struct um_thread *thread, const struct um_allocation *allocation,
-                      uint64_t queue, uint64_t time) {
+                      uint64_t queue, const void *context, uint64_t time) {
     pthread_mutex_lock(&lock);
     const struct um_allocation oldest = released[0].allocation;
     const bool is_full = released_count == RELEASED_MAX;
     if (is_full)
         memmove(released, released + 1, --released_count * sizeof *released);
-    released[released_count++] = (struct released){*allocation, queue};
+    released[released_count++] = (struct released){*allocation, queue, ++last_release, context};
     pthread_mutex_unlock(&lock);
     if (!is_full)
         return;

@@ -15,13 +15,23 @@ void um_pools_claim(uint32_t correlation);
 void um_pools_take_record(struct um_thread *thread, const CUpti_ActivityMemory3 *record);
 
 /* A free in stream order: earlier kernels may still use the memory, so it ends only once its queue
- * is synchronised or its addresses are given out again. */
+ * or context is synchronised, or its addresses are given out again. */
 void um_pools_release(struct um_thread *thread, const struct um_allocation *allocation,
-                      uint64_t queue, uint64_t time);
+                      uint64_t queue, const void *context, uint64_t time);
+uint64_t um_pools_releases_so_far(void);
 
-/* Ends what was released on this queue; on every queue if it is NULL. */
-void um_pools_end_released(struct um_thread *thread, const uint64_t *queue, uint64_t time);
+/* The releases that a wait covers. A field that is 0 excludes none. */
+struct um_wait {
+    uint64_t queue;
+    const void *context;
+    uint64_t first_missed; /* releases count from 1, and other threads add some during a wait */
+};
+
+void um_pools_end_released(struct um_thread *thread, struct um_wait wait, uint64_t time);
 void um_pools_end_overlapped(struct um_thread *thread, uint64_t address, uint64_t bytes,
                              uint64_t time);
+
+/* A destroyed stream's work goes on, and a new stream may get its handle. */
+void um_pools_forget_queue(uint64_t queue);
 
 #endif
