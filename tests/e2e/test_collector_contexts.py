@@ -86,3 +86,13 @@ def test_a_pending_free_ends_only_at_a_wait_that_covers_it(way):
     (freed,), (marker,) = log.values("free", "time"), log.values("device_memory", "time")
     assert (freed < marker) == way.startswith("own")
     assert traffic(recording) == [(BLOCK_BYTES, BLOCK_BYTES)]
+
+
+@pytest.mark.parametrize("correlation", [0, 2])
+def test_pools_are_recorded_once_without_correlation_ids(correlation):
+    recording = record(host("other_memory"), env={"SIM_CORRELATION": correlation})
+    log = Log(recording.log)
+    assert log.values("allocate", "bytes") == [n * HOST_BYTES for n in (1, 2, 3)]
+    assert log.values("free", "serial") == log.values("allocate", "serial")[1:]
+    ledger = recording.ledger.by("owner")
+    assert traffic(recording) == [(n * HOST_BYTES, ledger[n]["htod_bytes"]) for n in (1, 2, 3)]

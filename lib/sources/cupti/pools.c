@@ -25,6 +25,7 @@ struct released {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct um_table pools = {.entry_size = sizeof(struct pool)};
 static struct um_table claims = {.entry_size = sizeof(uint64_t)};
+static bool has_claim_without_id;
 static struct um_table reported = {.entry_size = sizeof(struct holders)};
 static struct released released[RELEASED_MAX];
 static atomic_size_t released_count;
@@ -59,13 +60,21 @@ void um_pools_claim(uint32_t correlation) {
     pthread_mutex_lock(&lock);
     if (claims.count >= CLAIMS_MAX) /* this CUPTI sends no records for them */
         um_table_finish(&claims);
-    um_table_put(&claims, correlation);
+    if (correlation)
+        um_table_put(&claims, correlation);
+    else
+        has_claim_without_id = true;
     pthread_mutex_unlock(&lock);
+}
+
+/* Records without ids cannot be told apart, so one claim stands for them all. */
+static bool take_claim(uint32_t correlation) {
+    return correlation ? remove_key(&claims, correlation) : has_claim_without_id;
 }
 
 /* Whether the record starts or ends a lifetime that no callback has told of. */
 static bool is_news(const CUpti_ActivityMemory3 *record, bool is_static, bool is_allocation) {
-    if (!is_static && (remove_key(&claims, record->correlationId) ||
+    if (!is_static && (take_claim(record->correlationId) ||
                        record->memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED))
         return false;
     if (!is_static)
