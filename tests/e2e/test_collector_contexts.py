@@ -78,7 +78,9 @@ WAITS = ("device", "stream", "named", "current", "reset", "device_created", "str
 
 
 @pytest.mark.parametrize(
-    "way", [*(f"{gpu}_{wait}" for gpu in ("own", "other") for wait in WAITS), "earlier_wait"]
+    "way",
+    [f"{gpu}_{wait}" for gpu in ("own", "other") for wait in WAITS]
+    + ["earlier_wait", "failed_wait_created"],
 )
 def test_a_pending_free_ends_only_at_a_wait_that_covers_it(way):
     recording = record(host("pending_free"), way, env=TWO_GPUS)

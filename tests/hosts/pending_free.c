@@ -56,7 +56,12 @@ static void free_and_wait(CUcontext own, CUcontext other) {
     OK(cudaSimTouch(data, BYTES, stream));
     OK(cuCtxSetCurrent(stream ? other : own));
     OK(cudaFreeAsync(data, stream));
-    if (is("other_stream_created")) { /* malloc gives the new stream the old one's handle */
+    if (is("failed_wait_created")) {
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        REQUIRE(cudaStreamSynchronize(stream) != cudaSuccess);
+        return;
+    }
+    if (is("other_stream_created")) { /* the new stream gets the old one's handle */
         OK(cudaStreamDestroy(stream));
         OK(cudaStreamCreate(&stream));
     }

@@ -1,5 +1,6 @@
 #include "tests/sim/driver/api.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* A graph is a list of work, which a launch queues in order. */
@@ -16,6 +17,9 @@ struct CUstream_st {
 };
 
 static _Atomic uint32_t last_stream = SIM_DEFAULT_STREAM, last_graph;
+
+/* A destroyed stream's handle is used again at once. */
+static _Atomic CUstream spare;
 
 static bool is_default(CUstream stream) {
     return stream == NULL || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
@@ -51,6 +55,8 @@ CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_wor
 CUresult sim_wait(const struct sim_call *call, CUstream stream) {
     if (!call->data.context && is_default(stream))
         return CUDA_ERROR_INVALID_CONTEXT;
+    if (!is_default(stream) && stream->capture)
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     sim_synchronise(is_default(stream) ? call->data.context->device : SIM_ALL_DEVICES,
                     id_of(stream));
     return CUDA_SUCCESS;
@@ -60,9 +66,10 @@ CUresult cuStreamCreate(CUstream *stream, unsigned int flags) {
     SIM_ENTER(cuStreamCreate, stream, flags);
     if (!call.data.context)
         return sim_call_exit(&call, CUDA_ERROR_INVALID_CONTEXT);
-    *stream = sim_checked(calloc(1, sizeof **stream));
-    (*stream)->device = call.data.context->device;
-    (*stream)->id = ++last_stream;
+    *stream = atomic_exchange(&spare, NULL);
+    if (!*stream)
+        *stream = sim_checked(malloc(sizeof **stream));
+    **stream = (struct CUstream_st){.id = ++last_stream, .device = call.data.context->device};
     sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_CREATED, call.data.context, *stream);
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
@@ -72,7 +79,7 @@ CUresult cuStreamDestroy(CUstream stream) {
     if (is_default(stream))
         return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
     sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, call.data.context, stream);
-    free(stream);
+    free(atomic_exchange(&spare, stream));
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 

@@ -19,7 +19,12 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return event ? cudaStreamSynchronize(stream) : cudaErrorInvalidResourceHandle;
+    if (!event)
+        return cudaErrorInvalidResourceHandle;
+    const cudaError_t error = libcudart_static_start();
+    const CUresult result = error ? (CUresult)error : DRIVER(cuStreamSynchronize)(stream);
+    return result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED ? cudaSuccess
+                                                           : libcudart_static_finish(result);
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
