@@ -37,6 +37,13 @@ static void launch_with_config(const struct um_driver_call *call) {
     launch_on(call, params->config ? params->config->hStream : NULL);
 }
 
+/* One event, as all its kernels have one correlation id. No default stream is allowed here. */
+static void launch_on_devices(const struct um_driver_call *call) {
+    const cuLaunchCooperativeKernelMultiDevice_params *const params = call->params;
+    const CUDA_LAUNCH_PARAMS *const first = params->numDevices ? params->launchParamsList : NULL;
+    launch_on(call, first ? first->hStream : NULL);
+}
+
 /* clang-format off */
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
 #define STREAM_IN(params) .stream_end = (offsetof(params, hStream) + sizeof(CUstream))
@@ -56,6 +63,7 @@ static void launch_with_config(const struct um_driver_call *call) {
 #define NEWER_COPY(name, words) \
     TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .stream_end = 8 * (words) + 8),
 #define STAMPED(handler) .at_entry = stamp, .at_exit = (handler)
+#define WAIT(handler) .at_entry = um_on_synchronize_entry, .at_exit = (handler)
 
 static const struct handling handlings[UM_CBID_END] = {
     [ID(cuMemAllocManaged)] = {STAMPED(um_on_allocate_exit), .needs_counters = true},
@@ -75,9 +83,13 @@ static const struct handling handlings[UM_CBID_END] = {
     STREAMED(cuMemAllocFromPoolAsync, .at_entry = um_on_pool_allocate_entry,
              .at_exit = um_on_pool_allocate_exit, .needs_counters = true),
     STREAMED(cuMemFreeAsync, .at_entry = um_on_free_entry, .at_exit = um_on_free_async_exit),
-    STREAMED(cuStreamSynchronize, .at_exit = um_on_stream_synchronize),
-    [ID(cuCtxSynchronize)] = {.at_exit = um_on_context_synchronize},
-    [UM_CBID_cuCtxSynchronize_v2] = {.at_exit = um_on_context_synchronize},
+    [ID(cuStreamCreate)] = {.at_exit = um_on_stream_create},
+    [ID(cuStreamCreateWithPriority)] = {.at_exit = um_on_stream_create},
+    [ID(cuStreamDestroy_v2)] = {STREAM_IN(cuStreamDestroy_v2_params),
+                                .at_entry = um_on_stream_destroy},
+    STREAMED(cuStreamSynchronize, WAIT(um_on_stream_synchronize)),
+    [ID(cuCtxSynchronize)] = {WAIT(um_on_context_synchronize)},
+    [UM_CBID_cuCtxSynchronize_v2] = {WAIT(um_on_context_synchronize_v2)},
 
     STREAMED(cuMemPrefetchAsync, STAMPED(um_on_prefetch)),
     STREAMED(cuStreamAttachMemAsync, STAMPED(um_on_attach)),
@@ -94,7 +106,7 @@ static const struct handling handlings[UM_CBID_END] = {
 
     LAUNCH(cuLaunchKernel), LAUNCH(cuLaunchCooperativeKernel), LAUNCH(cuGraphLaunch),
     TWINS(ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), .at_entry = launch_with_config),
-    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch},
+    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch_on_devices},
 
     BLOCKING_LAUNCH(cuMemsetD8_v2), BLOCKING_LAUNCH(cuMemsetD2D8_v2),
     BLOCKING_LAUNCH(cuMemsetD16_v2), BLOCKING_LAUNCH(cuMemsetD2D16_v2),

@@ -1,5 +1,6 @@
 #include "tests/sim/driver/api.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* A graph is a list of work, which a launch queues in order. */
@@ -11,10 +12,14 @@ struct CUgraph_st {
 
 struct CUstream_st {
     uint32_t id;
+    int device;
     CUgraph capture;
 };
 
 static _Atomic uint32_t last_stream = SIM_DEFAULT_STREAM, last_graph;
+
+/* A destroyed stream's handle is used again at once. */
+static _Atomic CUstream spare;
 
 static bool is_default(CUstream stream) {
     return stream == NULL || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
@@ -24,10 +29,15 @@ static uint32_t id_of(CUstream stream) {
     return is_default(stream) ? SIM_DEFAULT_STREAM : stream->id;
 }
 
+int sim_device_of(CUstream stream) {
+    return is_default(stream) ? -1 : stream->device;
+}
+
 CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_work work) {
     if (!call->data.context)
         return CUDA_ERROR_INVALID_CONTEXT;
-    work.record.device = (uint32_t)call->data.context->device;
+    work.record.device =
+        (uint32_t)(is_default(stream) ? call->data.context->device : stream->device);
     work.record.correlation = call->data.correlationId;
     work.record.stream = id_of(stream);
     if (is_default(stream) || !stream->capture) {
@@ -45,6 +55,8 @@ CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_wor
 CUresult sim_wait(const struct sim_call *call, CUstream stream) {
     if (!call->data.context && is_default(stream))
         return CUDA_ERROR_INVALID_CONTEXT;
+    if (!is_default(stream) && stream->capture)
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     sim_synchronise(is_default(stream) ? call->data.context->device : SIM_ALL_DEVICES,
                     id_of(stream));
     return CUDA_SUCCESS;
@@ -52,8 +64,12 @@ CUresult sim_wait(const struct sim_call *call, CUstream stream) {
 
 CUresult cuStreamCreate(CUstream *stream, unsigned int flags) {
     SIM_ENTER(cuStreamCreate, stream, flags);
-    *stream = sim_checked(calloc(1, sizeof **stream));
-    (*stream)->id = ++last_stream;
+    if (!call.data.context)
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_CONTEXT);
+    *stream = atomic_exchange(&spare, NULL);
+    if (!*stream)
+        *stream = sim_checked(malloc(sizeof **stream));
+    **stream = (struct CUstream_st){.id = ++last_stream, .device = call.data.context->device};
     sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_CREATED, call.data.context, *stream);
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
@@ -63,7 +79,7 @@ CUresult cuStreamDestroy(CUstream stream) {
     if (is_default(stream))
         return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
     sim_notify_resource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, call.data.context, stream);
-    free(stream);
+    free(atomic_exchange(&spare, stream));
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 
