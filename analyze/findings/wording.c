@@ -53,10 +53,12 @@ void add_place_of(const struct diagnosis *diagnosis, struct buffer *out,
     if (key->kernel) {
         add_name(diagnosis, &code, profile_string(profile, key->kernel));
     } else if (frame) {
-        if (site != key->stack) {
-            add_name(diagnosis, &code,
-                     frame_name(profile, stack_frame(profile, stack_from_callee(profile, key->stack,
-                                                                                site))));
+        const struct frame *const callee =
+            site != key->stack ? stack_frame(profile, stack_from_callee(profile, key->stack, site))
+                               : NULL;
+        /* Below a script, a bare address is only the interpreter's glue. */
+        if (callee && (callee->function || frame->module)) {
+            add_name(diagnosis, &code, frame_name(profile, callee));
             buffer_add(&code, " <- ");
         }
         buffer_add(&code, frame->function ? "" : "the code at ");

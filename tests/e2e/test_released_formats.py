@@ -3,11 +3,14 @@
 v1-ping-pong is the collector's recording of that workload on the simulated GPU. v1-every-event is
 synthetic, and has each type of record. v1-h200-plain is the recording of the GPU check's
 `plain 100` on a real H200, with driver 580.178.04 and CUPTI 13.0. It uses cudaMalloc memory alone.
+Those are from umprof 0.1. v1-0.2-python is umprof 0.2's recording of a script on a simulated GPU of
+16 MiB. It takes 8 MiB with cudaMalloc, uses two arrays of 6 MiB in turn, and exits with status 4.
 """
 
 import pytest
 from harness import ROOT, dump, report
 from logs import KIB, MIB
+from small_runs import note_of
 from views import flat
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -81,3 +84,26 @@ def test_each_operation_on_a_real_gpu_has_its_launch_and_stack():
     operations = [e["correlation"] for e in events if e["event"] == "operation"]
     assert len(set(operations)) == 101
     assert sorted(launches) == sorted(operations)
+
+
+@pytest.mark.parametrize("suffix", ["umlog", "summary"])
+def test_release_0_2_with_python_frames_and_device_memory(suffix):
+    path = FIXTURES / f"v1-0.2-python.{suffix}"
+    result = report("--strict", path)
+    rows = {
+        row["allocation"]: (row["site"], row["htod_bytes"], row["dtoh_bytes"])
+        for row in result["rows"]
+    }
+    assert rows == {
+        "/app/solve.py:20": ("/app/solve.py:10", 24 * MIB, 22 * MIB),
+        "/app/solve.py:21": ("/app/solve.py:10", 24 * MIB, 18 * MIB),
+    }
+    assert "status 4" in note_of(result, "program-failed")
+    finding = result["findings"][0]
+    assert finding["remedies"][0] == {
+        "id": "free-device-memory",
+        "bytes": 4 * MIB,
+        "condition": None,
+    }
+    assert "(cudaMalloc) allocated in <module> (solve.py:19)" in finding["evidence"]
+    assert finding["saving"]["gpu_ns"] > 0

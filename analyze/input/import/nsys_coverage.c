@@ -152,8 +152,8 @@ static void settle_faults(const struct survey *survey, struct import_process *pr
         return;
     }
     struct buffer text = {0};
-    buffer_add(&text, is_cpu ? "CPU faults were not traced."
-                             : "GPU faults were not traced, so there are no stall times.");
+    buffer_add(&text, is_cpu ? "CPU faults were not recorded."
+                             : "GPU faults were not recorded, so there are no stall times.");
     if (!is_supported || (option == SWITCH_ON && process->is_refused))
         buffer_add(&text, " Nsight Systems cannot trace them on this platform.");
     else if (option == SWITCH_ON)
@@ -176,7 +176,7 @@ static void settle_allocations(const struct survey *survey, struct import_proces
         return;
     struct buffer text = {0};
     buffer_printf(
-        &text, "Allocations were not traced%s. %s",
+        &text, "Allocations were not recorded%s. %s",
         has_addresses ? ": a row is a range of touched addresses, and may span several arrays" : "",
         option == SWITCH_ON ? "Start the capture before the program allocates."
                             : "Add --cuda-memory-usage=true to nsys profile.");
