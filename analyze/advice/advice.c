@@ -31,17 +31,22 @@ static size_t add_steps(struct buffer *out, const struct plan *plan, size_t firs
     return end;
 }
 
+/* A View's code for the GPU also fills it with zeros, which before a kernel would lose its data. */
+static const char *placement_of(const struct step *step, const struct situation *situation) {
+    if (step->remedy == REMEDY_PREFETCH_TO_HOST)
+        return "before the host's code";
+    return situation->is_in_constructor ? "right after constructing it" : "before the kernel";
+}
+
 /* A prefetch each way, pasted in one place, would undo itself. */
 static void add_code(struct buffer *code, const struct step *step,
                      const struct situation *situation, bool is_one_of_pair) {
-    const size_t start = code->size;
-    if (is_one_of_pair && is_prefetch(step->remedy))
-        buffer_add(code, step->remedy == REMEDY_PREFETCH_TO_HOST ? "/* before the host's code */\n"
-                                                                 : "/* before the kernel */\n");
-    const size_t with_comment = code->size;
-    add_remedy_code(code, step, situation);
-    if (code->size == with_comment && with_comment > start)
-        buffer_truncate(code, start);
+    struct buffer lines = {0};
+    add_remedy_code(&lines, step, situation);
+    if (lines.size > 0 && is_one_of_pair && is_prefetch(step->remedy))
+        buffer_printf(code, "/* %s */\n", placement_of(step, situation));
+    buffer_add(code, buffer_string(&lines));
+    buffer_finish(&lines);
 }
 
 void advice_text_init(struct advice_text *text, const struct plan *plan,

@@ -33,6 +33,23 @@ def test_nvcc_takes_it_too(tmp_path):
     run(CUDA / "bin/nvcc", "-c", "all.cu", cwd=tmp_path)
 
 
+def test_a_pair_of_prefetches_says_where_each_goes():
+    pairs = [code for code in printed()["c++", 13] if "TypeHost" in code and "TypeDevice" in code]
+    pairs = [code for code in pairs if "cudaMemPrefetchAsync" in code]
+    assert pairs
+    for code in pairs:
+        assert re.search(r"before the kernel \*/\ncudaMemPrefetchAsync.*TypeDevice", code)
+        assert re.search(r"before the host's code \*/\ncudaMemPrefetchAsync.*TypeHost", code)
+
+
+def test_code_that_zeroes_a_view_belongs_at_its_construction():
+    codes = printed()["kokkos", 13]
+    pairs = [code for code in codes if "deep_copy" in code and "TypeHost" in code]
+    assert pairs
+    for code in pairs:
+        assert "right after constructing it" in code and "before the kernel" not in code
+
+
 def test_other_languages_get_no_code():
     assert {dialect for dialect, _ in printed()} == {*COMPILERS, "shell"}
 
