@@ -122,7 +122,11 @@ def test_a_scalar_is_copied_or_pinned(size):
 @needs_mpi
 def test_a_libc_copy_in_a_rank_is_likely_mpi():
     finding = report(exchange("managed").logs)["findings"][0]
-    assert "likely MPI" in finding["evidence"] and "--fault-stacks" in finding["evidence"]
+    assert (
+        "likely MPI" in finding["evidence"]
+        and "To confirm it and see the call, record with um-record --fault-stacks."
+        in finding["evidence"]
+    )
     assert "move-step" not in remedy_ids(finding)
 
 
@@ -281,7 +285,8 @@ def test_one_problem_in_many_arrays_is_one_entry_that_lists_them():
     assert len(outcome.findings) == 150
     assert outcome.text.count("(demand-migration") == 1 == outcome.text.count("Try:")
     assert (
-        "The same goes for field" in outcome.text and "137 more. Fixing these 150" in outcome.text
+        "The same goes for field" in outcome.text
+        and "137 more. Fixing these 150 arrays" in " ".join(outcome.text.split())
     )
 
 

@@ -223,3 +223,21 @@ def test_a_long_name_keeps_its_place_in_the_tree(tmp_path):
     log.cpu_fault(5 * MS, BASE)
     text = text_report("--by", "region,allocation", log.save(tmp_path), env={"COLUMNS": 90})
     assert text.splitlines()[-1].startswith("    · xxx")
+
+
+def test_following_the_top_hint_hides_no_row(tmp_path):
+    log = Log()
+    for index in range(6):
+        log.allocate(0, BASE + index * 2 * MIB, MIB, f"array{index}")
+    log.kernel(MS, MS, 2 * MS, "fill")
+    log.gpu_fault(MS + 1000, MS // 2, BASE)
+    log.bounce(10 * MS, BASE, MIB, 4)
+    path = log.save(tmp_path)
+    (top,) = re.findall(r"--top (\d+) shows", text_report(path))
+    assert len(re.findall(r"^array\d ", text_report("--top", top, path), re.M)) == 6
+
+
+def test_an_empty_report_says_whether_anything_was_measured(tmp_path):
+    assert "No Unified Memory activity" in text_report(Log().save(tmp_path / "quiet.umlog"))
+    blind = text_report(Log(counters=0).save(tmp_path / "blind.umlog"))
+    assert "The traffic is unknown" in blind and "No Unified Memory activity" not in blind

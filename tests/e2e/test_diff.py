@@ -142,3 +142,12 @@ def test_a_new_site_among_old_ones_and_a_large_change_of_time(tmp_path):
         2: "same",
         3: "changed",
     }
+
+
+def test_text_compares_copy_time_where_stalls_were_not_measured(base, tmp_path):
+    copies_only = save(tmp_path / "copies.umlog", {"halo": 1}, log=Log(counters=0b11))
+    for path, shown, absent in ((base, "STALL", "COPY"), (copies_only, "COPY", "STALL")):
+        (header,) = [
+            line for line in text_report("diff", path, path).splitlines() if "STATUS" in line
+        ]
+        assert shown in header and absent not in header

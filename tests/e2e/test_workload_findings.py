@@ -41,19 +41,25 @@ def findings(name, *arguments, env=None):
     return report(recording.logs)["findings"]
 
 
+def undisturbed_findings(name, env):
+    """A busy machine can stretch a simulated kernel until its wait counts as hidden."""
+    for _ in range(5):
+        found = findings(name, env=env)
+        if not any(finding["hidden_ns"] for finding in found):
+            break
+    return found
+
+
 @pytest.mark.parametrize("page_size", PAGE_SIZES)
 @pytest.mark.parametrize("name", CASES)
 def test_the_finding_comes_first_and_its_fix_removes_it(name, page_size):
     finding_id, allocation, advice = CASES[name]
     env = {"SIM_PAGE_SIZE": page_size}
-    found = findings(name, env=env)
-    # Savings depend on real pauses, which a busy machine stretches. Costs are modelled.
-    costliest = max(found, key=lambda finding: finding["cost_ns"] or 0)
-    first = found[0] if found[0]["id"] == finding_id else costliest
-    assert first["id"] == finding_id
-    assert re.match(allocation, first["allocation"])
-    assert advice in first["advice"]
-    assert first["saving"]["gpu_ns"] + first["saving"]["host_ns"] > 0
+    found = undisturbed_findings(name, env)
+    assert [finding["id"] for finding in found][:1] == [finding_id]
+    assert re.match(allocation, found[0]["allocation"])
+    assert advice in found[0]["advice"]
+    assert found[0]["saving"]["gpu_ns"] + found[0]["saving"]["host_ns"] > 0
     fixed = findings(name, "--fixed", env=env)
     assert finding_id not in {finding["id"] for finding in fixed}
 
