@@ -5,11 +5,9 @@ umask 022
 
 stage=$1 version=$3 machine=$4
 out=$(realpath "$2")
-readonly BINARIES=(usr/bin/um-record usr/bin/um-report usr/lib/libumprof.so
-    usr/lib/libumprof-system.so usr/libexec/umprof/um-check)
 
 newest_glibc() {
-    "${OBJDUMP:-objdump}" -p "${BINARIES[@]}" | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p' | sort -V | tail -n 1
+    "${OBJDUMP:-objdump}" -p "${binaries[@]}" | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p' | sort -V | tail -n 1
 }
 
 pack_tarball() {
@@ -23,7 +21,7 @@ pack_tarball() {
 linked_packages() {
     mkdir debian
     echo 'Source: umprof' >debian/control
-    dpkg-shlibdeps -O -lusr/lib "${BINARIES[@]}" >debian/found 2>debian/log || cat debian/log >&2
+    dpkg-shlibdeps -O -lusr/lib "${binaries[@]}" >debian/found 2>debian/log || cat debian/log >&2
     sed -n 's/^shlibs:Depends=//p' debian/found | grep . && rm -r debian
 }
 
@@ -58,7 +56,8 @@ END
 
 cd "$stage"
 chmod -R u=rwX,go=rX,a-s .
-"${STRIP:-strip}" --strip-debug "${BINARIES[@]}"
+mapfile -t binaries < <(find usr -type f -perm -u+x | sort)
+"${STRIP:-strip}" --strip-debug "${binaries[@]}"
 pack_tarball
 if ! command -v dpkg-deb >/dev/null || ! command -v dpkg-shlibdeps >/dev/null; then
     echo "There is no .deb, as that needs Debian's dpkg-dev."

@@ -165,7 +165,6 @@ void write_findings(FILE *out, const struct report *report, const struct finding
     }
     struct buffer hint = {0};
     /* --top also limits the rows, which the hint must not cut. */
-
     if (count > written_in_full)
         buffer_printf(&hint, "--top %zu shows every finding in full. ",
                       MAX(count, rows_shown(report)));
