@@ -82,9 +82,10 @@ static int write_result(const struct options *options, struct reading *readings,
     for (size_t i = 0; i < count; i++) {
         /* A summary keeps every call path, so that it merges as its logs would. */
         readings[i].profile.skipped_frames = options->skipped_frames.items;
+        readings[i].profile.source_folders = options->source_folders.items;
         if (options->format != &summary_format)
             rows_settle(&readings[i].profile);
-        if (options->hides_arguments)
+        if (!options->shows_arguments)
             profile_drop_arguments(&readings[i].profile);
         report_init(&readings[i].report, &readings[i].profile, &options->view,
                     presentation_for(out, options->top));

@@ -140,7 +140,7 @@ int command_dump(const struct options *options, struct failure *failure) {
                    output_spares(options->output, &inputs, failure) &&
                    output_file_open(&output, options->output, failure);
     struct dump dump = {output.stream,
-                        {options->format == &json_format, options->hides_arguments},
+                        {options->format == &json_format, !options->shows_arguments},
                         inputs.unread.count > 0};
     for (size_t i = 0; is_fine && i < inputs.unread.count; i++) {
         struct failure warning;

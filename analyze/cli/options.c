@@ -36,12 +36,14 @@ const char usage_text[] =
     "  --top N              rows and findings to show as text; slices to keep in a trace\n"
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
     "  -o, --output FILE    write to FILE; its extension picks the format, as in report.html\n"
-    "  --no-arguments       leave out the program's arguments, for sharing\n"
+    "  --arguments          show the program's arguments, where the input holds them\n"
+    "  --no-arguments       leave them out (the default)\n"
     "  --strict             exit 3 if the data is incomplete\n"
     "  --skip-frames GLOB   look past these functions, files or binaries for your code "
     "(repeatable)\n"
     "  --sysroot DIR        look for the recorded binaries under DIR\n"
     "  --debug-dir DIR      look for binaries and debug files in DIR (repeatable)\n"
+    "  --source-dir DIR     quote source lines from the files under DIR (repeatable)\n"
     "  --nsys FILE          the nsys that exports .nsys-rep files (default: the one on PATH)\n"
     "  --fail-above METRIC=LIMIT\n"
     "                       diff: exit 1 if the total grows by more than 10%, 64MiB, 5ms or the\n"
@@ -66,11 +68,13 @@ enum option_id {
     OPTION_FORMAT,
     OPTION_STRICT,
     OPTION_RUN,
+    OPTION_ARGUMENTS,
     OPTION_NO_ARGUMENTS,
     OPTION_NSYS,
     OPTION_SKIP_FRAMES,
     OPTION_SYSROOT,
     OPTION_DEBUG_DIR,
+    OPTION_SOURCE_DIR,
     OPTION_FAIL_ABOVE,
     OPTION_VERSION,
 };
@@ -89,11 +93,13 @@ static const struct option long_options[] = {
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"strict", no_argument, NULL, OPTION_STRICT},
     {"run", required_argument, NULL, OPTION_RUN},
+    {"arguments", no_argument, NULL, OPTION_ARGUMENTS},
     {"no-arguments", no_argument, NULL, OPTION_NO_ARGUMENTS},
     {"nsys", required_argument, NULL, OPTION_NSYS},
     {"skip-frames", required_argument, NULL, OPTION_SKIP_FRAMES},
     {"sysroot", required_argument, NULL, OPTION_SYSROOT},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+    {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
     {"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
     {"version", no_argument, NULL, OPTION_VERSION},
     {"output", required_argument, NULL, 'o'},
@@ -211,6 +217,12 @@ static bool parse_top(struct options *options, const char *text, struct failure 
     return (top > 0 && !*end) || FAIL(failure, "--top: '%s' is not a positive number", text);
 }
 
+static void append_word(word_list *list, const char *word) {
+    list->count -= list->count > 0;
+    VECTOR_PUSH(list, word);
+    VECTOR_PUSH(list, NULL);
+}
+
 static bool apply_option(struct options *options, int id, const char *value,
                          struct failure *failure) {
     struct filters *const filters = &options->view.filters;
@@ -254,8 +266,9 @@ static bool apply_option(struct options *options, int id, const char *value,
         return true;
     case OPTION_RUN:
         return set_filter(&options->input.run, "--run", value, failure);
+    case OPTION_ARGUMENTS:
     case OPTION_NO_ARGUMENTS:
-        options->hides_arguments = true;
+        options->shows_arguments = id == OPTION_ARGUMENTS;
         return true;
     case OPTION_NSYS:
         options->input.nsys = value;
@@ -265,13 +278,14 @@ static bool apply_option(struct options *options, int id, const char *value,
         options->sysroot = value;
         return check_folder("--sysroot", value, failure);
     case OPTION_SKIP_FRAMES:
-        options->skipped_frames.count -= options->skipped_frames.count > 0;
-        VECTOR_PUSH(&options->skipped_frames, value);
-        VECTOR_PUSH(&options->skipped_frames, NULL);
+        append_word(&options->skipped_frames, value);
         return *value || FAIL(failure, "--skip-frames: the pattern is empty");
     case OPTION_DEBUG_DIR:
         VECTOR_PUSH(&options->debug_folders, value);
         return check_folder("--debug-dir", value, failure);
+    case OPTION_SOURCE_DIR:
+        append_word(&options->source_folders, value);
+        return check_folder("--source-dir", value, failure);
     case OPTION_FAIL_ABOVE:
         return parse_threshold(options, value, failure);
     case 'o':
@@ -381,5 +395,6 @@ bool options_init(struct options *options, int count, char **arguments, struct f
 void options_finish(struct options *options) {
     free(options->debug_folders.items);
     free(options->skipped_frames.items);
+    free(options->source_folders.items);
     free(options->thresholds.items);
 }

@@ -16,6 +16,9 @@ enum command {
     COMMAND_VERSION
 };
 
+/* Ends with NULL, unless it is empty. */
+typedef VECTOR(const char *) word_list;
+
 struct options {
     enum command command;
     const struct format *format;
@@ -26,10 +29,11 @@ struct options {
     bool folds_regions;
     size_t top;
     bool is_strict;
-    bool hides_arguments;
+    bool shows_arguments;
     const char *sysroot;
     VECTOR(const char *) debug_folders;
-    VECTOR(const char *) skipped_frames; /* ends with NULL, unless it is empty */
+    word_list skipped_frames;
+    word_list source_folders;
     VECTOR(struct threshold) thresholds;
     char **paths;
     size_t path_count;

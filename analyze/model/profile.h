@@ -201,6 +201,8 @@ struct profile {
     struct relation tables[TABLE_COUNT];
     /* Globs for the frames that are not the user's own, ended by NULL. Borrowed; may be NULL. */
     const char *const *skipped_frames;
+    /* The folders whose files the reader lets us quote, in the same form. */
+    const char *const *source_folders;
     uint32_t *settled_rows; /* by the id that an allocation had before rows_settle; may be NULL */
 };
 

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* O(kind, field, option, variable, argument, default, help) */
+/* O(kind, field, option, variable, argument, default, help)
+ * NAME and no-NAME are opposites. On the command line the last one counts. Where both variables
+ * are set, the one that records less does. */
 /* clang-format off */
 #define UM_OPTIONS(O)                                                                            \
     O(PATH, output, "output", "UMPROF_OUTPUT", "DIR", NULL,                                      \
@@ -36,8 +38,10 @@
       "the libcupti.so to load")                                                                 \
     O(FLAG, late_counters, "late-counters", "UMPROF_LATE_COUNTERS", NULL, NULL,                  \
       "turn the counters on at the first managed allocation")                                    \
+    O(FLAG, arguments, "arguments", "UMPROF_ARGUMENTS", NULL, NULL,                              \
+      "put the program's arguments in the log")                                                  \
     O(FLAG, no_arguments, "no-arguments", "UMPROF_NO_ARGUMENTS", NULL, NULL,                     \
-      "leave the program's arguments out of the log")                                            \
+      "leave them out (the default)")                                                            \
     O(FLAG, quiet, "quiet", "UMPROF_QUIET", NULL, NULL,                                          \
       "do not say where the log went")
 /* clang-format on */

@@ -69,12 +69,24 @@ static void complain_of_value(const char *option, const char *variable, const ch
                 expected, value);
 }
 
+static bool is_negation(const char *name, const char *of) {
+    return strncmp(name, "no-", strlen("no-")) == 0 && strcmp(name + strlen("no-"), of) == 0;
+}
+
+static void unset_opposite(const char *name) {
+    for (const struct entry *other = entries; other < entries + ENTRY_COUNT; other++) {
+        if (is_negation(name, other->name) || is_negation(other->name, name))
+            unsetenv(other->variable);
+    }
+}
+
 static void set_entry(size_t index) {
     if (optarg && !*optarg) {
         um_complain("--%s needs a value", entries[index].name);
         exit(UM_EXIT_USAGE);
     }
     is_on_command_line[index] = true;
+    unset_opposite(entries[index].name);
     setenv(entries[index].variable, optarg ? optarg : "1", true);
 }
 

@@ -40,7 +40,8 @@ static void read_command(char command[COMMAND_BYTES]) {
     if (file >= 0)
         close(file);
     command[size > 0 ? size : 0] = '\0';
-    for (ssize_t i = 0; i + 1 < size && !um_options.no_arguments; i++) {
+    const bool keeps_arguments = um_options.arguments && !um_options.no_arguments;
+    for (ssize_t i = 0; keeps_arguments && i + 1 < size; i++) {
         if (command[i] == '\0')
             command[i] = ' ';
     }
