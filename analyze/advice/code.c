@@ -136,11 +136,19 @@ static void add_padding(struct buffer *code, const struct situation *situation) 
                       situation->variable, padded);
 }
 
+/* Each launcher has its own variable for a rank's number on its node. Slurm's comes last, as the
+ * others inherit it inside a Slurm job. The number picks among the GPUs that the job was given. An
+ * empty CUDA_VISIBLE_DEVICES hides every GPU, so without a number or a GPU it stays as it is. */
+static const char gpu_choice[] =
+    "n=${OMPI_COMM_WORLD_LOCAL_RANK:-${MV2_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID-}}}\n"
+    "n=${n:-${PALS_LOCAL_RANKID:-${FLUX_TASK_LOCAL_ID:-${PMI_LOCAL_RANK:-${SLURM_LOCALID-}}}}}\n"
+    "gpu=${n:+$(echo \"${CUDA_VISIBLE_DEVICES:-$n}\" | cut -d, -f$((n + 1)))}\n"
+    "[ -z \"$gpu\" ] || export CUDA_VISIBLE_DEVICES=\"$gpu\"\n";
+
 void add_remedy_code(struct buffer *code, const struct step *step,
                      const struct situation *situation) {
     if (step->remedy == REMEDY_ONE_GPU_PER_RANK)
-        buffer_add(code,
-                   "export CUDA_VISIBLE_DEVICES=${OMPI_COMM_WORLD_LOCAL_RANK:-$SLURM_LOCALID}\n");
+        buffer_add(code, gpu_choice);
     if (situation->language >= LANGUAGE_FORTRAN)
         return;
     if (step->remedy == REMEDY_PREFETCH_TO_GPU || step->remedy == REMEDY_PREFETCH_TO_HOST)

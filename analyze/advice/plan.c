@@ -10,6 +10,25 @@ static void add(struct plan *plan, enum remedy remedy, uint64_t bytes, const cha
         plan->steps[plan->count++] = (struct step){remedy, false, bytes, condition};
 }
 
+/* Managed memory keeps an atomic operation atomic between host and GPU. Pinned memory does so only
+ * over a coherent link, and elsewhere loses updates. A CPU's atomics fault as plain writes. */
+#define NO_ATOMICS "the host and the GPU do not both update it with atomics"
+#define ADD_PINNED_IF(plan, situation, bytes, clause) \
+    add(plan, REMEDY_USE_PINNED, bytes,               \
+        may_lose_updates(situation) ? "if " clause " and " NO_ATOMICS : "if " clause)
+
+static bool may_lose_updates(const struct situation *situation) {
+    return !situation->platform.is_coherent && (situation->both_write || situation->has_atomics);
+}
+
+/* After an atomic fault its condition is in doubt, so something else has to come first. */
+static void add_pinned(struct plan *plan, const struct situation *situation) {
+    if (situation->has_atomics && plan->count == 0)
+        add(plan, REMEDY_MOVE_STEP, 0, NULL);
+    add(plan, REMEDY_USE_PINNED, situation->part.bytes,
+        may_lose_updates(situation) ? "if " NO_ATOMICS : NULL);
+}
+
 static bool is_scalar(const struct situation *situation) {
     const uint64_t bytes = situation->part.bytes;
     return situation->size_bytes <= SCALAR_BYTES ||
@@ -75,7 +94,10 @@ static void plan_flag(struct plan *plan, const struct situation *situation) {
     if (is_part && may_keep)
         add(plan, REMEDY_KEEP_ON_HOST, situation->part.bytes, NULL);
     const bool is_malloc_better = situation->platform.is_coherent && situation->kind != KIND_SYSTEM;
-    add(plan, is_malloc_better ? REMEDY_USE_HOST : REMEDY_USE_PINNED, situation->part.bytes, NULL);
+    if (is_malloc_better)
+        add(plan, REMEDY_USE_HOST, situation->part.bytes, NULL);
+    else
+        add_pinned(plan, situation);
     if (!is_part && may_keep)
         add(plan, REMEDY_KEEP_ON_HOST, 0, NULL);
 }
@@ -94,7 +116,7 @@ static void plan_array_bouncing(struct plan *plan, const struct situation *situa
         add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes,
             "if the GPU's memory is a NUMA node (numactl -H)");
     if (situation->problem == PROBLEM_THRASHING)
-        add(plan, REMEDY_USE_PINNED, situation->part.bytes, "if both must use it at the same time");
+        ADD_PINNED_IF(plan, situation, situation->part.bytes, "both must use it at the same time");
 }
 
 static void plan_bouncing(struct plan *plan, const struct situation *situation) {
@@ -102,17 +124,24 @@ static void plan_bouncing(struct plan *plan, const struct situation *situation) 
     if (situation->shares_page)
         add(plan, REMEDY_PAD, 0, NULL);
     if (situation->host_is_mpi != ANSWER_NO) {
-        add(plan, REMEDY_USE_PINNED, bytes, NULL);
+        if (situation->has_atomics)
+            add_prefetches(plan, situation, NULL);
+        add_pinned(plan, situation);
         add(plan, REMEDY_USE_DEVICE, bytes, "if your MPI is GPU-aware and no host code touches it");
-        if (situation->host_is_mpi == ANSWER_MAYBE && !is_scalar(situation))
+        if (situation->host_is_mpi == ANSWER_MAYBE && !is_scalar(situation) &&
+            !situation->has_atomics)
             add_prefetches(plan, situation, "if the copy is your own");
     } else if (!is_scalar(situation)) {
         plan_array_bouncing(plan, situation);
     } else if (situation->problem == PROBLEM_THRASHING) {
         plan_flag(plan, situation);
     } else {
-        add(plan, REMEDY_COPY_EXPLICITLY, bytes, NULL);
-        add(plan, REMEDY_USE_PINNED, bytes, "if kernels touch it only a few times each");
+        /* A copy in each direction is not atomic either. */
+        add(plan, REMEDY_COPY_EXPLICITLY, bytes,
+            situation->has_atomics && situation->both_write
+                ? "if the host never updates it while a kernel runs"
+                : NULL);
+        ADD_PINNED_IF(plan, situation, bytes, "kernels touch it only a few times each");
     }
     add_read_mostly(plan, situation);
 }
@@ -181,7 +210,7 @@ struct plan plan_for(const struct situation *situation) {
         break;
     case PROBLEM_FALSE_SHARING:
         add(&plan, REMEDY_PAD, 0, NULL);
-        add(&plan, REMEDY_USE_PINNED, 0, "if both sides use the same small array");
+        ADD_PINNED_IF(&plan, situation, 0, "both sides use the same small array");
         break;
     case PROBLEM_HOST_ONLY:
         add(&plan, REMEDY_USE_HOST, 0, NULL);

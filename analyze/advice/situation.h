@@ -96,6 +96,8 @@ struct situation {
     bool varies_by_step;    /* each kernel fetches only some of `part` */
     bool host_varies;       /* likewise for the host and `host_part` */
     bool is_only_read;      /* as far as faults show */
+    bool both_write;        /* or the faults cannot show that one side does not */
+    bool has_atomics;       /* a fault was that of an atomic operation */
     bool shares_page;       /* and bounces only with that page */
     bool is_dragged;        /* between GPUs, by prefetches */
     bool has_several_gpus;  /* in one process */

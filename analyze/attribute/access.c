@@ -1,12 +1,13 @@
 /* What faults on either side have in common. */
 #include "analyze/attribute/pass.h"
 
-/* A fault gives only its page, so any allocation there may have been read or written. */
-static void count_unknown_access(struct pass *pass, struct origin origin) {
+/* A fault gives only its page, so it may be about any allocation there. These facts keep advice
+ * safe, so they count outside the time filter too. */
+static void count_for_page(struct pass *pass, struct origin origin, enum fact fact) {
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         struct instance *const owner = pass->owners.parts.items[i].owner;
         if (owner->kind != KIND_UNATTRIBUTED)
-            accounts_fact(&pass->accounts, owner, origin, FACT_UNKNOWN_ACCESS)->count++;
+            accounts_lasting(&pass->accounts, owner, origin, fact)->count++;
     }
 }
 
@@ -14,6 +15,8 @@ bool count_access(struct pass *pass, struct instance *owner, struct origin origi
                   uint32_t access, uint64_t address) {
     if (owner->kind == KIND_UNATTRIBUTED)
         return false;
+    if (access == UM_ACCESS_ATOMIC)
+        count_for_page(pass, origin, FACT_ATOMIC);
     struct instance *const root = root_of(owner);
     if (root->first_side == SIDE_NONE)
         root->first_side = (uint8_t)side;
@@ -21,7 +24,7 @@ bool count_access(struct pass *pass, struct instance *owner, struct origin origi
     if (!root->is_initialised || access == UM_ACCESS_PREFETCH)
         return false;
     if (pass->owners.parts.count > 1 && owners_have_several_roots(&pass->owners)) {
-        count_unknown_access(pass, origin);
+        count_for_page(pass, origin, FACT_UNKNOWN_ACCESS);
         return false;
     }
 

@@ -39,6 +39,11 @@ bool is_only_read(const struct diagnosis *diagnosis) {
            kind_of(diagnosis) != KIND_SYSTEM;
 }
 
+static bool may_write(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
+    return has_fact(diagnosis, writes) || !has_fact(diagnosis, reads) ||
+           has_fact(diagnosis, FACT_UNKNOWN_ACCESS);
+}
+
 bool is_unused_by_kernels(const struct diagnosis *diagnosis) {
     static const enum fact uses[] = {FACT_ARRIVAL,  FACT_RETURN,    FACT_REPEAT,     FACT_HOP,
                                      FACT_GPU_READ, FACT_GPU_WRITE, FACT_FIRST_TOUCH};
@@ -196,6 +201,9 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
     situation.has_several_gpus = is_split_between_gpus(diagnosis);
     situation.varies_by_step |= situation.has_several_gpus;
     situation.is_only_read = is_only_read(diagnosis);
+    situation.both_write = may_write(diagnosis, FACT_HOST_READ, FACT_HOST_WRITE) &&
+                           may_write(diagnosis, FACT_GPU_READ, FACT_GPU_WRITE);
+    situation.has_atomics = has_fact(diagnosis, FACT_ATOMIC);
     return situation;
 }
 

@@ -43,6 +43,7 @@ enum fact {
     FACT_MAYBE_ON_GPU,  /* an instance without flows that some other record ties to a GPU */
     FACT_FETCHING_STEP, /* kernels that fetched it, and bytes; only returns before any eviction */
     FACT_OVERLAP,       /* freed allocations of one site that were alive together */
+    FACT_ATOMIC,        /* faults of atomic operations on its pages, at any time */
 
     /* Calls that the program made. */
     FACT_PREFETCH_TO_GPU_CALL = 48,

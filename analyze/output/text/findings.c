@@ -68,9 +68,12 @@ static struct entries entries_of(const struct findings *findings) {
 }
 
 static void write_code(FILE *out, const struct presentation *presentation, const char *code) {
+    /* A wrapped line may not mean the same once it is pasted. */
+    struct presentation unwrapped = *presentation;
+    unwrapped.width = SIZE_MAX / 2;
     while (*code) {
         char *const line = copy_text(code, strcspn(code, "\n"));
-        write_wrapped(out, presentation, STYLE_CODE, "     ", line);
+        write_wrapped(out, &unwrapped, STYLE_CODE, "     ", line);
         code += strlen(line) + 1;
         free(line);
     }
