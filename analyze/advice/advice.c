@@ -51,7 +51,7 @@ static void add_code(struct buffer *code, const struct step *step,
 
 void advice_text_init(struct advice_text *text, const struct plan *plan,
                       const struct situation *situation) {
-    *text = (struct advice_text){0};
+    *text = (struct advice_text){.is_script = situation->problem == PROBLEM_SHARED_GPU};
     bool has_advice_call = false;
     bool is_past_lead = false;
     for (size_t first = 0, end; first < plan->count; first = end) {

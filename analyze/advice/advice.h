@@ -10,6 +10,7 @@ struct advice_text {
     struct buffer lead;         /* sentences up to that remedy; the first is not capitalised */
     struct buffer code;         /* lines, each ending in a newline */
     struct buffer alternatives; /* the sentences after it */
+    bool is_script;             /* the code is for a shell, where a line must not be broken */
 };
 
 void advice_text_init(struct advice_text *text, const struct plan *plan,

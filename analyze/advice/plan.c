@@ -201,6 +201,16 @@ static void plan_churn(struct plan *plan, const struct situation *situation) {
     add(plan, situation->needs_pool ? REMEDY_HOIST : REMEDY_POOL, 0, NULL);
 }
 
+/* Moving or pinning a whole array can do harm where only a part of it is concerned. */
+static void doubt_extent(struct plan *plan) {
+    for (struct step *step = plan->steps; step < plan->steps + plan->count; step++) {
+        const enum remedy remedy = step->remedy;
+        if (!step->condition && (is_prefetch(remedy) || remedy == REMEDY_USE_PINNED ||
+                                 remedy == REMEDY_KEEP_ON_HOST || remedy == REMEDY_KEEP_ON_GPU))
+            step->condition = "if all of it moves, which the lost records leave open";
+    }
+}
+
 struct plan plan_for(const struct situation *situation) {
     struct plan plan = {0};
     switch (situation->problem) {
@@ -248,6 +258,8 @@ struct plan plan_for(const struct situation *situation) {
         add_prefetches(&plan, situation, "if kernels use it more than once");
         break;
     }
+    if (situation->part.is_unknown || situation->host_part.is_unknown)
+        doubt_extent(&plan);
     return plan;
 }
 

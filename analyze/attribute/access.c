@@ -13,8 +13,11 @@ static void count_for_page(struct pass *pass, struct origin origin, enum fact fa
 
 bool count_access(struct pass *pass, struct instance *owner, struct origin origin, enum side side,
                   uint32_t access, uint64_t address) {
-    if (owner->kind == KIND_UNATTRIBUTED)
+    if (owner->kind == KIND_UNATTRIBUTED) {
+        pass->catalog.process_values.traits |=
+            access == UM_ACCESS_ATOMIC ? PROCESS_HAS_STRAY_ATOMICS : 0;
         return false;
+    }
     if (access == UM_ACCESS_ATOMIC)
         count_for_page(pass, origin, FACT_ATOMIC);
     struct instance *const root = root_of(owner);

@@ -3,6 +3,7 @@
 #define UM_ATTRIBUTE_ACCOUNTS_H
 
 #include "analyze/attribute/advised.h"
+#include "analyze/attribute/burden.h"
 #include "analyze/attribute/call_paths.h"
 #include "analyze/attribute/crowd.h"
 #include "analyze/attribute/extents.h"
@@ -63,6 +64,7 @@ struct accounts {
     struct extents extents;
     struct map successions; /* allocations that could have been one, for churn */
     struct advised advised;
+    struct burden burden;
     struct map slices; /* by instance number: a map from address to the last residency sample */
     struct instance *unpacked[UNPACKED_MAX];
     uint32_t next_slot;

@@ -83,6 +83,7 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     tdelete(instance, siblings_of(map, instance), compare_ranges);
     map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
     instance->died = time;
+    map->last_free = takes_gpu_memory(instance) ? time : map->last_free;
     call_paths_free(&map->accounts->paths, instance->log_stack);
     if (instance->has_history) {
         extents_capture(&map->accounts->extents, &map->pages, instance);
@@ -105,6 +106,7 @@ static void open_instance(struct allocation_map *map, struct instance *instance)
     void **const siblings = siblings_of(map, instance);
     allocation_map_scatter(map, instance);
     close_overlapping(map, siblings, instance->base, instance->end, instance->born);
+    instance->follows_free = map->last_free && instance->born - map->last_free < clock_tolerance_ns;
     if (instance->base == instance->end || !tsearch(instance, siblings, compare_ranges)) {
         accounts_release(map->accounts, instance);
         return;

@@ -7,9 +7,6 @@
 #include "analyze/base/deque.h"
 #include "analyze/pages/page_table.h"
 
-/* Host and GPU clocks differ by about 2 ms in real traces. */
-static const uint64_t clock_tolerance_ns = 5000000;
-
 struct allocation_map {
     struct accounts *accounts;
     void *live;            /* a tsearch tree */
@@ -18,6 +15,7 @@ struct allocation_map {
     struct deque departed; /* freed within the tolerance; no pieces */
     struct page_table pages;
     uint32_t last_number;
+    uint64_t last_free; /* of managed memory; 0 before the first */
     uint64_t managed_bytes;
     uint64_t peak_managed_bytes;
     uint64_t version; /* changes with every change of ownership */

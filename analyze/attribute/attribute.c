@@ -49,6 +49,7 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
     if (wants_presence(pass))
         presences_add(&pass->presences, pass->catalog.profile,
                       operations_presence(&pass->operations, &event->operation));
+    pages_begin_work(&pass->allocations.pages, event->time);
     recent_hints_wake(&pass->hints, operations_start(&pass->operations, event));
     waits_start_operation(&pass->waits, event,
                           catalog_device_slot(&pass->catalog, event->operation.device));
@@ -153,6 +154,10 @@ static void pass_finish(struct pass *pass, const struct log_state *state) {
     regions_finish(&pass->regions_ahead);
     owners_finish(&pass->owners);
     allocation_map_finish(&pass->allocations);
+    const struct process_values burden =
+        burden_values(&pass->accounts.burden, pass->catalog.process_values.explicit_stall_ns);
+    profile_add(pass->catalog.profile, TABLE_PROCESSES, &pass->catalog.process_key, &burden);
+    silence_finish(&pass->silence);
     room_finish(&pass->room);
     presences_finish(&pass->presences);
     operations_finish(&pass->operations);
@@ -168,10 +173,14 @@ static bool is_undated(const struct pass *pass, const struct um_event *event) {
            um_event_stream(event->type) == UM_STREAM_UM;
 }
 
+static bool is_gpu_work(const struct um_event *event) {
+    return event->type == UM_EVENT_OPERATION || event->type == UM_EVENT_GPU_FAULT ||
+           (event->type == UM_EVENT_MIGRATION && event->migration.direction != UM_COUNTER_DTOH);
+}
+
 static void run(struct pass *pass, const struct attribute_options *options) {
-    const uint64_t from =
-        options->from_ns ? range_end(pass->catalog.start_time, options->from_ns) : 0;
-    const uint64_t to = range_end(pass->catalog.start_time, options->to_ns);
+    pass->from = options->from_ns ? range_end(pass->catalog.start_time, options->from_ns) : 0;
+    pass->to = range_end(pass->catalog.start_time, options->to_ns);
     pass->is_time_limited = options->from_ns > 0 || options->to_ns != UINT64_MAX;
     uint64_t count = 0;
     for (const struct um_event *event; (event = event_window_next(&pass->window));) {
@@ -181,8 +190,13 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         }
         stalls_advance(&pass->stalls, event->time);
         waits_advance(&pass->waits, event->time);
-        pass->accounts.is_paused = event->time < from || event->time >= to;
+        pass->accounts.is_paused = event->time < pass->from || event->time >= pass->to;
         pass->now = event->time;
+        if (pass->first_gpu_work == 0 && is_gpu_work(event))
+            pass->first_gpu_work = event->time;
+        if (!pass->has_driver_record)
+            silence_see(&pass->silence, &pass->allocations, event);
+        pass->has_driver_record |= um_event_stream(event->type) == UM_STREAM_UM;
         apply(pass, event);
         if (++count % PROGRESS_EVERY == 0 && options->progress)
             options->progress(options->progress_context,

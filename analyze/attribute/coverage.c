@@ -18,6 +18,12 @@
 #define POOL_TEXT                                                                               \
     " Python terminates a multiprocessing Pool's workers at the end of its `with` block; call " \
     "close() and join() before that."
+#define SILENCE_TEXT                                                                             \
+    "The program had managed memory and used the GPU, but CUPTI sent no Unified Memory record, " \
+    "so nothing was measured. Run um-record --check on that node."
+#define GAPS_TEXT                                                                                \
+    "Pages moved away from places that they were never seen to reach, so migration records are " \
+    "missing and figures are too low. Tracing page faults can cause this; record without them."
 
 static const char *why_unended(const struct catalog *catalog, const char *path) {
     if (strstr(file_name_of(path), UM_DISK_FULL_SUFFIX))
@@ -80,13 +86,41 @@ static bool sees_gpu_use(const struct pass *pass, uint32_t counters) {
            catalog->process_key.origin == UM_ORIGIN_COLLECTOR;
 }
 
+/* The counters that can be believed. */
+static uint32_t working_counters(struct pass *pass) {
+    const struct catalog *const catalog = &pass->catalog;
+    if (!(catalog->counters & MIGRATION_COUNTERS) || pass->has_driver_record ||
+        !silence_is_unexplained(&pass->silence, &pass->allocations))
+        return catalog->counters | pass->counters_seen;
+    catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE, SILENCE_TEXT, 0, NULL);
+    pass->catalog.has_refusal_note = true;
+    return 0;
+}
+
+/* A tool that has admitted a loss need not be shown one. */
+static void note_proven_losses(struct pass *pass, bool is_whole) {
+    if (!losses_are_proven(&pass->losses) || pass->undated_events > 0 ||
+        (is_whole && pass->catalog.may_lack_records))
+        return;
+    catalog_note(&pass->catalog, UM_NOTE_DROPPED, GAPS_TEXT, pass->losses.gaps,
+                 "migrations that show it");
+    pass->catalog.may_lack_records = true;
+}
+
+static uint64_t working_time(const struct pass *pass, uint64_t last_time) {
+    const uint64_t start = MAX(MAX(pass->first_gpu_work, pass->catalog.start_time), pass->from);
+    const uint64_t end = MIN(last_time, pass->to);
+    return end - MIN(end, start);
+}
+
 void record_coverage(struct pass *pass, const struct log_state *state, const char *path) {
     struct catalog *const catalog = &pass->catalog;
     struct process_values values = catalog->process_values;
     const bool is_whole = state->has_end && state->damaged_blocks == 0;
     const bool has_samples = values.features & UM_FEATURE_FAULT_STACKS;
     const uint32_t sampled = (uint32_t)has_samples << UM_COUNTER_CPU_FAULT;
-    const uint32_t counters = catalog->counters | pass->counters_seen | sampled;
+    const uint32_t counters = working_counters(pass) | sampled;
+    note_proven_losses(pass, is_whole);
     values.measured = metrics_of_counters(counters, values.features & UM_FEATURE_ADDRESSES);
 
     /* Whether the driver reports events in system memory depends on its version and the platform,
@@ -98,6 +132,8 @@ void record_coverage(struct pass *pass, const struct log_state *state, const cha
 
     values.duration_ns =
         state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;
+    values.working_ns = working_time(pass, state->last_time);
+    values.traits |= PROCESS_HAS_BURDEN | (pass->first_gpu_work ? PROCESS_HAS_GPU_WORK : 0);
     values.peak_managed_bytes = pass->allocations.peak_managed_bytes;
     values.traits |= sees_gpu_use(pass, counters) ? PROCESS_SEES_GPU_USE : 0;
     profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key, &values);

@@ -118,7 +118,7 @@ static void touch(struct pass *pass, struct instance *owner, struct origin origi
     count_access(pass, owner, origin, SIDE_HOST, fault->access, fault->address);
     if (owner->kind != KIND_UNATTRIBUTED) {
         const struct instance *const root = history_begin(&pass->allocations, owner);
-        pages_touch_on_host(&pass->allocations.pages, MAX(fault->address, root->base));
+        pages_touch_on_host(&pass->allocations.pages, MAX(fault->address, root->base), event->time);
     }
     remember(pass, event->time, page_of(pass, fault->address), origin.context);
 }

@@ -64,6 +64,7 @@ void announce_call(struct pass *pass, const struct um_event *event) {
     if (!is_hint(call))
         return;
     const bool is_prefetch = call->kind == UM_CALL_PREFETCH;
+    pass->losses.has_advice |= !is_prefetch;
     const struct hint hint = {
         .time = event->time,
         .active_at = event->time,
@@ -87,6 +88,10 @@ void apply_call(struct pass *pass, const struct um_event *event) {
         pass->catalog.process_values.blind_calls |= UINT64_C(1) << call->kind;
     if (call->kind == UM_CALL_ALLOCATE)
         pass->allocation_calls += pass->has_freed;
+    /* A reset of the device frees without a call. */
+    if (call->kind == UM_CALL_ALLOCATE && pass->owners.is_inferring &&
+        (pass->has_freed || pass->first_gpu_work))
+        pass->allocations.pages.last_unseen_reuse = event->time;
     if (call->kind == UM_CALL_ALLOCATE || call->kind == UM_CALL_FREE)
         pass->has_freed = call->kind == UM_CALL_FREE;
     if (call->kind == UM_CALL_DISCARD)

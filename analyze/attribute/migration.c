@@ -65,6 +65,8 @@ static inline void add_part(struct pass *pass, struct transfer *transfer, size_t
     if (transfer->move.cause == UM_CAUSE_USER_PREFETCH)
         find_call(pass, transfer, part);
     if (part->owner->kind != KIND_UNATTRIBUTED) {
+        if (flows->gap != GAP_NONE)
+            losses_weigh_gap(&pass->losses, &pass->catalog, root_of(part->owner), flows->gap);
         add_flows(pass, transfer, index, flows);
         if (shares_stall(transfer))
             stalls_add_bytes(
@@ -243,6 +245,7 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
                  .peer = record->peer,
                  .is_counted = !pass->accounts.is_paused},
         .owned_bytes = record->bytes};
+    pass->losses.migrations++;
     find_origin(pass, &transfer);
     pass->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
     if (pass->has_prefetched)

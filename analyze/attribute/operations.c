@@ -133,6 +133,7 @@ static void count_kernel(struct operations *operations, const struct running *ru
     operations->accounts->catalog->process_values.kernels++;
     if (running->record.kind != UM_OPERATION_KERNEL)
         return;
+    operations->accounts->catalog->process_values.traits |= PROCESS_RAN_KERNEL;
     kernels->ended = MAX(kernels->ended, running->end);
     operations->kernels_ended = MAX(operations->kernels_ended, running->end);
 }

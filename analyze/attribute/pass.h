@@ -4,11 +4,13 @@
 
 #include "analyze/attribute/event_window.h"
 #include "analyze/attribute/history.h"
+#include "analyze/attribute/losses.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
 #include "analyze/attribute/presence.h"
 #include "analyze/attribute/recent_hints.h"
 #include "analyze/attribute/room.h"
+#include "analyze/attribute/silence.h"
 #include "analyze/attribute/stalls.h"
 
 /* The owner of the last migration that was not all padding. It holds a reference. */
@@ -32,6 +34,8 @@ struct pass {
     struct waits waits;
     struct room room;
     struct presences presences;
+    struct losses losses;
+    struct silence silence;
     uint64_t now;
 
     struct place host_place; /* of the last CPU fault, which most repeat */
@@ -44,9 +48,12 @@ struct pass {
     uint64_t shared_migrations;
     struct companion companion;
     uint64_t allocation_calls; /* of an import, made after a free */
+    bool has_driver_record;    /* of Unified Memory */
     bool has_freed;
     bool has_prefetched;
     bool has_evicted;
+    uint64_t from, to;       /* the time filter */
+    uint64_t first_gpu_work; /* 0 before it */
     bool is_time_limited;
     uint64_t last_faulting_kernel;
     uint32_t step, step_arrays; /* the last kernel that fetched arrays, and how many */

@@ -51,16 +51,17 @@ static void add_values(struct cell_values *values, uint32_t what, uint32_t cause
     }
 }
 
-static void flush_cell(const struct accounts *accounts, struct retirement *retirement) {
+static void flush_cell(struct accounts *accounts, struct retirement *retirement) {
     struct cell cell = retirement->cell;
     cell.allocation = retirement->allocation;
     cell.instance = retirement->instance;
     cell.rank = accounts->catalog->process_key.rank;
+    burden_add_cell(&accounts->burden, &retirement->values);
     profile_add_cell(accounts->catalog->profile, TABLE_CELLS, cell, &retirement->values);
     profile_add_cell(accounts->catalog->profile, TABLE_RANK_CELLS, cell, &retirement->values);
 }
 
-static void add_measure(const struct accounts *accounts, struct retirement *retirement,
+static void add_measure(struct accounts *accounts, struct retirement *retirement,
                         struct tally_name name, const struct tally *tally) {
     const struct cell cell = cell_keeping(accounts_cell(accounts, name.origin, name.variant),
                                           accounts->catalog->profile->dimensions);
@@ -92,6 +93,7 @@ static void add_fact(struct accounts *accounts, const struct retirement *retirem
         .device = catalog_device_id(accounts->catalog, origin.device_slot),
         .pool =
             context.piece && context.piece != retirement->allocation ? retirement->allocation : 0};
+    burden_add_fact(&accounts->burden, fact, tally);
     profile_add(accounts->catalog->profile, TABLE_FACTS, &key, tally);
 }
 

@@ -43,6 +43,9 @@ static void describe(const struct diagnosis *diagnosis, struct finding *finding,
 
 void find_allocation_churn(struct diagnosis *diagnosis) {
     const struct tally churn = sum_of(diagnosis, FACT_CHURN);
+    /* Without allocation records, all that shows it is that nothing came back. */
+    if (kind_of(diagnosis) == KIND_INFERRED && diagnosis->index->has_holes)
+        return;
     if (churn.peak < REPLACEMENTS_MIN ||
         (churn.count < OWN_INSTANCES_MIN * (uint64_t)diagnosis->run->active_processes &&
          churn.count < churn.peak))

@@ -48,6 +48,7 @@ static bool differs_by_instance(const struct diagnosis *diagnosis, const struct 
     const struct allocation_values size = size_of(diagnosis);
     const uint64_t bytes = part->bytes ? part->bytes : size.size_bytes;
     return diagnosis->family == diagnosis->allocation && size.instances > 1 &&
+           !diagnosis->index->has_holes &&
            moved < prorate(size.total_bytes, bytes, size.size_bytes) / 2;
 }
 

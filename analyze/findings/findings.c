@@ -169,6 +169,13 @@ static void index_names(struct diagnosis *diagnosis) {
     }
 }
 
+/* The records that were lost had their waits too, so more could be saved than was seen. */
+static void withdraw_bounds(struct findings *findings) {
+    findings->total.is_bound = false;
+    for (size_t i = 0; i < findings->all.count; i++)
+        findings->all.items[i].saving.is_bound = false;
+}
+
 void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts, size_t name_width) {
     *findings = (struct findings){0};
@@ -183,13 +190,15 @@ void findings_init(struct findings *findings, const struct view *view,
     }
     struct sources sources = {profile, view->run, {0}};
     diagnosis.sources = &sources;
-    run_setting_init(&diagnosis.setting, profile, view->run);
+    run_setting_init(&diagnosis.setting, facts, view->run);
     index_names(&diagnosis);
     diagnose_allocations(&diagnosis, rules, COUNT_OF(rules));
     diagnose_run(&diagnosis);
     VECTOR_SORT(&findings->all, compare_findings, profile);
     mark_secondary(&diagnosis);
     sum_savings(findings, view, rules);
+    if (facts->has_holes)
+        withdraw_bounds(findings);
     for (size_t i = 0; i < findings->all.count; i++) {
         add_offsets(&diagnosis, &findings->all.items[i]);
         add_sides(&findings->all.items[i], view->run);

@@ -2,7 +2,8 @@
 
 void find_gpu_first_touch(struct diagnosis *diagnosis) {
     const struct tally touches = sum_of(diagnosis, FACT_FIRST_TOUCH);
-    if (touches.bytes < COLD_BYTES_MIN)
+    /* A fault whose migrations were lost looks just the same. */
+    if (touches.bytes < COLD_BYTES_MIN || diagnosis->index->has_holes)
         return;
     struct situation situation = situation_of(diagnosis, PROBLEM_COLD, 1U << MARK_FIRST_TOUCHED);
     situation.moves_to_gpu = true;

@@ -16,8 +16,7 @@ struct saving saving_of(const struct run *run, const struct tally *involved, enu
 
 void buffer_add_saving(struct buffer *out, const struct run *run, const struct saving *saving) {
     const uint64_t ns = saving_shown_ns(saving) / MAX(run->active_processes, 1);
-    buffer_printf(out, "%s %s", saving_is_at_most(saving) ? "at most" : "about",
-                  duration_text(ns).text);
+    buffer_printf(out, "%s %s", saving_qualifier(saving), duration_text(ns).text);
     if (run->active_processes > 1)
         buffer_add(out, run->active_processes == run->ranks.count ? " per rank" : " per process");
 }

@@ -28,6 +28,10 @@ static inline bool saving_is_at_most(const struct saving *saving) {
     return saving->is_bound || saving_is_hidden(saving);
 }
 
+static inline const char *saving_qualifier(const struct saving *saving) {
+    return saving_is_at_most(saving) ? "at most" : "about";
+}
+
 /* A bound takes in what is hidden, and an estimate leaves it out. */
 static inline uint64_t saving_gpu_ns(const struct saving *saving) {
     return saving->gpu_ns + (saving_is_at_most(saving) ? saving->hidden_ns : 0);

@@ -148,6 +148,7 @@ static void read_processes(struct run_setting *setting, const struct profile *pr
         struct process_values values;
         profile_values(profile, TABLE_PROCESSES, run->processes.items[i], &values);
         setting->uses_mpi |= key->is_ranked || values.traits & PROCESS_HAS_MPI;
+        setting->has_stray_atomics |= (values.traits & PROCESS_HAS_STRAY_ATOMICS) != 0;
         setting->sees_gpu_use &= !values.measured || values.traits & PROCESS_SEES_GPU_USE;
     }
 }
@@ -163,8 +164,9 @@ static uint64_t smallest_gpu(const struct profile *profile, const struct run *ru
     return smallest;
 }
 
-void run_setting_init(struct run_setting *setting, const struct profile *profile,
+void run_setting_init(struct run_setting *setting, const struct fact_index *facts,
                       const struct run *run) {
+    const struct profile *const profile = facts->profile;
     *setting = (struct run_setting){
         .platform = {run->cuda_major, run->is_coherent, host_maps_gpu(profile, run),
                      .hides_advice = run->origins & 1U << UM_ORIGIN_NSYS},
@@ -174,6 +176,10 @@ void run_setting_init(struct run_setting *setting, const struct profile *profile
     struct map refetched = {0};
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_FACTS); id++)
         read_fact(setting, profile, id, &refetched);
+    /* These come from counting blocks in and out. */
+    if (facts->has_holes)
+        setting->capacity.room_bytes = setting->capacity.excess_bytes = setting->evicted_at_once =
+            0;
     /* Each block of a small allocation counts in full. */
     if (setting->capacity.gpu_bytes > 0)
         setting->capacity.room_bytes =

@@ -3,6 +3,7 @@
 #define UM_FINDINGS_SETTING_H
 
 #include "analyze/advice/situation.h"
+#include "analyze/model/fact_index.h"
 #include "analyze/model/run.h"
 
 struct run_setting {
@@ -15,10 +16,11 @@ struct run_setting {
     struct map evictors;    /* likewise: those that evicted anything */
     enum language language; /* for allocations without a stack */
     bool uses_mpi;
-    bool sees_gpu_use; /* in every process */
+    bool has_stray_atomics; /* which may have been on any array */
+    bool sees_gpu_use;      /* in every process */
 };
 
-void run_setting_init(struct run_setting *setting, const struct profile *profile,
+void run_setting_init(struct run_setting *setting, const struct fact_index *facts,
                       const struct run *run);
 void run_setting_finish(struct run_setting *setting);
 

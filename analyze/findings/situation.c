@@ -36,12 +36,12 @@ _Static_assert(CALL_ACCESSED_BY_HOST ==
 bool is_only_read(const struct diagnosis *diagnosis) {
     return has_fact(diagnosis, FACT_GPU_READ) && !has_fact(diagnosis, FACT_HOST_WRITE) &&
            !has_fact(diagnosis, FACT_GPU_WRITE) && !has_fact(diagnosis, FACT_UNKNOWN_ACCESS) &&
-           kind_of(diagnosis) != KIND_SYSTEM;
+           kind_of(diagnosis) != KIND_SYSTEM && !diagnosis->index->has_holes;
 }
 
 static bool may_write(const struct diagnosis *diagnosis, enum fact reads, enum fact writes) {
     return has_fact(diagnosis, writes) || !has_fact(diagnosis, reads) ||
-           has_fact(diagnosis, FACT_UNKNOWN_ACCESS);
+           has_fact(diagnosis, FACT_UNKNOWN_ACCESS) || diagnosis->index->has_holes;
 }
 
 bool is_unused_by_kernels(const struct diagnosis *diagnosis) {
@@ -51,8 +51,8 @@ bool is_unused_by_kernels(const struct diagnosis *diagnosis) {
         if (has_fact(diagnosis, uses[i]))
             return false;
     }
-    return sum_of(diagnosis, FACT_REFETCH).bytes ==
-           sum_of(diagnosis, FACT_REFETCH_BY_PREFETCH).bytes;
+    return !diagnosis->index->has_holes && sum_of(diagnosis, FACT_REFETCH).bytes ==
+                                               sum_of(diagnosis, FACT_REFETCH_BY_PREFETCH).bytes;
 }
 
 static bool is_libc_copy(const char *function, const char *module) {
@@ -87,7 +87,7 @@ static enum fit fit_of(const struct diagnosis *diagnosis, uint64_t bytes) {
     const struct capacity *const capacity = &diagnosis->setting.capacity;
     const uint64_t room = capacity->room_bytes ? capacity->room_bytes : capacity->gpu_bytes;
     enum fit fit = room > 0 && bytes > room ? FIT_TOO_LARGE : FIT_WELL;
-    /* A summary from an earlier release shows evictions, but not whose they were. */
+    /* The room is not known in a summary from release 0.1, nor where records were lost. */
     if (has_fact(diagnosis, FACT_EVICTION) && capacity->room_bytes == 0)
         fit = MIN(fit, FIT_DOUBTFUL);
     for (size_t i = 0; i < COUNT_OF(fetches) && capacity->has_evictions; i++) {
@@ -108,7 +108,7 @@ static bool varies_by_step(const struct diagnosis *diagnosis, uint64_t bytes) {
     const struct tally steps = sum_of(diagnosis, FACT_FETCHING_STEP);
     const struct allocation_values size = size_of(diagnosis);
     const uint64_t mean = prorate(bytes, size.total_bytes / size.instances, size.size_bytes);
-    return steps.count > 0 && kind_of(diagnosis) != KIND_INFERRED &&
+    return steps.count > 0 && !diagnosis->index->has_holes && kind_of(diagnosis) != KIND_INFERRED &&
            steps.bytes / steps.count < mean - mean / 4;
 }
 
@@ -203,7 +203,7 @@ struct situation situation_of(const struct diagnosis *diagnosis, enum problem pr
     situation.is_only_read = is_only_read(diagnosis);
     situation.both_write = may_write(diagnosis, FACT_HOST_READ, FACT_HOST_WRITE) &&
                            may_write(diagnosis, FACT_GPU_READ, FACT_GPU_WRITE);
-    situation.has_atomics = has_fact(diagnosis, FACT_ATOMIC);
+    situation.has_atomics = has_fact(diagnosis, FACT_ATOMIC) || setting->has_stray_atomics;
     return situation;
 }
 

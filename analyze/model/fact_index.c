@@ -1,5 +1,8 @@
 #include "analyze/model/fact_index.h"
 
+#include "analyze/base/strings.h"
+#include "analyze/model/note_codes.h"
+
 #include <stdlib.h>
 
 static uint64_t order_of(const struct profile *profile, uint32_t id) {
@@ -31,10 +34,22 @@ static uint32_t *ids_by(const struct profile *profile, enum table table,
     return ids;
 }
 
+/* A log that was cut short, or an input that was skipped, leaves the rest as it was. */
+static bool has_holes(const struct profile *profile) {
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_NOTES); id++) {
+        const struct note *const note = profile_key(profile, TABLE_NOTES, id);
+        const char *const code = or_empty(profile_string(profile, note->code));
+        if (note->process != 0 &&
+            (strcmp(code, UM_NOTE_DROPPED) == 0 || strcmp(code, NOTE_CORRUPT) == 0))
+            return true;
+    }
+    return false;
+}
+
 void fact_index_init(struct fact_index *index, const struct profile *profile) {
     *index = (struct fact_index){profile, ids_by(profile, TABLE_FACTS, compare_facts),
                                  profile_count(profile, TABLE_FACTS),
-                                 ids_by(profile, TABLE_RANGES, compare_ranges)};
+                                 ids_by(profile, TABLE_RANGES, compare_ranges), has_holes(profile)};
 }
 
 void fact_index_finish(struct fact_index *index) {

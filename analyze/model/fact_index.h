@@ -9,6 +9,8 @@ struct fact_index {
     uint32_t *ids; /* by allocation, then fact */
     size_t count;
     uint32_t *range_ids; /* of TABLE_RANGES, by allocation */
+    /* Records are missing from the middle of some log, so that a fact's absence shows nothing. */
+    bool has_holes;
 };
 
 /* Some rows of TABLE_FACTS, in order of fact. It does not own the ids. */

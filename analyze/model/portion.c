@@ -90,7 +90,8 @@ struct portion portion_of(const struct fact_index *index, uint32_t allocation, u
                                     ? portion_from(ranges.items, ranges.count, values.size_bytes)
                                     : (struct portion){0};
     free(ranges.items);
-    return part;
+    return index->has_holes ? (struct portion){.is_unknown = part.bytes > 0 || part.is_scattered}
+                            : part;
 }
 
 static bool is_pool_code(const struct profile *profile, const struct frame *frame) {

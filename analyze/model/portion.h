@@ -16,6 +16,7 @@ struct portion {
     size_t count;                                 /* 0 where the offsets are not known */
     uint64_t bytes;
     bool is_scattered; /* most of what the ranges hold is not concerned */
+    bool is_unknown;   /* records were lost, and those that are left show only a part */
 };
 
 /* The pages that have any of a set of marks, in any instance. */

@@ -84,10 +84,19 @@ struct process_values {
     uint64_t visible_devices;
     uint64_t traits;      /* enum process_trait */
     uint64_t exit_status; /* 0 also where unknown */
+    /* Its burden, within the time filter. */
+    uint64_t working_ns; /* from its first GPU work, or else its start, to its end */
+    uint64_t
+        curable_ns; /* about what fixes would save, by which processes share the run's saving */
+    uint64_t fault_ns, traffic_ns; /* lost to faults; and to those and prefetches */
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
     PROCESS_HAS_MPI = 1 << 1,      /* it loaded an MPI library */
+    PROCESS_HAS_BURDEN = 1 << 2,   /* summaries up to release 0.2 lack that, and the traits below */
+    PROCESS_HAS_GPU_WORK = 1 << 3,
+    PROCESS_RAN_KERNEL = 1 << 4,
+    PROCESS_HAS_STRAY_ATOMICS = 1 << 5, /* an atomic operation faulted where no owner is known */
 };
 
 /* identity is the UUID, or the host and ordinal where there is none. */

@@ -195,9 +195,10 @@ void run_init(struct run *run, const struct profile *profile) {
         add_process(run, profile, ids[i]);
     free(ids);
     number_devices(run, profile);
-    run->is_coherent =
-        strcmp(or_empty(profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_ADDRESSING)),
-               "ats") == 0;
+    const char *const addressing =
+        or_empty(profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_ADDRESSING));
+    run->is_coherent = strcmp(addressing, "ats") == 0;
+    run->gpu_reaches_malloc = run->is_coherent || strcmp(addressing, "hmm") == 0;
 }
 
 void run_finish(struct run *run) {

@@ -27,10 +27,11 @@ struct run {
     uint32_t measured_system;
     uint32_t features;
     uint32_t blind_calls;
-    uint32_t origins;    /* a bit for each um_origin */
-    uint32_t cuda_major; /* 0 where unknown */
-    bool is_coherent;    /* the GPU reaches host memory through the host's page tables */
-    bool has_gpu_node;   /* some GPU's memory is a NUMA node */
+    uint32_t origins;        /* a bit for each um_origin */
+    uint32_t cuda_major;     /* 0 where unknown */
+    bool is_coherent;        /* the GPU reaches host memory through the host's page tables */
+    bool gpu_reaches_malloc; /* in that way, or through HMM */
+    bool has_gpu_node;       /* some GPU's memory is a NUMA node */
     bool is_simulated;
     bool has_lost_samples;
     uint32_t *device_numbers; /* by device id */

@@ -24,6 +24,10 @@ static inline bool filters_limit_time(const struct filters *filters) {
     return filters->from_ns != 0 || filters->to_ns != UINT64_MAX;
 }
 
+static inline bool filters_are_set(const struct filters *filters) {
+    return filters_dimensions(filters) || filters_limit_time(filters);
+}
+
 struct selection {
     const struct profile *profile;
     const struct run *run; /* needed only for a device filter */

@@ -32,9 +32,11 @@ enum block_place { BLOCK_ELSEWHERE, BLOCK_RESIDENT, BLOCK_EVICTED };
 struct block {
     uint64_t number;
     struct past *past;
+    struct host_touches *touches; /* see gaps.c; NULL until the host is first on a page */
     bool has_holder;
     bool has_first_touch;
-    uint8_t place; /* enum block_place, as counted for `gpu` */
+    bool is_wanted_by_host; /* it has faulted on a page of a GPU's, and nothing has left since */
+    uint8_t place;          /* enum block_place, as counted for `gpu` */
     uint8_t gpu;
     uint64_t moved_at;
     struct holder holder; /* the first of a list */
@@ -96,6 +98,14 @@ static inline struct span span_from(uint64_t base, uint64_t end) {
 #define EACH_SPAN(span, base_, end_)                             \
     for (struct span span = span_from(base_, end_); (span).mask; \
          (span) = span_from((span).end, end_))
+
+/* The block must have touches. The first is for pages that are new, the second for ones that moved.
+ */
+void block_forget_touches(struct block *block, const struct span *span);
+void block_move_touches(struct block *block, uint64_t base, uint64_t end, const struct move *move);
+
+enum gap gap_before(const struct page_table *table, const struct block *block,
+                    const struct span *span, const struct move *move);
 
 /* The first and last words of a range that is not empty and lies within one block. */
 struct edges {

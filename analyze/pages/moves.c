@@ -97,7 +97,7 @@ static void classify_hop(const struct past *past, const struct span *span, const
 void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
                     struct flows *flows) {
     static const struct past no_past;
-    flows->present = flows->trips = flows->hops = 0;
+    flows_clear(flows);
     if (end - base > TRACKED_RECORD_MAX)
         return;
     EACH_SPAN (span, base, end) {
@@ -110,6 +110,8 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
             classify_departure(past, &span, move, flows);
         else
             classify_hop(past, &span, move, flows);
+        const enum gap gap = block ? gap_before(table, block, &span, move) : GAP_NONE;
+        flows->gap = MAX(flows->gap, gap);
     }
     if (move->cause == UM_CAUSE_EVICTION)
         flows_add(flows, FACT_EVICTION, end - base);
@@ -147,6 +149,7 @@ static void depart(struct block *block, const struct span *span, const struct mo
     const bool is_eviction = move->cause == UM_CAUSE_EVICTION;
     const size_t word = span->word;
     struct past *const past = block_past(block);
+    block->is_wanted_by_host = false;
     for (struct holder *holder = &block->holder; holder; holder = holder->next) {
         if (!is_eviction || holder->ordinal == move->ordinal)
             holder->held[word] &= ~span->mask;
@@ -194,6 +197,8 @@ static __attribute__((noinline)) void move_any(struct page_table *table, uint64_
     EACH_SPAN (span, base, end) {
         struct block *const block = block_at(table, span.base, true);
         block->used[span.word] |= span.mask;
+        if (block->touches)
+            block_move_touches(block, span.base, span.end, move);
         if (move->direction == TO_GPU)
             arrive(block, &span, move);
         else if (move->direction == TO_HOST)
@@ -216,6 +221,8 @@ static inline bool arrive_first(struct page_table *table, uint64_t base, uint64_
         return false;
     set_all(held, base, end);
     set_all(block->used, base, end);
+    if (block->touches)
+        block_move_touches(block, base, end, move);
     block_arrive(table, block, move->ordinal, move->time);
     return true;
 }
@@ -224,7 +231,7 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
                 struct flows *flows) {
     if (move->direction == TO_GPU && is_by_fault(move->cause) && base < end &&
         arrive_first(table, base, end, move)) {
-        flows->present = flows->trips = flows->hops = 0;
+        flows_clear(flows);
         flows_add(flows, FACT_ARRIVAL, end - base);
     } else {
         move_any(table, base, end, move, flows);

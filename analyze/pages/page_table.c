@@ -33,6 +33,7 @@ static void block_destroy(void *pointer) {
         free(block->past->hops);
     }
     free(block->past);
+    free(block->touches);
     free(block);
 }
 
@@ -75,11 +76,6 @@ bool pages_are_alike(struct page_table *table, uint64_t base, uint64_t end) {
     return !past || (are_equal(past->departed, &span) && are_equal(past->evicted, &span) &&
                      are_equal(past->prefetched, &span) && are_equal(past->thrashed, &span) &&
                      are_equal_counts(past->trips, &span) && are_equal_counts(past->hops, &span));
-}
-
-void pages_touch_on_host(struct page_table *table, uint64_t address) {
-    const size_t grain = address / GRAIN_SIZE % GRAINS;
-    block_at(table, address, true)->used[grain / 64] |= UINT64_C(1) << grain % 64;
 }
 
 uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end) {
@@ -133,6 +129,8 @@ static void forget_span(struct block *block, const struct span *span) {
     const size_t word = span->word;
     block->used[word] &= ~span->mask;
     block->first_touched[word] &= ~span->mask;
+    if (block->touches)
+        block_forget_touches(block, span);
     for (struct holder *holder = &block->holder; holder; holder = holder->next)
         holder->held[word] &= ~span->mask;
     struct past *const past = block->past;

@@ -11,6 +11,9 @@ enum { RECENT_BLOCKS = 4096, GPUS_COUNTED = 64 };
 /* Real records lie within one block; this bounds the work that a damaged one can ask for. */
 enum { TRACKED_RECORD_MAX = 32 * DRIVER_BLOCK_SIZE };
 
+/* Host and GPU clocks differ by about 2 ms in real traces. */
+static const uint64_t clock_tolerance_ns = 5000000;
+
 /* Counts of one GPU's blocks. */
 struct occupancy {
     uint64_t resident;
@@ -23,6 +26,15 @@ struct page_table {
     struct map blocks;
     struct block *recent[RECENT_BLOCKS];
     struct occupancy gpus[GPUS_COUNTED];
+    uint64_t first_work, last_work; /* when GPU operations began; 0 before the first */
+    uint64_t last_unseen_reuse;     /* when any address may have become another array's */
+};
+
+/* Whether a migration shows that an earlier one of its pages was not recorded. */
+enum gap {
+    GAP_NONE,
+    GAP_UNLESS_ADVISED, /* cudaMemAdvise could explain it too */
+    GAP_CERTAIN,
 };
 
 /* What a migration was. bytes[fact] is set only where the fact's bit is in `present`. */
@@ -30,8 +42,14 @@ struct flows {
     uint32_t present;
     uint32_t trips; /* the most round trips of any page that returned */
     uint32_t hops;
+    enum gap gap;
     uint64_t bytes[FLOW_COUNT];
 };
+
+static inline void flows_clear(struct flows *flows) {
+    flows->present = flows->trips = flows->hops = 0;
+    flows->gap = GAP_NONE;
+}
 
 static inline uint64_t flows_bytes(const struct flows *flows, enum fact fact) {
     return flows->present >> fact & 1 ? flows->bytes[fact] : 0;
@@ -75,7 +93,12 @@ uint32_t pages_trips_on_return(struct page_table *table, uint64_t address);
  * lies within one aligned 256 KiB. */
 bool pages_are_alike(struct page_table *table, uint64_t base, uint64_t end);
 
-void pages_touch_on_host(struct page_table *table, uint64_t address);
+void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t time);
+
+static inline void pages_begin_work(struct page_table *table, uint64_t time) {
+    table->first_work = table->first_work ? table->first_work : time;
+    table->last_work = time;
+}
 
 /* Returns the bytes of the round trips that newly flagged pages have already made. */
 uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end);

@@ -88,8 +88,8 @@ def test_faults_that_the_platform_cannot_trace(path):
 
 
 def test_no_migration_is_zero_where_it_would_show(path):
-    result = report(export(path, **{COPIES: []}))
-    assert (figures(result), note_codes(result)) == ([0, 0, 0], set())
+    result = report(export(path, **{COPIES: [], CPU_FAULTS: [(12 * MS, PROCESS, BASE)]}))
+    assert (figures(result), note_codes(result)) == ([0, 1, 0], set())
 
 
 def test_nvprof_without_any_record_of_its_managed_memory(path):

@@ -103,6 +103,7 @@ def test_a_limit_of_the_analyzer(tmp_path, build, limit, words):
     for count in (limit, limit + 1):
         log = Log()
         log.allocate(0, BASE, 128 * MIB, "a")
+        log.cpu_fault(0, BASE)
         build(log, count)
         notes.append(limit_notes(log.save(tmp_path)))
     assert notes[0] == [] and len(notes[1]) == 1 and words in notes[1][0]

@@ -52,6 +52,15 @@ def test_pinned_memory_never_comes_first_after_an_atomic_fault(shape, tmp_path):
         assert remedy_ids(finding)[0] != "use-pinned"
 
 
+def test_an_atomic_fault_without_an_owner_may_be_any_arrays(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, 4, "counter")
+    end = log.bounce(MS, BASE, 4 * KIB, 9, WRITE, WRITE)
+    log.add(end, "thrashing", address=BASE, bytes=4 * KIB, devices=1)
+    log.gpu_fault(end, 1000, BASE + 64 * MIB, access=ATOMIC)
+    assert remedy_ids(report(log.save(tmp_path))["findings"][0])[0] != "use-pinned"
+
+
 def test_a_copy_is_not_atomic_either(tmp_path):
     first = shared(tmp_path, ATOMIC, WRITE, 4)[0]["remedies"][0]
     assert first["id"] == "copy-explicitly" and "while a kernel runs" in first["condition"]

@@ -127,19 +127,21 @@ def test_overlapping_findings_count_once(tmp_path):
 @pytest.mark.parametrize(
     "run_ns, is_whole, options, share, is_dismissed",
     [
-        (38 * MS, True, (), "10%", False),
-        (1900 * MS, True, (), "0.2%", True),
-        (1900 * MS, False, (), "0.2%", False),
-        (1900 * MS, True, ("--allocation", "field"), "0.2%", False),
+        (38 * MS, True, (), "10% of the 38 ms", False),
+        (1900 * MS, True, (), "0.2% of the 1.9 s", True),
+        (1900 * MS, False, (), "0.2% of the 1.9 s", False),
+        (1900 * MS, True, ("--allocation", "field"), "0.2% of the 1.9 s", False),
     ],
 )
 def test_the_heading_says_whether_it_matters(
     run_ns, is_whole, options, share, is_dismissed, tmp_path
 ):
-    path = swept(DTOH, run_ns=run_ns).save(tmp_path, ended=is_whole)
+    log = swept(DTOH, run_ns=run_ns)
+    log.kernel(US, US, 2 * US, "fill")
+    path = log.save(tmp_path, ended=is_whole)
     text = words(*options, path)
-    assert f"All fixes together would save about 3.8 ms, {share} of the run." in text
-    assert ("Unified Memory is not this program's problem." in text) == is_dismissed
+    assert f"All fixes together would save about 3.8 ms, {share} since the first GPU work." in text
+    assert ("Page faults and migrations are not this program's problem." in text) == is_dismissed
     assert report(path)["duration_ns"] == run_ns + US
 
 

@@ -73,7 +73,7 @@ function findingCard(finding, index) {
                 finding.advice ? element('p', '', element('b', '', 'Try: '), finding.advice) : '',
                 finding.code ? element('pre', '', finding.code) : '',
                 finding.alternatives ? element('p', '', finding.alternatives) : '');
-    card.open = index < FINDINGS_OPEN;
+    card.open = index < FINDINGS_OPEN && report.verdict !== 'clear';
     return card;
 }
 

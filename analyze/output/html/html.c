@@ -7,6 +7,7 @@
 #include "analyze/output/html/timeline_data.h"
 #include "analyze/output/report/format.h"
 #include "analyze/output/report/outlook.h"
+#include "analyze/output/report/verdict.h"
 
 #include <stdlib.h>
 
@@ -86,6 +87,7 @@ static void add_findings(struct json *out, const struct report *report,
     struct buffer text = {0};
     buffer_add_outlook(&text, report, findings);
     add_paragraph(out, "outlook", buffer_string(&text));
+    json_string(out, "verdict", run_verdict_name(judge_run(report, findings).verdict));
     json_number(out, "findingCount", findings->all.count);
     json_open_array(out, "findings");
     const size_t limit = out->text.size + FINDINGS_BYTES;

@@ -68,6 +68,7 @@
  * @property {{key: string, value: string}[]} metadata
  * @property {{key: string, value: string}[]} platform
  * @property {string} outlook What all the fixes would save; may be empty.
+ * @property {'worth-fixing'|'clear'|'unknown'} verdict
  * @property {number} findingCount
  * @property {Finding[]} findings
  * @property {string[]} metricNames

@@ -1,6 +1,7 @@
 #include "analyze/output/json/diff.h"
 
 #include "analyze/output/json/values.h"
+#include "analyze/output/report/verdict.h"
 
 #include <stdlib.h>
 
@@ -49,6 +50,12 @@ static void add_totals(struct json *out, const struct diff *diff) {
     open_member(out, "duration_ns");
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
         json_number(out, side_names[side], diff->reports[side]->run.duration_ns);
+    json_close_object(out);
+    open_member(out, "verdict");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_string(
+            out, side_names[side],
+            run_verdict_name(judge_run(diff->reports[side], &diff->findings[side]).verdict));
     json_close_object(out);
     open_member(out, "saving");
     for (enum run_side side = 0; side < SIDE_COUNT; side++)

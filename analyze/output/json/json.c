@@ -1,6 +1,7 @@
 /* The JSON report. */
 #include "analyze/output/json/values.h"
 #include "analyze/output/report/format.h"
+#include "analyze/output/report/verdict.h"
 
 #include <stdlib.h>
 
@@ -122,7 +123,9 @@ static void add_finding(struct json *out, const struct profile *profile,
 }
 
 static void add_overview(struct json *out, const struct report *report,
-                         const struct saving *saving) {
+                         const struct findings *findings) {
+    json_break_line(out, MEMBER_LINE);
+    json_string(out, "verdict", run_verdict_name(judge_run(report, findings).verdict));
     json_break_line(out, MEMBER_LINE);
     json_coverage(out, "coverage", &report->coverage);
     json_break_line(out, MEMBER_LINE);
@@ -132,7 +135,7 @@ static void add_overview(struct json *out, const struct report *report,
     json_break_line(out, MEMBER_LINE);
     json_number(out, "duration_ns", report->run.duration_ns);
     json_break_line(out, MEMBER_LINE);
-    json_saving(out, "saving", saving);
+    json_saving(out, "saving", &findings->total);
     json_break_line(out, MEMBER_LINE);
     add_explicit_copies(out, &report->run);
     json_break_line(out, MEMBER_LINE);
@@ -148,7 +151,7 @@ static void write_json(FILE *out, const struct report *report, void *context) {
     struct json json = {.is_spaced = true};
     json_open_object(&json, NULL);
     json_number(&json, "schema", JSON_SCHEMA);
-    add_overview(&json, report, &findings.total);
+    add_overview(&json, report, &findings);
 
     json_break_line(&json, MEMBER_LINE);
     json_open_array(&json, "rows");

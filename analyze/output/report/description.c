@@ -1,5 +1,7 @@
 #include "analyze/output/report/description.h"
 
+#include "analyze/output/report/verdict.h"
+
 #include <stdlib.h>
 
 enum { RUN_LINE_WIDTH = 200 };
@@ -30,6 +32,10 @@ void describe_run(const struct report *report,
     give_text(&listing, "umprof.run", &text);
     give(&listing, "umprof.command", report->run.command);
     give(&listing, "umprof.complete", report->coverage.is_complete ? "true" : "false");
+    struct findings findings;
+    findings_init(&findings, &report->view, &report->facts, 0);
+    give(&listing, "umprof.verdict", run_verdict_name(judge_run(report, &findings).verdict));
+    findings_finish(&findings);
     give(&listing, "umprof.simulated", report->run.is_simulated ? "true" : "false");
     buffer_add_filters(&text, &report->view.options.filters);
     give_text(&listing, "umprof.filters", &text);

@@ -1,81 +1,75 @@
 #include "analyze/output/report/outlook.h"
 
 #include "analyze/base/units.h"
+#include "analyze/output/report/verdict.h"
 
 /* Explicit copies dwarf migrations from this ratio on. */
 enum { DWARFING_RATIO = 10 };
 
-/* Shares of the run that are worth a word even where no fix is known. */
-enum { NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
-
-static double percent_of_run(const struct report *report, uint64_t ns) {
-    const struct run *const run = &report->run;
-    const struct filters *const filters = &report->view.options.filters;
-    const uint64_t until = MIN(filters->to_ns, run->duration_ns);
-    const uint64_t span_ns =
-        prorate(run->active_ns, until - MIN(until, filters->from_ns), run->duration_ns);
-    return MIN(100 * (double)ns / (double)MAX(span_ns, 1), 100);
-}
-
 static void add_percent(struct buffer *out, double percent) {
     if (percent < 0.1)
         buffer_add(out, "under 0.1%");
+    else if (percent < 1) /* never rounded up to the share that is worth fixing */
+        buffer_printf(out, "%.1f%%", MIN(percent, 0.9));
     else
         buffer_printf(out, percent < 10 ? "%.1f%%" : "%.0f%%", percent);
 }
 
-static bool is_filtered(const struct report *report) {
-    const struct filters *const filters = &report->view.options.filters;
-    return filters_dimensions(filters) || filters_limit_time(filters);
+static void add_worst(struct buffer *out, const struct run *run, const struct process *worst) {
+    if (run->active_processes == run->ranks.count)
+        buffer_printf(out, " on rank %u", worst->rank);
+    else if (worst->is_ranked)
+        buffer_printf(out, " in process %u of rank %u", worst->pid, worst->rank);
+    else
+        buffer_printf(out, " in process %u", worst->pid);
+    buffer_printf(out, ", the worst of %s", grouped_text(run->active_processes).text);
 }
 
-/* Remote accesses leave no record, and nor may system memory's migrations. */
-static bool sees_everything(const struct report *report, const struct findings *findings) {
-    return report->coverage.is_complete && !is_filtered(report) && !findings->has_unknown_saving &&
-           report->view.totals.value[METRIC_REMOTE_MAP_BYTES] == 0;
+static void add_total(struct buffer *out, const struct report *report, const struct saving *total,
+                      const struct judgement *judgement) {
+    const struct run *const run = &report->run;
+    if (!total->is_known || judgement->span_ns == 0 || saving_shown_ns(total) == 0)
+        return;
+    buffer_add(out, "All fixes together would save ");
+    if (judgement->worst && run->active_processes > 1) {
+        buffer_printf(out, "%s %s", saving_qualifier(total),
+                      duration_text(judgement->saving_ns).text);
+        add_worst(out, run, judgement->worst);
+        buffer_add(out, ". That is ");
+    } else {
+        buffer_add_saving(out, run, total);
+        buffer_add(out, ", ");
+    }
+    add_percent(out, percent_of(judgement->saving_ns, judgement->span_ns));
+    if (filters_limit_time(&report->view.options.filters))
+        buffer_add(out, " of that time");
+    else if (judgement->is_from_gpu_work)
+        buffer_printf(out, " of the %s since the first GPU work",
+                      duration_text(judgement->span_ns).text);
+    else
+        buffer_add(out, " of the run");
+    buffer_add(out, saving_is_hidden(total) ? ", and probably less." : ".");
 }
 
 static void add_verdict(struct buffer *out, const struct report *report,
-                        const struct findings *findings) {
-    const uint64_t lost = time_lost(&report->view.totals);
-    const uint64_t harmless = findings->total.hidden_ns + report->run.explicit_stall_ns;
-    const double percent = percent_of_run(report, lost - MIN(lost, harmless));
-    struct metrics faulted = report->view.totals;
-    faulted.value[METRIC_COPY_NS] -=
-        prorate(faulted.value[METRIC_COPY_NS], faulted.value[METRIC_USER_PREFETCH_BYTES],
-                metrics_bytes_moved(&faulted));
-    const uint64_t by_faults = time_lost(&faulted);
+                        const struct judgement *judgement) {
+    if (judgement->verdict == RUN_WORTH_FIXING)
+        return;
     buffer_start_sentence(out);
-    if (percent < NOTABLE_TRAFFIC_PERCENT &&
-        percent_of_run(report, by_faults - MIN(by_faults, harmless)) < NOTABLE_FAULTS_PERCENT) {
-        buffer_add(out, report->run.is_coherent ? "Page migration" : "Unified Memory");
-        buffer_add(out, " is not this program's problem.");
-        return;
+    if (judgement->verdict == RUN_CLEAR) {
+        buffer_add(out, "Page faults and migrations are not this program's problem.");
+    } else if (judgement->doubt) {
+        buffer_printf(out, "No verdict: %s.", judgement->doubt);
+    } else {
+        buffer_add(out, is_measured(&report->view.totals, METRIC_GPU_STALL_NS)
+                            ? "Page faults and migrations take "
+                            : "Migrations take ");
+        add_percent(out, judgement->traffic_percent);
+        buffer_printf(out,
+                      " of the time since the first GPU work%s, but no fix that umprof knows would "
+                      "remove much of that.",
+                      report->run.active_processes > 1 ? " in the worst process" : "");
     }
-    buffer_add(out, is_measured(&report->view.totals, METRIC_GPU_STALL_NS)
-                        ? "Faults and migrations take "
-                        : "Migrations take ");
-    add_percent(out, percent);
-    buffer_add(out, " of the run, but no fix that umprof knows would remove much of that.");
-}
-
-static void add_total(struct buffer *out, const struct report *report,
-                      const struct findings *findings) {
-    const struct saving *const total = &findings->total;
-    if (!total->is_known || report->run.active_ns == 0)
-        return;
-    if (saving_shown_ns(total) > 0) {
-        buffer_add(out, "All fixes together would save ");
-        buffer_add_saving(out, &report->run, total);
-        buffer_add(out, ", ");
-        add_percent(out, percent_of_run(report, saving_shown_ns(total)));
-        buffer_add(out, filters_limit_time(&report->view.options.filters) ? " of that time"
-                                                                          : " of the run");
-        buffer_add(out, saving_is_hidden(total) ? ", and probably less." : ".");
-    }
-    if (percent_of_run(report, saving_likely_ns(total)) < 1 && sees_everything(report, findings) &&
-        report->view.rows.count > 0)
-        add_verdict(out, report, findings);
 }
 
 static void add_explicit_copies(struct buffer *out, const struct report *report) {
@@ -84,9 +78,9 @@ static void add_explicit_copies(struct buffer *out, const struct report *report)
     const uint64_t stall_ns = totals->value[METRIC_GPU_STALL_NS];
     const bool are_larger = is_measured(totals, METRIC_HTOD_BYTES) &&
                             run->explicit_bytes / DWARFING_RATIO > metrics_bytes_moved(totals) &&
-                            percent_of_run(report, run->explicit_ns) >= 1;
+                            percent_of(run->explicit_ns, run->active_ns) >= 1;
     const bool hold_stalls = run->explicit_stall_ns > stall_ns / 2;
-    if (is_filtered(report) || !(are_larger || hold_stalls))
+    if (filters_are_set(&report->view.options.filters) || !(are_larger || hold_stalls))
         return;
     buffer_start_sentence(out);
     buffer_add(out, "Explicit copies (cudaMemcpy) ");
@@ -102,6 +96,8 @@ static void add_explicit_copies(struct buffer *out, const struct report *report)
 
 void buffer_add_outlook(struct buffer *out, const struct report *report,
                         const struct findings *findings) {
-    add_total(out, report, findings);
+    const struct judgement judgement = judge_run(report, findings);
+    add_total(out, report, &findings->total, &judgement);
+    add_verdict(out, report, &judgement);
     add_explicit_copies(out, report);
 }

@@ -2,6 +2,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/model/site.h"
+#include "analyze/output/report/verdict.h"
 #include "analyze/output/text/rows.h"
 #include "analyze/output/text/table.h"
 #include "analyze/symbols/shorten.h"
@@ -67,13 +68,14 @@ static struct entries entries_of(const struct findings *findings) {
     return entries;
 }
 
-static void write_code(FILE *out, const struct presentation *presentation, const char *code) {
-    /* A wrapped line may not mean the same once it is pasted. */
-    struct presentation unwrapped = *presentation;
-    unwrapped.width = SIZE_MAX / 2;
+static void write_code(FILE *out, struct presentation presentation,
+                       const struct advice_text *advice) {
+    const char *code = buffer_string(&advice->code);
+    if (advice->is_script)
+        presentation.width = SIZE_MAX / 2;
     while (*code) {
         char *const line = copy_text(code, strcspn(code, "\n"));
-        write_wrapped(out, &unwrapped, STYLE_CODE, "     ", line);
+        write_wrapped(out, &presentation, STYLE_CODE, "     ", line);
         code += strlen(line) + 1;
         free(line);
     }
@@ -136,7 +138,7 @@ static void write_entry(FILE *out, const struct report *report, const struct ent
         buffer_truncate(&text, 0);
         buffer_printf(&text, "Try: %s", finding->advice.lead.data);
         write_wrapped(out, presentation, STYLE_PLAIN, "   ", text.data);
-        write_code(out, presentation, buffer_string(&finding->advice.code));
+        write_code(out, *presentation, &finding->advice);
         write_wrapped(out, presentation, STYLE_PLAIN, "   ",
                       buffer_string(&finding->advice.alternatives));
     }
@@ -145,7 +147,8 @@ static void write_entry(FILE *out, const struct report *report, const struct ent
 
 void write_findings(FILE *out, const struct report *report, const struct findings *findings) {
     const struct presentation *const presentation = &report->presentation;
-    const size_t in_full = presentation->top ? presentation->top : ENTRIES_IN_FULL;
+    const bool is_clear = judge_run(report, findings).verdict == RUN_CLEAR;
+    const size_t in_full = presentation->top ? presentation->top : is_clear ? 0 : ENTRIES_IN_FULL;
     const struct entries entries = entries_of(findings);
     size_t count = 0;
     size_t written = 0;

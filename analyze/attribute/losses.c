@@ -1,0 +1,31 @@
+#include "analyze/attribute/losses.h"
+
+/* A clock's jitter or a descheduled thread can fake a gap now and then. A real loss leaves many. */
+enum { MIGRATIONS_FOR_EACH_GAP = 1000 };
+
+/* The kernel moves and drops malloc memory unseen. Without allocation records, only the calls
+ * show that an address may have become another array's. */
+static bool is_history_whole(const struct catalog *catalog, const struct instance *root) {
+    return root->kind == KIND_INFERRED ? catalog->first_allocation != 0 : root->kind != KIND_SYSTEM;
+}
+
+/* Under ReadMostly a copy is dropped with no record, and nsys does not show advice. A late record
+ * of a freed array can also pass for one of the next array at its address. */
+static bool may_repeat_moves(const struct losses *losses, const struct catalog *catalog,
+                             const struct instance *root) {
+    return losses->has_advice || catalog->process_key.origin == UM_ORIGIN_NSYS ||
+           root->kind == KIND_INFERRED || root->is_pooled || root->follows_free;
+}
+
+void losses_weigh_gap(struct losses *losses, const struct catalog *catalog,
+                      const struct instance *root, enum gap gap) {
+    if (!is_history_whole(catalog, root) ||
+        (gap == GAP_UNLESS_ADVISED && may_repeat_moves(losses, catalog, root)))
+        return;
+    losses->gaps += losses->last_gap != losses->migrations;
+    losses->last_gap = losses->migrations;
+}
+
+bool losses_are_proven(const struct losses *losses) {
+    return losses->gaps > losses->migrations / MIGRATIONS_FOR_EACH_GAP;
+}

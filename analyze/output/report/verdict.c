@@ -1,0 +1,158 @@
+/* A run is worth fixing if its worst process would gain enough. Time counts from each process's
+ * first GPU work, since CUDA's start-up can be far longer than the work itself.
+ *
+ * An all-clear needs more than a small saving. A log holds misses and not accesses, so little
+ * traffic is evidence only where traffic would have left records. */
+#include "analyze/output/report/verdict.h"
+
+/* Shares of a process's time. The last two withhold an all-clear even where no fix is known. */
+enum { WORTH_FIXING_PERCENT = 1, NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
+
+/* Samples are estimates, so an array on the GPU can show this much of itself on the host. */
+enum { STRAY_HOST_PERCENT = 10 };
+
+/* What the processes have in common. */
+struct survey {
+    uint64_t curable_ns;
+    uint64_t measured; /* by all that measured anything */
+    bool has_failure, has_kernel;
+    bool lacks_burdens; /* some come from a summary of an earlier release */
+};
+
+static struct process_values values_at(const struct report *report, size_t index) {
+    struct process_values values;
+    profile_values(report->profile, TABLE_PROCESSES, report->run.processes.items[index], &values);
+    return values;
+}
+
+static struct survey survey_processes(const struct report *report) {
+    struct survey survey = {.measured = UINT64_MAX};
+    for (size_t i = 0; i < report->run.processes.count; i++) {
+        const struct process_values values = values_at(report, i);
+        survey.has_failure |= values.exit_status != 0;
+        if (!values.measured)
+            continue;
+        survey.curable_ns += values.curable_ns;
+        survey.measured &= values.measured;
+        survey.has_kernel |= (values.traits & PROCESS_RAN_KERNEL) != 0;
+        survey.lacks_burdens |= !(values.traits & PROCESS_HAS_BURDEN);
+    }
+    return survey;
+}
+
+static bool may_use_host_memory(const struct report *report) {
+    for (uint32_t id = 1; id <= profile_count(report->profile, TABLE_ALLOCATIONS); id++) {
+        const struct allocation *const key = profile_key(report->profile, TABLE_ALLOCATIONS, id);
+        if (key->kind != KIND_SYSTEM)
+            continue;
+        const struct facts facts = facts_of(&report->facts, id);
+        const uint64_t sampled = facts_sum(facts, FACT_SAMPLED_BUSY).bytes;
+        if (sampled == 0 || percent_of(facts_sum(facts, FACT_SAMPLED_BUSY_ON_HOST).bytes, sampled) >
+                                STRAY_HOST_PERCENT)
+            return true;
+    }
+    return false;
+}
+
+/* Why the figures do not stand for a whole, healthy run; NULL if they do. */
+static const char *doubt_about_run(const struct report *report, const struct findings *findings,
+                                   const struct survey *survey) {
+    if (!report->coverage.is_complete)
+        return "the data is incomplete";
+    if (filters_are_set(&report->view.options.filters))
+        return "this is only a part of the run";
+    if (survey->has_failure)
+        return "the program failed";
+    if (survey->lacks_burdens)
+        return "the summary is from an earlier release; make it again from its logs";
+    if (!survey->has_kernel)
+        return "no kernel was seen to run";
+    if (findings->has_unknown_saving)
+        return "not all that could be saved is known";
+    return NULL;
+}
+
+/* What could have cost time without leaving a record; NULL if nothing could. */
+static const char *blind_spot(const struct report *report, const struct survey *survey) {
+    const struct run *const run = &report->run;
+    if (run->gpu_reaches_malloc && !(run->features & UM_FEATURE_SYSTEM_MEMORY))
+        return "kernels on this machine can use malloc memory, which was not tracked";
+    if (run->gpu_reaches_malloc && may_use_host_memory(report))
+        return "kernels may have used malloc memory on the host, which leaves no record";
+    if (!(survey->measured >> METRIC_GPU_FAULTS & 1))
+        return "the GPU's page faults were not recorded";
+    if (!(survey->measured >> METRIC_CPU_FAULTS & 1))
+        return "the host's page faults were not recorded";
+    if (report->view.totals.value[METRIC_REMOTE_MAP_BYTES] > 0)
+        return "some memory was mapped in place, where its use leaves no record";
+    return NULL;
+}
+
+/* The run's saving is shared among the processes by what each one waited. Returns the worst one's
+ * share of its time, leaving out what is probably hidden. */
+static double find_worst(struct judgement *judgement, const struct report *report,
+                         const struct saving *total, const struct survey *survey) {
+    double most = -1;
+    for (size_t i = 0; i < report->run.processes.count; i++) {
+        const struct process_values values = values_at(report, i);
+        const uint64_t part = survey->curable_ns ? values.curable_ns : 1;
+        const uint64_t whole =
+            survey->curable_ns ? survey->curable_ns : report->run.active_processes;
+        const double percent =
+            percent_of(prorate(saving_likely_ns(total), part, whole), values.working_ns);
+        if (!values.measured || percent <= most)
+            continue;
+        most = percent;
+        judgement->worst =
+            profile_key(report->profile, TABLE_PROCESSES, report->run.processes.items[i]);
+        judgement->saving_ns = prorate(saving_shown_ns(total), part, whole);
+        judgement->span_ns = values.working_ns;
+        judgement->is_from_gpu_work = values.traits & PROCESS_HAS_GPU_WORK;
+    }
+    return most;
+}
+
+static double take_mean(struct judgement *judgement, const struct run *run,
+                        const struct saving *total) {
+    judgement->saving_ns = saving_shown_ns(total) / MAX(run->active_processes, 1);
+    judgement->span_ns = run->active_ns / MAX(run->active_processes, 1);
+    return percent_of(saving_likely_ns(total), run->active_ns);
+}
+
+/* Returns whether some process lost enough time that it would be wrong to call it clear. */
+static bool weigh_traffic(struct judgement *judgement, const struct report *report) {
+    bool is_notable = false;
+    for (size_t i = 0; i < report->run.processes.count; i++) {
+        const struct process_values values = values_at(report, i);
+        const double percent =
+            percent_of(MAX(values.traffic_ns, values.fault_ns), values.working_ns);
+        judgement->traffic_percent = MAX(judgement->traffic_percent, percent);
+        is_notable |= percent >= NOTABLE_TRAFFIC_PERCENT ||
+                      percent_of(values.fault_ns, values.working_ns) >= NOTABLE_FAULTS_PERCENT;
+    }
+    return is_notable;
+}
+
+struct judgement judge_run(const struct report *report, const struct findings *findings) {
+    const struct survey survey = survey_processes(report);
+    struct judgement judgement = {RUN_UNKNOWN};
+    const double percent = survey.lacks_burdens
+                               ? take_mean(&judgement, &report->run, &findings->total)
+                               : find_worst(&judgement, report, &findings->total, &survey);
+    if (findings->total.is_known && percent >= WORTH_FIXING_PERCENT) {
+        judgement.verdict = RUN_WORTH_FIXING;
+        return judgement;
+    }
+    judgement.doubt = doubt_about_run(report, findings, &survey);
+    if (judgement.doubt || weigh_traffic(&judgement, report))
+        return judgement;
+    judgement.doubt = blind_spot(report, &survey);
+    judgement.verdict = judgement.doubt ? RUN_UNKNOWN : RUN_CLEAR;
+    return judgement;
+}
+
+const char *run_verdict_name(enum run_verdict verdict) {
+    static const char *const names[] = {
+        [RUN_UNKNOWN] = "unknown", [RUN_WORTH_FIXING] = "worth-fixing", [RUN_CLEAR] = "clear"};
+    return names[verdict];
+}

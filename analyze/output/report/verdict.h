@@ -1,0 +1,30 @@
+/* Whether a run is worth fixing. Every format asks here. */
+#ifndef UM_OUTPUT_REPORT_VERDICT_H
+#define UM_OUTPUT_REPORT_VERDICT_H
+
+#include "analyze/output/report/report.h"
+
+enum run_verdict { RUN_UNKNOWN, RUN_WORTH_FIXING, RUN_CLEAR };
+
+struct judgement {
+    enum run_verdict verdict;
+    /* Why the verdict is unknown. NULL where it is only that no fix is known for the traffic. */
+    const char *doubt;
+    double traffic_percent; /* the largest share of a process's time that its traffic took */
+
+    /* The process with the largest share of its time to gain; NULL where they cannot be told apart,
+     * and the times are then means. */
+    const struct process *worst;
+    uint64_t saving_ns, span_ns;
+    bool is_from_gpu_work; /* the span leaves out the time before that */
+};
+
+struct judgement judge_run(const struct report *report, const struct findings *findings);
+
+const char *run_verdict_name(enum run_verdict verdict);
+
+static inline double percent_of(uint64_t part, uint64_t whole) {
+    return MIN(100 * (double)part / (double)MAX(whole, 1), 100);
+}
+
+#endif
