@@ -8,4 +8,8 @@
 extern struct um_options um_options;
 void um_options_load(void);
 
+static inline bool um_keeps_arguments(void) {
+    return um_options.arguments && !um_options.no_arguments;
+}
+
 #endif

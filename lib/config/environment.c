@@ -1,10 +1,12 @@
 #include "lib/config/environment.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/config/job.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *value_of(const char *variable) {
     const char *const value = getenv(variable);
@@ -48,8 +50,21 @@ static void name_run(void) {
     set_and_free(UM_RUN_VARIABLE, run);
 }
 
+/* A run's name can be used twice. This mark cannot, so it tells a second recording from the child
+ * processes of the first. A rank of a parallel job does not keep the mark of its script. */
+static void mark_launch(void) {
+    const struct um_job job = um_job_read();
+    const char *const old = value_of(UM_LAUNCH_VARIABLE);
+    char *const mark = um_format("%d/%u:%d.%llx", job.rank, job.ranks, getpid(),
+                                 (unsigned long long)um_clock_read(CLOCK_REALTIME));
+    if (mark && (!old || (job.ranks > 1 && strncmp(old, mark, strcspn(mark, ":") + 1) != 0)))
+        set(UM_LAUNCH_VARIABLE, mark);
+    free(mark);
+}
+
 void um_environment_name_run(void) {
     name_run();
+    mark_launch();
     if (!value_of("UMPROF_OUTPUT") && value_of(UM_RUN_VARIABLE))
         set_and_free("UMPROF_OUTPUT", um_format("umprof-%s", value_of(UM_RUN_VARIABLE)));
     static const char *const folders[] = {"UMPROF_OUTPUT", "UMPROF_LOCAL_DIR"};

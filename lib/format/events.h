@@ -69,10 +69,13 @@ struct um_text {
 /* F(type, name, coding). String, frame and module ids count from 1 in each log; 0 is "none".
  * A `stack` is the id of its innermost frame. A `thread` is the kernel's thread id. */
 
-/* rank is -1 and ranks 0 where no launcher names them. All processes of a run share `run`. */
+/* rank is -1 and ranks 0 where no launcher names them. All processes of a run share `run`.
+ * The first program_bytes of command name the program, and the rest is its arguments. Processes
+ * that descend from one um-record, or from one rank, share `launch`. Both are 0 where unknown. */
 #define UM_FIELDS_process(F) F(uint32_t, pid, PLAIN) F(int32_t, rank, SIGNED)                   \
     F(uint32_t, ranks, PLAIN) F(uint32_t, page_size, PLAIN) F(uint8_t, origin, PLAIN)           \
-    F(struct um_text, host, TEXT) F(struct um_text, command, TEXT) F(struct um_text, run, TEXT)
+    F(struct um_text, host, TEXT) F(struct um_text, command, TEXT) F(struct um_text, run, TEXT) \
+    F(uint32_t, program_bytes, PLAIN) F(uint32_t, launch, PLAIN)
 #define UM_FIELDS_string(F) F(uint32_t, id, DELTA) F(struct um_text, text, TEXT)
 /* Stamped with the last time at which it was known to be absent. build_id is in hex; file_size
  * and file_time (mtime, ns) tell a rebuilt file where there is no build-id. */

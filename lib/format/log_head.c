@@ -32,6 +32,9 @@ static bool read_records(const uint8_t *raw, const struct um_block_header *heade
         head->start_time = event.time;
         head->pid = event.process.pid;
         head->rank = event.process.rank;
+        head->ranks = event.process.ranks;
+        head->launch = event.process.launch;
+        head->origin = event.process.origin;
         copy_cut(head->run, event.process.run);
         copy_cut(head->host, event.process.host);
         copy_cut(head->command, event.process.command);

@@ -21,6 +21,8 @@ struct um_log_head {
     uint64_t start_time;
     uint32_t pid;
     int32_t rank;
+    uint32_t ranks, launch;
+    uint8_t origin;
     bool is_stand_in;
     bool has_end;
     char run[UM_HEAD_TEXT_BYTES], host[UM_HEAD_TEXT_BYTES], command[UM_HEAD_TEXT_BYTES]; /* cut */

@@ -1,19 +1,18 @@
 #include "lib/session/identity.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/command_line.h"
+#include "lib/base/hash.h"
 #include "lib/base/paths.h"
 #include "lib/config/active_options.h"
 #include "lib/config/environment.h"
 #include "lib/record/meta.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
-
-enum { COMMAND_BYTES = 4096 };
 
 static struct um_identity identity;
 
@@ -21,6 +20,8 @@ static void settle(void) {
     identity.job = um_job_read();
     const char *const run = getenv(UM_RUN_VARIABLE), *const output = getenv("UMPROF_OUTPUT");
     identity.run = run && *run ? strdup(run) : um_job_make_run_name();
+    const char *const launch = getenv(UM_LAUNCH_VARIABLE);
+    identity.launch = launch ? (uint32_t)um_hash_bytes(0, launch, strlen(launch)) | 1 : 0;
     char *const folder = output && *output ? strdup(output)
                          : identity.run    ? um_format("umprof-%s", identity.run)
                                            : NULL;
@@ -34,29 +35,17 @@ const struct um_identity *um_identity(void) {
     return &identity;
 }
 
-static void read_command(char command[COMMAND_BYTES]) {
-    const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    const ssize_t size = file < 0 ? 0 : read(file, command, COMMAND_BYTES - 1);
-    if (file >= 0)
-        close(file);
-    command[size > 0 ? size : 0] = '\0';
-    const bool keeps_arguments = um_options.arguments && !um_options.no_arguments;
-    for (ssize_t i = 0; keeps_arguments && i + 1 < size; i++) {
-        if (command[i] == '\0')
-            command[i] = ' ';
-    }
-}
-
 char *um_identity_log(void) {
     const struct um_job job = um_identity()->job;
     struct utsname system = {0};
     uname(&system);
-    char command[COMMAND_BYTES];
-    read_command(command);
+    const struct um_command_line *const command = um_command_line();
+    const size_t length = um_keeps_arguments() ? strlen(command->text) : command->program_bytes;
     um_meta(UM_EVENT(um_now(), PROCESS, process, .pid = (uint32_t)getpid(), .rank = job.rank,
                      .ranks = job.ranks, .page_size = (uint32_t)sysconf(_SC_PAGESIZE),
                      .origin = UM_ORIGIN_COLLECTOR, .host = um_text_of(system.nodename),
-                     .command = um_text_of(command), .run = um_text_of(identity.run)));
+                     .command = {command->text, length}, .run = um_text_of(identity.run),
+                     .program_bytes = command->program_bytes, .launch = identity.launch));
     um_property(UM_PROPERTY_UMPROF_VERSION, UMPROF_VERSION);
     um_property(UM_PROPERTY_ARCHITECTURE, system.machine);
     if (um_options.ranks)

@@ -7,6 +7,7 @@
 struct um_identity {
     struct um_job job;
     char *run, *folder; /* NULL if memory ran out */
+    uint32_t launch;    /* as in the process record */
 };
 
 /* Settled at the first call: the host may later change its folder and variables. */

@@ -2,7 +2,10 @@
 #include "lib/sources/kokkos/kokkos.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/command_line.h"
 #include "lib/base/table.h"
+#include "lib/config/active_options.h"
+#include "lib/format/arguments.h"
 #include "lib/record/ranges.h"
 #include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
@@ -189,10 +192,19 @@ UM_EXPORT void kokkosp_profile_event(const char *name) {
     UM_FORWARD(profile_event, (name));
 }
 
+static const char *without_arguments(const char *key, const char *value) {
+    const struct um_command_line *const command = um_command_line();
+    return !um_keeps_arguments() && key && value &&
+                   um_repeats_arguments(key, value, command->text, command->program_bytes)
+               ? UM_ARGUMENTS_LEFT_OUT
+               : value;
+}
+
 UM_EXPORT void kokkosp_declare_metadata(const char *key, const char *value) {
     struct um_thread *const thread = um_enter();
     if (thread) {
-        um_meta(UM_EVENT(um_now(), METADATA, metadata, um_text_of(key), um_text_of(value)));
+        um_meta(UM_EVENT(um_now(), METADATA, metadata, um_text_of(key),
+                         um_text_of(without_arguments(key, value))));
         um_leave(thread);
     }
     UM_FORWARD(declare_metadata, (key, value));
