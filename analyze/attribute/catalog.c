@@ -46,6 +46,9 @@ static void read_process(struct catalog *catalog, const struct um_event *event) 
                                             .recorded_ranks = catalog->process_key.recorded_ranks,
                                             .start_high = (uint32_t)(event->time >> 32),
                                             .start_low = (uint32_t)event->time};
+    catalog->process_key.program =
+        add_text(catalog, (struct um_text){process->command.data, process->program_bytes});
+    catalog->process_key.launch = process->launch;
     catalog->process_values.ranks = process->ranks;
     const uint32_t page = process->page_size;
     if (page >= PAGE_SIZE_MIN && page <= PAGE_SIZE_MAX && (page & (page - 1)) == 0)

@@ -6,6 +6,7 @@
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
 #include "analyze/input/files/gather.h"
+#include "analyze/model/arguments.h"
 #include "analyze/model/rows.h"
 #include "analyze/output/json/diff.h"
 #include "analyze/output/text/diff.h"
@@ -85,8 +86,7 @@ static int write_result(const struct options *options, struct reading *readings,
         readings[i].profile.source_folders = options->source_folders.items;
         if (options->format != &summary_format)
             rows_settle(&readings[i].profile);
-        if (!options->shows_arguments)
-            profile_drop_arguments(&readings[i].profile);
+        profile_settle_commands(&readings[i].profile, options->shows_arguments);
         report_init(&readings[i].report, &readings[i].profile, &options->view,
                     presentation_for(out, options->top));
         is_complete &= readings[i].report.coverage.is_complete;

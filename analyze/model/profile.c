@@ -34,7 +34,7 @@ static const struct schema schemas[TABLE_COUNT] = {
     [TABLE_STACKS] = {KEY(stack), .required = 1 << 1, .references = {TABLE_STACKS, TABLE_FRAMES}},
     [TABLE_REGIONS] = {KEY(region), .required = 1 << 1, .references = {TABLE_REGIONS, S}},
     [TABLE_PROCESSES] = {KEY(process), VALUES(struct process_values),
-                         .references = {N, N, S, N, S, S, N, S},
+                         .references = {N, N, S, N, S, S, N, S, N, N, S},
                          .merges = {MERGE_SUM, MERGE_MAX, MERGE_MAX, MERGE_OR, MERGE_OR, MERGE_OR,
                                     MERGE_MAX, MERGE_MAX, MERGE_OR,
                                     COLUMN(process_values, visible_devices) = MERGE_MAX,
@@ -119,14 +119,6 @@ void profile_add_note(struct profile *profile, uint32_t process, const char *cod
                               profile_add_string(profile, unit), profile_add_string(profile, file),
                               process};
     profile_add(profile, TABLE_NOTES, &note, &amount);
-}
-
-void profile_drop_arguments(struct profile *profile) {
-    for (uint32_t id = 1; id <= profile_count(profile, TABLE_PROCESSES); id++) {
-        struct process *const process = (struct process *)profile_key(profile, TABLE_PROCESSES, id);
-        const char *const command = or_empty(profile_string(profile, process->command));
-        process->command = profile_add_text(profile, command, strcspn(command, " "));
-    }
 }
 
 int profile_compare(const struct profile *profile, enum table table, uint32_t a, uint32_t b) {

@@ -66,6 +66,8 @@ struct region {
 struct process {
     uint32_t rank, is_ranked, host, pid, run, command, origin, recorded_ranks, start_high,
         start_low;
+    uint32_t program; /* the command without its arguments; 0 in older summaries */
+    uint32_t launch;
 };
 struct process_values {
     uint64_t copies; /* more than 1: the same log was given twice */
@@ -219,9 +221,6 @@ uint32_t profile_region_name(struct profile *profile, const char *name);
 /* Leaves out the dimensions that the profile does not keep. */
 void profile_add_cell(struct profile *profile, enum table table, struct cell cell,
                       const struct cell_values *values);
-
-/* Cuts each command line at its first space. Add no process after this. */
-void profile_drop_arguments(struct profile *profile);
 
 /* `unit` and `file` may be NULL. */
 void profile_add_note(struct profile *profile, uint32_t process, const char *code, const char *text,

@@ -88,8 +88,10 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
     if (run->ranks.count == 0 || run->ranks.items[run->ranks.count - 1].rank != key->rank)
         VECTOR_PUSH(&run->ranks, (struct run_rank){key->rank, 0});
     run->ranks.items[run->ranks.count - 1].measured |= (uint32_t)values.measured;
-    if (!run->command || (values.features & ~run->features & UM_FEATURE_CONTEXT))
+    if (!run->command || (values.features & ~run->features & UM_FEATURE_CONTEXT)) {
         run->command = profile_string(profile, key->command);
+        run->program = profile_string(profile, key->program);
+    }
     const uint64_t start = (uint64_t)key->start_high << 32 | key->start_low;
     run->start_time = run->processes.count == 1 ? start : MIN(run->start_time, start);
     run->duration_ns = MAX(run->duration_ns, values.duration_ns);

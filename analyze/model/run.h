@@ -14,6 +14,7 @@ struct run {
     VECTOR(uint32_t) processes; /* ids, by rank */
     VECTOR(struct run_rank) ranks;
     const char *command;  /* of the lowest rank that used CUDA; may be NULL */
+    const char *program;  /* the same without arguments */
     uint64_t start_time;  /* of the earliest process; nanoseconds since 1970 if it is known */
     uint64_t duration_ns; /* of the longest process */
     uint64_t page_size;

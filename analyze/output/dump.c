@@ -2,13 +2,19 @@
 
 #include "analyze/base/clean_text.h"
 #include "analyze/base/json_writer.h"
+#include "analyze/base/memory.h"
+#include "analyze/base/strings.h"
+#include "lib/format/arguments.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct line {
     struct json json; /* its text serves the plain form too */
     bool as_json;
+    struct buffer command; /* the log's, to know its arguments by */
+    size_t program_bytes;
 };
 
 static struct buffer *begin_field(struct line *line, const char *name) {
@@ -68,10 +74,25 @@ static void write_event(FILE *out, struct line *line, const struct um_event *eve
     fwrite(line->json.text.data, 1, line->json.text.size, out);
 }
 
+static bool repeats_arguments(const struct line *line, const struct um_metadata *metadata) {
+    char *const key = copy_text(or_empty(metadata->key.data), metadata->key.length);
+    char *const value = copy_text(or_empty(metadata->value.data), metadata->value.length);
+    const char *const command = buffer_string(&line->command);
+    const bool repeats =
+        um_repeats_arguments(key, value, command, strnlen(command, line->program_bytes));
+    free(value);
+    free(key);
+    return repeats;
+}
+
 static void write_without_arguments(FILE *out, struct line *line, struct um_event event) {
-    struct um_text *const command = &event.process.command;
-    const char *const space = command->length ? memchr(command->data, ' ', command->length) : NULL;
-    command->length = space ? (size_t)(space - command->data) : command->length;
+    if (event.type == UM_EVENT_PROCESS) {
+        buffer_truncate(&line->command, 0);
+        buffer_append(&line->command, event.process.command.data, event.process.command.length);
+        event.process.command.length = line->program_bytes = event.process.program_bytes;
+    } else if (event.type == UM_EVENT_METADATA && repeats_arguments(line, &event.metadata)) {
+        event.metadata.value = um_text_of(UM_ARGUMENTS_LEFT_OUT);
+    }
     write_event(out, line, &event);
 }
 
@@ -92,7 +113,7 @@ void dump_write(FILE *out, struct log_reader *reader, struct dump_options option
         if (left[first] == 0)
             break;
         const struct um_event *const event = next[first]++;
-        if (event->type == UM_EVENT_PROCESS && options.hides_arguments)
+        if (first == UM_STREAM_META && options.hides_arguments)
             write_without_arguments(out, &line, *event);
         else
             write_event(out, &line, event);
@@ -100,4 +121,5 @@ void dump_write(FILE *out, struct log_reader *reader, struct dump_options option
             left[first] = log_reader_read(reader, first, &next[first]);
     }
     buffer_finish(&line.json.text);
+    buffer_finish(&line.command);
 }

@@ -62,6 +62,12 @@ static void read_options(struct nsys_capture *capture, struct database *database
         const char *const value = column_string(rows, 1);
         if (has_suffix(name, "ENVIRONMENT_VARIABLE"))
             buffer_printf(environment, "%s;", value);
+        if (has_suffix(name, ":COMMAND") && capture->command.size == 0) {
+            buffer_add(&capture->command, value);
+            capture->program_bytes = capture->command.size;
+        } else if (strstr(name, ":ARGUMENT")) {
+            buffer_printf(&capture->command, " %s", value);
+        }
         for (size_t i = 0; i < OPTIONS; i++) {
             if (has_suffix(name, names[i]) && capture->switches[i] != SWITCH_ON)
                 capture->switches[i] = is_true(value) ? SWITCH_ON : SWITCH_OFF;
@@ -139,6 +145,7 @@ void nsys_capture_init(struct nsys_capture *capture, struct database *database) 
 
 void nsys_capture_finish(struct nsys_capture *capture) {
     buffer_finish(&capture->host);
+    buffer_finish(&capture->command);
     buffer_finish(&capture->tables);
 }
 

@@ -15,6 +15,8 @@ struct nsys_capture {
     bool lacks_fault_support;
     unsigned long driver_cuda; /* as 12020, or 0 */
     struct buffer host;
+    struct buffer command; /* with its arguments, to keep those out of notes */
+    size_t program_bytes;
     int32_t rank; /* from the launcher's variables, or -1 */
     uint32_t ranks;
 

@@ -1,5 +1,7 @@
 #include "analyze/input/import/nsys_coverage.h"
 
+#include "lib/format/arguments.h"
+
 #include <string.h>
 
 #define EXPORT_AGAIN "Export it again with nsys export -t sqlite and no"
@@ -11,40 +13,54 @@ struct survey {
     uint32_t seen, implied; /* counters, as in struct import_process */
 };
 
-static bool holds_any(const char *message, const char *const *phrases) {
+/* The first of the phrases that the message holds, or NULL. */
+static const char *phrase_in(const char *message, const char *const *phrases) {
     while (*phrases && !strcasestr(message, *phrases))
         phrases++;
-    return *phrases != NULL;
+    return *phrases;
 }
 
 /* CPU samples and the kernel's trace have buffers of their own, and no figure comes from them. */
-static bool tells_of_loss(const char *message) {
+static const char *loss_in(const char *message) {
     static const char *const losses[] = {
         "fetch failed", "not all cuda",  "not all nvtx", "cupti events dropped",
         "cupti couldn", "cupti dropped", "were lost",    NULL};
     static const char *const others[] = {"sampling rate", "ftrace", NULL};
-    return holds_any(message, losses) && !holds_any(message, others);
+    return phrase_in(message, others) ? NULL : phrase_in(message, losses);
 }
 
-static bool tells_of_refusal(const char *message) {
+static const char *refusal_in(const char *message) {
     static const char *const refusals[] = {"not supported", "cannot be traced", NULL};
-    return strcasestr(message, "unified memory") && holds_any(message, refusals);
+    return strcasestr(message, "unified memory") ? phrase_in(message, refusals) : NULL;
+}
+
+/* A message that may repeat the command line is cut down to the words that matter. */
+static void add_quote(struct buffer *out, const struct nsys_capture *capture, const char *message,
+                      const char *phrase) {
+    const char *const command = buffer_string(&capture->command);
+    if (strstr(message, " -") || strstr(message, "./") ||
+        um_repeats_arguments("", message, command, strnlen(command, capture->program_bytes)))
+        buffer_printf(out, "\"... %.*s ...\"", (int)strlen(phrase), strcasestr(message, phrase));
+    else
+        buffer_printf(out, "\"%s\"", message);
 }
 
 /* A message about no known process may be about any. */
-static void import_diagnostics(struct importer *importer) {
+static void import_diagnostics(struct importer *importer, const struct nsys_capture *capture) {
     sqlite3_stmt *const rows =
         database_select(&importer->database, NSYS_DIAGNOSTICS, "text, globalPid?", "");
     while (database_next(&importer->database, rows)) {
         const char *const message = column_string(rows, 0);
-        const bool is_refusal = tells_of_refusal(message);
-        if (!is_refusal && !tells_of_loss(message))
+        const bool is_refusal = refusal_in(message);
+        const char *const phrase = is_refusal ? refusal_in(message) : loss_in(message);
+        if (!phrase)
             continue;
         const struct import_process *const subject =
             nsys_known_process(importer, column_u64(rows, 1));
         struct buffer text = {0};
-        buffer_printf(&text, "Nsight Systems reported \"%s\", so figures may be too low. %s",
-                      message,
+        buffer_add(&text, "Nsight Systems reported ");
+        add_quote(&text, capture, message, phrase);
+        buffer_printf(&text, ", so figures may be too low. %s",
                       is_refusal ? "Try um-record --check on that node."
                                  : "Record again; let the program end by itself.");
         for (size_t i = 0; i < importer->processes.count; i++) {
@@ -210,7 +226,7 @@ void nsys_settle_coverage(struct importer *importer, const struct nsys_capture *
         survey.seen |= importer->processes.items[i]->seen;
         survey.implied |= importer->processes.items[i]->implied;
     }
-    import_diagnostics(importer);
+    import_diagnostics(importer, capture);
     for (size_t i = 0; i < importer->processes.count; i++)
         settle(&survey, importer->processes.items[i]);
     if (importer->processes.count == 0 && state_of(&survey, NSYS_CALLS) != NSYS_EXPORTED)

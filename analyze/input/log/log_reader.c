@@ -1,6 +1,7 @@
 #include "analyze/input/log/log_reader.h"
 
 #include "analyze/input/log/block_index.h"
+#include "analyze/input/log/program.h"
 #include "lib/format/record.h"
 
 #include <stdlib.h>
@@ -110,7 +111,10 @@ static bool refill(struct log_reader *reader, struct open_block *block) {
     block->next = 0;
     block->count = um_records_decode(&block->codec, &block->cursor, block->batch, BATCH_SIZE);
     for (size_t i = 0; i < block->count; i++) {
-        const struct um_event *const event = &block->batch[i];
+        struct um_event *const event = &block->batch[i];
+        if (event->type == UM_EVENT_PROCESS)
+            event->process.program_bytes =
+                program_bytes_of(&event->process, reader->file, &reader->index);
         const bool is_in_order = header->stream == UM_STREAM_META ||
                                  (event->time >= time && event->time <= header->last_time);
         if (!is_in_order || um_event_stream(event->type) != header->stream) {

@@ -72,7 +72,7 @@ void buffer_add_run_line(struct buffer *out, const struct report *report, size_t
     struct buffer command = {0};
     buffer_add_printable(&command, run->command ? run->command : "(unknown program)");
     const char *text = buffer_string(&command);
-    const char *const slash = memrchr(text, '/', strcspn(text, " "));
+    const char *const slash = memrchr(text, '/', strnlen(text, strlen(or_empty(run->program))));
     if (slash && text_width(text) > room)
         text = slash + 1;
     const bool fits = text_width(text) <= room;
@@ -84,12 +84,8 @@ void buffer_add_run_line(struct buffer *out, const struct report *report, size_t
 }
 
 void buffer_add_program(struct buffer *out, const struct run *run) {
-    /* An import's command is the name of its file, such as nsys's "Report 1.sqlite". */
-    const char *const command = or_empty(run->command);
-    const bool has_arguments = run->origins >> UM_ORIGIN_COLLECTOR & 1;
-    char *const path = copy_text(command, strcspn(command, has_arguments ? " " : ""));
-    buffer_add_printable(out, *file_name_of(path) ? file_name_of(path) : "(unknown program)");
-    free(path);
+    const char *const name = file_name_of(or_empty(run->program));
+    buffer_add_printable(out, *name ? name : "(unknown program)");
 }
 
 void buffer_add_caveats(struct buffer *out, const struct report *report) {

@@ -103,8 +103,7 @@ static void define(void *context, const struct playback *playback, const struct 
     trace->offset =
         trace->offset <= MIN(report->run.duration_ns, TIMELINE_TIME_MAX) ? trace->offset : 0;
     buffer_add_program(&trace->name,
-                       &(struct run){.command = profile_string(report->profile, process->command),
-                                     .origins = report->run.origins});
+                       &(struct run){.program = profile_string(report->profile, process->program)});
     buffer_printf(&trace->name, " rank %u", process->rank);
     buffer_add_caveats(&trace->name, report);
     write_name(trace, "process_name", 0);
