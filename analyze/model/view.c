@@ -181,6 +181,12 @@ static int compare_in(const struct view *view, enum dimension dimension, const s
     }
 }
 
+static uint32_t site_of(const struct view *view, const struct row_key *key) {
+    const struct allocation *const allocation =
+        profile_key(view->profile, TABLE_ALLOCATIONS, key->cell.allocation);
+    return allocation && view->options.order == ORDER_BY_SITE ? allocation->site : 0;
+}
+
 static int compare_names(const void *left, const void *right, void *context) {
     const struct view *const view = context;
     const struct view_row *const a = left;
@@ -188,7 +194,8 @@ static int compare_names(const void *left, const void *right, void *context) {
 
     const struct row_key a_key = key_of(view, view->cells.items[a->first]);
     const struct row_key b_key = key_of(view, view->cells.items[b->first]);
-    int order = 0;
+    int order =
+        profile_compare(view->profile, TABLE_STRINGS, site_of(view, &a_key), site_of(view, &b_key));
     for (size_t i = 0; order == 0 && i < view->options.by_count; i++)
         order = compare_in(view, view->options.by[i], &a_key, &b_key);
     return order ? order : compare_in(view, BY_ALLOCATION, &a_key, &b_key);
@@ -227,11 +234,11 @@ static void select_cells(struct view *view) {
 }
 
 static uint64_t weight_of_allocation(const struct view *view, const struct cell *cell) {
-    if (view->options.order == ORDER_BY_SIZE && view->dimensions & DIMENSION(INSTANCE) &&
+    if (view->options.order != ORDER_BY_INSTANCES && view->dimensions & DIMENSION(INSTANCE) &&
         cell->instance) {
         struct instance_values instance;
         profile_values(view->profile, TABLE_INSTANCES, cell->instance, &instance);
-        return instance.size_bytes;
+        return view->options.order == ORDER_BY_SIZE ? instance.size_bytes : ~instance.address;
     }
     struct allocation_values values;
     profile_values(view->profile, TABLE_ALLOCATIONS, cell->allocation, &values);
@@ -240,6 +247,8 @@ static uint64_t weight_of_allocation(const struct view *view, const struct cell 
 
 static uint64_t weight_of(const struct view *view, const struct cell *cell,
                           const struct metrics *metrics) {
+    if (view->options.order == ORDER_BY_NAME || view->options.order == ORDER_BY_SITE)
+        return 0;
     if (view->options.order != ORDER_BY_METRIC && view->dimensions & DIMENSION(ALLOCATION))
         return weight_of_allocation(view, cell);
     if (view->options.sort < METRIC_COUNT)

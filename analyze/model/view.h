@@ -6,7 +6,14 @@
 #include "analyze/model/selection.h"
 
 /* The last two are those of a row's allocation. */
-enum row_order { ORDER_BY_METRIC, ORDER_BY_SIZE, ORDER_BY_INSTANCES };
+enum row_order {
+    ORDER_BY_METRIC,
+    ORDER_BY_SIZE,
+    ORDER_BY_INSTANCES,
+    ORDER_BY_ADDRESS,
+    ORDER_BY_SITE,
+    ORDER_BY_NAME
+};
 
 struct view_options {
     enum dimension by[DIMENSION_COUNT];
