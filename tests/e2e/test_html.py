@@ -292,7 +292,9 @@ def test_missing_data_is_plain_to_see(open_page):
 
 
 def test_added_runs_are_plain_to_see(open_page, tmp_path):
-    page = open_page(folder_of(tmp_path / "logs", small_run(), small_run(run="again")))
+    page = open_page(
+        folder_of(tmp_path / "logs", small_run(), small_run(run="again")), "--run", "all"
+    )
     assert re.search(r"Several runs.*mixed-runs", page.inner_text(".banner.warning"), re.S)
 
 

@@ -194,9 +194,9 @@ def test_size_cap():
     assert "truncated" in note_codes(report(recording.logs))
 
 
-def test_log_holds_the_command_but_no_environment():
+def test_log_holds_the_program_but_no_environment():
     log = recorded(annotating(), "an argument", env={"TOKEN": "hunter2"})
-    assert log.process["command"] == f"{annotating()} an argument"
+    assert log.process["command"] == str(annotating())
     assert "hunter2" not in str(log.events)
 
 
