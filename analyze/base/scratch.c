@@ -65,12 +65,23 @@ static void on_signal(int number) {
     raise(number);
 }
 
+static bool ends_process(int number) {
+    static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++) {
+        if (number == harmless[i])
+            return false;
+    }
+    return true;
+}
+
+/* A signal that is ignored, or that a library handles, is left as it is. */
 static void arrange_removal(void) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     atexit(remove_all);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        if (signal(signals[i], on_signal) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
+    struct sigaction action = {.sa_handler = on_signal}, old;
+    sigfillset(&action.sa_mask);
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        if (ends_process(number) && sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(number, &action, NULL);
     }
 }
 
@@ -118,10 +129,9 @@ void scratch_remove(const char *folder) {
 }
 
 void scratch_clear(void) {
-    char *const old = atomic_exchange(&root, NULL);
-    if (old)
-        remove_tree(AT_FDCWD, old);
-    free(old);
+    if (root)
+        remove_tree(AT_FDCWD, root);
+    free(atomic_exchange(&root, NULL));
 }
 
 int scratch_open_draft(const char *target) {

@@ -1,11 +1,10 @@
 #include "analyze/cli/commands.h"
 
 #include "analyze/base/scratch.h"
-#include "analyze/base/strings.h"
 #include "analyze/cli/event_commands.h"
+#include "analyze/cli/inputs.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/files/gather.h"
 #include "analyze/model/arguments.h"
 #include "analyze/model/rows.h"
 #include "analyze/output/json/diff.h"
@@ -26,8 +25,8 @@ struct reading {
 static bool reading_init(struct reading *reading, const struct options *options, char *const *paths,
                          size_t count, struct failure *failure) {
     uint32_t dimensions;
-    if (!gather_inputs(&reading->inputs, paths, count, &options->input, failure) ||
-        !output_spares(options->output, &reading->inputs, failure) ||
+    if (!inputs_init(&reading->inputs, paths, count, options->input, failure) ||
+        !output_is_allowed(options, options->output, &reading->inputs, failure) ||
         !plan_profile(options, &reading->inputs, &dimensions, failure))
         return false;
     profile_init(&reading->profile, dimensions);
@@ -46,9 +45,11 @@ static void reading_finish(struct reading *reading, const struct options *option
 }
 
 /* Formats that are not read by people at once still must not hide that data is missing. */
-static void warn_if_incomplete(const struct options *options, const struct coverage *coverage) {
+static void warn_if_incomplete(const struct options *options, const struct reading *reading) {
+    const struct coverage *const coverage = &reading->report.coverage;
     const bool is_shown =
         (options->format == &text_format && !options->output) || options->format == &json_format;
+    mention_left_out(&reading->inputs, !is_shown);
     for (size_t i = 0; (!is_shown || options->is_strict) && i < coverage->notes.count; i++) {
         const struct coverage_note *const note = &coverage->notes.items[i];
         struct failure line;
@@ -56,15 +57,6 @@ static void warn_if_incomplete(const struct options *options, const struct cover
         if (note->is_warning)
             complain(line.text);
     }
-}
-
-static bool is_of_chosen_run(const struct report *report, const struct input_options *choice) {
-    const struct process *const first = profile_key(
-        report->profile, TABLE_PROCESSES, profile_count(report->profile, TABLE_PROCESSES));
-    const char *const name = or_empty(profile_string(report->profile, first->run));
-    return report->coverage.runs == 1 &&
-           (choice->takes_only_run || strcmp(choice->run, "latest") == 0 ||
-            first->origin != UM_ORIGIN_COLLECTOR || strcmp(choice->run, name) == 0);
 }
 
 static int write_diff(FILE *out, const struct options *options, const struct report *base,
@@ -90,13 +82,10 @@ static int write_result(const struct options *options, struct reading *readings,
         report_init(&readings[i].report, &readings[i].profile, &options->view,
                     presentation_for(out, options->top));
         is_complete &= readings[i].report.coverage.is_complete;
-        warn_if_incomplete(options, &readings[i].report.coverage);
-    }
-    for (size_t i = 0; i < count && options->input.run; i++) {
-        if (!is_of_chosen_run(&readings[i].report, &options->input)) {
-            failure_set(failure, "--run: a summary holds another run, and cannot be split");
-            return EXIT_BAD_INPUT;
-        }
+        if (readings[i].inputs.other_runs.size > 0)
+            coverage_add_other_runs(&readings[i].report.coverage,
+                                    readings[i].inputs.other_runs.data);
+        warn_if_incomplete(options, &readings[i]);
     }
     if (options->format->check && !options->format->check(&readings[0].report, failure))
         return EXIT_BAD_INPUT;
@@ -171,6 +160,7 @@ int um_report(int count, char **arguments, const struct team *team) {
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    progress_begin();
     struct options options;
     struct failure failure;
     const int status = options_init(&options, count, arguments, &failure)

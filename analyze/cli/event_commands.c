@@ -1,10 +1,10 @@
 #include "analyze/cli/event_commands.h"
 
 #include "analyze/base/strings.h"
+#include "analyze/cli/inputs.h"
 #include "analyze/cli/load.h"
 #include "analyze/cli/output_file.h"
 #include "analyze/cli/terminal.h"
-#include "analyze/input/files/gather.h"
 #include "analyze/input/import/import.h"
 #include "analyze/output/dump.h"
 
@@ -26,7 +26,6 @@ static void on_progress(void *context, double share) {
 
 static bool import_logs(struct imported_logs *imported, const struct input_file *trace, int level,
                         struct failure *failure) {
-    progress_begin();
     const bool is_fine = import_database(
         imported, trace->path,
         &(struct import_options){level, {usable_cores(), on_progress, NULL}, NULL}, failure);
@@ -34,10 +33,11 @@ static bool import_logs(struct imported_logs *imported, const struct input_file 
     return is_fine || name_the_file(trace->name, failure);
 }
 
-static bool save_log(int file, const char *path, const struct input_list *inputs,
-                     struct failure *failure) {
+static bool save_log(const struct options *options, int file, const char *path,
+                     const struct input_list *inputs, struct failure *failure) {
     struct output_file output;
-    if (!output_spares(path, inputs, failure) || !output_file_open(&output, path, failure))
+    if (!output_is_allowed(options, path, inputs, failure) ||
+        !output_file_open(&output, path, failure))
         return false;
     char bytes[COPY_SIZE];
     ssize_t size;
@@ -49,16 +49,17 @@ static bool save_log(int file, const char *path, const struct input_list *inputs
 }
 
 /* A log holds one process, so a trace of several gives OUT.PID.umlog for each. */
-static bool save_logs(const struct imported_logs *imported, const char *path,
+static bool save_logs(const struct options *options, const struct imported_logs *imported,
                       const struct input_list *inputs, struct failure *failure) {
+    const char *const path = options->output;
     if (imported->logs.count == 1)
-        return save_log(imported->logs.items[0].file, path, inputs, failure);
+        return save_log(options, imported->logs.items[0].file, path, inputs, failure);
     const size_t stem = strlen(path) - (has_suffix(path, ".umlog") ? strlen(".umlog") : 0);
     bool is_fine = true;
     for (size_t i = 0; is_fine && i < imported->logs.count; i++) {
         struct buffer name = {0};
         buffer_printf(&name, "%.*s.%u.umlog", (int)stem, path, imported->logs.items[i].pid);
-        is_fine = save_log(imported->logs.items[i].file, name.data, inputs, failure);
+        is_fine = save_log(options, imported->logs.items[i].file, name.data, inputs, failure);
         buffer_add(&name, ": written, for one of the trace's processes");
         if (is_fine)
             complain(name.data);
@@ -81,11 +82,12 @@ static bool is_one_whole_trace(const struct input_list *inputs, const char *path
 int command_convert(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct imported_logs imported = {0};
-    const bool is_fine = gather_inputs(&inputs, options->paths, 1, &options->input, failure) &&
+    const bool is_fine = inputs_init(&inputs, options->paths, 1, options->input, failure) &&
                          is_one_whole_trace(&inputs, options->paths[0], failure) &&
-                         output_spares(options->output, &inputs, failure) &&
+                         output_is_allowed(options, options->output, &inputs, failure) &&
                          import_logs(&imported, &inputs.files.items[0], KEPT_LOG_LEVEL, failure) &&
-                         save_logs(&imported, options->output, &inputs, failure);
+                         save_logs(options, &imported, &inputs, failure);
+    mention_left_out(&inputs, true);
     imported_logs_finish(&imported);
     input_list_finish(&inputs);
     return is_fine ? 0 : EXIT_BAD_INPUT;
@@ -136,12 +138,13 @@ static bool dump_input(struct dump *dump, const struct input_file *input, struct
 int command_dump(const struct options *options, struct failure *failure) {
     struct input_list inputs;
     struct output_file output = {0};
-    bool is_fine = gather_inputs(&inputs, options->paths, 1, &options->input, failure) &&
-                   output_spares(options->output, &inputs, failure) &&
+    bool is_fine = inputs_init(&inputs, options->paths, 1, options->input, failure) &&
+                   output_is_allowed(options, options->output, &inputs, failure) &&
                    output_file_open(&output, options->output, failure);
     struct dump dump = {output.stream,
                         {options->format == &json_format, !options->shows_arguments},
                         inputs.unread.count > 0};
+    mention_left_out(&inputs, true);
     for (size_t i = 0; is_fine && i < inputs.unread.count; i++) {
         struct failure warning;
         failure_set(&warning, "%s: " UM_NOTE_UNREAD_INPUT ": %s", inputs.unread.items[i].name,

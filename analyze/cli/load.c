@@ -241,7 +241,6 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
                                   .progress = on_progress}};
     for (size_t i = team->rank; i < inputs->files.count; i += team->size)
         job.bytes += inputs->files.items[i].size;
-    progress_begin();
     size_t failed_input = run_workers(&job, profile, failure);
     progress_end();
     free(job.places);

@@ -1,9 +1,11 @@
 #include "analyze/cli/options.h"
 
 #include "analyze/base/strings.h"
+#include "analyze/cli/output_name.h"
 #include "lib/format/number_list.h"
 #include "lib/format/quantity.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -30,9 +32,10 @@ const char usage_text[] =
     "  --rank LIST          only these ranks, as in 0,4-7\n"
     "  --device LIST        only these devices\n"
     "  --time FROM:TO       only this time since the start, as in 1.5:20 or :500ms\n"
-    "  --run NAME           only this run, or the latest, where a folder holds several\n"
+    "  --run NAME           this run, latest or all (default: the latest of each folder)\n"
     "  --fold-regions       join regions whose names differ only by a number, as \"step #\"\n"
-    "  --sort METRIC        order rows by a JSON key, as in htod_bytes (default: time lost)\n"
+    "  --sort METRIC        order rows by a heading or JSON key, as in 'TO GPU' or htod_bytes\n"
+    "                       (default: time lost)\n"
     "  --top N              rows and findings to show as text; slices to keep in a trace\n"
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
     "  -o, --output FILE    write to FILE; its extension picks the format, as in report.html\n"
@@ -164,6 +167,54 @@ static bool parse_dimensions(struct view_options *view, const char *list, struct
     return true;
 }
 
+/* "TO GPU" may also be typed as to-gpu, or as to_gpu. */
+static bool is_heading(const char *heading, const char *text) {
+    for (; *heading && *text; heading++, text++) {
+        if (*heading == ' ' || *heading == '-' ? !strchr(" -_", *text)
+                                               : tolower(*heading) != tolower((unsigned char)*text))
+            return false;
+    }
+    return *heading == *text;
+}
+
+static bool set_order(struct view_options *view, enum row_order order, enum metric metric) {
+    view->order = order;
+    view->sort = metric;
+    return true;
+}
+
+static bool parse_sort(struct options *options, const char *text, struct failure *failure) {
+    static const struct {
+        const char *heading;
+        enum row_order order;
+    } orders[] = {{"SIZE", ORDER_BY_SIZE},       {"COUNT", ORDER_BY_INSTANCES},
+                  {"ADDRESS", ORDER_BY_ADDRESS}, {"SITE", ORDER_BY_SITE},
+                  {"NAME", ORDER_BY_NAME},       {"CHANGE", ORDER_BY_METRIC}};
+    struct view_options *const view = &options->view;
+    options->sorted_dimension = DIMENSION_COUNT;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (is_heading(metric_header(metric), text))
+            return set_order(view, ORDER_BY_METRIC, metric);
+    }
+    if (is_heading("INCL TO GPU", text) || is_heading("EXCL TO GPU", text))
+        return set_order(view, ORDER_BY_METRIC, METRIC_HTOD_BYTES);
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        if (is_heading(orders[i].heading, text))
+            return set_order(view, orders[i].order, METRIC_COUNT);
+    }
+    size_t position;
+    if (choose(failure, "--sort", text, strlen(text), dimension_choice, &position)) {
+        options->sorted_dimension = position;
+        return set_order(view, ORDER_BY_NAME, METRIC_COUNT);
+    }
+    return choose(failure, "--sort takes a heading of the table, as in 'TO GPU', or a JSON key",
+                  text, strlen(text), sort_choice, &position) &&
+           set_order(view,
+                     position < METRIC_COUNT ? ORDER_BY_METRIC
+                                             : ORDER_BY_SIZE + position - METRIC_COUNT,
+                     MIN(position, METRIC_COUNT));
+}
+
 static bool parse_time(struct options *options, const char *text, struct failure *failure) {
     const char *const colon = strchr(text, ':');
     char *const from = copy_text(text, colon ? (size_t)(colon - text) : 0);
@@ -248,12 +299,7 @@ static bool apply_option(struct options *options, int id, const char *value,
         options->folds_regions = true;
         return true;
     case OPTION_SORT:
-        if (!choose(failure, "--sort", value, strlen(value), sort_choice, &position))
-            return false;
-        options->view.sort = MIN(position, METRIC_COUNT);
-        options->view.order =
-            position < METRIC_COUNT ? ORDER_BY_METRIC : ORDER_BY_SIZE + position - METRIC_COUNT;
-        return true;
+        return parse_sort(options, value, failure);
     case OPTION_TOP:
         return parse_top(options, value, failure);
     case OPTION_FORMAT:
@@ -297,14 +343,28 @@ static bool apply_option(struct options *options, int id, const char *value,
     }
 }
 
+static bool check_order(const struct options *options, struct failure *failure) {
+    const struct view_options *const view = &options->view;
+    const enum dimension sorted = options->sorted_dimension;
+    if (view->order == ORDER_BY_NAME)
+        return sorted == DIMENSION_COUNT || sorted == view->by[0] ||
+               (sorted == BY_ALLOCATION && view->by[0] == BY_INSTANCE) ||
+               FAIL(failure, "--sort: to order rows by %s, put it first in --by",
+                    dimension_name(sorted));
+    if (view->order == ORDER_BY_ADDRESS && !(view_dimensions(view) & DIMENSION(INSTANCE)))
+        return FAIL(failure, "--sort: only instances have an address; add instance to --by");
+    return view->order == ORDER_BY_METRIC || view_is_by_allocation(view) ||
+           FAIL(failure, "--sort: only allocations have a site, a size and instances; add "
+                         "allocation to --by");
+}
+
 static bool check_command(const struct options *options, bool shapes_report,
                           struct failure *failure) {
     const bool is_plain = options->format == &text_format || options->format == &json_format;
     if (options->thresholds.count > 0 && options->command != COMMAND_DIFF)
         return FAIL(failure, "--fail-above is an option of um-report diff");
-    if (options->view.order != ORDER_BY_METRIC && !view_is_by_allocation(&options->view))
-        return FAIL(failure,
-                    "--sort: only allocations have a size and instances; add allocation to --by");
+    if (!check_order(options, failure))
+        return false;
     if (options->command == COMMAND_REPORT) {
         if (options->format == &summary_format &&
             (filters_dimensions(&options->view.filters) || options->has_time))
@@ -348,21 +408,25 @@ static void take_command(struct options *options) {
     }
 }
 
-/* Only a format that the command can write. */
-static const struct format *format_by_extension(const struct options *options) {
-    static const char *const aliases[][2] = {
-        {".htm", "html"}, {".pb.gz", "pprof"}, {".trace.json", "trace"}};
-    const char *const path = file_name_of(or_empty(options->output));
-    const char *name = strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
-    for (size_t i = 0; i < COUNT_OF(aliases); i++)
-        name = has_suffix(path, aliases[i][0]) ? aliases[i][1] : name;
-    for (const struct format *const *format = formats; *format; format++) {
-        if (strcasecmp((*format)->name, name) == 0 &&
-            (options->command == COMMAND_REPORT ||
-             (*format == &json_format && options->command != COMMAND_CONVERT)))
-            return *format;
-    }
-    return &text_format;
+/* A name that does not fit is refused later: it says more that the file is, for example, a log. */
+static void choose_format_by_name(struct options *options) {
+    const char *const path = or_empty(options->output);
+    const struct format *format = &text_format;
+    const enum output_name name = output_name_of(path, &format);
+    const char *remedy = NULL;
+    if (options->command == COMMAND_CONVERT)
+        remedy = name == NAME_OF_LOG ? NULL : "convert writes a log; end the name in .umlog";
+    else if (options->command != COMMAND_REPORT)
+        remedy = name == NAME_OF_FORMAT && (format == &text_format || format == &json_format)
+                     ? NULL
+                     : "diff and dump write text or json; end the name in .txt or .json, or give "
+                       "--format";
+    else if (name != NAME_OF_FORMAT)
+        remedy = "no format has this extension; use .txt, .html, .json, .csv, .trace.json, .pb.gz, "
+                 ".folded, .cali or .summary, or give --format";
+    if (remedy && name != NAME_IS_NEUTRAL)
+        failure_set(&options->misnamed_output, "-o %s: %s", path, remedy);
+    options->format = remedy ? &text_format : format;
 }
 
 bool options_init(struct options *options, int count, char **arguments, struct failure *failure) {
@@ -385,7 +449,11 @@ bool options_init(struct options *options, int count, char **arguments, struct f
     options->paths = arguments + optind;
     options->path_count = (size_t)(count - optind);
     take_command(options);
-    options->format = options->format ? options->format : format_by_extension(options);
+    if (!options->format)
+        choose_format_by_name(options);
+    /* convert takes one trace, and does not pick it from several. */
+    if (options->command == COMMAND_CONVERT && !options->input.run)
+        options->input.run = "all";
     options->input.takes_only_run = options->command == COMMAND_DIFF;
     if (options->view.by_count == 0)
         options->view.by[options->view.by_count++] = BY_ALLOCATION;

@@ -22,9 +22,11 @@ typedef VECTOR(const char *) word_list;
 struct options {
     enum command command;
     const struct format *format;
-    const char *output; /* NULL for stdout */
+    const char *output;             /* NULL for stdout */
+    struct failure misnamed_output; /* empty, unless its extension promises another format */
     struct input_options input;
     struct view_options view;
+    enum dimension sorted_dimension; /* that --sort names, or DIMENSION_COUNT */
     bool has_time;
     bool folds_regions;
     size_t top;

@@ -2,7 +2,7 @@
 #ifndef UM_CLI_OUTPUT_FILE_H
 #define UM_CLI_OUTPUT_FILE_H
 
-#include "analyze/input/files/input_list.h"
+#include "analyze/cli/options.h"
 
 #include <stdio.h>
 
@@ -12,8 +12,10 @@ struct output_file {
     char *target; /* NULL where the stream is written directly */
 };
 
-/* Fails if `path`, which may be NULL, is one of the inputs. */
-bool output_spares(const char *path, const struct input_list *inputs, struct failure *failure);
+/* Fails if `path` is one of the inputs, if writing it would lose a log, summary or trace, or if its
+ * name promises another format. It may be NULL. */
+bool output_is_allowed(const struct options *options, const char *path,
+                       const struct input_list *inputs, struct failure *failure);
 
 /* A NULL path is stdout. Only one output is open at a time. */
 bool output_file_open(struct output_file *output, const char *path, struct failure *failure);

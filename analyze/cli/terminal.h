@@ -6,8 +6,8 @@
 
 struct presentation presentation_for(FILE *out, size_t top);
 
-/* A bar on stderr, drawn only on a terminal and only once work has taken a second.
- * Any thread may update it. */
+/* A bar on stderr, drawn only on a terminal and only from a second after progress_begin.
+ * Any thread may update it. progress_end clears it until the next update. */
 void progress_begin(void);
 void progress_update(double share_done);
 void progress_end(void);

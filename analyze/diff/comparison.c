@@ -119,9 +119,12 @@ static uint64_t size_of_change(const struct compared_row *row, enum metric sort)
 static int compare_changes(const void *left, const void *right, void *context) {
     const struct compared_row *const a = left;
     const struct compared_row *const b = right;
+    const struct view_options *const options = context;
+    if (options->order == ORDER_BY_NAME || options->order == ORDER_BY_SITE)
+        return strverscmp(a->identity, b->identity);
     if (a->weight != b->weight)
         return COMPARE(b->weight, a->weight);
-    const enum metric sorts[] = {*(const enum metric *)context, METRIC_GPU_STALL_NS};
+    const enum metric sorts[] = {options->sort, METRIC_GPU_STALL_NS};
     for (size_t i = 0; i < COUNT_OF(sorts); i++) {
         if (size_of_change(a, sorts[i]) != size_of_change(b, sorts[i]))
             return COMPARE(size_of_change(b, sorts[i]), size_of_change(a, sorts[i]));
@@ -162,7 +165,7 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
                 comparison->rows.items[i].metrics[side].measured = views[side]->totals.measured;
         }
     }
-    VECTOR_SORT(&comparison->rows, compare_changes, &views[SIDE_BASE]->options.sort);
+    VECTOR_SORT(&comparison->rows, compare_changes, &views[SIDE_BASE]->options);
     buffer_finish(&identity);
     interner_finish(&keys);
 }

@@ -12,7 +12,8 @@ enum { STATUS_COUNT = 256 };
 struct lineup {
     VECTOR(uint32_t) ranks; /* ascending */
     uint64_t job_size;      /* 0 where unknown */
-    uint64_t processes;     /* that used CUDA; one that is in the inputs twice counts twice */
+    uint64_t processes;     /* that used CUDA */
+    bool has_copies;        /* an older summary counted some process twice */
     uint64_t failures[STATUS_COUNT];
 };
 
@@ -29,7 +30,8 @@ static void lineup_init(struct lineup *lineup, const struct view *view) {
         if (lineup->ranks.count == 0 || lineup->ranks.items[lineup->ranks.count - 1] != key->rank)
             VECTOR_PUSH(&lineup->ranks, key->rank);
         lineup->job_size = MAX(lineup->job_size, MAX(values.ranks, !key->is_ranked));
-        lineup->processes += values.measured ? MAX(values.copies, 1) : 0;
+        lineup->processes += values.measured != 0;
+        lineup->has_copies |= values.measured && values.copies > 1;
         lineup->failures[values.exit_status % STATUS_COUNT] += values.exit_status != 0;
     }
 }
@@ -41,8 +43,12 @@ static void compare_lineups(const struct lineup *base, const struct lineup *chan
         base->ranks.count == changed->ranks.count &&
         (base->ranks.count == 0 || memcmp(base->ranks.items, changed->ranks.items,
                                           base->ranks.count * sizeof(uint32_t)) == 0);
+    /* Outside a job of ranks, chance may decide how many of a pool's workers get work. */
+    const bool is_ranked = base->job_size > 1 || base->ranks.count > 1;
     uint32_t status = 1;
-    while (status < STATUS_COUNT && base->failures[status] == changed->failures[status])
+    while (status < STATUS_COUNT &&
+           (is_ranked ? base->failures[status] == changed->failures[status]
+                      : !base->failures[status] == !changed->failures[status]))
         status++;
     if (knows_sizes && base->job_size != changed->job_size)
         buffer_printf(why,
@@ -60,11 +66,12 @@ static void compare_lineups(const struct lineup *base, const struct lineup *chan
             "the exit statuses differ: processes that exited with status %u number %" PRIu64
             " in the base and %" PRIu64 " in the new run",
             status, base->failures[status], changed->failures[status]);
-    else if (changed->processes < base->processes)
-        buffer_printf(why,
-                      "the base counts more processes than the new run (%" PRIu64 " and %" PRIu64
-                      "), as when a job is recorded twice under one name",
-                      base->processes, changed->processes);
+    else if (is_ranked && changed->processes < base->processes)
+        buffer_printf(
+            why, "the base counts more processes than the new run (%" PRIu64 " and %" PRIu64 ")",
+            base->processes, changed->processes);
+    else if (base->has_copies)
+        buffer_add(why, "the base counts some process twice; make its summary again");
 }
 
 static void compare_runs(const struct gate_side sides[SIDE_COUNT], struct buffer *why) {
@@ -155,6 +162,48 @@ static bool is_measured_throughout(const struct view *view, enum metric metric) 
     return is_measured(&view->totals, metric);
 }
 
+/* With only its own rows selected, system memory may have a figure that was never measured. */
+static bool is_measured_in_selection(const struct view *view, enum metric metric) {
+    bool is_any = view->cells.count == 0 || !view->options.filters.allocation;
+    for (size_t i = 0; !is_any && i < view->cells.count; i++) {
+        const struct metrics metrics = view_cell_metrics(view, i);
+        is_any = is_measured(&metrics, metric);
+    }
+    return is_any;
+}
+
+static bool lacks_addresses(const struct view *view, enum metric metric) {
+    const uint32_t migrations =
+        1U << UM_COUNTER_HTOD | 1U << UM_COUNTER_DTOH | 1U << UM_COUNTER_DTOD;
+    return !(view->run->features & UM_FEATURE_ADDRESSES) &&
+           metrics_of_counters(migrations, true) >> metric & 1;
+}
+
+const char *gate_unselectable(const struct gate *gate, enum metric metric) {
+    const struct view *const base = gate->sides[SIDE_BASE].view;
+    const struct view *const changed = gate->sides[SIDE_NEW].view;
+    const struct filters *const filters = &base->options.filters;
+    if (filters->devices && metric == METRIC_CPU_FAULTS)
+        return "CPU faults belong to no GPU, so --device cannot select them";
+    if (filters->kernel && metric == METRIC_CPU_FAULTS)
+        return "CPU faults belong to no kernel, so --kernel cannot select them";
+    if (filters->kernel && metric == METRIC_USER_PREFETCH_BYTES)
+        return "prefetches belong to no kernel, so --kernel cannot select them";
+    /* A kernel does own what it evicts. */
+    if (filters->kernel && (metric == METRIC_DTOH_BYTES || metric == METRIC_DTOH_COUNT) &&
+        base->totals.value[metric] == 0 && changed->totals.value[metric] == 0)
+        return "what the host takes back belongs to no kernel, so --kernel cannot select it; for "
+               "a kernel's evictions, limit bytes_by_cause.eviction";
+    for (enum run_side side = 0; filters->allocation && side < SIDE_COUNT; side++) {
+        const struct view *const view = gate->sides[side].view;
+        if (view->totals.value[metric] == 0 && lacks_addresses(view, metric))
+            return "a run's migrations have no addresses, so --allocation cannot select them";
+        if (!is_measured_in_selection(view, metric))
+            return "it was not measured in the memory that --allocation selects";
+    }
+    return NULL;
+}
+
 const char *gate_doubt(const struct gate *gate, enum metric metric) {
     const struct gate_side *const base = &gate->sides[SIDE_BASE], *const changed =
                                                                       &gate->sides[SIDE_NEW];
@@ -163,7 +212,7 @@ const char *gate_doubt(const struct gate *gate, enum metric metric) {
     if (!is_measured_throughout(base->view, metric) ||
         !is_measured_throughout(changed->view, metric))
         return "it was not measured throughout both runs";
-    return gate->mismatch.data;
+    return gate->mismatch.data ? gate->mismatch.data : gate_unselectable(gate, metric);
 }
 
 enum verdict gate_verdict(const struct gate *gate, const struct threshold *threshold) {

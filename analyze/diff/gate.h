@@ -23,6 +23,9 @@ struct gate {
 void gate_init(struct gate *gate, struct gate_side base, struct gate_side changed);
 void gate_finish(struct gate *gate);
 
+/* Why the filters would give 0 for a metric whatever the program did, or NULL. */
+const char *gate_unselectable(const struct gate *gate, enum metric metric);
+
 /* Why the totals of a metric cannot be compared, or NULL. */
 const char *gate_doubt(const struct gate *gate, enum metric metric);
 enum verdict gate_verdict(const struct gate *gate, const struct threshold *threshold);

@@ -5,6 +5,7 @@
 #define NOTE_CORRUPT "corrupt"
 #define NOTE_MISSING_RANKS "missing-ranks"
 #define NOTE_MIXED_RUNS "mixed-runs"
+#define NOTE_OTHER_RUNS "other-runs"
 #define NOTE_AMBIGUOUS_KERNEL "ambiguous-kernel"
 #define NOTE_INFERRED_CALLER "inferred-caller"
 #define NOTE_INFERRED_THREAD "inferred-thread"

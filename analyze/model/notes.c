@@ -3,14 +3,12 @@
 #include "analyze/base/buffer.h"
 #include "analyze/base/strings.h"
 #include "analyze/base/units.h"
+#include "analyze/model/jobs.h"
 #include "analyze/model/portion.h"
 #include "analyze/model/site.h"
-#include "lib/format/number_list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { SPANS_LISTED = 8, RUNS_LISTED = 6, RANKS_MAX = 1 << 24 };
 
 struct builder {
     struct coverage *coverage;
@@ -35,41 +33,6 @@ static void end_note(struct builder *builder, const char *code) {
         &builder->coverage->notes,
         (struct coverage_note){code, buffer_release(&builder->text), makes_incomplete(code),
                                makes_incomplete(code) || strcmp(code, NOTE_MIXED_RUNS) == 0});
-}
-
-/* Writes ascending numbers as "0-3, 7", up to a few spans. */
-struct spans {
-    struct buffer text;
-    uint64_t count;
-    uint32_t first, last, written;
-};
-
-static void spans_flush(struct spans *spans) {
-    if (spans->count == 0 || spans->written++ > SPANS_LISTED)
-        return;
-    buffer_add(&spans->text, spans->written > 1 ? ", " : "");
-    if (spans->written > SPANS_LISTED)
-        buffer_add(&spans->text, "...");
-    else
-        buffer_printf(&spans->text, spans->last > spans->first ? "%u-%u" : "%u", spans->first,
-                      spans->last);
-}
-
-static void spans_add(struct spans *spans, uint32_t number) {
-    if (spans->count > 0 && number == spans->last)
-        return;
-    if (spans->count == 0 || number != spans->last + 1) {
-        spans_flush(spans);
-        spans->first = number;
-    }
-    spans->last = number;
-    spans->count++;
-}
-
-static void spans_finish(struct spans *spans, struct buffer *out) {
-    spans_flush(spans);
-    buffer_printf(out, "%s %s", spans->count > 1 ? "ranks" : "rank", buffer_string(&spans->text));
-    buffer_finish(&spans->text);
 }
 
 static int compare_numbers(const void *a, const void *b, void *context) {
@@ -140,93 +103,42 @@ static void add_recorded_notes(struct builder *builder) {
     free(ids);
 }
 
-struct job {
-    uint32_t name;
-    uint64_t size;
-    const char *recorded;
-    struct map ranks;
-};
-
-static void note_missing_ranks(struct builder *builder, const struct job *job, const char *wanted) {
-    struct spans missing = {0};
-    for (uint32_t rank = 0; rank < MIN(job->size, RANKS_MAX); rank++) {
-        if (map_get(&job->ranks, rank).number == 0 &&
-            (!wanted || um_number_list_holds(wanted, rank)) &&
-            (!job->recorded || um_number_list_holds(job->recorded, rank)))
-            spans_add(&missing, rank);
-    }
-    if (missing.count == 0)
-        return;
-    buffer_add(&builder->text, "No log from ");
-    spans_finish(&missing, &builder->text);
-    buffer_printf(&builder->text,
-                  " of %" PRIu64
-                  ". A rank that never uses CUDA writes no log; otherwise gather the "
-                  "logs from node-local folders, or see the job's stderr. --rank limits the report "
-                  "to the ranks that you have.",
-                  job->size);
-    end_note(builder, NOTE_MISSING_RANKS);
-}
-
-static int compare_jobs(const void *a, const void *b, void *profile) {
-    return profile_compare(profile, TABLE_STRINGS, ((const struct job *)a)->name,
-                           ((const struct job *)b)->name);
-}
-
-static void note_mixed_runs(struct builder *builder, struct job *jobs, size_t count) {
-    sort(jobs, count, sizeof *jobs, compare_jobs, builder->profile);
-    buffer_printf(&builder->text,
-                  "The inputs come from %zu different runs, and their figures are added "
-                  "together. Choose one with --run latest or --run NAME, or compare two with "
-                  "um-report diff. The runs are ",
-                  count);
-    for (size_t i = 0; i < MIN(count, RUNS_LISTED); i++)
-        buffer_printf(&builder->text, "%s%s", i > 0 ? ", " : "",
-                      jobs[i].name ? profile_string(builder->profile, jobs[i].name) : "(unnamed)");
-    buffer_add(&builder->text, count > RUNS_LISTED ? " and more." : ".");
-    end_note(builder, NOTE_MIXED_RUNS);
-}
-
 static void check_jobs(struct builder *builder, const char *wanted) {
-    const struct profile *const profile = builder->profile;
-    VECTOR(struct job) jobs = {0};
-    struct map positions = {0};
-    bool has_copies = false;
-    for (size_t i = 0; i < builder->run->processes.count; i++) {
-        const uint32_t id = builder->run->processes.items[i];
-        const struct process *const key = profile_key(profile, TABLE_PROCESSES, id);
-        struct process_values values;
-        profile_values(profile, TABLE_PROCESSES, id, &values);
-        has_copies |= values.copies > 1 && key->pid != 0;
-        /* A log cut before its process record belongs to no known run. */
-        if (key->pid == 0 && key->run == 0)
+    struct jobs jobs;
+    jobs_init(&jobs, builder->profile);
+    const size_t count = jobs.runs.all.count;
+    for (size_t i = 0; i < count; i++) {
+        struct spans missing = jobs_missing_ranks(&jobs, i, wanted);
+        if (missing.count == 0)
             continue;
-        if (map_get(&positions, key->run).number == 0) {
-            VECTOR_PUSH(&jobs, (struct job){.name = key->run});
-            map_put_number(&positions, key->run, jobs.count);
-        }
-        struct job *const job = &jobs.items[map_get(&positions, key->run).number - 1];
-        job->size = MAX(job->size, values.ranks);
-        job->recorded =
-            key->recorded_ranks ? profile_string(profile, key->recorded_ranks) : job->recorded;
-        if (key->is_ranked)
-            map_put_number(&job->ranks, key->rank, 1);
+        buffer_add(&builder->text, "No log from ");
+        spans_finish(&missing, &builder->text);
+        buffer_printf(
+            &builder->text,
+            " of %" PRIu64 ". A rank that never uses CUDA writes no log; otherwise gather the "
+            "logs from node-local folders, or see the job's stderr. --rank limits the report "
+            "to the ranks that you have.",
+            jobs.by_run[i].size);
+        end_note(builder, NOTE_MISSING_RANKS);
     }
-    for (size_t i = 0; i < jobs.count; i++) {
-        note_missing_ranks(builder, &jobs.items[i], wanted);
-        map_finish(&jobs.items[i].ranks);
-    }
-    builder->coverage->runs = MAX(jobs.count, 1);
-    if (jobs.count > 1)
-        note_mixed_runs(builder, jobs.items, jobs.count);
-    if (has_copies) {
-        buffer_add(&builder->text,
-                   "Some process is in the inputs twice, as a copy or in a summary, "
-                   "and is counted twice.");
+    builder->coverage->runs = MAX(count, 1);
+    if (count > 1) {
+        buffer_printf(&builder->text,
+                      "The inputs come from %zu different runs, and their figures are added "
+                      "together. Choose one with --run latest or --run NAME, or compare two with "
+                      "um-report diff. The runs are ",
+                      count);
+        buffer_add_run_labels(&builder->text, jobs.runs.all.items, count);
+        buffer_add(&builder->text, ".");
         end_note(builder, NOTE_MIXED_RUNS);
     }
-    map_finish(&positions);
-    free(jobs.items);
+    if (jobs.has_copies) {
+        buffer_add(&builder->text,
+                   "Some process is counted twice, probably in a summary that was made from copies "
+                   "of its log. Make the summary again.");
+        end_note(builder, NOTE_MIXED_RUNS);
+    }
+    jobs_finish(&jobs);
 }
 
 static bool has_incomplete_note(const struct coverage *coverage) {
@@ -315,6 +227,9 @@ static int compare_notes(const void *left, const void *right, void *context) {
     const struct coverage_note *const a = left;
     const struct coverage_note *const b = right;
     int order = COMPARE(b->makes_incomplete + b->is_warning, a->makes_incomplete + a->is_warning);
+    order = order ? order
+                  : COMPARE(strcmp(a->code, NOTE_OTHER_RUNS) != 0,
+                            strcmp(b->code, NOTE_OTHER_RUNS) != 0);
     order = order ? order : strcmp(a->code, b->code);
     return order ? order : strcmp(a->text, b->text);
 }
@@ -330,6 +245,12 @@ void coverage_init(struct coverage *coverage, const struct fact_index *facts, co
     check_pools(&builder, facts);
     VECTOR_SORT(&coverage->notes, compare_notes, NULL);
     coverage->is_complete = !has_incomplete_note(coverage);
+}
+
+void coverage_add_other_runs(struct coverage *coverage, const char *text) {
+    VECTOR_PUSH(&coverage->notes,
+                (struct coverage_note){NOTE_OTHER_RUNS, .text = copy_string(text)});
+    VECTOR_SORT(&coverage->notes, compare_notes, NULL);
 }
 
 void coverage_finish(struct coverage *coverage) {

@@ -22,6 +22,10 @@ struct coverage {
 /* `ranks` is the number list that limited the input, or NULL. */
 void coverage_init(struct coverage *coverage, const struct fact_index *facts, const struct run *run,
                    const char *ranks);
+
+/* This note is about the inputs, so no profile or summary holds it. */
+void coverage_add_other_runs(struct coverage *coverage, const char *text);
+
 void coverage_finish(struct coverage *coverage);
 
 #endif

@@ -5,8 +5,9 @@ from logs import BASE, HTOD, MIB, MS, Log
 
 
 def small_run(mib=1, at=0, status=None, pid=None, region="solve", kernel="advance", **process):
+    identity = {key: process.pop(key) for key in ("launch", "command") if key in process}
     log = Log(**process)
-    log.events[0][2]["pid"] = pid or log.events[0][2]["pid"]
+    log.events[0][2].update(identity, pid=pid or log.events[0][2]["pid"])
     log.allocate(0, BASE, 64 * MIB, "field")
     log.region(10 * MS, 40 * MS, region)
     log.kernel(20 * MS, 21 * MS, 30 * MS, kernel)
@@ -16,6 +17,10 @@ def small_run(mib=1, at=0, status=None, pid=None, region="solve", kernel="advanc
         log.add(50 * MS, "exit", status=status)
     log.events = [(time + at, event, fields) for time, event, fields in log.events]
     return log
+
+
+def job(ranks, mib=1, **process):
+    return [small_run(mib, rank=rank, ranks=ranks, **process) for rank in range(ranks)]
 
 
 def folder_of(path, *logs):
@@ -34,7 +39,7 @@ def outcome(*arguments, **options):
     """The MiB moved, and the notes that say that this is not one whole run."""
     result = report(*arguments, **options)
     codes = note_codes(result) - {"not-recorded", "inferred-thread"}
-    assert result["coverage"]["complete"] == (codes <= {"mixed-runs"})
+    assert result["coverage"]["complete"] == (codes <= {"mixed-runs", "other-runs"})
     return result["totals"]["htod_bytes"] / MIB, codes
 
 

@@ -1,6 +1,7 @@
 """um-report's options, files and terminal."""
 
 import fcntl
+import gzip
 import os
 import pty
 import re
@@ -12,8 +13,9 @@ import termios
 import time
 
 import pytest
+from databases import export
 from harness import UM_REPORT, environment, report, run, text_report
-from logs import BASE, DTOH, HTOD, KIB, MIB, MS, Log
+from logs import BASE, DTOH, HTOD, KIB, MIB, MS, Log, block, block_spans, encode_records
 
 LONG_NAME = (
     "void Kokkos::Impl::cuda_parallel_launch_local_memory<Kokkos::Impl::ParallelFor<"
@@ -22,15 +24,19 @@ LONG_NAME = (
 )  # fmt: skip
 
 
-@pytest.fixture
-def path(tmp_path):
+def thirty_arrays():
     log = Log()
     for index in range(30):
         address = BASE + index * 2 * MIB
         log.allocate(0, address, MIB, f"array{index}")
         log.migrate(MS + index, HTOD, address, 4 * KIB * (index + 1), duration=index + 1)
         log.migrate(2 * MS + index, DTOH, address, 4 * KIB * (30 - index), duration=0)
-    return log.save(tmp_path)
+    return log
+
+
+@pytest.fixture
+def path(tmp_path):
+    return thirty_arrays().save(tmp_path)
 
 
 @pytest.fixture
@@ -77,6 +83,31 @@ def test_sort_and_top(path):
     assert [line.split()[0] for line in lines[1:]] == ["array0", "array1", "(28"]
     assert "1.8 MiB  1.6 MiB" in lines[-1]
     assert "COPY" in text_report("--sort", "copy_ns", path)
+
+
+def test_sort_takes_the_headings_of_the_table(path):
+    headings = re.split("  +", text_report(path).split("\n\n")[1].splitlines()[0])
+    assert {"ALLOCATION", "SIZE", "TO GPU", "TO HOST"} <= set(headings)
+    for heading in headings:
+        run(UM_REPORT, "--sort", heading, path)
+    for heading, key in (
+        ("TO HOST", "dtoh_bytes"),
+        ("to-host", "dtoh_bytes"),
+        ("size", "size_bytes"),
+    ):
+        assert report("--sort", heading, path) == report("--sort", key, path)
+    for command in ((path,), ("diff", path, path)):
+        names = [row["allocation"] for row in report("--sort", "ALLOCATION", *command)["rows"]]
+        assert names == [f"array{index}" for index in range(30)]
+
+
+def test_rows_sort_by_site_and_address(tmp_path):
+    log = Log()
+    for name, line, mib in (("a", 10, 2), ("b", 9, 4), ("c", 11, 0)):
+        log.allocate(0, BASE + mib * MIB, MIB, name, stack=log.stack(("main", "m.cc", line)))
+    for heading, order in (("SITE", "bac"), ("ADDRESS", "cab")):
+        rows = report("--by", "instance", "--sort", heading, log.save(tmp_path))["rows"]
+        assert "".join(row["allocation"] for row in rows) == order
 
 
 def test_the_region_tree_has_inclusive_and_exclusive_figures(tmp_path):
@@ -132,9 +163,14 @@ def test_binary_formats_stay_off_the_terminal(path):
 
 def test_progress_shows_once_work_has_taken_a_second(path, tmp_path):
     (tmp_path / "job").mkdir()
-    data = path.read_bytes()
-    for index in range(3000):
-        (tmp_path / f"job/{index}.umlog").write_bytes(data)
+    log = thirty_arrays()
+    start, _, process = log.events.pop(0)
+    data = log.encode(ended=False)
+    blocks = len(block_spans(data))
+    for pid in range(1, 3001):
+        record = encode_records([(start, "process", process | {"pid": pid})])
+        end = block(0, blocks, record, start, start) + block(255, blocks + 1, b"")
+        (tmp_path / f"job/{pid}.umlog").write_bytes(data + end)
 
     def hold_up(process):
         """Lets it run in short bursts, so that a second passes while it works."""
@@ -175,6 +211,30 @@ def test_an_input_is_never_overwritten(path, tmp_path):
     assert path.read_bytes() == before
 
 
+def test_no_log_summary_or_trace_is_overwritten_with_another_format(path, tmp_path):
+    trace, summary = export(tmp_path / "run.sqlite"), tmp_path / "run.summary"
+    run(UM_REPORT, "-o", summary, path)
+    contents = [file.read_bytes() for file in (path, trace, summary)]
+    contents += [*map(gzip.compress, contents), b"NVIDIA Tegra Profiler Report"]
+    commands = [(path,), ("--format=json", path), ("diff", path, path), ("dump", path)]
+    commands += [("convert", trace), ("--format=summary", path)]
+    for content in contents:
+        (output := tmp_path / "kept").write_bytes(content)
+        for command in commands[: -1 if content is contents[2] else None]:
+            assert "not be overwritten" in run(UM_REPORT, "-o", output, *command, status=2).stderr
+        assert output.read_bytes() == content
+    for _ in range(2):
+        for name in ("run.summary", "a.pb.gz", "a.html"):
+            run(UM_REPORT, "-o", tmp_path / name, path)
+        run(UM_REPORT, "convert", "-o", tmp_path / "a.umlog", trace)
+
+
+def test_standard_output_by_name_keeps_what_the_file_held(path, tmp_path):
+    script = 'echo first >"$2"; "$0" -o /dev/stdout "$1" >>"$2"'
+    run("sh", "-c", script, UM_REPORT, path, tmp_path / "out")
+    assert (tmp_path / "out").read_text() == "first\n" + text_report(path)
+
+
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, tmp_path):
     output = tmp_path / "report.json"
     output.write_text("old")
@@ -196,6 +256,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, tmp_path):
         (("--by", "array"), "not one of allocation, instance"),
         (("--by", ""), "not one of allocation"),
         (("--sort", "bytes"), "htod_bytes"),
+        (("--sort", "REGION"), "put it first in --by"),
         (("--format", "xml"), "not one of text, json"),
         (("--top", "0"), "positive"),
         (("--rank", "3-1"), "0,4-7"),

@@ -1,30 +1,27 @@
-"""Runs that are not like for like get no verdict, and --run picks one of several."""
+"""Runs that are not like for like get no verdict, nor do filters that cannot see a metric."""
 
 import pytest
-from harness import UM_REPORT, report, run, text_report
-from logs import MS
-from small_runs import folder_of, outcome, small_run
+from harness import UM_REPORT, report, run
+from logs import BASE, DTOH, EVICTION, HTOD, MIB, MS, USER
+from small_runs import folder_of, job, small_run
 
 LATER = 1000 * MS
-
-
-def job(ranks, mib=1, **process):
-    return [small_run(mib, rank=rank, ranks=ranks, **process) for rank in range(ranks)]
 
 
 @pytest.fixture(params=["logs", "summaries"])
 def gate(request, tmp_path):
     """Returns the exit status and the words of a diff of two lists of logs."""
 
-    def check(base, new, *options):
+    def check(base, new, *options, metric="htod_bytes"):
         sides = [folder_of(tmp_path / "base", *base), folder_of(tmp_path / "new", *new)]
         if request.param == "summaries":
             if "--time" in options or "--run" in options:
                 pytest.skip("a summary has no times, and cannot be split into runs")
             for side in sides:
-                run(UM_REPORT, "-o", side.with_suffix(".summary"), side)
+                choice = [option for option in options if option == "--run=all"]
+                run(UM_REPORT, *choice, "-o", side.with_suffix(".summary"), side)
             sides = [side.with_suffix(".summary") for side in sides]
-        arguments = ("diff", "--fail-above", "htod_bytes=10%", *options, *sides)
+        arguments = ("diff", "--fail-above", f"{metric}=10%", *options, *sides)
         result = run(UM_REPORT, *arguments, status=None)
         reason = report(*arguments, status=result.returncode)["not_comparable"]
         assert (reason is not None) == (result.returncode == 3)
@@ -39,8 +36,8 @@ def gate(request, tmp_path):
     [
         ([small_run(10), small_run(10, run="again")], [small_run(19)], "runs differ: 2 in the"),
         ([small_run()], [small_run(), small_run(run="again")], "runs differ: 1 in the"),
-        ([small_run(10), small_run(10, at=LATER, pid=7)], [small_run(19)], "more processes"),
-        ([small_run(10), small_run(10)], [small_run(19)], "more processes"),
+        ([small_run(10), small_run(10, at=LATER, pid=7)], [small_run(19)], "runs differ: 2 in the"),
+        ([*job(2, 10), *job(2, 10, pid=7)], job(2, 19), "more processes"),
         (job(4), job(2, 2), "ranks differ: 4 in the base and 2"),
         (job(2), [small_run(2)], "ranks differ: 2 in the base and 1"),
         ([small_run(9, status=0)], [small_run(1, status=1)], "exit statuses differ"),
@@ -48,14 +45,75 @@ def gate(request, tmp_path):
     ],
 )
 def test_runs_that_differ_get_no_verdict(base, new, words, gate):
-    status, reason = gate(base, new)
+    status, reason = gate(base, new, "--run=all")
     assert status == 3 and words in reason
 
 
 @pytest.mark.parametrize(("mib", "expected"), [(10, 0), (19, 1)])
 def test_like_runs_get_one(mib, expected, gate):
     base, new = ([*job(2, size, status=4), *job(2, size, run="b")] for size in (10, mib))
-    assert gate(base, new) == (expected, None)
+    assert gate(base, new, "--run=all") == (expected, None)
+
+
+@pytest.mark.parametrize("again", [{}, {"at": LATER}, {"at": LATER, "run": "again"}])
+def test_a_copy_or_an_earlier_run_does_not_raise_the_base(again, gate):
+    assert gate([small_run(10), small_run(10, **again)], [small_run(19)]) == (1, None)
+
+
+@pytest.mark.parametrize("process", [{}, {"status": 1}, {"rank": 0}, {"rank": 0, "ranks": 1}])
+@pytest.mark.parametrize(("mib", "expected"), [(6, 0), (7, 1)])
+def test_a_pool_may_use_fewer_workers(process, mib, expected, gate):
+    base = [small_run(4, pid=pid, **process) for pid in (1, 2, 3)]
+    assert gate(base, [small_run(mib, pid=pid, **process) for pid in (1, 2)]) == (expected, None)
+
+
+def evicting_run(times):
+    log = small_run(times)
+    log.migrate(23 * MS, DTOH, BASE + 32 * MIB, times * MIB, EVICTION, duration=times)
+    return log
+
+
+def host_run(times):
+    log = small_run()
+    for step in range(times):
+        log.cpu_fault((31 + step) * MS, BASE + step * MIB)
+        log.migrate((31 + step) * MS + 1, DTOH, BASE + step * MIB, MIB)
+        log.migrate((31 + step) * MS + 9, HTOD, BASE + step * MIB, MIB, USER)
+    return log
+
+
+@pytest.mark.parametrize(
+    ("option", "metric"),
+    [
+        ("--device=0", "cpu_faults"),
+        *(("--kernel=advance", metric) for metric in ("cpu_faults", "dtoh_bytes", "dtoh_count")),
+        ("--kernel=advance", "bytes_by_cause.user_prefetch"),
+    ],
+)
+def test_a_filter_that_cannot_select_the_metric_gives_no_verdict(option, metric, gate):
+    assert gate([host_run(1)], [host_run(3)], metric=metric) == (1, None)
+    status, reason = gate([host_run(1)], [host_run(3)], option, metric=metric)
+    assert status == 3 and f"{option.split('=')[0]} cannot select" in reason
+
+
+def test_a_filter_still_selects_what_it_can(gate):
+    assert gate([host_run(1)], [host_run(3)], "--device=0", metric="dtoh_bytes") == (1, None)
+    assert gate([host_run(1)], [host_run(3)], "--region=solve", metric="cpu_faults") == (1, None)
+    assert gate([evicting_run(1)], [evicting_run(3)], "--kernel=advance", metric="dtoh_bytes") == (
+        1,
+        None,
+    )
+
+
+def test_an_allocation_whose_migrations_cannot_be_seen_gives_no_verdict(gate):
+    blind = small_run(0, features=0b10111)
+    blind.migrate(22 * MS, HTOD, 0, 9 * MIB)
+    status, reason = gate([small_run()], [blind], "--allocation=field")
+    assert status == 3 and "no addresses" in reason
+    system = small_run(features=0b1011111)
+    system.allocate(0, BASE + 128 * MIB, MIB, "heap", kind=2)
+    status, reason = gate([system], [system], "--allocation=heap")
+    assert status == 3 and "not measured" in reason
 
 
 @pytest.mark.parametrize(
@@ -93,17 +151,3 @@ def test_the_latest_run_of_each_side_is_compared(gate):
     base = [small_run(10, run="z"), small_run(10, at=LATER, run="a")]
     assert gate(base, [small_run(19)], "--run", "latest") == (1, None)
     assert gate(base, [small_run(10)], "--run", "z") == (0, None)
-
-
-def test_a_folder_of_two_runs_says_so_and_can_be_split(tmp_path):
-    logs = folder_of(tmp_path, *job(2, 1, run="zebra"), *job(2, 4, at=LATER, run="ant"))
-    heading, *lines = text_report(logs).splitlines()
-    assert "2 RUNS ADDED" in heading
-    assert next(line for line in lines if line[:2] in ("! ", "- ")).startswith("! mixed-runs")
-    assert "ant, zebra" in run(UM_REPORT, "--format", "csv", logs).stderr
-    assert outcome("--run", "latest", logs) == (8, set())
-    assert outcome("--run", "zebra", logs) == (2, set())
-    assert "zebra, ant" in run(UM_REPORT, "--run", "yak", logs, status=2).stderr
-    run(UM_REPORT, "-o", logs / "both.summary", logs)
-    refusal = run(UM_REPORT, "--run", "latest", logs / "both.summary", status=2).stderr
-    assert "cannot be split" in refusal

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from databases import COLUMNS, COPIES, PROCESS, add_rows, export, migration
+from databases import COLUMNS, COPIES, KERNELS, PROCESS, add_rows, export, migration
 from harness import UM_REPORT, dump, note_codes, report, run
 from logs import KIB, MS
 
@@ -128,3 +128,24 @@ def test_damaged_pages_are_never_a_silent_loss(tmp_path):
     for at, patch in ((0, b"\0"), (8, root[0].to_bytes(4)), (8, b"\x7f"), (3, b"\x7f")):
         path.write_bytes(data[: start + at] + patch + data[start + at + len(patch) :])
         assert "malformed" in run(UM_REPORT, path, status=2).stderr
+
+
+@pytest.mark.parametrize("tables", [[COPIES], [KERNELS, "NVTX_EVENTS"], COLUMNS])
+def test_tables_that_are_views_are_read(tables, tmp_path):
+    path = export(tmp_path / "run.sqlite", lazy=False, **{COPIES: MORE})
+    expected = report("--by", "region,kernel,allocation", path), dump(path)
+    with closing(sqlite3.connect(path)) as database:
+        for table in tables:
+            database.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+            database.execute(f"CREATE VIEW {table} AS SELECT * FROM old_{table}")
+    assert (report("--by", "region,kernel,allocation", path), dump(path)) == expected
+
+
+def test_a_view_without_end_is_refused(tmp_path):
+    path = export(tmp_path / "run.sqlite", **{COPIES: []})
+    endless = (
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n WHERE i < 0"
+    )
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(f"CREATE VIEW {COPIES} AS {endless}")
+    assert f"{COPIES} is a view that failed" in run(UM_REPORT, path, status=2).stderr

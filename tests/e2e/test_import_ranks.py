@@ -68,4 +68,4 @@ def test_one_run_after_another_is_not_a_job(changes, tmp_path):
 
 def test_a_copy_is_not_another_rank_of_the_run(tmp_path):
     paths = [rank_file(tmp_path / name, 1) for name in ("run.sqlite", "backup.sqlite")]
-    assert "mixed-runs" in note_codes(report(*paths))
+    assert pages_by_rank(report("--by", "rank", *paths)) == {0: 1}

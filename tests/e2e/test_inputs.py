@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import resource
 import shutil
 import signal
 import sqlite3
@@ -154,12 +155,81 @@ def test_a_damaged_archive_never_reads_as_complete(damage, logs, tmp_path):
     assert "cannot be unpacked" in run(UM_REPORT, "dump", "--strict", archive, status=3).stderr
 
 
+@pytest.mark.parametrize("layout", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_that_was_cut_between_members_is_incomplete(layout, tmp_path):
+    logs = folder_of(tmp_path / "logs", small_run(1, pid=1), small_run(2, pid=2))
+    with tarfile.open(path := tmp_path / "logs.tar", "w", format=layout) as tar:
+        tar.add(logs, "logs")
+    with tarfile.open(path) as tar:
+        second = tar.getmember("logs/1.umlog")
+    whole = path.read_bytes()
+    for end in {second.offset, second.offset_data - 512, second.offset_data}:
+        path.write_bytes(whole[:end])
+        for form in (path, pack(path, keep=True), pack(path, "xz", keep=True)):
+            assert outcome(form) == (1, UNREAD)
+
+
+def test_joined_tars_and_a_cut_zip(tmp_path):
+    logs = [(f"{pid}.umlog", small_run(pid, pid=pid).encode()) for pid in (1, 2)]
+    path = tmp_path / "logs"
+    path.write_bytes(b"".join([tar_of(path, log).read_bytes() for log in logs]))
+    assert outcome(path) == (3, set())
+    with zipfile.ZipFile(path, "w") as archive:
+        for log in logs:
+            archive.writestr(*log)
+    os.truncate(path, archive.getinfo("2.umlog").header_offset)
+    assert outcome(path) == (1, UNREAD)
+
+
+@pytest.mark.parametrize(("suffix", "database_suffix"), [("gz", None), ("gz", "gz"), ("xz", "bz2")])
+def test_a_compressed_wal_file_is_read(suffix, database_suffix, tmp_path):
+    database = sqlite3.connect(trace(tmp_path / "live/a.sqlite"), isolation_level=None)
+    database.execute("PRAGMA journal_mode = WAL")
+    database.execute(f"UPDATE {COPIES} SET bytes = {8 * MIB}")
+    folder = shutil.copytree(tmp_path / "live", tmp_path / "traces")
+    database.close()
+    wal = pack(folder / "a.sqlite-wal", suffix)
+    path = pack(folder / "a.sqlite", database_suffix) if database_suffix else folder / "a.sqlite"
+    for form in (path, folder, tar_of(tmp_path / "a.tar", folder)):
+        assert outcome(form) == (8, set())
+    os.truncate(wal, 40)
+    assert outcome(path) == (1, UNREAD)
+
+
+def test_unrelated_files_change_nothing_in_a_folder_or_its_tar(tmp_path):
+    logs = two_ranks(tmp_path / ".logs")
+    expected = report(logs)
+    folder_of(logs / ".snapshot", small_run(9, at=9000 * MS, run="hidden"))
+    for name, target in (
+        ("core", "gone"),
+        ("again.umlog", "./0.umlog"),
+        ("b.umlog", logs / "1.umlog"),
+    ):
+        (logs / name).symlink_to(target)
+    (logs / "results.sqlite").touch()
+    (logs / "output.gz").write_bytes(b"\x1f\x8b\x08 no more")
+    (logs / "array.npz").write_bytes(b"PK\3\4 no more")
+    os.truncate(tar_of(logs / "meshes.tar", ("a.vtk", bytes(9000))), 2000)
+    for path in (logs, tar_of(tmp_path / "logs.tar", logs)):
+        assert report("--strict", path) == expected
+        assert "meshes.tar was skipped" in run(UM_REPORT, path).stderr
+    (logs / "2.umlog").write_text("damaged")
+    assert outcome(logs) == outcome(tar_of(tmp_path / "logs.tar", logs)) == (3, {"corrupt"})
+
+
+def test_another_program_s_database_does_not_hide_a_summary(logs, tmp_path):
+    (folder := tmp_path / "kept").mkdir()
+    run(UM_REPORT, "-o", folder / "a.summary", logs)
+    sqlite3.connect(folder / "results.sqlite").execute("CREATE TABLE t (x)").connection.close()
+    assert outcome(folder) == (3, set())
+
+
 def test_an_archive_writes_nothing_outside_the_temporary_folder(tmp_path, temporary):
     (outside := tmp_path / "outside").mkdir()
     logs = [small_run(run=str(number)).encode() for number in range(3)]
     names = (f"{outside}/a.umlog", f"../../../../../../..{outside}/b.umlog", "link/c.umlog")
     archive = tar_of(tmp_path / "a.tar", ("link", outside), *zip(names, logs, strict=True))
-    assert outcome(archive) == (3, {"mixed-runs"})
+    assert outcome("--run", "all", archive) == (3, {"mixed-runs"})
     assert list(outside.iterdir()) == []
     assert "will not be overwritten" in refusal("-o", archive, archive)
 
@@ -267,24 +337,41 @@ def test_a_folder_of_reports_is_a_job(nsys, tmp_path):
     assert "nsys export failed" in refusal("--nsys", nsys, tmp_path / "run.0.nsys-rep")
 
 
-def test_a_report_that_was_recorded_again_wins_over_its_old_export(nsys, tmp_path):
-    os.utime(trace(tmp_path / "a.sqlite", 1), (0, 0))
-    nsys_report(tmp_path / "a.nsys-rep", 2)
-    assert outcome("--nsys", nsys, tmp_path) == (2, set())
+@pytest.mark.parametrize("form", ["folder", "tar", "gzip"])
+@pytest.mark.parametrize(("export_time", "mib"), [(10**9, 2), (3 * 10**9, 1)])
+def test_an_export_stands_in_only_for_an_older_report(form, export_time, mib, nsys, tmp_path):
+    database = trace((path := tmp_path / "traces") / "a.sqlite", 1)
+    os.utime(nsys_report(path / "a.nsys-rep", 2), (2 * 10**9, 2 * 10**9))
+    os.utime(pack(database) if form == "gzip" else database, (export_time, export_time))
+    path = tar_of(tmp_path / "a.tar", path) if form == "tar" else path
+    assert outcome("--nsys", nsys, path) == (mib, set())
+    if mib == 1:
+        assert outcome(path, env={"PATH": "/none"}) == (1, set())
+    else:
+        assert "newer than a.sqlite" in refusal(path, env={"PATH": "/none"})
 
 
 def test_the_latest_of_several_traces(tmp_path):
     for name, mib, began in (("a", 2, 1_800_000_000), ("b", 1, 1_700_000_000)):
         trace(tmp_path / f"{name}.sqlite", mib, TARGET_INFO_SESSION_START_TIME=[(began * 10**9,)])
-    assert outcome(tmp_path) == (3, {"mixed-runs"})
+    assert outcome(tmp_path) == (2, {"other-runs"})
     assert outcome("--run", "latest", tmp_path) == (2, set())
 
 
-def test_an_interrupted_report_leaves_no_temporary_file(temporary):
-    with subprocess.Popen([UM_REPORT, "-"], stdin=subprocess.PIPE, env=environment()) as process:
+@pytest.mark.parametrize("name", ["TERM", "QUIT", "XCPU", "USR1", "ALRM", "ABRT", "RTMIN"])
+def test_an_interrupted_report_leaves_no_temporary_file(name, temporary):
+    number = signal.Signals[f"SIG{name}"]
+
+    def prepare():
+        signal.signal(number, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    options = {"stdin": subprocess.PIPE, "env": environment(), "preexec_fn": prepare}
+    with subprocess.Popen([UM_REPORT, "-"], **options) as process:
         wait_until(lambda: list(temporary.glob("*/*/*")))
-        process.terminate()
-        assert process.wait() == -signal.SIGTERM
+        process.send_signal(number)
+        assert process.wait() == -number
+    assert list(temporary.iterdir()) == []
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer searches for libraries in its own way")

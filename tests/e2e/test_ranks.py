@@ -84,7 +84,7 @@ def test_ranks_left_out_by_option_are_not_missing(tmp_path):
 
 def test_two_runs_in_one_folder(job):
     save_job(job, range(4), run="second")
-    result = report(job)
+    result = report("--run", "all", job)
     assert note_codes(result) == {"mixed-runs"}
     assert result["coverage"]["complete"]
     assert "shared-gpu" not in [finding["id"] for finding in result["findings"]]
@@ -116,7 +116,7 @@ def test_summaries_merge_with_each_other_and_with_logs(job, tmp_path):
     second = summarise(tmp_path / "second", job / "2.umlog")
     merged = summarise(tmp_path / "merged", second, job / "1.umlog", first)
     assert merged.read_bytes() == summarise(tmp_path / "whole", job).read_bytes()
-    assert "mixed-runs" in note_codes(report(merged, job))
+    assert report(merged, job) == report(job)
 
 
 def test_a_summary_section_of_a_later_version_is_skipped(job, tmp_path):

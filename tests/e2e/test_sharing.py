@@ -5,12 +5,22 @@ import re
 import zlib
 
 import pytest
-from harness import UM_REPORT, dump, report, run
+from collector_hosts import host
+from databases import export
+from harness import ROOT, UM_REPORT, dump, report, run, text_report
 from logs import BASE, HTOD, MIB, MS, Log, block_spans
 from simulated import record
 from small_runs import small_run
 
 FORMATS = ("text", "json", "csv", "html", "trace", "pprof", "folded", "cali", "summary")
+METADATA = {
+    "adiak.cmdline": "[SECRET]",
+    "launch": "srun -n 4 /bin/app SECRET",
+    "options": "-v --token=SECRET",
+    "mesh": "64",
+    "title": "app 2.0",
+    "binary": "/bin/app",
+}
 
 
 def written(path, *arguments):
@@ -23,27 +33,76 @@ def written(path, *arguments):
 
 @pytest.fixture
 def secret(tmp_path):
-    log = small_run()
-    log.events[0][2]["command"] = "./app --token=SECRET"
+    log = small_run(command="./app --token=SECRET 64")
+    for key, value in METADATA.items():
+        log.add(0, "metadata", key=key, value=value)
     return log.save(tmp_path)
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_no_format_keeps_the_arguments(name, secret, tmp_path):
-    assert b"SECRET" not in written(tmp_path / "out", "--no-arguments", "--format", name, secret)
+    assert b"SECRET" not in written(tmp_path / "out", "--format", name, secret)
 
 
 def test_nor_do_summaries_diffs_and_dumps(secret, tmp_path):
-    summary, out = tmp_path / "a.summary", tmp_path / "out"
-    for arguments in ((summary,), ("diff", summary, secret), ("dump", secret)):
-        assert b"SECRET" in written(summary, secret) and b"SECRET" in written(out, *arguments)
-        shown = written(out, "--no-arguments", *arguments)
-        assert b"SECRET" not in shown and b"./app" in shown
+    summary, out, other = tmp_path / "a.summary", tmp_path / "out", small_run().save(tmp_path / "b")
+    assert b"SECRET" in written(summary, "--arguments", secret)
+    for arguments in ((summary,), ("diff", summary, other), ("dump", secret)):
+        assert b"./app --token=SECRET" in written(out, "--no-arguments", "--arguments", *arguments)
+        for options in ((), ("--arguments", "--no-arguments")):
+            shown = written(out, *options, *arguments)
+            assert b"SECRET" not in shown and b"./app" in shown
 
 
-def test_the_log_can_be_without_them():
-    (process,) = dump(record("stream_add", "--fixed", options=["--no-arguments"]).log, "process")
-    assert process["command"].endswith("/stream_add")
+def test_other_metadata_stays(secret):
+    shown = report(secret)["metadata"]
+    assert [key for key in METADATA if shown[key] == METADATA[key]] == ["mesh", "title", "binary"]
+    assert report("--arguments", secret)["metadata"] == METADATA
+
+
+@pytest.mark.parametrize("suffix", ["umlog", "summary"])
+def test_files_of_an_earlier_release_hide_them_too(suffix):
+    path = ROOT / f"tests/fixtures/v1-0.2-python.{suffix}"
+    assert text_report(path).startswith("/usr/bin/python3 · ")
+    assert text_report("--arguments", path).startswith("/usr/bin/python3 solve.py · ")
+
+
+@pytest.mark.parametrize(
+    ("options", "is_kept"),
+    [((), False), (("--arguments",), True), (("--arguments", "--no-arguments"), False)],
+)
+def test_the_log_has_them_only_if_asked(options, is_kept, tmp_path):
+    (program := tmp_path / "my app").symlink_to(host("kokkos_host"))
+    log = record(program, "10", "x", "10", options=options).log
+    assert ("10 x 10" in run(UM_REPORT, "dump", "--arguments", log).stdout) == is_kept
+    assert dump(log, "process")[0]["command"] == str(program)
+
+
+@pytest.mark.parametrize(
+    ("program", "binary"),
+    [("./my app", "/home/my app"), ("/My Work/venv/bin/python", "/My Work/venv/lib/a.so")],
+)
+def test_an_older_log_s_binaries_show_where_its_program_ends(program, binary, tmp_path):
+    log = small_run(command=f"{program} SECRET/my app")
+    log.add(0, "module", id=1, start=4096, end=8192, path=binary)
+    path = log.save(tmp_path)
+    assert dump(path, "process")[0]["command"] == program
+    run(UM_REPORT, "--arguments", "-o", tmp_path / "a.summary", path)
+    assert text_report(tmp_path / "a.summary").startswith(f"{program} · ")
+    assert text_report("--format", "folded", path).startswith(program.split("/")[-1] + " [")
+
+
+@pytest.mark.parametrize("command", ["/bin/app --token=SECRET", "app SECRET", "SECRET 2"])
+def test_an_import_keeps_its_name_and_quotes_no_command(command, tmp_path):
+    capture = [("PROCESS_0:COMMAND", "/bin/app"), ("PROCESS_0:ARGUMENT_0", "SECRET")]
+    path = export(
+        tmp_path / "Report 1.sqlite",
+        META_DATA_CAPTURE=[*capture, ("PROCESS_0:ARGUMENT_1", "2")],
+        DIAGNOSTIC_EVENT=[(f"Some events of {command} were lost.", 0)],
+    )
+    run(UM_REPORT, "convert", "-o", tmp_path / "a.umlog", path)
+    for text in (text_report(path), text_report("dump", "--arguments", tmp_path / "a.umlog")):
+        assert "Report 1.sqlite" in text and "were lost" in text and "SECRET" not in text
 
 
 @pytest.mark.parametrize("name", ["text", "json", "csv", "folded", "cali", "trace"])
@@ -62,7 +121,8 @@ def test_no_format_passes_terminal_controls(name, tmp_path):
     [
         *((f"a.{name}", name) for name in FORMATS),
         *(("A.HTML", "html"), ("a.pb.gz", "pprof"), ("a.trace.json", "trace")),
-        *(("a.txt", "text"), ("html", "text")),
+        *(("a.HTM", "html"), ("A.PB.GZ", "pprof"), ("A.Trace.Json", "trace")),
+        *((name, "text") for name in ("a.txt", "a.LOG", "a.out", "html", ".html", "a.o4211")),
     ],
 )
 def test_the_extension_picks_the_format(file, name, secret, tmp_path):
@@ -72,7 +132,24 @@ def test_the_extension_picks_the_format(file, name, secret, tmp_path):
 def test_a_given_format_wins_and_diff_takes_only_json(secret, tmp_path):
     assert written(tmp_path / "a.html", "--format", "json", secret).startswith(b"{")
     assert written(tmp_path / "a.json", "diff", secret, secret).startswith(b"{")
-    assert written(tmp_path / "a.csv", "diff", secret, secret).startswith(b"base:")
+    assert written(tmp_path / "a.txt", "diff", secret, secret).startswith(b"base:")
+    assert written(tmp_path / "a.pdf", "--format", "text", secret).startswith(b"./app")
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        *(("report", file) for file in ("r.pdf", "r.json.gz", "r.umlog", "r.h5")),
+        *(("diff", "d.html"), ("diff", "d.csv"), ("dump", "d.summary"), ("convert", "a.json")),
+    ],
+)
+def test_a_name_that_promises_another_format_is_refused(command, file, secret, tmp_path):
+    paths = {"diff": [secret, secret], "convert": [export(tmp_path / "a.sqlite")]}.get(
+        command, [secret]
+    )
+    words = [] if command == "report" else [command]
+    assert file in run(UM_REPORT, *words, "-o", tmp_path / file, *paths, status=2).stderr
+    assert not (tmp_path / file).exists()
 
 
 def test_rows_sort_by_size_and_times_take_hours(tmp_path):

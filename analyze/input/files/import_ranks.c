@@ -14,7 +14,8 @@ enum { FIRST_RANK_LIMIT = 1000, RANK_LIMIT = 1 << 24 };
 #define STAGGER_NS UINT64_C(60000000000)
 
 struct member {
-    const char *path; /* as the user knows it */
+    const char *name; /* as the user knows it */
+    char *path;       /* the same, without the extensions of its form */
     struct import_session session;
     struct import_place *place;
 };
@@ -131,7 +132,7 @@ static void group_into_runs(struct members *members) {
         }
         end = MAX(end, member->session.end);
         map_put_number(&runs_by_rank, rank, first + 1);
-        member->place->run = members->all.items[first].path;
+        member->place->run = members->all.items[first].name;
         member->place->ranks = member->session.ranks;
     }
     map_finish(&runs_by_rank);
@@ -141,15 +142,15 @@ struct import_place *import_places(const struct input_list *inputs) {
     struct import_place *places = allocate(inputs->files.count, sizeof *places);
     struct members members = {0};
     for (size_t i = 0; i < inputs->files.count; i++) {
-        if (inputs->files.items[i].kind == INPUT_DATABASE)
+        const struct input_file *const file = &inputs->files.items[i];
+        if (file->kind == INPUT_DATABASE)
             VECTOR_PUSH(&members.all,
-                        (struct member){.path = inputs->files.items[i].name, .place = &places[i]});
+                        (struct member){file->name,
+                                        copy_text(file->name, length_of_trace_stem(file->name)),
+                                        file->session, &places[i]});
     }
     if (members.all.count > 1) {
         VECTOR_SORT(&members.all, compare_names, NULL);
-        for (size_t i = 0; i < members.all.count; i++)
-            members.all.items[i].session =
-                import_session_of(inputs->files.items[members.all.items[i].place - places].path);
         if (!rank_by_number(&members))
             rank_by_order(&members);
         group_into_runs(&members);
@@ -157,6 +158,8 @@ struct import_place *import_places(const struct input_list *inputs) {
         free(places);
         places = NULL;
     }
+    for (size_t i = 0; i < members.all.count; i++)
+        free(members.all.items[i].path);
     free(members.all.items);
     return places;
 }

@@ -6,7 +6,7 @@
 #include "analyze/input/import/import.h"
 
 /* One for each input, to be freed; they borrow from the inputs. NULL unless there are several
- * databases, each of which is then opened briefly. */
+ * databases, which must have been described. */
 struct import_place *import_places(const struct input_list *inputs);
 
 #endif

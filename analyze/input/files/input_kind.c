@@ -90,11 +90,13 @@ enum input_kind input_kind_of_file(const char *path, struct failure *why) {
     return size < 0 ? INPUT_FOREIGN : input_kind_of(&head, path, why);
 }
 
+const char *const compression_suffixes[] = {".gz",  ".zst", ".zstd", ".xz",
+                                            ".bz2", ".lz4", ".Z",    NULL};
+
 size_t length_when_unpacked(const char *name) {
-    static const char *const suffixes[] = {".gz", ".zst", ".zstd", ".xz", ".bz2", ".lz4", ".Z"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        if (has_suffix(name, suffixes[i]))
-            return strlen(name) - strlen(suffixes[i]);
+    for (const char *const *suffix = compression_suffixes; *suffix; suffix++) {
+        if (has_suffix(name, *suffix))
+            return strlen(name) - strlen(*suffix);
     }
     return strlen(name);
 }
@@ -105,15 +107,30 @@ static bool ends_as(const char *name, const char *suffix) {
            memcmp(name + length - strlen(suffix), suffix, strlen(suffix)) == 0;
 }
 
-bool is_named_as_input(const char *name) {
-    static const char *const suffixes[] = {
-        UM_LOG_SUFFIX, UM_STAND_IN_SUFFIX, ".nsys-rep", ".qdrep", ".qdstrm", ".sqlite",
-        ".nvvp",       ".nvprof",          ".tar",      ".tgz"};
+enum input_kind input_kind_by_name(const char *name) {
+    static const struct {
+        const char *suffix;
+        enum input_kind kind;
+    } names[] = {{UM_LOG_SUFFIX, INPUT_LOG},    {UM_STAND_IN_SUFFIX, INPUT_LOG},
+                 {".sqlite", INPUT_DATABASE},   {".nvvp", INPUT_DATABASE},
+                 {".nvprof", INPUT_DATABASE},   {".nsys-rep", INPUT_NSYS_REPORT},
+                 {".qdrep", INPUT_NSYS_REPORT}, {".qdstrm", INPUT_NSYS_REPORT},
+                 {".summary", INPUT_SUMMARY},   {".tar", INPUT_PACKED},
+                 {".tgz", INPUT_PACKED},        {".zip", INPUT_PACKED}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (ends_as(name, names[i].suffix))
+            return names[i].kind;
+    }
+    return INPUT_FOREIGN;
+}
+
+size_t length_of_trace_stem(const char *name) {
+    static const char *const suffixes[] = {".sqlite", ".nsys-rep", ".qdrep"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         if (ends_as(name, suffixes[i]))
-            return true;
+            return length_when_unpacked(name) - strlen(suffixes[i]);
     }
-    return false;
+    return length_when_unpacked(name);
 }
 
 bool is_named_as_journal(const char *name) {

@@ -10,6 +10,7 @@
 
 enum { INPUT_HEAD_SIZE = 512 };
 
+/* Of the kinds in a folder, the first here is read. */
 enum input_kind {
     INPUT_LOG,
     INPUT_DATABASE,
@@ -18,6 +19,10 @@ enum input_kind {
     INPUT_PACKED, /* compressed, or an archive */
     INPUT_FOREIGN,
 };
+
+static inline bool is_trace_kind(enum input_kind kind) {
+    return kind == INPUT_DATABASE || kind == INPUT_NSYS_REPORT;
+}
 
 struct input_head {
     char bytes[INPUT_HEAD_SIZE];
@@ -30,13 +35,19 @@ enum input_kind input_kind_of(const struct input_head *head, const char *name, s
 /* A file that cannot be opened is foreign. */
 enum input_kind input_kind_of_file(const char *path, struct failure *why);
 
-/* Whether the name alone says that the file is an input, so that losing it matters. */
-bool is_named_as_input(const char *name);
+/* What the name alone promises, compressed or not, and so whether losing the file matters. */
+enum input_kind input_kind_by_name(const char *name);
 
 /* Whether it is named as the files that SQLite keeps beside a database. */
 bool is_named_as_journal(const char *name);
 
+/* Ended by NULL. */
+extern const char *const compression_suffixes[];
+
 /* The length of a name without the extension of its compression. */
 size_t length_when_unpacked(const char *name);
+
+/* Likewise without the extension of an nsys report or export, so that all its forms agree. */
+size_t length_of_trace_stem(const char *name);
 
 #endif

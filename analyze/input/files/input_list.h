@@ -2,8 +2,10 @@
 #ifndef UM_INPUT_FILES_INPUT_LIST_H
 #define UM_INPUT_FILES_INPUT_LIST_H
 
-#include "analyze/base/memory.h"
+#include "analyze/base/interner.h"
 #include "analyze/input/files/input_kind.h"
+#include "analyze/input/files/runs.h"
+#include "analyze/input/import/options.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -26,30 +28,55 @@ struct input_file {
     uint64_t size;
     time_t changed;
     struct file_identity identity;
+    uint32_t group; /* shared by what was found under one path; 0 for a file that was named */
+    char *doubt;    /* why some of it will not be read, or NULL */
+
+    /* What it says of itself, once input_describe has looked. */
+    bool is_described, is_stand_in, has_end;
+    struct import_session session;       /* of a database */
+    VECTOR(struct recording) recordings; /* none where it is damaged */
 };
 
 struct unread_input {
     char *name;
     char *why;
+    enum input_kind kind; /* that it may hold; INPUT_PACKED where nothing suggests any */
 };
 
 struct input_list {
     VECTOR(struct input_file) files; /* each once, by name */
     VECTOR(struct unread_input) unread;
+    VECTOR(struct unread_input) skipped;   /* archives that could not be searched */
     VECTOR(struct file_identity) archives; /* that some of the files came from */
-    char *nsys;                            /* NULL where there is none */
+    struct buffer other_runs;              /* sentences on the runs that were left out */
+    struct interner texts;                 /* of the recordings */
 };
 
 struct input_options {
     const char *nsys;    /* NULL to look on PATH */
-    const char *run;     /* a name, "latest", or NULL for all */
+    const char *run;     /* a name, "latest" or "all"; NULL for the latest of each folder */
     bool takes_only_run; /* whatever its name, where there is just one */
+    /* Adds a summary's processes with input_add_recording. May be NULL. */
+    void (*describe_summary)(struct input_list *list, struct input_file *file);
 };
 
 void input_list_finish(struct input_list *list);
 
-void input_list_add_unread(struct input_list *list, const char *name, const char *why);
+void input_list_add_unread(struct input_list *list, const char *name, const char *why,
+                           enum input_kind kind);
 
 bool input_list_has(const struct input_list *list, enum input_kind kind);
+
+/* Leaves a gap, whose path is NULL, until input_list_close_gaps. */
+void input_drop(struct input_file *file);
+void input_list_close_gaps(struct input_list *list);
+
+/* Copies the recording's strings. */
+void input_add_recording(struct input_list *list, struct input_file *file,
+                         struct recording recording);
+
+/* Reads which processes a file is of, but none of their events. A log's end is left at 0. */
+void input_describe(struct input_list *list, struct input_file *file,
+                    const struct input_options *options);
 
 #endif

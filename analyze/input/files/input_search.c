@@ -3,7 +3,9 @@
 #include "analyze/base/buffer.h"
 #include "analyze/base/interner.h"
 #include "analyze/base/strings.h"
+#include "analyze/input/files/journals.h"
 #include "analyze/input/files/unpack.h"
+#include "analyze/input/import/import.h"
 #include "lib/format/log_head.h"
 
 #include <dirent.h>
@@ -32,14 +34,21 @@ struct search {
 struct place {
     const char *path, *name;
     bool is_found, is_copy;
-    unsigned nesting; /* in archives */
+    unsigned nesting;   /* in archives */
+    const char *packed; /* the compressed file that this is the content of, or NULL */
 };
 
-static void add_foreign(struct search *search, const char *name, const char *why) {
-    if (is_named_as_input(name))
-        input_list_add_unread(search->list, name, why);
-    else if (search->foreign_count++ == 0)
+/* Whether it matters that a file cannot be read depends on the kind of input that it may hold. */
+static void add_trouble(struct search *search, const char *name, const char *why,
+                        enum input_kind kind) {
+    if (kind != INPUT_FOREIGN)
+        input_list_add_unread(search->list, name, why, kind);
+    if (kind >= INPUT_PACKED && search->foreign_count++ == 0)
         failure_set(&search->first_foreign, "%s: %s", name, why);
+}
+
+static void add_foreign(struct search *search, const char *name, const char *why) {
+    add_trouble(search, name, why, input_kind_by_name(name));
 }
 
 static struct file_identity identity_of(const struct stat *status) {
@@ -48,33 +57,16 @@ static struct file_identity identity_of(const struct stat *status) {
 
 static void search_place(struct search *search, struct place place);
 
-/* A database that is compressed on its own is unpacked away from its newest rows. */
-static void check_for_journal(struct input_list *list, struct place place) {
-    const int length = (int)length_when_unpacked(place.path);
-    const char *const suffixes[] = {"", place.path + length};
-    for (size_t i = 0; i < COUNT_OF(suffixes) && place.path[length]; i++) {
-        struct buffer journal = {0};
-        buffer_printf(&journal, "%.*s-wal%s", length, place.path, suffixes[i]);
-        struct stat status;
-        if (stat(journal.data, &status) == 0 && status.st_size > 0)
-            input_list_add_unread(list, place.name,
-                                  "its -wal file was not read; unpack both, side by side");
-        buffer_finish(&journal);
-    }
-}
-
 static void search_member(struct search *search, struct place archive,
                           const struct member *member) {
     struct buffer name = {0};
     buffer_add(&name, archive.name);
     if (member->name)
-        buffer_printf(&name, "/%s", member->name + (has_prefix(member->name, "./") ? 2 : 0));
-    else
-        check_for_journal(search->list, archive);
+        buffer_printf(&name, "/%s", member->name);
     if (member->path)
         search_place(search,
                      (struct place){member->path, name.data, archive.is_found || member->name, true,
-                                    archive.nesting + 1});
+                                    archive.nesting + 1, member->name ? NULL : archive.path});
     else
         add_foreign(search, name.data, member->why);
     buffer_finish(&name);
@@ -92,21 +84,52 @@ static void search_archive(struct search *search, struct place place, const stru
     struct input_list *const list = search->list;
     if (place.nesting == NESTING_MAX) {
         input_list_add_unread(list, place.name,
-                              "archives are nested too deeply; unpack it yourself");
+                              "archives are nested too deeply; unpack it yourself", INPUT_LOG);
         return;
     }
     if (place.nesting == 0)
         search->bytes_left = expansion_limit((uint64_t)status->st_size);
     struct members members;
     struct failure why;
-    if (!unpack(&members, place.path, &search->bytes_left, &why))
-        input_list_add_unread(list, place.name, why.text);
-    const size_t before = list->files.count;
+    const bool is_whole = unpack(&members, place.path, &search->bytes_left, &why);
+    const size_t before = list->files.count, unread_before = list->unread.count;
     for (size_t i = 0; i < members.all.count; i++)
         search_member(search, place, &members.all.items[i]);
+    /* The rest of a damaged archive is probably like what could be seen of it. */
+    enum input_kind kind = place.is_found ? input_kind_by_name(place.name) : INPUT_LOG;
+    kind = MIN(kind, members.cut_kind);
+    for (size_t i = before; i < list->files.count; i++)
+        kind = MIN(kind, list->files.items[i].kind);
+    for (size_t i = unread_before; i < list->unread.count; i++)
+        kind = MIN(kind, list->unread.items[i].kind);
+    if (!is_whole)
+        add_trouble(search, place.name, why.text, kind);
     if (list->files.count > before)
         VECTOR_PUSH(&list->archives, identity_of(status));
     members_finish(&members);
+}
+
+static void add_file(struct search *search, struct place place, const struct stat *status,
+                     enum input_kind kind) {
+    struct input_file file = {copy_string(place.path),
+                              copy_string(place.name),
+                              kind,
+                              place.is_found,
+                              place.is_copy,
+                              (uint64_t)status->st_size,
+                              status->st_mtime,
+                              .identity = identity_of(status)};
+    if (kind == INPUT_DATABASE)
+        fetch_journals(&file, place.packed ? place.packed : place.path);
+    /* Where a journal was not read, the tables may all be in it. */
+    const bool may_hide_trace = file.doubt && input_kind_by_name(place.name) == INPUT_DATABASE;
+    if (kind == INPUT_DATABASE && place.is_found && !may_hide_trace &&
+        import_is_foreign(file.path)) {
+        add_trouble(search, place.name, IMPORT_FOREIGN_TEXT, INPUT_FOREIGN);
+        input_drop(&file);
+        return;
+    }
+    VECTOR_PUSH(&search->list->files, file);
 }
 
 static void search_file(struct search *search, struct place place, const struct stat *status) {
@@ -118,10 +141,7 @@ static void search_file(struct search *search, struct place place, const struct 
     if (kind == INPUT_FOREIGN)
         add_foreign(search, place.name, why.text);
     else if (kind != INPUT_PACKED)
-        VECTOR_PUSH(&search->list->files,
-                    (struct input_file){copy_string(place.path), copy_string(place.name), kind,
-                                        place.is_found, place.is_copy, (uint64_t)status->st_size,
-                                        status->st_mtime, identity_of(status)});
+        add_file(search, place, status, kind);
     else if (is_unpacked_already(search->list, identity_of(status)))
         search->has_repeat = true;
     else
@@ -139,8 +159,8 @@ static void search_folder(struct search *search, const char *path, const struct 
     interner_add(&search->folders, &identity);
     struct dirent **entries = NULL;
     const int count = scandir(path, &entries, is_visible, alphasort);
-    if (count < 0)
-        input_list_add_unread(search->list, path, strerror(errno));
+    if (count < 0 && strcmp(file_name_of(path), "lost+found") != 0)
+        input_list_add_unread(search->list, path, strerror(errno), INPUT_LOG);
     struct buffer child = {0};
     for (int i = 0; i < count; i++) {
         buffer_truncate(&child, 0);
@@ -161,7 +181,7 @@ static void search_stream(struct search *search, int file, const char *name) {
     if (copy)
         search_place(search, (struct place){copy, name, .is_copy = true});
     else
-        input_list_add_unread(search->list, name, why.text);
+        input_list_add_unread(search->list, name, why.text, INPUT_LOG);
     free(copy);
 }
 
@@ -174,13 +194,11 @@ static void search_place(struct search *search, struct place place) {
     struct stat status;
     if (stat(place.path, &status) != 0) {
         const int error = errno;
-        if (error == ELOOP)
-            add_foreign(search, place.name, "it is a link that leads back to itself");
-        else
-            input_list_add_unread(search->list, place.name,
-                                  error == ENOENT && is_link(place.path)
-                                      ? "it is a link to a file that is missing"
-                                      : strerror(error));
+        add_foreign(search, place.name,
+                    error == ELOOP ? "it is a link that leads back to itself"
+                    : error == ENOENT && is_link(place.path)
+                        ? "it is a link to a file that is missing"
+                        : strerror(error));
     } else if (S_ISDIR(status.st_mode)) {
         search_folder(search, place.path, &status);
     } else if (S_ISREG(status.st_mode)) {

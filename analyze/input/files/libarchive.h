@@ -9,7 +9,12 @@
 struct archive;
 struct archive_entry;
 
-enum { ARCHIVE_EOF = 1, ARCHIVE_OK = 0, ARCHIVE_WARN = -20, ARCHIVE_FORMAT_RAW = 0x90000 };
+enum { ARCHIVE_EOF = 1, ARCHIVE_OK = 0, ARCHIVE_WARN = -20 };
+enum {
+    ARCHIVE_FORMAT_BASE_MASK = 0xff0000,
+    ARCHIVE_FORMAT_TAR = 0x30000,
+    ARCHIVE_FORMAT_RAW = 0x90000
+};
 
 typedef ssize_t archive_source(struct archive *archive, void *context, const void **bytes);
 
@@ -25,10 +30,13 @@ typedef ssize_t archive_source(struct archive *archive, void *context, const voi
     F(int, read_support_format_tar, (struct archive *))                          \
     F(int, read_support_format_zip, (struct archive *))                          \
     F(int, read_support_format_raw, (struct archive *))                          \
+    F(int, read_set_options, (struct archive *, const char *))                   \
     F(int, read_open_filename, (struct archive *, const char *, size_t))         \
     F(int, read_open, (struct archive *, void *, void *, archive_source *, void *)) \
     F(int, read_next_header, (struct archive *, struct archive_entry **))        \
     F(ssize_t, read_data, (struct archive *, void *, size_t))                    \
+    F(int64_t, read_header_position, (struct archive *))                         \
+    F(int64_t, filter_bytes, (struct archive *, int))                            \
     F(int, format, (struct archive *))                                           \
     F(int, filter_count, (struct archive *))                                     \
     F(const char *, error_string, (struct archive *))                            \
@@ -36,6 +44,7 @@ typedef ssize_t archive_source(struct archive *archive, void *context, const voi
     F(const char *, entry_symlink, (struct archive_entry *))                     \
     F(const char *, entry_hardlink, (struct archive_entry *))                    \
     F(mode_t, entry_filetype, (struct archive_entry *))                          \
+    F(time_t, entry_mtime, (struct archive_entry *))                             \
     F(int64_t, entry_size, (struct archive_entry *))
 /* clang-format on */
 

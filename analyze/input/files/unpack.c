@@ -6,6 +6,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/input/files/input_kind.h"
 #include "analyze/input/files/libarchive.h"
+#include "lib/format/log_head.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +19,7 @@ enum {
     EXPANSION_RATIO = 200, /* real traces shrink to a tenth or so, and logs hardly at all */
     EXPANSION_FLOOR = 256 << 20,
     MEMBER_CHARGE = 4 << 10, /* even an empty file takes room */
+    SKIP_DISCOUNT = 32,      /* what is passed over takes time, but no room */
     CHUNK_SIZE = 64 << 10,
 };
 
@@ -25,6 +27,7 @@ struct unpacker {
     const struct libarchive *calls;
     struct archive *archive;
     const char *path;
+    time_t changed; /* of the member that is being read */
     struct members *members;
     struct interner
         folders; /* of the archive; each gets one, so that a journal stays by its file */
@@ -125,8 +128,10 @@ static bool save(struct unpacker *unpacker, const char *name, const struct input
     const bool is_whole = file >= 0 &&
                           write_all(file, head->bytes, head->size, unpacker->failure) &&
                           copy_rest(unpacker, file);
-    if (file >= 0)
+    if (file >= 0) {
+        futimens(file, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_sec = unpacker->changed}});
         close(file);
+    }
     if (is_whole || (file >= 0 && kind == INPUT_LOG && *unpacker->bytes_left > 0)) {
         member->path = path;
     } else if (path) {
@@ -136,47 +141,80 @@ static bool save(struct unpacker *unpacker, const char *name, const struct input
     return is_whole;
 }
 
-static bool is_hidden(const char *name) {
-    return *file_name_of(name) == '.' || *file_name_of(name) == '\0';
+static bool skip(const struct unpacker *unpacker, struct archive_entry *entry) {
+    return charge(unpacker, (uint64_t)MAX(unpacker->calls->entry_size(entry), 0) / SKIP_DISCOUNT);
+}
+
+static void read_link(const struct libarchive *calls, struct archive_entry *entry,
+                      struct member *member) {
+    const char *const hard = calls->entry_hardlink(entry);
+    const char *const target = hard ? hard : calls->entry_symlink(entry);
+    const bool is_absolute = !hard && *target == '/';
+    const char *const name = or_empty(member->name);
+    struct buffer path = {0};
+    buffer_printf(&path, "%.*s%s", hard || is_absolute ? 0 : (int)(file_name_of(name) - name), name,
+                  target);
+    char *const plain = plain_member_name(path.data);
+    buffer_truncate(&path, 0);
+    buffer_printf(&path, "%s%s", is_absolute ? "/" : "", plain);
+    free(plain);
+    member->link = buffer_release(&path);
+    member->why = copy_string("the archive holds only a link; make it again with tar -h");
 }
 
 static bool read_member(struct unpacker *unpacker, struct archive_entry *entry, const char *name,
                         struct member *member) {
-    const struct libarchive *const calls = unpacker->calls;
-    if (calls->entry_symlink(entry)) {
-        member->why = copy_string("the archive holds only a link; make it again with tar -h");
-        return true;
-    }
     struct input_head head;
     struct failure why;
+    unpacker->members->cut_kind = input_kind_by_name(name);
     if (!read_head(unpacker, &head))
         return false;
     const enum input_kind kind = input_kind_of(&head, name, &why);
-    if (kind != INPUT_FOREIGN || is_named_as_journal(name))
+    unpacker->members->cut_kind = MIN(unpacker->members->cut_kind, kind);
+    if (kind != INPUT_FOREIGN || is_named_as_journal(name) || has_suffix(name, UM_LOG_SUFFIX))
         return save(unpacker, name, &head, kind, member);
     member->why = copy_string(why.text);
-    return charge(unpacker, (uint64_t)MAX(calls->entry_size(entry), 0));
+    return skip(unpacker, entry);
 }
 
-static bool read_entry(struct unpacker *unpacker, struct archive_entry *entry, bool is_only) {
+static bool read_entry(struct unpacker *unpacker, struct archive_entry *entry) {
     const struct libarchive *const calls = unpacker->calls;
-    const char *const outer = file_name_of(unpacker->path);
-    const char *const inner = calls->entry_pathname(entry);
-    char *const name = is_only ? copy_text(outer, length_when_unpacked(outer))
-                               : copy_string(inner ? inner : "unnamed");
-    struct member member = {0};
+    const char *const name = calls->entry_pathname(entry);
+    struct member member = {.name = plain_member_name(name ? name : "unnamed")};
+    unpacker->changed = calls->entry_mtime(entry);
     bool is_fine = charge(unpacker, MEMBER_CHARGE);
-    if ((!is_only && is_hidden(name)) || calls->entry_hardlink(entry) ||
-        S_ISDIR(calls->entry_filetype(entry)))
-        is_fine = is_fine && charge(unpacker, (uint64_t)MAX(calls->entry_size(entry), 0));
+    if (!*member.name || *file_name_of(member.name) == '.' || S_ISDIR(calls->entry_filetype(entry)))
+        is_fine = is_fine && skip(unpacker, entry);
+    else if (calls->entry_hardlink(entry) || calls->entry_symlink(entry))
+        read_link(calls, entry, &member);
     else
-        is_fine = is_fine && read_member(unpacker, entry, name, &member);
-    if (member.path || member.why) {
-        member.name = is_only ? NULL : copy_string(name);
+        is_fine = is_fine && read_member(unpacker, entry, member.name, &member);
+    VECTOR_PUSH(&unpacker->members->all, member);
+    return is_fine;
+}
+
+/* gzip and its kin give the compressed file the time of the plain one. */
+static bool read_only_entry(struct unpacker *unpacker, struct archive_entry *entry) {
+    const char *const outer = file_name_of(unpacker->path);
+    char *const name = copy_text(outer, length_when_unpacked(outer));
+    struct stat status;
+    unpacker->changed = stat(unpacker->path, &status) == 0 ? status.st_mtime : 0;
+    struct member member = {0};
+    const bool is_fine =
+        charge(unpacker, MEMBER_CHARGE) && read_member(unpacker, entry, name, &member);
+    if (member.path || member.why)
         VECTOR_PUSH(&unpacker->members->all, member);
-    }
     free(name);
     return is_fine;
+}
+
+/* libarchive takes the end of the file for the end of a tar, though that is marked by zeros. */
+static bool check_end(const struct unpacker *unpacker) {
+    const struct libarchive *const calls = unpacker->calls;
+    struct archive *const archive = unpacker->archive;
+    return (calls->format(archive) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
+           calls->filter_bytes(archive, 0) > calls->read_header_position(archive) ||
+           FAIL(unpacker->failure, "cannot be unpacked: it ends too soon");
 }
 
 /* The CRC comes after the archive's end marker. */
@@ -195,14 +233,14 @@ static bool read_entries(struct unpacker *unpacker) {
     for (struct archive_entry *entry;;) {
         const int result = calls->read_next_header(unpacker->archive, &entry);
         if (result == ARCHIVE_EOF)
-            return check_gzip(unpacker);
+            return check_gzip(unpacker) && check_end(unpacker);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
             return fail_as_damaged(unpacker);
         if (calls->format(unpacker->archive) != ARCHIVE_FORMAT_RAW) {
-            if (!read_entry(unpacker, entry, false))
+            if (!read_entry(unpacker, entry))
                 return false;
         } else if (unpacker->gzip || calls->filter_count(unpacker->archive) > 1) {
-            return read_entry(unpacker, entry, true);
+            return read_only_entry(unpacker, entry);
         } else {
             return fail_as_damaged(unpacker);
         }
@@ -219,6 +257,7 @@ static bool open_archive(struct unpacker *unpacker) {
     calls->read_support_format_tar(archive);
     calls->read_support_format_zip(archive);
     calls->read_support_format_raw(archive);
+    calls->read_set_options(archive, "tar:read_concatenated_archives");
     unpacker->gzip = gzopen(unpacker->path, "rbe");
     if (unpacker->gzip && gzdirect(unpacker->gzip)) {
         gzclose(unpacker->gzip);
@@ -233,34 +272,28 @@ static bool open_archive(struct unpacker *unpacker) {
 /* NOLINTNEXTLINE(readability-non-const-parameter): charge writes to bytes_left */
 bool unpack(struct members *members, const char *path, uint64_t *bytes_left,
             struct failure *failure) {
-    *members = (struct members){0};
+    *members = (struct members){.cut_kind = INPUT_FOREIGN};
     const struct libarchive *const calls = libarchive_load();
     if (!calls)
         return FAIL(failure, "this is compressed or an archive, and libarchive is not installed; "
                              "install it, or unpack the file yourself");
     struct unpacker *const unpacker = allocate(1, sizeof *unpacker);
-    *unpacker = (struct unpacker){calls,   calls->read_new(),        path,
-                                  members, .bytes_left = bytes_left, .failure = failure};
+    *unpacker = (struct unpacker){calls,
+                                  calls->read_new(),
+                                  path,
+                                  .members = members,
+                                  .bytes_left = bytes_left,
+                                  .failure = failure};
     if (!unpacker->archive)
         out_of_resources("out of memory");
     const bool is_fine = open_archive(unpacker) && read_entries(unpacker);
+    members_keep_visible(members);
     calls->read_free(unpacker->archive);
     if (unpacker->gzip)
         gzclose(unpacker->gzip);
     interner_finish(&unpacker->folders);
     free(unpacker);
     return is_fine;
-}
-
-void members_finish(struct members *members) {
-    for (size_t i = 0; i < members->all.count; i++) {
-        free(members->all.items[i].name);
-        free(members->all.items[i].path);
-        free(members->all.items[i].why);
-    }
-    free(members->all.items);
-    free(members->folder);
-    *members = (struct members){0};
 }
 
 char *copy_stream(int file, const char *name, struct failure *failure) {

@@ -4,20 +4,9 @@
 #define UM_INPUT_FILES_UNPACK_H
 
 #include "analyze/base/failure.h"
-#include "analyze/base/memory.h"
+#include "analyze/input/files/members.h"
 
 #include <stdint.h>
-
-struct member {
-    char *name; /* inside the archive; NULL for the one file of a plain compressed file */
-    char *path; /* of its copy; NULL where it is no input, and then `why` says so */
-    char *why;
-};
-
-struct members {
-    VECTOR(struct member) all;
-    char *folder; /* that holds the copies */
-};
 
 /* The bytes to which a file of this size may expand, with all that is nested in it. */
 uint64_t expansion_limit(uint64_t packed_size);
@@ -26,7 +15,6 @@ uint64_t expansion_limit(uint64_t packed_size);
  * holds what could be saved. */
 bool unpack(struct members *members, const char *path, uint64_t *bytes_left,
             struct failure *failure);
-void members_finish(struct members *members);
 
 /* Returns the path of a copy of all that can be read from a descriptor, or NULL. */
 char *copy_stream(int file, const char *name, struct failure *failure);

@@ -38,7 +38,7 @@ bool import_database(struct imported_logs *result, const char *path,
     else if (nvprof_recognise(&importer.database))
         nvprof_import(&importer);
     else
-        is_fine = FAIL(failure, "an SQLite database, but not from Nsight Systems or nvprof");
+        is_fine = FAIL(failure, IMPORT_FOREIGN_TEXT);
     if (importer.database.has_failed)
         is_fine = FAIL(failure, "%s", importer.database.failure.text);
     if (is_fine && importer.processes.count == 0)

@@ -23,6 +23,9 @@ struct import_session import_session_of(const char *path);
 /* The failure does not name the file. */
 bool import_database(struct imported_logs *result, const char *path,
                      const struct import_options *options, struct failure *failure);
+
+#define IMPORT_FOREIGN_TEXT "an SQLite database, but not from Nsight Systems or nvprof"
+
 /* Whether it is a sound database of some other program. */
 bool import_is_foreign(const char *path);
 void imported_logs_finish(struct imported_logs *result);

@@ -3,11 +3,18 @@
 #include "analyze/base/buffer.h"
 #include "analyze/base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { TYPICAL_ROW_SIZE = 50, PROGRESS_EVERY = 1 << 16 };
+enum {
+    VIEW_ROWS_MIN = 100000,
+    VIEW_STEPS_PER_ROW = 200,
+    VIEW_ROWS_PER_PAGE = 10,
+    STEPS_AT_ONCE = 1000
+};
 
 static void keep_error(struct database *database) {
     if (!database->has_failed)
@@ -31,11 +38,55 @@ void database_finish(struct database *database) {
     snapshot_finish(&database->snapshot);
 }
 
-bool database_has(struct database *database, const char *table, const char *column) {
-    /* This refuses views, which could run for ever. */
+static int spend_steps(void *steps_left) {
+    return (*(int64_t *)steps_left -= STEPS_AT_ONCE) < 0;
+}
+
+static bool is_view(const struct database *database, const char *name) {
+    sqlite3_stmt *query = NULL;
+    const bool is_found =
+        sqlite3_prepare_v2(
+            database->snapshot.handle,
+            "SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = ?1 COLLATE NOCASE", -1,
+            &query, NULL) == SQLITE_OK &&
+        sqlite3_bind_text(query, 1, name, -1, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(query) == SQLITE_ROW;
+    sqlite3_finalize(query);
+    return is_found;
+}
+
+/* A view has no row ids, so a temporary table of its name takes its place. A view can also run
+ * for ever, so its time and room are bounded by the size of the file. */
+static void copy_view(struct database *database, const char *name) {
+    sqlite3 *const handle = database->snapshot.handle;
+    const uint64_t rows = database->rows_expected + VIEW_ROWS_MIN;
+    int64_t steps_left = (int64_t)rows * VIEW_STEPS_PER_ROW;
+    struct buffer sql = {0};
+    buffer_printf(&sql,
+                  "PRAGMA temp.max_page_count = %" PRIu64
+                  "; CREATE TEMP TABLE %s AS SELECT * FROM main.%s",
+                  rows / VIEW_ROWS_PER_PAGE, name, name);
+    sqlite3_progress_handler(handle, STEPS_AT_ONCE, spend_steps, &steps_left);
+    if (sqlite3_exec(handle, sql.data, NULL, NULL, NULL) != SQLITE_OK) {
+        failure_set(&database->failure,
+                    "cannot read the database: %s is a view that failed (%s); make it a table",
+                    name, steps_left < 0 ? "it takes too long" : sqlite3_errmsg(handle));
+        database->has_failed = true;
+    }
+    sqlite3_progress_handler(handle, 0, NULL, NULL);
+    buffer_finish(&sql);
+}
+
+static bool has_stored(const struct database *database, const char *table, const char *column) {
     return !database->has_failed &&
            sqlite3_table_column_metadata(database->snapshot.handle, NULL, table, column, NULL, NULL,
                                          NULL, NULL, NULL) == SQLITE_OK;
+}
+
+bool database_has(struct database *database, const char *table, const char *column) {
+    if (!database->has_failed && !has_stored(database, table, NULL) && is_view(database, table))
+        copy_view(database, table);
+    return has_stored(database, table, column);
 }
 
 sqlite3_stmt *database_select(struct database *database, const char *table, const char *columns,

@@ -28,7 +28,7 @@ struct database {
 void database_init(struct database *database, const char *path, struct database_options options);
 void database_finish(struct database *database);
 
-/* With a NULL column, whether the table exists. */
+/* With a NULL column, whether the table exists. A view counts as one. */
 bool database_has(struct database *database, const char *table, const char *column);
 
 /* `columns` is a comma-separated list of names; one that ends in "?" is NULL where the table

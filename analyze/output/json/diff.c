@@ -28,7 +28,10 @@ static void add_comparability(struct json *out, const struct diff *diff) {
         json_coverage(out, side_names[side], &diff->reports[side]->coverage);
     json_close_object(out);
     json_break_line(out, MEMBER_LINE);
-    json_string(out, "not_comparable", diff->gate.mismatch.data);
+    const char *why = diff->gate.mismatch.data;
+    for (size_t i = 0; !why && i < diff->threshold_count; i++)
+        why = gate_unselectable(&diff->gate, diff->thresholds[i].metric);
+    json_string(out, "not_comparable", why);
 }
 
 static void add_settings(struct json *out, const char *key, const struct diff *diff,
