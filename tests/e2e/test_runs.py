@@ -78,6 +78,14 @@ def test_the_latest_of_several_summaries_or_traces(two_runs, tmp_path):
     assert outcome("--run", "all", tmp_path / "traces") == (10, MIXED)
 
 
+def test_traces_without_times_go_by_their_files_and_say_so(tmp_path):
+    for name, mib in (("before", 1), ("after", 2)):
+        rows = {COPIES: [migration(12 * MS, mib * MIB)], "TARGET_INFO_SESSION_START_TIME": []}
+        os.utime(export(tmp_path / f"{name}.sqlite", **rows), (mib, mib))
+    assert outcome(tmp_path) == (2, OTHERS)
+    assert "Not every run says when it began" in note_of(report(tmp_path), "other-runs")
+
+
 @pytest.mark.parametrize(
     "logs",
     [

@@ -11,23 +11,28 @@
 #include <unistd.h>
 
 #define NO_RUN SIZE_MAX
+enum { NS_PER_S = 1000000000 };
 
 struct choice {
     struct input_list *list;
     struct runs runs;
     bool *is_unwanted, *is_read; /* by run */
+    bool has_times;              /* every run says when it began */
 };
 
-/* Which run a database is of depends on the others. */
+/* Which run a database is of depends on the others. One that does not say when it began has only
+ * the time of its file. */
 static void place_databases(struct input_list *list) {
     struct import_place *const places = import_places(list);
     for (size_t i = 0; i < list->files.count; i++) {
         struct input_file *const file = &list->files.items[i];
         const char *const name = file_name_of(file->path);
+        const uint64_t start =
+            file->session.begin ? file->session.begin : (uint64_t)file->changed * NS_PER_S;
         if (file->kind == INPUT_DATABASE)
             input_add_recording(list, file,
-                                (struct recording){places ? places[i].run : name, "", name,
-                                                   file->session.begin, file->session.end,
+                                (struct recording){places ? places[i].run : name, "", name, start,
+                                                   file->session.end,
                                                    .rank = places ? (uint32_t)places[i].rank : 0,
                                                    .is_import = true});
     }
@@ -73,7 +78,7 @@ static void find_runs(struct runs *runs, struct input_list *list) {
     free(recordings.items);
 }
 
-/* Where times are equal or missing, the order of names decides, as in report1 and report2. */
+/* Where times are equal, the order of names decides, as in report1 and report2. */
 static size_t later_of(const struct runs *runs, size_t a, size_t b) {
     if (a == NO_RUN || runs->all.items[a].start == runs->all.items[b].start)
         return a == NO_RUN ? b : MAX(a, b);
@@ -177,13 +182,10 @@ static void name_other_runs(const struct choice *choice, const char *name) {
     struct buffer others = {0};
     struct buffer *const text = &choice->list->other_runs;
     const size_t count = list_runs(&others, choice, false, name);
-    bool has_times = true;
-    for (size_t run = 0; run < choice->runs.all.count; run++)
-        has_times &= choice->runs.all.items[run].start != 0;
     if (count > 0) {
         buffer_start_sentence(text);
-        buffer_add(text, has_times ? "This is the latest run, "
-                                   : "Not every run says when it began. This is ");
+        buffer_add(text, choice->has_times ? "This is the latest run, "
+                                           : "Not every run says when it began. This is ");
         list_runs(text, choice, true, NULL);
         buffer_printf(
             text,
@@ -199,6 +201,12 @@ bool choose_run(struct input_list *list, const struct input_options *options,
     struct choice choice = {.list = list};
     find_runs(&choice.runs, list);
     const size_t count = choice.runs.all.count;
+    choice.has_times = true;
+    for (size_t run = 0; run < count; run++)
+        choice.has_times &= choice.runs.all.items[run].start != 0;
+    for (size_t i = 0; i < list->files.count; i++)
+        choice.has_times &=
+            list->files.items[i].kind != INPUT_DATABASE || list->files.items[i].session.begin != 0;
     choice.is_unwanted = allocate(count, sizeof(bool));
     choice.is_read = allocate(count, sizeof(bool));
     size_t chosen = NO_RUN;
