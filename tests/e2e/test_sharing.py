@@ -5,7 +5,7 @@ import re
 import zlib
 
 import pytest
-from collector_hosts import host
+from collector_hosts import host, preloading
 from databases import export
 from harness import ROOT, UM_REPORT, dump, report, run, text_report
 from logs import BASE, HTOD, MIB, MS, Log, block_spans
@@ -73,7 +73,7 @@ def test_files_of_an_earlier_release_hide_them_too(suffix):
 )
 def test_the_log_has_them_only_if_asked(options, is_kept, tmp_path):
     (program := tmp_path / "my app").symlink_to(host("kokkos_host"))
-    log = record(program, "10", "x", "10", options=options).log
+    log = record(program, "10", "x", "10", options=options, env=preloading()).log
     assert ("10 x 10" in run(UM_REPORT, "dump", "--arguments", log).stdout) == is_kept
     assert dump(log, "process")[0]["command"] == str(program)
 
