@@ -257,11 +257,14 @@ static uint32_t add_row(struct accounts *accounts, const struct instance *whole,
     struct profile *const profile = accounts->catalog->profile;
     const uint64_t size = whole->end - whole->base;
     struct allocation key = {accounts_name(accounts, whole), .kind = whole->kind};
-    struct allocation_values values = {size, whole->kind != KIND_UNATTRIBUTED, size,
+    struct allocation_values values = {size,
+                                       whole->kind != KIND_UNATTRIBUTED,
+                                       size,
                                        (whole->has_view ? ALLOCATION_IS_VIEW : 0U) |
                                            (whole->has_had_pieces ? ALLOCATION_HAS_PIECES : 0U) |
                                            (whole->is_pooled ? ALLOCATION_IS_POOLED : 0U),
-                                       .whole_marks = whole->whole_marks};
+                                       .whole_marks = whole->whole_marks,
+                                       .seniority = UINT32_MAX - whole->number};
     if (path) {
         key.site = path->site->location;
         key.stack = path->stack;

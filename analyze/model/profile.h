@@ -119,6 +119,7 @@ struct allocation_values {
     /* Bit N is about the frame N calls out from the site, and bit 63 about all further ones. */
     uint64_t parts_at;    /* there it left the path of another allocation that was alive */
     uint64_t launches_at; /* that frame's call also launched kernels */
+    uint64_t seniority;   /* UINT32_MAX less the number of its first instance; 0 where unknown */
 };
 enum allocation_trait {
     ALLOCATION_IS_VIEW = 1 << 0, /* of Kokkos */
@@ -180,10 +181,16 @@ struct presence {
     uint32_t region, kernel, device;
 };
 
-/* Where a frame's file was when its binary was built. The value is that binary's mtime, in ns. */
+/* Where a frame's file was when its binary was built. The value is that binary's mtime, in ns.
+ * sha256 is that of the contents which the recorder saw, or 0. */
 struct source_file {
-    uint32_t file, module, path;
+    uint32_t file, module, path, sha256;
 };
+
+/* The module of a frame's source_file. A script has none, and stands for itself. */
+static inline uint32_t source_owner(const struct frame *frame) {
+    return frame->module ? frame->module : frame->file;
+}
 
 /* Its value is an amount of `unit`. file names the input where that matters. */
 struct note {
