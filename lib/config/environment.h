@@ -9,6 +9,7 @@
 #define UM_NEW_KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
 #define UM_OLD_KOKKOS_VARIABLE "KOKKOS_PROFILE_LIBRARY"
 #define UM_RUN_VARIABLE "UMPROF_RUN"
+#define UM_UNFINALIZED_VARIABLE "UMPROF_UNFINALIZED" /* see lib/session/mpi_state.h */
 #define UM_KOKKOS_TOOL_VARIABLE "UMPROF_KOKKOS_TOOL" /* the user's own, to which we forward */
 
 #define UM_OTHER_TOOL_TEXT                                                                      \

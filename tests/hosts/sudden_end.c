@@ -18,6 +18,8 @@ int main(int count, char **arguments) {
     host_work("work");
     host_wait_for(arguments[2]);
 #ifdef WITH_MPI
+    if (strcmp(arguments[1], "unfinalized") == 0)
+        _exit(0);
     MPI_Abort(MPI_COMM_WORLD, 5);
 #endif
     if (strcmp(arguments[1], "abort") == 0)
