@@ -18,6 +18,7 @@ if ! command -v "${compiler[0]}" >/dev/null; then
 elif [[ $parts != " simulator " ]]; then
     needs_header zlib.h zlib1g-dev zlib-devel
     needs_header elfutils/libdwfl.h libdw-dev elfutils-devel
+    needs_header nettle/sha2.h nettle-dev nettle-devel
     [[ $parts == *analyzer* ]] && needs_header sqlite3.h libsqlite3-dev sqlite-devel
 fi
 if [[ $parts == *collector* && -z $CUDA_VERSION ]]; then

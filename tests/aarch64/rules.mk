@@ -20,6 +20,6 @@ $(BUILD)/tests/aarch64/deep_stack: $(BUILD)/obj/tests/aarch64/deep_stack.o | sim
 	@mkdir -p $(@D)
 	$(CC) $^ $(UM_LDFLAGS) $(SIM_LDLIBS) -o $@
 
-$(AARCH64_SYSROOT)/complete:
+$(AARCH64_SYSROOT)/complete: tests/aarch64/sysroot.sh
 	tests/aarch64/sysroot.sh $(@D)
 	touch $@

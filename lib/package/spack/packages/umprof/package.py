@@ -17,6 +17,7 @@ class Umprof(MakefilePackage):
 
     depends_on("c", type="build")
     depends_on("elfutils")
+    depends_on("nettle@3")
     depends_on("sqlite")
     depends_on("zlib-api")
     depends_on("cuda@12.1:", when="+cuda")
