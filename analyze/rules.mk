@@ -1,5 +1,5 @@
 ANALYZE_MAINS := analyze/cli/main.c analyze/cli/mpi_main.c
-ANALYZE_SOURCES := $(filter-out $(ANALYZE_MAINS),$(wildcard analyze/*/*.c analyze/*/*/*.c))
+ANALYZE_SOURCES := $(filter-out $(ANALYZE_MAINS) analyze/namer/%,$(wildcard analyze/*/*.c analyze/*/*/*.c))
 ANALYZE_OBJECTS := $(call objects,$(ANALYZE_SOURCES))
 
 # Under -fPIC, only hidden functions are inlined. A vector load of fields that were just stored one
@@ -8,7 +8,8 @@ $(ANALYZE_OBJECTS): UM_CFLAGS += -fvisibility=hidden -fno-tree-slp-vectorize
 
 # libiberty's demangler takes the long names that Kokkos makes; the C++ library's is the fallback.
 HAVE_LIBIBERTY ?= $(filter /%,$(shell $(CC) -print-file-name=libiberty.a))
-ANALYZE_LIBS = -lsqlite3 -ldw -lelf -lz -ldl $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
+SYMBOL_LIBS = -ldw -lelf -lnettle -lz -ldl $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
+ANALYZE_LIBS = -lsqlite3 $(SYMBOL_LIBS)
 $(call objects,analyze/symbols/demangle.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
 
 MPICC ?= $(shell command -v mpicc)
@@ -24,6 +25,13 @@ $(call objects,analyze/cli/mpi_main.c): private CC = $(MPICC)
 $(BUILD)/bin/um-report-mpi: $(call objects,analyze/cli/mpi_main.c) $(ANALYZE_OBJECTS) $(FORMAT_OBJECTS)
 	@mkdir -p $(@D)
 	$(MPICC) $(UM_LDFLAGS) $^ $(ANALYZE_LIBS) -o $@
+
+# um-record starts this, so it is installed with the collector.
+NAMER_OBJECTS := $(call objects,$(wildcard $(patsubst %,analyze/%/*.c,namer base input/log symbols)))
+collector: $(BUILD)/libexec/umprof/um-names
+$(BUILD)/libexec/umprof/um-names: $(NAMER_OBJECTS) $(FORMAT_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(UM_LDFLAGS) $^ $(SYMBOL_LIBS) -o $@
 
 # The assembler embeds the HTML report's fixed part. The scripts run in this order.
 PAGE := $(BUILD)/obj/analyze/output/html/umprof-page.html

@@ -144,6 +144,8 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
         return stacks_define(&catalog->stacks, event, failure);
     case UM_EVENT_MODULE_GONE:
     case UM_EVENT_FRAME:
+    case UM_EVENT_SYMBOL:
+    case UM_EVENT_SOURCE_FILE:
         return stacks_define(&catalog->stacks, event, failure);
     case UM_EVENT_DEVICE:
         read_device(catalog, pending, &event->device);

@@ -4,11 +4,13 @@
 #include "analyze/base/strings.h"
 #include "analyze/model/notes.h"
 #include "analyze/model/site.h"
+#include "analyze/symbols/source_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 struct module {
+    uint32_t id;
     struct module_identity identity;
     uint64_t bias, start, end;
     uint64_t since, until;
@@ -39,12 +41,12 @@ void stacks_init(struct stacks *stacks, struct profile *profile, struct symboliz
 
 static void module_destroy(void *pointer) {
     struct module *const module = pointer;
-    free((char *)module->identity.path);
-    free((char *)module->identity.build_id);
+    module_identity_finish(&module->identity);
     free(module);
 }
 
 void stacks_finish(struct stacks *stacks) {
+    kept_names_finish(&stacks->kept);
     map_finish_with(&stacks->modules, module_destroy);
     map_finish_with(&stacks->frames, free);
     map_finish(&stacks->instructions);
@@ -53,7 +55,11 @@ void stacks_finish(struct stacks *stacks) {
 }
 
 bool stacks_define(struct stacks *stacks, const struct um_event *event, struct failure *failure) {
-    if (event->type == UM_EVENT_MODULE_GONE) {
+    if (event->type == UM_EVENT_SYMBOL) {
+        kept_names_add_symbol(&stacks->kept, event->symbol.module, &event->symbol);
+    } else if (event->type == UM_EVENT_SOURCE_FILE) {
+        kept_names_add_source(&stacks->kept, &event->source_file);
+    } else if (event->type == UM_EVENT_MODULE_GONE) {
         struct module *const module = map_get(&stacks->modules, event->module_gone.id).pointer;
         if (module)
             module->until = event->time;
@@ -62,15 +68,13 @@ bool stacks_define(struct stacks *stacks, const struct um_event *event, struct f
         if (record->id == 0 || map_get(&stacks->modules, record->id).pointer)
             return true;
         struct module *const module = allocate(1, sizeof *module);
-        *module =
-            (struct module){.identity = {copy_text(record->path.data, record->path.length),
-                                         copy_text(record->build_id.data, record->build_id.length),
-                                         record->file_size, record->file_time},
-                            .bias = record->bias,
-                            .start = record->start,
-                            .end = record->end,
-                            .since = event->time,
-                            .until = UINT64_MAX};
+        *module = (struct module){.id = record->id,
+                                  .identity = module_identity_of(record),
+                                  .bias = record->bias,
+                                  .start = record->start,
+                                  .end = record->end,
+                                  .since = event->time,
+                                  .until = UINT64_MAX};
         map_put_pointer(&stacks->modules, record->id, module);
     } else if (event->frame.id != 0 && !map_get(&stacks->frames, event->frame.id).pointer) {
         struct log_frame *const frame = allocate(1, sizeof *frame);
@@ -118,20 +122,18 @@ static uint32_t add_frame(const struct stacks *stacks, const struct source_frame
 }
 
 static void add_source(const struct stacks *stacks, const struct source_frame *source,
-                       const struct module *module) {
-    if (!source->file || !*module->identity.path || (*source->file != '/' && !source->folder))
-        return;
+                       const struct module *module, uint32_t frame_id) {
     struct profile *const profile = stacks->profile;
-    struct buffer path = {0};
-    if (*source->file != '/')
-        buffer_printf(&path, "%s/", source->folder);
-    buffer_add(&path, source->file);
-    const struct source_file key = {profile_add_string(profile, source->file),
-                                    profile_add_string(profile, module->identity.path),
-                                    profile_add_string(profile, path.data)};
-    if (key.file)
-        profile_add(profile, TABLE_SOURCES, &key, &module->identity.file_time);
-    buffer_finish(&path);
+    const struct frame frame = *(const struct frame *)profile_key(profile, TABLE_FRAMES, frame_id);
+    if (!frame.file)
+        return;
+    char *const path = source_path_of(source);
+    const char *const sha256 = kept_names_digest(&stacks->kept, module ? module->id : 0, path);
+    const struct source_file key = {frame.file, source_owner(&frame),
+                                    profile_add_string(profile, path),
+                                    profile_add_string(profile, sha256)};
+    profile_add(profile, TABLE_SOURCES, &key, &(uint64_t){module ? module->identity.file_time : 0});
+    free(path);
 }
 
 static bool is_cuda(struct stacks *stacks, uint32_t frame) {
@@ -179,6 +181,14 @@ static const char *log_string(const struct stacks *stacks, uint32_t id) {
     return profile_string(stacks->profile, log_strings_profile_id(stacks->strings, id));
 }
 
+static void push_source(struct stacks *stacks, struct partial_stack *partial,
+                        const struct source_frame *source, const struct module *module,
+                        const struct um_frame *record) {
+    const uint32_t frame = add_frame(stacks, source, module, record);
+    add_source(stacks, source, module, frame);
+    push_frame(stacks, partial, frame, record->is_exact);
+}
+
 static void push_record(struct stacks *stacks, struct partial_stack *partial,
                         const struct um_frame *record, struct module *module) {
     if (partial->is_inside_cuda && !record->is_exact)
@@ -189,18 +199,16 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
         /* nsys puts the address in place of a name that it could not find. */
         if (has_prefix(or_empty(given.function), "0x"))
             given.function = NULL;
-        push_frame(stacks, partial, add_frame(stacks, &given, module, record), record->is_exact);
+        push_source(stacks, partial, &given, module, record);
         return;
     }
-    /* A return address can already belong to the next line. */
-    const struct resolved_address *const resolved = symbolizer_resolve(
-        stacks->symbolizer, &module->identity, record->pc - module->bias - !record->is_exact);
+    const uint64_t address = frame_address(record, module->bias);
+    const struct resolved_address *const resolved =
+        symbolizer_improve(stacks->symbolizer, &module->identity, address,
+                           kept_names_find(&stacks->kept, module->id, address));
     note_binary(stacks, module, resolved->state);
-    for (size_t i = 0; i < resolved->count; i++) {
-        add_source(stacks, &resolved->frames[i], module);
-        push_frame(stacks, partial, add_frame(stacks, &resolved->frames[i], module, record),
-                   record->is_exact);
-    }
+    for (size_t i = 0; i < resolved->count; i++)
+        push_source(stacks, partial, &resolved->frames[i], module, record);
 }
 
 /* A fault in the user's own code has its place. Callers that only some of its faults have would

@@ -5,6 +5,7 @@
 #include "analyze/attribute/attribute.h"
 #include "analyze/attribute/limits.h"
 #include "analyze/attribute/log_strings.h"
+#include "analyze/symbols/kept_names.h"
 
 struct stacks {
     struct profile *profile;
@@ -12,6 +13,7 @@ struct stacks {
     struct log_strings *strings;
     struct passed_limits *passed;
     uint32_t process;
+    struct kept_names kept;
     struct map modules;      /* by log id */
     struct map frames;       /* by log id */
     struct map instructions; /* address -> stack, where that cannot change any more */
@@ -23,7 +25,7 @@ void stacks_init(struct stacks *stacks, struct profile *profile, struct symboliz
                  struct log_strings *strings, struct passed_limits *passed);
 void stacks_finish(struct stacks *stacks);
 
-/* Takes module and frame records. Fails on a stack deeper than STACK_DEPTH_MAX. */
+/* Takes module, frame, symbol and source records. Fails on a stack deeper than STACK_DEPTH_MAX. */
 bool stacks_define(struct stacks *stacks, const struct um_event *event, struct failure *failure);
 
 /* Frames from the outermost CUDA call inwards are left out, apart from a faulting instruction. */

@@ -1,17 +1,24 @@
+/* A log can come from anyone, and can name any file. So a file is quoted only if the log has its
+ * hash, which shows that the recorder had these contents, or if it lies in a folder that the reader
+ * named. */
 #include "analyze/findings/source.h"
 
 #include "analyze/base/clean_text.h"
 #include "analyze/base/strings.h"
 #include "analyze/model/language.h"
 #include "analyze/model/site.h"
+#include "analyze/symbols/source_text.h"
 #include "analyze/symbols/variable.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-enum { FILE_BYTES_MAX = 16 << 20, QUOTE_BYTES_MAX = 200, NS_PER_S = 1000000000 };
+enum { QUOTE_BYTES_MAX = 200 };
+
+struct recorded_file {
+    const char *path;
+    const char *sha256; /* NULL where the input has none */
+};
 
 static void source_line_destroy(void *pointer) {
     struct source_line *const line = pointer;
@@ -24,55 +31,87 @@ void sources_finish(struct sources *sources) {
     map_finish_with(&sources->lines, source_line_destroy);
 }
 
-/* Compilers record no checksum that we can read, so a file counts if it is not newer than `built`.
- */
-static FILE *open_unchanged(const char *path, uint64_t built) {
-    struct stat status;
-    if (*path != '/' || !is_source_file(path) || stat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode) || status.st_size > FILE_BYTES_MAX ||
-        (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec > built)
-        return NULL;
-    return fopen(path, "re");
-}
-
-/* A script has no binary: it was read when its process started. */
-static FILE *open_source(const struct sources *sources, const struct frame *frame) {
-    const struct profile *const profile = sources->profile;
-    if (frame->module == 0)
-        return open_unchanged(profile_string(profile, frame->file), sources->run->start_time);
-    uint32_t found = 0;
+/* Fails where the frame's name stands for several files, or several versions of one. */
+static bool find_recorded(const struct profile *profile, const struct frame *frame,
+                          struct recorded_file *file) {
+    *file = (struct recorded_file){.path = profile_string(profile, frame->file)};
+    size_t count = 0;
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_SOURCES); id++) {
         const struct source_file *const key = profile_key(profile, TABLE_SOURCES, id);
-        if (key->file != frame->file || key->module != frame->module)
+        if (key->file != frame->file || key->module != source_owner(frame))
             continue;
-        if (found != 0)
-            return NULL; /* two folders have a file of that name */
-        found = id;
+        *file = (struct recorded_file){profile_string(profile, key->path),
+                                       profile_string(profile, key->sha256)};
+        count++;
     }
-    if (found == 0)
-        return NULL;
-    uint64_t built;
-    profile_values(profile, TABLE_SOURCES, found, &built);
-    return open_unchanged(
-        profile_string(
-            profile,
-            ((const struct source_file *)profile_key(profile, TABLE_SOURCES, found))->path),
-        built);
+    return count <= 1;
 }
 
-static char *read_line(FILE *file, uint32_t number) {
-    char *line = NULL;
-    size_t capacity = 0;
-    ssize_t length = 0;
-    for (uint32_t i = 0; i < number && length >= 0; i++)
-        length = getline(&line, &capacity, file);
-    while (length > 0 && isspace((unsigned char)line[length - 1]))
-        length--;
-    const size_t indent = length > 0 ? strspn(line, " \t") : 0;
+/* Lines of a file that is known to have changed would be wrong, whoever allows them. */
+static bool read_unless_changed(struct source_text *text, const char *path, const char *sha256) {
+    if (!is_source_file(path) || !source_text_read(text, path))
+        return false;
+    if (!sha256 || strcmp(text->sha256, sha256) == 0)
+        return true;
+    buffer_finish(&text->contents);
+    return false;
+}
+
+/* The tree may have moved, so the path's outer folders are dropped one by one. */
+static bool read_in_folder(struct source_text *text, const char *folder,
+                           struct recorded_file file) {
+    char *const real_folder = realpath(folder, NULL);
+    if (!real_folder)
+        return false;
+    struct buffer path = {0};
+    buffer_printf(&path, "%s%s", real_folder, has_suffix(real_folder, "/") ? "" : "/");
+    const size_t folder_length = path.size;
+    bool is_read = false;
+    for (const char *rest = file.path; rest && !is_read; rest = strchr(rest, '/')) {
+        rest += strspn(rest, "/");
+        buffer_truncate(&path, folder_length);
+        buffer_add(&path, rest);
+        char *const real = realpath(path.data, NULL);
+        is_read = real && strncmp(real, path.data, folder_length) == 0 &&
+                  read_unless_changed(text, real, file.sha256);
+        free(real);
+    }
+    buffer_finish(&path);
+    free(real_folder);
+    return is_read;
+}
+
+static bool read_source(struct source_text *text, const struct profile *profile,
+                        const struct frame *frame) {
+    struct recorded_file file;
+    if (!find_recorded(profile, frame, &file))
+        return false;
+    if (file.sha256 && read_unless_changed(text, file.path, file.sha256))
+        return true;
+    for (const char *const *folder = profile->source_folders; folder && *folder; folder++) {
+        if (read_in_folder(text, *folder, file))
+            return true;
+    }
+    return false;
+}
+
+static char *copy_line(const struct buffer *contents, uint32_t number) {
+    const char *start = buffer_string(contents);
+    const char *const file_end = start + contents->size;
+    const char *end = start;
+    for (uint32_t i = 0; i < number; i++) {
+        if (end == file_end)
+            return NULL;
+        start = end;
+        const char *const newline = memchr(start, '\n', (size_t)(file_end - start));
+        end = newline ? newline + 1 : file_end;
+    }
+    start += strspn(start, " \t");
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
     struct buffer text = {0};
-    if (length > (ssize_t)indent && (size_t)length - indent <= QUOTE_BYTES_MAX)
-        buffer_add_utf8(&text, line + indent, (size_t)length - indent);
-    free(line);
+    if (end > start && end - start <= QUOTE_BYTES_MAX)
+        buffer_add_utf8(&text, start, (size_t)(end - start));
     return text.data;
 }
 
@@ -90,11 +129,11 @@ const struct source_line *source_of(struct sources *sources, uint32_t allocation
     map_put_pointer(&sources->lines, location, line);
     const struct frame *const frame =
         stack_frame(sources->profile, stack_from_location(sources->profile, key->stack, location));
-    FILE *const file = frame && frame->line && frame->file ? open_source(sources, frame) : NULL;
-    if (file) {
-        line->text = read_line(file, frame->line);
+    struct source_text source;
+    if (frame && frame->line && frame->file && read_source(&source, sources->profile, frame)) {
+        line->text = copy_line(&source.contents, frame->line);
         line->variable = line->text ? allocated_variable(line->text, &line->is_view) : NULL;
-        fclose(file);
+        buffer_finish(&source.contents);
     }
     return line;
 }

@@ -1,10 +1,9 @@
-/* The line of source that allocates a row, where its file is at hand and is the one that was built.
- */
+/* The line of source that allocates a row, where its file is at hand and may be quoted. */
 #ifndef UM_FINDINGS_SOURCE_H
 #define UM_FINDINGS_SOURCE_H
 
 #include "analyze/base/map.h"
-#include "analyze/model/run.h"
+#include "analyze/model/profile.h"
 
 struct source_line {
     char *text;     /* without its indentation; NULL where it cannot be quoted */
@@ -12,10 +11,9 @@ struct source_line {
     bool is_view;   /* it is a Kokkos View, and no pointer */
 };
 
-/* Zeroed, with the first two set, is empty. */
+/* Zeroed, with `profile` set, is empty. */
 struct sources {
     const struct profile *profile;
-    const struct run *run;
     struct map lines; /* by location */
 };
 

@@ -7,9 +7,29 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+struct module_identity module_identity_of(const struct um_module *record) {
+    return (struct module_identity){copy_text(record->path.data, record->path.length),
+                                    copy_text(record->build_id.data, record->build_id.length),
+                                    record->file_size, record->file_time};
+}
+
+void module_identity_finish(struct module_identity *identity) {
+    free((char *)identity->path);
+    free((char *)identity->build_id);
+}
+
+char *module_key(const struct module_identity *identity) {
+    struct buffer key = {0};
+    buffer_printf(&key, "%s %s", identity->build_id, identity->path);
+    if (!*identity->build_id)
+        buffer_printf(&key, " %" PRIu64 " %" PRIu64, identity->file_size, identity->file_time);
+    return buffer_release(&key);
+}
 
 static bool matches(Elf *elf, const struct stat *status, const struct module_identity *identity) {
     const void *id = NULL;
@@ -105,6 +125,12 @@ void binary_init(struct binary *binary, const struct module_identity *identity,
     if (paths->sysroot)
         search_root(binary, identity, paths->sysroot);
     search_root(binary, identity, "");
+    if (!binary->program && paths->program) {
+        struct buffer path = {0};
+        buffer_add(&path, paths->program);
+        consider(binary, identity, &path);
+        buffer_finish(&path);
+    }
     for (size_t i = 0; i < paths->debug_folder_count; i++)
         search_folder(binary, identity, "", paths->debug_folders[i]);
     if (binary->program)

@@ -2,6 +2,8 @@
 #ifndef UM_SYMBOLS_BINARY_H
 #define UM_SYMBOLS_BINARY_H
 
+#include "lib/format/events.h"
+
 #include <libelf.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +12,7 @@ struct symbol_paths {
     const char *sysroot; /* may be NULL */
     const char *const *debug_folders;
     size_t debug_folder_count;
+    const char *program; /* tried for any module that is not in its place; may be NULL */
 };
 
 struct module_identity {
@@ -18,6 +21,18 @@ struct module_identity {
     uint64_t file_size;
     uint64_t file_time;
 };
+
+/* It has copies of the record's texts. */
+struct module_identity module_identity_of(const struct um_module *record);
+void module_identity_finish(struct module_identity *identity);
+
+/* Text that is equal for modules from the same file. The caller frees it. */
+char *module_key(const struct module_identity *identity);
+
+/* In the terms of the module's file. A return address can already belong to the next line. */
+static inline uint64_t frame_address(const struct um_frame *frame, uint64_t bias) {
+    return frame->pc - bias - !frame->is_exact;
+}
 
 enum binary_state { BINARY_FOUND, BINARY_MISSING, BINARY_REBUILT };
 

@@ -1,12 +1,11 @@
 #include "analyze/symbols/symbolizer.h"
 
-#include "analyze/base/buffer.h"
 #include "analyze/base/interner.h"
 #include "analyze/base/map.h"
 #include "analyze/symbols/demangle.h"
 
-#include <inttypes.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 struct module {
@@ -48,12 +47,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
 
 static struct module *find_module(struct symbolizer *symbolizer,
                                   const struct module_identity *identity) {
-    struct buffer key = {0};
-    buffer_printf(&key, "%s %s", identity->build_id, identity->path);
-    if (!*identity->build_id)
-        buffer_printf(&key, " %" PRIu64 " %" PRIu64, identity->file_size, identity->file_time);
-    const uint32_t index = interner_add(&symbolizer->identities, key.data) - 1;
-    buffer_finish(&key);
+    char *const key = module_key(identity);
+    const uint32_t index = interner_add(&symbolizer->identities, key) - 1;
+    free(key);
     if (index == symbolizer->modules.count) {
         struct module module = {0};
         binary_init(&module.binary, identity, &symbolizer->paths);
@@ -94,4 +90,20 @@ const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,
     }
     pthread_mutex_unlock(&symbolizer->lock);
     return result;
+}
+
+/* 2 with a line, 1 with only a function, and 0 with neither. */
+static int detail_of(const struct resolved_address *resolved) {
+    return resolved->frames[resolved->count - 1].line ? 2 : resolved->frames[0].function != NULL;
+}
+
+const struct resolved_address *symbolizer_improve(struct symbolizer *symbolizer,
+                                                  const struct module_identity *identity,
+                                                  uint64_t address,
+                                                  const struct resolved_address *kept) {
+    const bool has_other_files = symbolizer->paths.sysroot || symbolizer->paths.debug_folder_count;
+    if (kept && (!has_other_files || kept->frames[kept->count - 1].line))
+        return kept;
+    const struct resolved_address *const found = symbolizer_resolve(symbolizer, identity, address);
+    return !kept || detail_of(found) > detail_of(kept) ? found : kept;
 }

@@ -20,4 +20,10 @@ const struct resolved_address *symbolizer_resolve(struct symbolizer *symbolizer,
                                                   const struct module_identity *identity,
                                                   uint64_t address);
 
+/* What a log has `kept`, unless that is NULL or the folders that the user gave know more. */
+const struct resolved_address *symbolizer_improve(struct symbolizer *symbolizer,
+                                                  const struct module_identity *identity,
+                                                  uint64_t address,
+                                                  const struct resolved_address *kept);
+
 #endif

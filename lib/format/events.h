@@ -15,6 +15,7 @@ enum um_stream {
     UM_STREAM_UM,
     UM_STREAM_SAMPLES,
     UM_STREAM_COUNT,
+    UM_STREAM_PADDING = 254, /* an end marker that was overwritten when names were added */
     UM_STREAM_END = 255,
 };
 
@@ -41,6 +42,9 @@ struct um_text {
     E(13, META, THREAD_NAME, thread_name)          \
     E(14, META, CLOCKS, clocks)                    \
     E(15, META, EXIT, exit)                        \
+    E(16, META, INSTRUCTION, instruction)          \
+    E(17, META, SYMBOL, symbol)                    \
+    E(18, META, SOURCE_FILE, source_file)          \
     E(32, HOST, ALLOCATE, allocate)                \
     E(33, HOST, FREE, free)                        \
     E(34, HOST, PIECE, piece)                      \
@@ -106,6 +110,16 @@ struct um_text {
 #define UM_FIELDS_clocks(F) F(uint64_t, realtime, DELTA) F(uint64_t, monotonic, DELTA)
 /* The status, from 0 to 255, with which the program exited. */
 #define UM_FIELDS_exit(F) F(uint32_t, status, PLAIN)
+/* Each pc that CPU faults have, once, so that naming them takes no pass over the faults. */
+#define UM_FIELDS_instruction(F) F(uint64_t, pc, ADDRESS)
+/* What an address is, in the terms of its module's file. Depth 0 is the function, and the depths
+ * after it are the calls inlined there. function is demangled. folder is where the compiler ran. */
+#define UM_FIELDS_symbol(F) F(uint32_t, module, PLAIN) F(uint64_t, address, DELTA)              \
+    F(uint32_t, depth, PLAIN) F(uint32_t, line, PLAIN) F(struct um_text, function, TEXT)        \
+    F(struct um_text, file, TEXT) F(struct um_text, folder, TEXT)
+/* The hash, in hex, of a file that a module was built from, or of a script if module is 0. */
+#define UM_FIELDS_source_file(F) F(uint32_t, module, PLAIN) F(struct um_text, path, TEXT)       \
+    F(struct um_text, sha256, TEXT)
 
 /* serial pairs a free with its allocation when threads race for one address; 0 pairs by address.
  * is_pooled: it came from a CUDA memory pool. */

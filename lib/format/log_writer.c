@@ -30,16 +30,27 @@ struct um_log_writer {
     uint8_t out[UM_BLOCK_HEADER_SIZE + STORED_CAPACITY];
 };
 
-struct um_log_writer *um_log_writer_create(um_log_sink *sink, void *context, int level) {
+struct um_log_writer *um_log_writer_resume(um_log_sink *sink, void *context, int level,
+                                           uint32_t sequence) {
     struct um_log_writer *const writer = calloc(1, sizeof *writer);
     if (!writer)
         return NULL;
     writer->level = level;
     writer->sink = sink;
     writer->context = context;
-    um_file_header_put(writer->out, UM_LOG_MAGIC, UM_LOG_VERSION);
-    if (deflateInit(&writer->deflater, level) != Z_OK ||
-        !sink(context, writer->out, UM_FILE_HEADER_SIZE)) {
+    writer->sequence = sequence;
+    if (deflateInit(&writer->deflater, level) != Z_OK) {
+        um_log_writer_destroy(writer);
+        return NULL;
+    }
+    return writer;
+}
+
+struct um_log_writer *um_log_writer_create(um_log_sink *sink, void *context, int level) {
+    struct um_log_writer *const writer = um_log_writer_resume(sink, context, level, 0);
+    uint8_t header[UM_FILE_HEADER_SIZE];
+    um_file_header_put(header, UM_LOG_MAGIC, UM_LOG_VERSION);
+    if (writer && !sink(context, header, sizeof header)) {
         um_log_writer_destroy(writer);
         return NULL;
     }

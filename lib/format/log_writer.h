@@ -13,6 +13,10 @@ typedef bool um_log_sink(void *context, const uint8_t *bytes, size_t size);
 
 /* `level` is zlib's. Returns NULL when memory runs out or the sink refuses the file header. */
 struct um_log_writer *um_log_writer_create(um_log_sink *sink, void *context, int level);
+
+/* The same for blocks that follow those of an existing log, so it writes no file header. */
+struct um_log_writer *um_log_writer_resume(um_log_sink *sink, void *context, int level,
+                                           uint32_t sequence);
 void um_log_writer_destroy(struct um_log_writer *writer);
 
 /* Takes effect from the next block. */

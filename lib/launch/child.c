@@ -2,6 +2,7 @@
 
 #include "lib/launch/arguments.h"
 
+#include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -11,17 +12,29 @@
 
 enum { EXIT_BY_SIGNAL = 128 };
 
+void um_close_descriptors_but(int kept) {
+    DIR *const listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const int number = (int)strtol(entry->d_name, NULL, 10);
+        if (number > STDERR_FILENO && number != kept && number != dirfd(listing))
+            close(number);
+    }
+    closedir(listing);
+}
+
+/* Those of job control keep their effect, so that a shell sees the job stop. */
 static sigset_t awaited_signals(void) {
-    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                  SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
     sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        sigaddset(&set, numbers[i]);
+    sigfillset(&set);
+    sigdelset(&set, SIGTSTP);
+    sigdelset(&set, SIGTTIN);
+    sigdelset(&set, SIGTTOU);
     return set;
 }
 
-int um_run_child(int (*become)(const void *context), const void *context) {
+int um_run_child(int (*become)(const void *context), const void *context, int kept) {
     const sigset_t awaited = awaited_signals();
     sigset_t usual;
     sigprocmask(SIG_BLOCK, &awaited, &usual);
@@ -37,6 +50,7 @@ int um_run_child(int (*become)(const void *context), const void *context) {
         um_complain("cannot start a process: %m");
         exit(UM_EXIT_USAGE);
     }
+    um_close_descriptors_but(kept);
     int status = 0;
     for (siginfo_t sent; waitpid(child, &status, WNOHANG) == 0;) {
         /* A terminal signals the whole group, so the child has those already. */

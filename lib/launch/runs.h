@@ -2,11 +2,18 @@
 #ifndef UM_LAUNCH_RUNS_H
 #define UM_LAUNCH_RUNS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 void um_warn_of_other_run(const char *folder, const char *run);
 
-/* Returns once that many logs of the run have ended, or none has for a few seconds. */
-void um_await_logs(const char *folder, const char *run, uint32_t count);
+/* For --report: a file that shows rank 0 that a rank is alive, even before it has a log. Makes the
+ * folder. */
+char *um_heartbeat_path(const char *folder, const char *run, int32_t rank);
+
+/* Returns once `count` logs have ended and no rank runs, or none has shown life for a few seconds.
+ * If our own rank `has_failed`, the others may be stuck until the launcher learns of that from our
+ * exit. Then only the end of a log counts as life. */
+void um_await_ranks(const char *folder, const char *run, uint32_t count, bool has_failed);
 
 #endif

@@ -4,9 +4,12 @@
 #include "lib/config/job.h"
 #include "lib/launch/arguments.h"
 #include "lib/launch/child.h"
+#include "lib/launch/companion.h"
 #include "lib/launch/runs.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -14,6 +17,7 @@
 
 /* As shells have them. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { NAMING_PATIENCE_MS = 5000 }; /* a process that outlives the program holds its namer */
 
 static char *or_exit(char *text) {
     if (!text) {
@@ -24,17 +28,22 @@ static char *or_exit(char *text) {
 }
 
 /* Relative to this program, so that an installation can be moved. */
-static char *installed_file(const char *relative) {
+static char *installed_path(const char *relative) {
     char *const self = or_exit(realpath("/proc/self/exe", NULL));
     *strrchr(self, '/') = '\0';
     char *const path = or_exit(um_format("%s/../%s", self, relative));
+    free(self);
+    return path;
+}
+
+static char *installed_file(const char *relative) {
+    char *const path = installed_path(relative);
     char *const file = realpath(path, NULL);
     if (!file) {
         um_complain("%s: %m. Build or install umprof again.", path);
         exit(UM_EXIT_USAGE);
     }
     free(path);
-    free(self);
     return file;
 }
 
@@ -103,32 +112,84 @@ static int become(char *const *command) {
     return status;
 }
 
-static int become_program(const void *context) {
-    const struct um_arguments *const arguments = context;
-    prepare(arguments);
-    return become(arguments->program);
+struct launch {
+    const struct um_arguments *arguments;
+    struct um_job job;
+    int lifeline; /* as in struct um_companion */
+};
+
+static void start_companion(const struct launch *launch) {
+    char *const namer = installed_path("libexec/umprof/um-names");
+    char *const heartbeat =
+        launch->arguments->should_report && launch->job.rank > 0
+            ? um_heartbeat_path(or_exit(getenv("UMPROF_OUTPUT")), or_exit(getenv(UM_RUN_VARIABLE)),
+                                launch->job.rank)
+            : NULL;
+    um_companion_start(&(struct um_companion){namer, heartbeat, launch->lifeline});
+    free(heartbeat);
+    free(namer);
 }
 
-static int become_reporter(const void *reporter) {
-    char *const folder = getenv("UMPROF_OUTPUT");
-    return become(
-        (char *[]){(char *)reporter, "--run", getenv(UM_RUN_VARIABLE), "--", folder, NULL});
+/* Without a rank, the program may be a launcher whose ranks are recorded. */
+static int become_program(const void *context) {
+    const struct launch *const launch = context;
+    prepare(launch->arguments);
+    if (launch->job.ranks <= 1 ||
+        um_options_select_rank(&launch->arguments->options, launch->job.rank))
+        start_companion(launch);
+    return become(launch->arguments->program);
+}
+
+static int become_reporter(const void *command) {
+    return become(command);
+}
+
+static void report(char *reporter, const struct um_options *options) {
+    char *command[7] = {reporter, "--run", getenv(UM_RUN_VARIABLE)};
+    size_t count = 3;
+    if (options->arguments && !options->no_arguments)
+        command[count++] = "--arguments";
+    command[count++] = "--";
+    command[count] = getenv("UMPROF_OUTPUT");
+    um_run_child(become_reporter, command, -1);
+}
+
+/* A program that dies cannot wait for its names, so we do. */
+static int run_and_await_names(const struct um_arguments *arguments, struct um_job job) {
+    int lifeline[2] = {-1, -1};
+    const bool has_lifeline = pipe2(lifeline, O_CLOEXEC) == 0;
+    const int status =
+        um_run_child(become_program, &(struct launch){arguments, job, lifeline[1]}, lifeline[0]);
+    if (has_lifeline)
+        poll(&(struct pollfd){.fd = lifeline[0], .events = POLLIN}, 1, NAMING_PATIENCE_MS);
+    return status;
+}
+
+/* Rank 0 has no heartbeat, so its file is free to say that the program skipped MPI_Finalize. */
+static int run_and_await_ranks(const struct um_arguments *arguments, struct um_job job,
+                               const char *folder) {
+    const char *const run = or_exit(getenv(UM_RUN_VARIABLE));
+    char *const unfinalized = or_exit(um_heartbeat_path(folder, run, 0));
+    setenv(UM_UNFINALIZED_VARIABLE, unfinalized, true);
+    const int status = run_and_await_names(arguments, job);
+    uint32_t recorded = 0;
+    for (uint32_t rank = 0; rank < job.ranks; rank++)
+        recorded += um_options_select_rank(&arguments->options, (int32_t)rank);
+    um_await_ranks(folder, run, recorded, unlink(unfinalized) == 0 || status != 0);
+    free(unfinalized);
+    return status;
 }
 
 static _Noreturn void record_and_report(const struct um_arguments *arguments, struct um_job job) {
     char *const reporter = installed_file("bin/um-report");
     um_environment_fix_run_name();
-    const int status = um_run_child(become_program, arguments);
-    uint32_t recorded = 0;
-    for (uint32_t rank = 0; rank < job.ranks; rank++)
-        recorded += um_options_select_rank(&arguments->options, (int32_t)rank);
-    const char *const folder = getenv("UMPROF_OUTPUT");
-    if (job.ranks > 1)
-        um_await_logs(folder, getenv(UM_RUN_VARIABLE), recorded);
+    const char *const folder = or_exit(getenv("UMPROF_OUTPUT"));
+    const int status = job.ranks > 1 ? run_and_await_ranks(arguments, job, folder)
+                                     : run_and_await_names(arguments, job);
     const bool could_not_run = WIFEXITED(status) && WEXITSTATUS(status) >= EXIT_CANNOT_RUN &&
                                WEXITSTATUS(status) <= EXIT_NOT_FOUND;
-    if (!could_not_run || (folder && access(folder, F_OK) == 0))
-        um_run_child(become_reporter, reporter);
+    if (!could_not_run || access(folder, F_OK) == 0)
+        report(reporter, &arguments->options);
     free(reporter);
     um_end_like(status);
 }
@@ -148,5 +209,5 @@ int main(int count, char **words) {
         um_warn_of_other_run(or_exit(getenv("UMPROF_OUTPUT")), or_exit(getenv(UM_RUN_VARIABLE)));
     if (job.rank <= 0 && arguments.should_report)
         record_and_report(&arguments, job);
-    return become_program(&arguments);
+    return become_program(&(struct launch){&arguments, job, -1});
 }

@@ -13,6 +13,8 @@ $(addprefix $(FOUND)/,all collector analyzer simulator):
 FOUND_ALL := $(if $(filter all install,$(or $(MAKECMDGOALS),all)),$(FOUND)/all)
 $(FORMAT_OBJECTS): | $(FOUND_ALL)
 $(filter-out $(FORMAT_OBJECTS),$(call objects,$(wildcard lib/*/*.c lib/sources/*/*.c))): | $(or $(FOUND_ALL),$(FOUND)/collector)
-$(ANALYZE_OBJECTS) $(call objects,$(ANALYZE_MAINS)): | $(or $(FOUND_ALL),$(FOUND)/analyzer)
+# The collector's um-names shares objects with the analyzer.
+$(sort $(ANALYZE_OBJECTS) $(NAMER_OBJECTS)) $(call objects,$(ANALYZE_MAINS)): | \
+	$(or $(FOUND_ALL),$(FOUND)/$(if $(filter-out collector,$(MAKECMDGOALS)),analyzer,collector))
 $(SIM_DRIVER_OBJECTS) $(SIM_CUPTI_OBJECTS) $(SIM_RUNTIME_OBJECTS) \
 	$(call objects,$(wildcard workloads/*.cu)): | $(FOUND)/simulator

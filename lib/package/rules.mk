@@ -6,7 +6,8 @@ install install-analyzer uninstall: export DESTINATION = \
 	$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))
 
 ANALYZER_FILES = bin/um-report $(if $(MPICC),bin/um-report-mpi)
-COLLECTOR_FILES := bin/um-record lib/libumprof.so lib/libumprof-system.so libexec/umprof/um-check
+COLLECTOR_FILES := bin/um-record lib/libumprof.so lib/libumprof-system.so \
+	libexec/umprof/um-check libexec/umprof/um-names
 BINDINGS := include/umprof.h share/umprof/umprof.f90 share/umprof/umprof.py
 MAN_DIR := share/man/man1
 DOC_DIR := share/doc/umprof

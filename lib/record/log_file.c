@@ -113,6 +113,11 @@ bool um_log_file_move(struct um_log_file *file, const char *folder, const char *
             has_moved = copy(file, &target);
             unlink(has_moved ? file->path : target.path);
         }
+        if (has_moved) {
+            char *const old = file->path;
+            file->path = target.path;
+            target.path = old;
+        }
         um_log_file_finish(&target);
     } else {
         um_warn(UM_NO_OUTPUT_FOLDER_TEXT, folder);

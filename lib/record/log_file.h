@@ -28,7 +28,7 @@ void um_log_file_finish(struct um_log_file *file);
 /* A um_log_sink. When it fails, it warns and renames the log to say why. */
 bool um_log_file_append(void *file, const uint8_t *bytes, size_t size);
 
-/* If it fails, it warns and the log stays where it is. */
+/* Changes `path`. If it fails, it warns and the log stays where it is. Append nothing after it. */
 bool um_log_file_move(struct um_log_file *file, const char *folder, const char *stem);
 
 #endif

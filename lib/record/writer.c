@@ -4,12 +4,14 @@
 #include "lib/base/descriptor_table.h"
 #include "lib/base/helper.h"
 #include "lib/base/host.h"
+#include "lib/base/table.h"
 #include "lib/config/active_options.h"
 #include "lib/format/log_head.h"
 #include "lib/format/log_writer.h"
 #include "lib/record/batch.h"
 #include "lib/record/log_file.h"
 #include "lib/record/meta.h"
+#include "lib/record/namer.h"
 #include "lib/record/queue.h"
 #include "lib/record/recording.h"
 #include "lib/record/stand_in.h"
@@ -24,7 +26,8 @@ enum {
     START_WAIT_MS = 500,
     FLUSH_EVERY_MS = 1200, /* the timer thread asks sooner, unless CUPTI holds it up */
     STUCK_AFTER_MS = 30 * 1000,
-    ENDING_BYTES = 1024, /* for the last note, block headers and the end marker */
+    ENDING_BYTES = 1024,       /* for the last note, block headers and the end marker */
+    NAMES_BYTES_MAX = 1 << 20, /* left free under --max-size, or else a quarter of that */
 };
 
 static struct writer {
@@ -35,12 +38,25 @@ static struct writer {
     struct um_log_file file;
     char *stand_in;
     struct um_log_writer *log;
+    struct um_table instructions; /* of CPU faults */
     size_t unflushed_bytes;
     atomic_bool should_flush;
     bool is_local, has_failed, is_over_size, is_whole;
 } writer;
 
+static void list_instruction(const struct um_event *fault) {
+    const uint64_t pc = fault->cpu_fault.pc;
+    writer.instructions.entry_size = sizeof pc;
+    if (pc == 0 || um_table_find(&writer.instructions, pc) ||
+        !um_table_put(&writer.instructions, pc))
+        return;
+    writer.unflushed_bytes += um_queued_size(UM_EVENT_INSTRUCTION);
+    um_log_writer_append(writer.log, UM_EVENT(fault->time, INSTRUCTION, instruction, pc));
+}
+
 static void append(const struct um_event *event) {
+    if (event->type == UM_EVENT_CPU_FAULT)
+        list_instruction(event);
     const size_t text = event->type == UM_EVENT_STRING ? event->string.text.length : 0;
     writer.unflushed_bytes += um_queued_size(event->type) + text;
     if (!um_log_writer_append(writer.log, event))
@@ -58,7 +74,9 @@ static void flush(void) {
 }
 
 static bool is_near_cap(size_t margin) {
-    return um_options.max_size && writer.file.size + margin > um_options.max_size;
+    const uint64_t cap = um_options.max_size;
+    const uint64_t names = cap / 4 < NAMES_BYTES_MAX ? cap / 4 : NAMES_BYTES_MAX;
+    return cap && writer.file.size + margin + (um_namer_is_known() ? names : 0) > cap;
 }
 
 /* An event takes less room in the file than in the queue, so that gives a bound. */
@@ -144,7 +162,7 @@ static void deliver(void) {
 }
 
 static void run(struct um_helper *thread) {
-    um_descriptors_make_private(UM_WITH_STDERR);
+    const bool is_private = um_descriptors_make_private(UM_WITH_STDERR);
     if (create_file())
         writer.log = um_log_writer_create(um_log_file_append, &writer.file, USUAL_LEVEL);
     if (writer.log) {
@@ -155,12 +173,16 @@ static void run(struct um_helper *thread) {
         um_recording_switch_off();
     sem_post(&writer.has_begun);
     if (writer.log) {
+        /* If the host could close the connection, the log would be named while we still write. */
+        const int namer = is_private ? um_namer_request(-1, writer.file.path) : -1;
         write_until_stopped(thread);
         um_recording_switch_off();
         end_log();
         if (writer.is_local)
             deliver();
+        um_namer_await(um_namer_request(namer, writer.file.path), &writer.file.progress);
     }
+    um_table_finish(&writer.instructions);
     um_log_writer_destroy(writer.log);
     um_log_file_finish(&writer.file);
 }

@@ -4,6 +4,7 @@
 #include "lib/record/thread.h"
 #include "lib/record/writer.h"
 #include "lib/session/identity.h"
+#include "lib/session/mpi_state.h"
 #include "lib/session/timer.h"
 #include "lib/stacks/interruption.h"
 
@@ -55,6 +56,7 @@ static void end_log(int status, bool is_stuck) {
 }
 
 static void end(int status) {
+    um_tell_of_unfinalized_mpi();
     const pid_t self = getpid();
     if (armed_in != self)
         return;

@@ -5,6 +5,7 @@
 #include "lib/config/active_options.h"
 #include "lib/config/environment.h"
 #include "lib/record/meta.h"
+#include "lib/record/namer.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -19,6 +20,7 @@ static struct um_identity identity;
 
 static void settle(void) {
     identity.job = um_job_read();
+    um_namer_find();
     const char *const run = getenv(UM_RUN_VARIABLE), *const output = getenv("UMPROF_OUTPUT");
     identity.run = run && *run ? strdup(run) : um_job_make_run_name();
     char *const folder = output && *output ? strdup(output)

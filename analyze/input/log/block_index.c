@@ -41,6 +41,17 @@ static bool find_header(int file, uint64_t file_size, uint64_t *offset,
     return false;
 }
 
+/* Names are written after the end marker before that is cancelled, and a kill can come between. */
+static bool is_unfinished_naming(int file, uint64_t offset, uint64_t size, uint64_t sequence) {
+    enum { KNOWN_BYTES = 12 }; /* a header's magic, stream and sequence number */
+    uint8_t expected[UM_BLOCK_HEADER_SIZE];
+    uint8_t found[KNOWN_BYTES];
+    um_block_header_put(expected, &(struct um_block_header){.stream = UM_STREAM_META,
+                                                            .sequence = (uint32_t)sequence});
+    size = MIN(size, sizeof found);
+    return read_exactly(file, found, size, offset) && memcmp(found, expected, size) == 0;
+}
+
 static void scan(struct block_index *index, int file, uint64_t file_size) {
     uint64_t next = UM_FILE_HEADER_SIZE;
     uint64_t offset = next;
@@ -63,7 +74,9 @@ static void scan(struct block_index *index, int file, uint64_t file_size) {
             VECTOR_PUSH(&index->blocks, (struct block_entry){header, stored_at});
     }
     /* Less than a header is what a cut leaves; anything else should have been a block. */
-    if (file_size - next >= (index->has_end ? 1 : UM_BLOCK_HEADER_SIZE))
+    const uint64_t rest = file_size - next;
+    if (index->has_end ? rest > 0 && !is_unfinished_naming(file, next, rest, sequence)
+                       : rest >= UM_BLOCK_HEADER_SIZE)
         index->damaged_blocks++;
 }
 

@@ -1,0 +1,20 @@
+/* Has um-record's helper add names to this process's log. Without um-record, these do nothing.
+ * Apart from um_namer_find, they are for the writer's thread. */
+#ifndef UM_RECORD_NAMER_H
+#define UM_RECORD_NAMER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Reads the environment, which the host may later change. */
+void um_namer_find(void);
+bool um_namer_is_known(void);
+
+/* From now on the log is named when `connection` closes, even if that is because we were killed.
+ * Pass -1 at first, and the result after that. It is -1 where no helper answers. */
+int um_namer_request(int connection, const char *log_path);
+
+/* Closes the connection, and waits for the names. It counts `progress` up meanwhile. */
+void um_namer_await(int connection, atomic_uint *progress);
+
+#endif
