@@ -227,7 +227,7 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
                   const struct team *team, struct failure *failure) {
     const char *const ranks = options->view.filters.ranks;
     const struct symbol_paths paths = {options->sysroot, options->debug_folders.items,
-                                       options->debug_folders.count};
+                                       options->debug_folders.count, NULL};
     struct job job = {.inputs = inputs,
                       .places = import_places(inputs),
                       .team = team,

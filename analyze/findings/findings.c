@@ -181,7 +181,7 @@ void findings_init(struct findings *findings, const struct view *view,
         if (facts_of(facts, cell->allocation).count > 0)
             map_put_number(&diagnosis.selected, cell->allocation, 1);
     }
-    struct sources sources = {profile, view->run, {0}};
+    struct sources sources = {.profile = profile};
     diagnosis.sources = &sources;
     run_setting_init(&diagnosis.setting, profile, view->run);
     index_names(&diagnosis);
