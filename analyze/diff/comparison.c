@@ -26,32 +26,68 @@ static void add_scope(struct buffer *out, const struct fact_index *facts, uint32
                                                                       : 0)));
 }
 
+/* A log without names, whose binary was rebuilt, knows a site only by its module and offset. */
+static const struct frame *site_frame(const struct profile *profile, uint32_t allocation) {
+    const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, allocation);
+    return stack_frame(profile, stack_from_location(profile, key->stack, key->site));
+}
+
+static bool lacks_symbols(const struct profile *profile, uint32_t allocation) {
+    const struct frame *const frame = site_frame(profile, allocation);
+    return frame && frame->module && !frame->function && !frame->line;
+}
+
+static bool has_lines(const struct profile *profile, uint32_t allocation) {
+    const struct frame *const frame = site_frame(profile, allocation);
+    return !frame || frame->line;
+}
+
+/* What two allocations must have in common to be paired. SCOPE_NONE is for sites that cannot be
+ * compared, as one has a line and the other has none. */
+enum scope { SCOPE_CALLER, SCOPE_SITE, SCOPE_NONE };
 struct clues {
-    bool uses_caller, uses_size;
+    enum scope scope;
+    bool uses_size;
 };
 
 static bool is_named_by_site(const struct profile *profile, uint32_t allocation) {
     return is_named_by_line(profile_key(profile, TABLE_ALLOCATIONS, allocation));
 }
 
+static struct allocation_values values_of(const struct profile *profile, uint32_t allocation) {
+    struct allocation_values values;
+    profile_values(profile, TABLE_ALLOCATIONS, allocation, &values);
+    return values;
+}
+
+static int compare_seniority(const void *left, const void *right, void *profile) {
+    const uint32_t a = *(const uint32_t *)left;
+    const uint32_t b = *(const uint32_t *)right;
+    const int order = COMPARE(values_of(profile, b).seniority, values_of(profile, a).seniority);
+    return order ? order : profile_compare(profile, TABLE_ALLOCATIONS, a, b);
+}
+
 /* Gives each allocation without a match a key: its scope, perhaps its size, and its place among
- * those that have both in common. Ids sort with their line numbers in order. */
+ * those that have both in common. That place follows line numbers, which ids sort by. Offsets have
+ * no such order, so without a scope it follows the order in which the program allocated. */
 static struct map keys_of_unmatched(struct interner *keys, const struct fact_index *facts,
                                     const struct map *matches, struct clues clues) {
     const struct profile *const profile = facts->profile;
+    const uint32_t count = profile_count(profile, TABLE_ALLOCATIONS);
     uint32_t *const ids = sorted_ids(profile, TABLE_ALLOCATIONS);
+    if (clues.scope == SCOPE_NONE)
+        sort(ids, count, sizeof *ids, compare_seniority, profile);
     struct map counts = {0};
     struct map found = {0};
-    for (uint32_t i = 0; i < profile_count(profile, TABLE_ALLOCATIONS); i++) {
-        if (!is_named_by_site(profile, ids[i]) || map_get(matches, ids[i]).number)
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_named_by_site(profile, ids[i]) || map_get(matches, ids[i]).number ||
+            (clues.scope != SCOPE_NONE && lacks_symbols(profile, ids[i])))
             continue;
-        struct allocation_values values;
-        profile_values(profile, TABLE_ALLOCATIONS, ids[i], &values);
         struct buffer key = {0};
-        add_scope(&key, facts, ids[i], clues.uses_caller);
-        buffer_add(&key, clues.uses_caller ? "" : "\xfe");
-        buffer_add(&key, "\xfe");
-        buffer_add_number(&key, clues.uses_size ? values.size_bytes + 1 : 0);
+        if (clues.scope != SCOPE_NONE)
+            add_scope(&key, facts, ids[i], clues.scope == SCOPE_CALLER);
+        buffer_printf(&key, "\xfe%u\xfe", clues.scope);
+        buffer_add_number(&key, clues.uses_size ? values_of(profile, ids[i]).size_bytes + 1 : 0);
         const uint32_t group = interner_add(keys, key.data);
         map_put_number(&counts, group, map_get(&counts, group).number + 1);
         buffer_add(&key, "\xfe");
@@ -64,35 +100,55 @@ static struct map keys_of_unmatched(struct interner *keys, const struct fact_ind
     return found;
 }
 
+static void match_by(struct interner *keys, const struct fact_index *const facts[SIDE_COUNT],
+                     struct map matches[SIDE_COUNT], struct clues clues) {
+    struct map found[SIDE_COUNT];
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        found[side] = keys_of_unmatched(keys, facts[side], &matches[side], clues);
+    const struct profile *const base = facts[SIDE_BASE]->profile;
+    const struct profile *const changed = facts[SIDE_NEW]->profile;
+    MAP_EACH (slot, &found[SIDE_BASE]) {
+        const uint32_t old = (uint32_t)slot->value.number;
+        const uint32_t new = (uint32_t)map_get(&found[SIDE_NEW], slot->key).number;
+        if (new == 0 ||
+            (clues.scope == SCOPE_NONE && !lacks_symbols(base, old) &&
+             !lacks_symbols(changed, new) && has_lines(base, old) == has_lines(changed, new)))
+            continue;
+        map_put_number(&matches[SIDE_BASE], old, slot->key);
+        map_put_number(&matches[SIDE_NEW], new, slot->key);
+    }
+    map_finish(&found[SIDE_BASE]);
+    map_finish(&found[SIDE_NEW]);
+}
+
 /* Sizes pair them first, which survives a new allocation among them, and a helper that has
  * gained or lost its other callers; order pairs the rest. */
 static void match_sites(struct interner *keys, const struct fact_index *const facts[SIDE_COUNT],
                         struct map matches[SIDE_COUNT]) {
-    static const struct clues rounds[] = {{true, true}, {false, true}, {true, false}};
-    for (size_t round = 0; round < COUNT_OF(rounds); round++) {
-        struct map found[SIDE_COUNT];
-        for (enum run_side side = 0; side < SIDE_COUNT; side++)
-            found[side] = keys_of_unmatched(keys, facts[side], &matches[side], rounds[round]);
-        for (enum run_side side = 0; side < SIDE_COUNT; side++) {
-            MAP_EACH (slot, &found[side]) {
-                if (!rounds[round].uses_size || map_get(&found[!side], slot->key).number)
-                    map_put_number(&matches[side], slot->value.number, slot->key);
-            }
-        }
-        map_finish(&found[SIDE_BASE]);
-        map_finish(&found[SIDE_NEW]);
-    }
+    static const struct clues rounds[] = {{SCOPE_CALLER, true},
+                                          {SCOPE_SITE, true},
+                                          {SCOPE_CALLER, false},
+                                          {SCOPE_NONE, true},
+                                          {SCOPE_NONE, false}};
+    for (size_t round = 0; round < COUNT_OF(rounds); round++)
+        match_by(keys, facts, matches, rounds[round]);
 }
 
 /* Parts are separated by a byte that no UTF-8 name holds. */
 static void add_identity(struct buffer *out, const struct view *view, const struct interner *keys,
-                         const struct map *matches, size_t row) {
+                         const struct map *matches, enum run_side side, size_t row) {
     const struct profile *const profile = view->profile;
     const struct cell cell = view_key(view, row).cell;
     const struct allocation *const allocation =
         profile_key(profile, TABLE_ALLOCATIONS, cell.allocation);
     if (allocation && is_named_by_site(profile, cell.allocation)) {
-        buffer_add(out, interner_key(keys, (uint32_t)map_get(matches, cell.allocation).number));
+        const uint32_t match = (uint32_t)map_get(matches, cell.allocation).number;
+        if (match)
+            buffer_add(out, interner_key(keys, match));
+        else
+            buffer_printf(out, "%s\xfd%u\xfd%s\xfd%u", profile_string(profile, allocation->name),
+                          allocation->kind, or_empty(profile_string(profile, allocation->site)),
+                          side);
     } else if (allocation) {
         const char *const name = profile_string(profile, allocation->name);
         const bool is_numbered = name[0] == '#' && !allocation->site && has_suffix(name, ")");
@@ -140,7 +196,7 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
 
         for (size_t row = 0; row < views[side]->rows.count; row++) {
             buffer_truncate(&identity, 0);
-            add_identity(&identity, views[side], &keys, &matches[side], row);
+            add_identity(&identity, views[side], &keys, &matches[side], side, row);
             const uint32_t id = interner_add(&comparison->identities, identity.data);
             if (id > comparison->rows.count)
                 VECTOR_PUSH(
