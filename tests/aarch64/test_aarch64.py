@@ -44,7 +44,7 @@ def report_on_arm(*arguments):
 
 @pytest.mark.parametrize(
     "file",
-    ("bin/um-record", "bin/um-report", "libexec/umprof/um-check")
+    ("bin/um-record", "bin/um-report", "libexec/umprof/um-check", "libexec/umprof/um-names")
     + ("lib/libumprof.so", "lib/libumprof-system.so"),
 )
 def test_segments_are_aligned_for_64_kib_pages(file):

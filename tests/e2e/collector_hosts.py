@@ -7,8 +7,9 @@ import time
 from collections import Counter
 
 import pytest
-from harness import BUILD, SANITIZED, UM_RECORD, dump, environment, run
-from simulated import record, sim_env, simulate
+from harness import BUILD, LIBUMPROF, SANITIZED, UM_RECORD, dump, environment, run
+from logs import block_spans
+from simulated import record, scratch_folder, sim_env, simulate
 
 HOSTS = BUILD / "tests/hosts"
 
@@ -99,6 +100,18 @@ def logs_in(folder):
 def recorded(program, *arguments, **options):
     """The only log of a run."""
     return Log(record(program, *arguments, **options).log)
+
+
+def record_without_names(program, *arguments):
+    """With a plain preload, so that reports need the binaries."""
+    folder = scratch_folder()
+    env = {"LD_PRELOAD": LIBUMPROF, "UMPROF_OUTPUT": folder / "logs"}
+    return simulate(program, *arguments, env=env, folder=folder)
+
+
+def size_before_names(log):
+    """Up to the old end marker, which became a block of stream 254."""
+    return next(end for stream, _, end in block_spans(log.read_bytes()) if stream == 254)
 
 
 def warnings_of(result):

@@ -17,6 +17,7 @@ def assert_records_and_reports(prefix, folder):
     run("um-record", "--system-memory", SIM_BIN / "ping_pong", env=env, cwd=folder)
     (logs,) = folder.glob("umprof-*/*.umlog")
     assert "ping-pong" in run("um-report", logs.parent, env=env).stdout
+    assert " symbol " in run("um-report", "dump", logs, env=env).stdout
     libraries = {word for word in run("um-report", "dump", logs, env=env).stdout.split('"')}
     assert str(prefix / "lib/libumprof.so") in libraries
     check = run("um-record", "--check", "--cupti", "libcupti.so.13", env=env, status=None)

@@ -59,7 +59,7 @@ def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):
     home = {"HOME": tmp_path}
     make_here("install", "PREFIX=~/my tools", env=home)
     assert files_under(tmp_path / "my tools") >= {
-        *("bin/um-record", "bin/um-report", "libexec/umprof/um-check"),
+        *("bin/um-record", "bin/um-report", "libexec/umprof/um-check", "libexec/umprof/um-names"),
         *("lib/libumprof.so", "lib/libumprof-system.so", f"share/modulefiles/umprof/{VERSION}"),
         *("share/man/man1/um-record.1", "share/man/man1/um-report.1"),
         *(f"share/bash-completion/completions/{name}" for name in ("um-record", "um-report")),

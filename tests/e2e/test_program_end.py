@@ -4,7 +4,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from collector_hosts import Log, host, preloading, same_with_collector, warnings_of
+from collector_hosts import (
+    Log,
+    host,
+    preloading,
+    same_with_collector,
+    size_before_names,
+    warnings_of,
+)
 from harness import ROOT, SANITIZED, note_codes, report
 from simulated import record
 
@@ -89,7 +96,7 @@ def test_descriptor_taken_between_the_writers_check_and_its_write(tmp_path):
 
 
 def test_writers_warning_reaches_stderr_after_the_host_has_reused_it(tmp_path):
-    room = record(host("descriptors"), tmp_path / "file").log.stat().st_size * 4 // 5
+    room = size_before_names(record(host("descriptors"), tmp_path / "file").log) * 4 // 5
     env = preloading(host("libbad_disk.so")) | {"DISK_BYTES": room}
     (warning,) = warnings_of(record(host("descriptors"), tmp_path / "file", env=env).result)
     assert "No space left" in warning and (tmp_path / "file").read_text() == "host's"

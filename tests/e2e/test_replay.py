@@ -1,17 +1,18 @@
 """Real GPUs' records, fed through CUPTI's entry points into the collector, keep their figures."""
 
+import shutil
 import sys
 
 import pytest
 from harness import ROOT, real_trace, real_traces, report, run
-from simulated import BYTES, COUNTS, FAULTS, record, simulate
+from simulated import BYTES, COUNTS, FAULTS, SIM_BIN, record, simulate
 
 EVENTS = ROOT / "tests/sim/replay/events.py"
 
 
-def replay(name, folder, env, *options):
+def replay(name, folder, env, *options, program="replay"):
     run(sys.executable, EVENTS, *options, real_trace(name), folder / "events")
-    return record("replay", folder / "events", env={"SIM_DEVICES": 4} | env).logs
+    return record(program, folder / "events", env={"SIM_DEVICES": 4} | env).logs
 
 
 def traffic(rows):
@@ -30,7 +31,14 @@ def assert_gives(logs, expected):
 
 @pytest.mark.parametrize("name, expected", real_traces())
 def test_a_replayed_trace_gives_the_vendors_figures(name, expected, tmp_path):
-    assert_gives(replay(name, tmp_path, {}), expected)
+    program = tmp_path / "replay"
+    shutil.copy(SIM_BIN / "replay", program)
+    logs = replay(name, tmp_path, {}, program=program)
+    assert_gives(logs, expected)
+    before = report(logs)
+    program.unlink()
+    assert_gives(logs, expected)
+    assert report(logs) == before
 
 
 @pytest.mark.parametrize("name", ("nvprof-t4-gemm.nvvp", "v100-mc-2gpu-prefetch-allocs.sqlite"))

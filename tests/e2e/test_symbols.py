@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from collector_hosts import record_without_names
 from harness import BUILD, ROOT, dump, note_codes, report, run
 from logs import BASE, HTOD, MIB, MS, Log
 from simulated import record
@@ -18,11 +19,11 @@ LINES = {
 SITE = f"{SOURCE}:{LINES['allocate']}"
 
 
-def recorded(tmp_path, name="program", *arguments):
+def recorded(tmp_path, name="program", *arguments, recorder=record):
     """A private copy of a program, and its log."""
     (tmp_path / "run").mkdir()
     program = shutil.copy(PROGRAMS / name, tmp_path / "run/app")
-    return program, record(program, *arguments).log
+    return program, recorder(program, *arguments).log
 
 
 def site(log, *options):
@@ -47,7 +48,7 @@ def test_sites_lines_and_inlined_frames(tmp_path):
 
 @pytest.mark.parametrize("layout", ["build-id", "flat", "debuglink"])
 def test_a_stripped_binary_with_separate_debug_information(layout, tmp_path):
-    program, log = recorded(tmp_path)
+    program, log = recorded(tmp_path, recorder=record_without_names)
     (build_id,) = (m["build_id"] for m in dump(log, "module") if m["path"] == str(program))
     debug = {
         "build-id": tmp_path / f"debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug",
@@ -59,10 +60,15 @@ def test_a_stripped_binary_with_separate_debug_information(layout, tmp_path):
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
     assert re.fullmatch(r"app\+0x[0-9a-f]+", site(log))
     assert site(log, "--debug-dir", tmp_path / "debug") == SITE
+    named_while_stripped = record(program).log
+    program.unlink()
+    assert re.fullmatch(r"app\+0x[0-9a-f]+", site(named_while_stripped))
+    if layout != "debuglink":  # the link went with the program
+        assert site(named_while_stripped, "--debug-dir", tmp_path / "debug") == SITE
 
 
 def test_a_binary_that_is_elsewhere(tmp_path):
-    program, log = recorded(tmp_path)
+    program, log = recorded(tmp_path, recorder=record_without_names)
     moved = tmp_path / "root" / program.relative_to("/")
     moved.parent.mkdir(parents=True)
     program.rename(moved)
@@ -73,7 +79,7 @@ def test_a_binary_that_is_elsewhere(tmp_path):
 
 @pytest.mark.parametrize("name", ["program", "without_id"])
 def test_a_rebuilt_binary_never_gives_lines(name, tmp_path):
-    program, log = recorded(tmp_path, name)
+    program, log = recorded(tmp_path, name, recorder=record_without_names)
     assert site(log) == SITE
     shutil.copy(PROGRAMS / ("rebuilt" if name == "program" else name), program)
     result = report("--by", "stack,allocation", log)

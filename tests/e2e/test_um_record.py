@@ -195,7 +195,7 @@ def test_size_cap():
 
 
 def test_log_holds_the_command_but_no_environment():
-    log = recorded(annotating(), "an argument", env={"TOKEN": "hunter2"})
+    log = recorded(annotating(), "an argument", options=["--arguments"], env={"TOKEN": "hunter2"})
     assert log.process["command"] == f"{annotating()} an argument"
     assert "hunter2" not in str(log.events)
 
