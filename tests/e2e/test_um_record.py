@@ -17,7 +17,7 @@ from collector_hosts import (
     same_with_collector,
     warnings_of,
 )
-from harness import LIBUMPROF, ROOT, UM_RECORD, note_codes, report, run
+from harness import LIBUMPROF, ROOT, UM_RECORD, note_codes, report, run, text_report
 from simulated import record, sim_env, simulate
 
 SLURM_STEP = {"SLURM_JOB_ID": 77, "SLURM_STEP_ID": 0, "SLURM_PROCID": 5, "SLURM_NTASKS": 8}
@@ -196,8 +196,8 @@ def test_size_cap():
 
 def test_log_holds_the_command_but_no_environment():
     log = recorded(annotating(), "an argument", options=["--arguments"], env={"TOKEN": "hunter2"})
-    assert log.process["command"] == f"{annotating()} an argument"
-    assert "hunter2" not in str(log.events)
+    events = text_report("dump", "--arguments", log.path)
+    assert f'command="{annotating()} an argument"' in events and "hunter2" not in events
 
 
 def test_quiet():
