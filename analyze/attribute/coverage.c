@@ -52,12 +52,6 @@ static void note_doubts(const struct pass *pass) {
                      "Kernels overlapped on one GPU. Traffic at those times is counted under the "
                      "kernel that started last.",
                      pass->ambiguous_bytes, NOTE_UNIT_BYTES);
-    if (pass->guessed_threads > 0)
-        catalog_note(
-            catalog, NOTE_INFERRED_THREAD,
-            "CUPTI names no thread for CPU faults, so their thread and region are inferred "
-            "from the thread that was last active. um-record --fault-stacks records it.",
-            0, NULL);
     if (pass->faults_before_allocation > 0)
         catalog_note(catalog, NOTE_UNMANAGED_FAULTS,
                      "GPU faults before the first managed allocation are on other memory, probably "

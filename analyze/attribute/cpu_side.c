@@ -2,6 +2,7 @@
 #include "analyze/attribute/pass.h"
 
 #include "analyze/base/numbers.h"
+#include "analyze/model/notes.h"
 
 #include <string.h>
 
@@ -34,6 +35,12 @@ void cpu_side_init(struct pass *pass) {
 }
 
 void cpu_side_finish(struct pass *pass) {
+    if (pass->guessed_threads > 0)
+        catalog_note(
+            &pass->catalog, NOTE_INFERRED_THREAD,
+            "CUPTI names no thread for CPU faults, so their thread and region are inferred "
+            "from the thread that was last active. um-record --fault-stacks records it.",
+            0, NULL);
     deque_finish(&pass->cpu_faults);
     deque_finish(&pass->samples);
 }
