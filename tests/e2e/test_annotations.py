@@ -52,6 +52,19 @@ def test_every_form_of_nvtx_from_c():
     assert [row["allocation"] for row in report(recording.logs)["rows"]] == ["resource"]
 
 
+def test_payload_marks_and_ranges_pair_with_plain_ones():
+    recording = record(host("nvtx_payload"))
+    assert recording.result.stdout == "1 0 1 1 0\n"
+    log = Log(recording.log)
+    assert log.values("push", "name") == ["init", "pushed", "solve"]
+    assert log.values("pop", "domain") == ["library", "library", None]
+    assert log.values("range_start", "name") == ["started", "init"]
+    assert log.values("range_end", "id") == log.values("range_start", "id")
+    marks = ["attached", "aligned", "schema", "packed", "full", "plain", None, None]
+    assert log.values("mark", "name") == marks
+    assert "unbalanced-regions" not in note_codes(report(recording.logs))
+
+
 def test_ranges_from_cxx_nest():
     recording = record(host("nvtx_cxx"))
     log = Log(recording.log)

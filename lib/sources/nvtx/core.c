@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/record/ranges.h"
 #include "lib/record/string_ids.h"
+#include "lib/sources/nvtx/schemas.h"
 
 #include <stdlib.h>
 
@@ -16,11 +17,6 @@ struct handle {
 
 enum { HANDLE_BUCKETS = 4096 };
 static struct handle *_Atomic handles[HANDLE_BUCKETS];
-
-struct message {
-    int32_t type;
-    nvtxMessageValue_t value;
-};
 
 static void *handle_of(const char *text) {
     const struct um_string_key key = um_string_key_of(text);
@@ -68,37 +64,57 @@ uint32_t um_nvtx_message_id(int32_t type, nvtxMessageValue_t message) {
     return id;
 }
 
-static struct message message_A(const char *text) {
-    return (struct message){NVTX_MESSAGE_TYPE_ASCII, {.ascii = text}};
+static struct um_nvtx_message message_A(const char *text) {
+    return (struct um_nvtx_message){NVTX_MESSAGE_TYPE_ASCII, {.ascii = text}, 0};
 }
 
-static struct message message_W(const wchar_t *text) {
-    return (struct message){NVTX_MESSAGE_TYPE_UNICODE, {.unicode = text}};
+static struct um_nvtx_message message_W(const wchar_t *text) {
+    return (struct um_nvtx_message){NVTX_MESSAGE_TYPE_UNICODE, {.unicode = text}, 0};
 }
 
-static struct message message_Ex(const nvtxEventAttributes_t *attributes) {
+static struct um_nvtx_message message_in(nvtxDomainHandle_t domain,
+                                         const nvtxEventAttributes_t *attributes) {
     if (!attributes || attributes->size < sizeof *attributes)
-        return (struct message){0};
-    return (struct message){attributes->messageType, attributes->message};
+        return (struct um_nvtx_message){0};
+    if (attributes->messageType == NVTX_MESSAGE_UNKNOWN &&
+        attributes->payloadType == UM_NVTX_PAYLOAD_TYPE_EXT && attributes->reserved0 > 0)
+        return um_nvtx_payload_message(domain, (const void *)attributes->payload.ullValue,
+                                       (size_t)attributes->reserved0);
+    return (struct um_nvtx_message){attributes->messageType, attributes->message, 0};
 }
 
-static void mark(nvtxDomainHandle_t domain, struct message message) {
+static struct um_nvtx_message message_Ex(const nvtxEventAttributes_t *attributes) {
+    return message_in(NULL, attributes);
+}
+
+static uint32_t name_id(struct um_nvtx_message message) {
+    if (message.type != NVTX_MESSAGE_TYPE_ASCII || message.length_max == 0 ||
+        strnlen(message.value.ascii, message.length_max) < message.length_max)
+        return um_nvtx_message_id(message.type, message.value);
+    struct um_shield shield;
+    um_shield_raise(&shield);
+    char *const text = strndup(message.value.ascii, message.length_max);
+    const uint32_t id = um_string_id(text);
+    free(text);
+    um_shield_lower(&shield);
+    return id;
+}
+
+static void mark(nvtxDomainHandle_t domain, struct um_nvtx_message message) {
     struct um_thread *const thread = um_enter();
     if (!thread)
         return;
     if (!thread->is_forwarding)
-        UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id,
-                .name = um_nvtx_message_id(message.type, message.value),
+        UM_EMIT(thread, um_now(), MARK, mark, .thread = thread->id, .name = name_id(message),
                 .domain = handle_id(domain));
     um_leave(thread);
 }
 
-static nvtxRangeId_t start(nvtxDomainHandle_t domain, struct message message) {
+static nvtxRangeId_t start(nvtxDomainHandle_t domain, struct um_nvtx_message message) {
     struct um_thread *const thread = um_enter();
     if (!thread)
         return 0;
-    const uint64_t id = um_range_start(thread, UM_RANGE_NVTX, handle_id(domain),
-                                       um_nvtx_message_id(message.type, message.value));
+    const uint64_t id = um_range_start(thread, UM_RANGE_NVTX, handle_id(domain), name_id(message));
     um_leave(thread);
     return id;
 }
@@ -111,12 +127,11 @@ static void end(nvtxRangeId_t id) {
     um_leave(thread);
 }
 
-static int push(nvtxDomainHandle_t domain, struct message message) {
+static int push(nvtxDomainHandle_t domain, struct um_nvtx_message message) {
     struct um_thread *const thread = um_enter();
     if (!thread)
         return NVTX_NO_PUSH_POP_TRACKING;
-    const int depth = um_range_push(thread, UM_RANGE_NVTX, handle_id(domain),
-                                    um_nvtx_message_id(message.type, message.value));
+    const int depth = um_range_push(thread, UM_RANGE_NVTX, handle_id(domain), name_id(message));
     um_leave(thread);
     return depth;
 }
@@ -149,12 +164,12 @@ static int pop(void) {
 }
 
 static void domain_mark(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *attributes) {
-    mark(domain, message_Ex(attributes));
+    mark(domain, message_in(domain, attributes));
 }
 
 static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain,
                                   const nvtxEventAttributes_t *attributes) {
-    return start(domain, message_Ex(attributes));
+    return start(domain, message_in(domain, attributes));
 }
 
 static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
@@ -163,7 +178,7 @@ static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
 }
 
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *attributes) {
-    return push(domain, message_Ex(attributes));
+    return push(domain, message_in(domain, attributes));
 }
 
 static void name_thread_A(uint32_t id, const char *name) {
@@ -255,4 +270,45 @@ static void install(const NvtxExportTableCallbacks *callbacks, NvtxCallbackModul
 void um_nvtx_core_install(const NvtxExportTableCallbacks *callbacks) {
     install(callbacks, NVTX_CB_MODULE_CORE, core_hooks, NVTX_CBID_CORE_SIZE);
     install(callbacks, NVTX_CB_MODULE_CORE2, domain_hooks, NVTX_CBID_CORE2_SIZE);
+}
+
+#define PAYLOADS const struct um_nvtx_payload *payloads, size_t count
+
+static void mark_payload(nvtxDomainHandle_t domain, PAYLOADS) {
+    mark(domain, um_nvtx_payload_message(domain, payloads, count));
+}
+
+static int push_payload(nvtxDomainHandle_t domain, PAYLOADS) {
+    return push(domain, um_nvtx_payload_message(domain, payloads, count));
+}
+
+/* NCCL pushes plainly and pops with this. A range keeps the name that it began with. */
+static int pop_payload(nvtxDomainHandle_t domain, PAYLOADS) {
+    (void)payloads, (void)count;
+    return domain_pop(domain);
+}
+
+static nvtxRangeId_t start_payload(nvtxDomainHandle_t domain, PAYLOADS) {
+    return start(domain, um_nvtx_payload_message(domain, payloads, count));
+}
+
+static void end_payload(nvtxDomainHandle_t domain, nvtxRangeId_t id, PAYLOADS) {
+    (void)domain, (void)payloads, (void)count;
+    end(id);
+}
+
+/* Users of NVTX 3.2 emit nothing unless a tool answers this. */
+static uint8_t is_domain_enabled(nvtxDomainHandle_t domain) {
+    (void)domain;
+    return true;
+}
+
+void um_nvtx_payload_install(intptr_t *slots) {
+    slots[UM_NVTX_SCHEMA_REGISTER] = (intptr_t)um_nvtx_schema_register;
+    slots[UM_NVTX_MARK_PAYLOAD] = (intptr_t)mark_payload;
+    slots[UM_NVTX_PUSH_PAYLOAD] = (intptr_t)push_payload;
+    slots[UM_NVTX_POP_PAYLOAD] = (intptr_t)pop_payload;
+    slots[UM_NVTX_START_PAYLOAD] = (intptr_t)start_payload;
+    slots[UM_NVTX_END_PAYLOAD] = (intptr_t)end_payload;
+    slots[UM_NVTX_DOMAIN_IS_ENABLED] = (intptr_t)is_domain_enabled;
 }

@@ -2,13 +2,12 @@
 #ifndef UM_NVTX_EXTENSION_ABI_H
 #define UM_NVTX_EXTENSION_ABI_H
 
-#include "lib/sources/nvtx/core.h"
+#include "lib/sources/nvtx/message.h"
 
 enum {
     UM_NVTX_MEMORY_MODULE = 1,
     UM_NVTX_PAYLOAD_MODULE = 2,
-    UM_NVTX_DOMAIN_IS_ENABLED = 7, /* a slot of the payload module */
-    UM_NVTX_MAJOR_VERSION = 1,     /* the high byte of compatId */
+    UM_NVTX_MAJOR_VERSION = 1, /* the high byte of compatId */
     UM_NVTX_VIRTUAL_ADDRESS = 1,
 };
 
@@ -71,10 +70,76 @@ struct um_nvtx_region_name {
     nvtxMessageValue_t name;
 };
 
-#if __has_include(<nvtx3/nvToolsExtMem.h>)
-#include <nvtx3/nvToolsExtMem.h>
+enum um_nvtx_payload_slot {
+    UM_NVTX_SCHEMA_REGISTER,
+    UM_NVTX_MARK_PAYLOAD = 2,
+    UM_NVTX_PUSH_PAYLOAD,
+    UM_NVTX_POP_PAYLOAD,
+    UM_NVTX_START_PAYLOAD,
+    UM_NVTX_END_PAYLOAD,
+    UM_NVTX_DOMAIN_IS_ENABLED,
+    UM_NVTX_PAYLOAD_SLOTS,
+};
+
+/* An event's payloadType where it points to `reserved0` payloads. */
+#define UM_NVTX_PAYLOAD_TYPE_EXT ((int32_t)0xDFBD0009)
+#define UM_NVTX_FIRST_DYNAMIC_SCHEMA (UINT64_C(1) << 32)
+
+enum {
+    UM_NVTX_HAS_NAME = 1 << 1, /* in a schema's fieldMask */
+    UM_NVTX_HAS_ENTRIES = 3 << 4,
+    UM_NVTX_HAS_ALIGNMENT = 1 << 7,
+    UM_NVTX_HAS_SCHEMA_ID = 1 << 8,
+
+    UM_NVTX_POINTER = 1 << 1, /* in an entry's flags */
+    UM_NVTX_RELATIVE = 3 << 2,
+    UM_NVTX_ARRAY = 7 << 4,
+    UM_NVTX_FIXED_ARRAY = 1 << 4,
+    UM_NVTX_TERMINATED_ARRAY = 2 << 4,
+    UM_NVTX_ROLE = 3 << 10,
+    UM_NVTX_EVENT_MESSAGE = 1 << 10,
+
+    UM_NVTX_TYPE_CSTRING = 75,
+    UM_NVTX_TYPE_UTF8 = 76,
+    UM_NVTX_TYPE_UTF32 = 78,
+    UM_NVTX_TYPE_STRING_HANDLE = 80,
+};
+
+struct um_nvtx_payload {
+    uint64_t schemaId;
+    size_t size; /* SIZE_MAX for unknown */
+    const void *payload;
+};
+
+struct um_nvtx_entry {
+    uint64_t flags, type;
+    const char *name, *description;
+    uint64_t arrayOrUnionDetail, offset;
+    const void *semantics, *reserved;
+};
+
+struct um_nvtx_schema {
+    uint64_t fieldMask;
+    const char *name;
+    uint64_t type, flags;
+    const struct um_nvtx_entry *entries;
+    size_t numEntries, payloadStaticSize, packAlign;
+    uint64_t schemaId;
+};
+
 #define UM_CHECK_NVTX(ours, our_field, theirs, their_field) \
     _Static_assert(offsetof(struct ours, our_field) == offsetof(theirs, their_field), #theirs)
+
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+UM_CHECK_NVTX(um_nvtx_payload, payload, nvtxPayloadData_t, payload);
+UM_CHECK_NVTX(um_nvtx_entry, reserved, nvtxPayloadSchemaEntry_t, reserved);
+UM_CHECK_NVTX(um_nvtx_schema, schemaId, nvtxPayloadSchemaAttr_t, schemaId);
+_Static_assert(UM_NVTX_DOMAIN_IS_ENABLED == NVTX3EXT_CBID_nvtxDomainIsEnabled, "slots");
+#endif
+
+#if __has_include(<nvtx3/nvToolsExtMem.h>)
+#include <nvtx3/nvToolsExtMem.h>
 UM_CHECK_NVTX(um_nvtx_segment, functionSlots, nvtxExtModuleSegment_t, functionSlots);
 UM_CHECK_NVTX(um_nvtx_module, segments, nvtxExtModuleInfo_t, segments);
 UM_CHECK_NVTX(um_nvtx_range, ptr, nvtxMemVirtualRangeDesc_t, ptr);

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/table.h"
+#include "lib/sources/nvtx/core.h"
 #include "lib/sources/nvtx/extension_abi.h"
 #include "lib/stacks/stacks.h"
 

@@ -1,5 +1,6 @@
 #include "lib/sources/nvtx/nvtx.h"
 
+#include "lib/sources/nvtx/core.h"
 #include "lib/sources/nvtx/extension_abi.h"
 #include "lib/sources/nvtx/memory.h"
 
@@ -18,18 +19,13 @@ static bool is_module(const struct um_nvtx_module *module, uint16_t id, size_t s
            module->segmentsCount > 0 && module->segments->slotCount >= slots;
 }
 
-/* Users of NVTX 3.2 emit nothing unless a tool answers this. */
-static uint8_t is_domain_enabled(nvtxDomainHandle_t domain) {
-    (void)domain;
-    return true;
-}
-
 /* Other slots stay empty, and do nothing. */
 bool um_nvtx_attach_extension(const struct um_nvtx_module *module) {
-    if (is_module(module, UM_NVTX_PAYLOAD_MODULE, UM_NVTX_DOMAIN_IS_ENABLED + 1))
-        module->segments->functionSlots[UM_NVTX_DOMAIN_IS_ENABLED] = (intptr_t)is_domain_enabled;
-    if (!is_module(module, UM_NVTX_MEMORY_MODULE, UM_NVTX_MEMORY_SLOTS))
+    if (is_module(module, UM_NVTX_PAYLOAD_MODULE, UM_NVTX_PAYLOAD_SLOTS))
+        um_nvtx_payload_install(module->segments->functionSlots);
+    else if (is_module(module, UM_NVTX_MEMORY_MODULE, UM_NVTX_MEMORY_SLOTS))
+        um_nvtx_memory_install(module->segments->functionSlots);
+    else
         return false;
-    um_nvtx_memory_install(module->segments->functionSlots);
     return true;
 }
