@@ -4,10 +4,10 @@
 
 enum um_origin { UM_ORIGIN_COLLECTOR, UM_ORIGIN_NSYS, UM_ORIGIN_NVPROF };
 
-/* How an import came by a frame that the event itself did not record. */
+/* Where a frame comes from that the event itself did not record. */
 enum um_inference {
     UM_NOT_INFERRED,
-    UM_INFERRED_FROM_SAMPLES,     /* CPU samples near a fault agree on this caller */
+    UM_INFERRED_FROM_SAMPLES,     /* samples of the faulting code agree on this caller */
     UM_INFERRED_FROM_DATA_REGION, /* the line opens an OpenACC data region around the call */
 };
 
@@ -123,6 +123,7 @@ enum um_loss_kind {
 #define UM_PROPERTY_DRIVER_CUDA "driver.cuda"       /* imports: the newest CUDA that it runs */
 #define UM_PROPERTY_ADDRESSING "addressing"         /* "ats", "hmm" or "none" */
 #define UM_PROPERTY_COHERENT_MODE "coherent_mode"   /* "numa" or "driver" (CDMM) */
+#define UM_PROPERTY_DEVICES_FROM "devices_from"     /* "driver" where CUPTI described no GPU */
 #define UM_PROPERTY_NUMA_BALANCING "numa_balancing" /* as /proc/sys/kernel/numa_balancing */
 #define UM_PROPERTY_TUNABLE_PREFIX "nvidia_uvm."
 #define UM_PROPERTY_RECORDED_RANKS "recorded_ranks"        /* a number list; absent means all */

@@ -7,7 +7,7 @@ import sys
 import pytest
 from collector_hosts import Log, host, preloading, recorded, same_with_collector, warnings_of
 from harness import SANITIZED, note_codes, report, text_report
-from simulated import SIM_LIB, assert_rows_equal_ledger, record_workload
+from simulated import SIM_LIB, assert_rows_equal_ledger, record_workload, scratch_folder
 
 
 def noted(env, program="plain"):
@@ -116,3 +116,27 @@ def test_cupti_is_chosen_by_place_and_then_by_version(tmp_path):
     assert chosen_cupti(**env) == str(newer)
     on_path = put_cupti(tmp_path / "module", "libcupti.so.12")
     assert chosen_cupti(**env, LD_LIBRARY_PATH=on_path.parent) == str(on_path)
+
+
+@pytest.mark.parametrize("env", [{}, {"SIM_COHERENT": 1, "SIM_DEVICES": 2}])
+def test_without_device_records_the_driver_describes_the_same_gpus(env):
+    fields = ("device", "name", "uuid", "memory_bytes", "numa_node")
+    from_cupti, from_driver = (
+        recorded(host("plain"), env=env | {"SIM_NO_DEVICE_RECORDS": silent}, status=7)
+        for silent in (0, 1)
+    )
+    assert len(from_cupti.of("device")) == env.get("SIM_DEVICES", 1)
+    assert from_driver.values("device", *fields) == sorted(from_cupti.values("device", *fields))
+    assert "devices_from" in from_driver.values("property", "key")
+    assert "devices_from" not in from_cupti.values("property", "key")
+    assert not from_driver.of("note")
+
+
+def test_without_device_records_a_shared_gpu_is_still_found():
+    folder = scratch_folder()
+    for rank in range(2):
+        job = {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "job"}
+        logs = record_workload(
+            "shared_gpu", env=job | {"SIM_NO_DEVICE_RECORDS": 1}, folder=folder
+        ).logs
+    assert "shared-gpu" in {finding["id"] for finding in report(logs)["findings"]}

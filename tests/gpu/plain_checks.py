@@ -63,6 +63,15 @@ def check_collector(bench: Bench) -> None:
     bench.expect("log", is_complete, "complete" if is_complete else notes or "there is no report")
 
 
+def check_devices(bench: Bench) -> None:
+    """Settles whether DEVICE records come to a tool that the driver loads while it starts."""
+    events = bench.events("plain")
+    devices = [e for e in events if e["event"] == "device" and e["uuid"] and e["memory_bytes"]]
+    asked = any(e["event"] == "property" and e["key"] == "devices_from" for e in events)
+    names = ", ".join(sorted({device["name"] for device in devices})) or "none"
+    bench.expect("devices", bool(devices), f"{names}, from {'the driver' if asked else 'CUPTI'}")
+
+
 def check_device_memory(bench: Bench) -> None:
     outcome = bench.record("device_memory", bench.target / "check/device_memory")
     events = [e for e in bench.events("device_memory") if e["event"] == "device_memory"]
@@ -91,5 +100,6 @@ def run_plain_checks(bench: Bench) -> None:
     check_injection(bench)
     check_configuring(bench)
     check_collector(bench)
+    check_devices(bench)
     check_device_memory(bench)
     measure_launches(bench)

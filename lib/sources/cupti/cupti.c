@@ -6,6 +6,7 @@
 #include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/defects.h"
 #include "lib/sources/cupti/device_memory.h"
+#include "lib/sources/cupti/devices.h"
 #include "lib/sources/cupti/machine.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/records.h"
@@ -26,20 +27,25 @@ void um_cupti_flush(void) {
 
 static void tick(void) {
     um_cupti_flush();
-    if (has_context) /* before that, the driver may be absent or still starting */
+    if (has_context) { /* before that, the driver may be absent or still starting */
         um_machine_describe();
-    else if (um_refusal_is_waiting() && um_machine_has_gpu())
+        um_devices_log_the_rest();
+    } else if (um_refusal_is_waiting() && um_machine_has_gpu()) {
         um_refusal_settle(true);
+    }
 }
 
 static void finish(void) {
     um_machine_finish();
     if (is_injected)
         um_refusal_settle(has_context || um_machine_has_gpu());
-    if (!atomic_exchange(&is_attached, false))
-        return;
-    if (has_context)
+    const bool was_attached = atomic_exchange(&is_attached, false);
+    if (was_attached && has_context)
         um_records_finish();
+    if (has_context)
+        um_devices_log_the_rest();
+    if (!was_attached)
+        return;
     um_counters_finish(um_records_lack_counters());
     struct um_thread *const thread = um_enter();
     if (thread) {

@@ -4,6 +4,7 @@
 #include "lib/record/meta.h"
 #include "lib/sources/cupti/cuda_abi.h"
 #include "lib/sources/cupti/defects.h"
+#include "lib/sources/cupti/devices.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -17,6 +18,7 @@ static atomic_bool is_described;
 void um_machine_attach(void) {
     void *const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     get_attribute = driver ? dlsym(driver, "cuDeviceGetAttribute") : NULL;
+    um_devices_attach(driver);
     dlerror();
 }
 

@@ -1,9 +1,9 @@
 #include "lib/sources/cupti/records.h"
 
 #include "lib/base/clock.h"
-#include "lib/base/hex.h"
 #include "lib/format/counter.h"
 #include "lib/record/string_ids.h"
+#include "lib/sources/cupti/devices.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/refusals.h"
 
@@ -73,21 +73,6 @@ static void set_once(atomic_bool *flag) {
         *flag = true;
 }
 
-static void take_device(const struct um_device_record *record) {
-    const CUpti_ActivityDevice4 *const r = &record->base;
-    if (!r->isCudaVisible)
-        return;
-    char uuid[2 * sizeof r->uuid + 1];
-    um_hex(r->isMigEnabled ? r->migUuid.bytes : r->uuid.bytes, sizeof r->uuid, uuid);
-    const bool has_node = um_cupti.version >= UM_CUPTI_WITH_NUMA && record->isNumaNode;
-    struct um_event *const event =
-        UM_EVENT(um_now(), DEVICE, device, .device = r->id, .memory_bytes = r->globalMemorySize,
-                 .numa_node = has_node ? (int32_t)record->numaId : -1, .name = um_text_of(r->name),
-                 .uuid = um_text_of(uuid));
-    um_listener.observe(event);
-    um_meta(event);
-}
-
 static void take_record(struct um_thread *thread, const CUpti_Activity *record) {
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
@@ -114,7 +99,7 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
         um_pools_take_record(thread, (const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_DEVICE:
-        take_device((const void *)record);
+        um_devices_take_record((const void *)record);
         break;
     default:
         break;
@@ -224,7 +209,7 @@ CUptiResult um_records_enable(void) {
     const CUptiResult result = um_cupti.ActivityRegisterCallbacks(give_buffer, take_buffer);
     if (result != CUPTI_SUCCESS)
         return result;
-    enable(CUPTI_ACTIVITY_KIND_DEVICE, "devices");
+    um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE); /* the driver can stand in for these */
     enable(CUPTI_ACTIVITY_KIND_MEMORY2, "__managed__ variables");
     enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets");
     enable(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpys");

@@ -84,7 +84,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     }
     if (result != CUPTI_SUCCESS || atomic_exchange(&is_enabled[kind], true))
         return result;
-    if (kind == CUPTI_ACTIVITY_KIND_DEVICE)
+    /* The real one promises these only to a tool that came before CUDA began to initialise. */
+    if (kind == CUPTI_ACTIVITY_KIND_DEVICE && !sim_number("SIM_NO_DEVICE_RECORDS", 0))
         for (int device = 0; device < sim_settings()->devices; device++)
             sim_delivery_add(&(struct sim_record){
                 .kind = kind, .device = (uint32_t)device, .name = sim_settings()->device_name});

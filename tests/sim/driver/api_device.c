@@ -28,6 +28,8 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
     SIM_RETURN_ON_ERROR(check_device(device));
+    if (sim_number("SIM_NO_DEVICE_RECORDS", 0) == 2)
+        return CUDA_ERROR_INVALID_VALUE;
     sim_device_uuid(device, uuid->bytes);
     return CUDA_SUCCESS;
 }
