@@ -55,6 +55,7 @@ struct um_text {
     E(43, HOST, LAUNCH, launch)                    \
     E(44, HOST, CALL, call)                        \
     E(45, HOST, DEVICE_MEMORY, device_memory)      \
+    E(46, HOST, THREAD_END, thread_end)            \
     E(64, GPU, OPERATION, operation)               \
     E(80, UM, MIGRATION, migration)                \
     E(81, UM, CPU_FAULT, cpu_fault)                \
@@ -64,7 +65,8 @@ struct um_text {
     E(85, UM, REMOTE_MAP, remote_map)              \
     E(86, UM, OTHER_COUNTER, other_counter)        \
     E(96, SAMPLES, FAULT_SAMPLE, fault_sample)     \
-    E(97, SAMPLES, RESIDENCY, residency)
+    E(97, SAMPLES, RESIDENCY, residency)           \
+    E(98, SAMPLES, FAULT_FLOOD, fault_flood)
 
 /* F(type, name, coding). String, frame and module ids count from 1 in each log; 0 is "none".
  * A `stack` is the id of its innermost frame. A `thread` is the kernel's thread id. */
@@ -148,6 +150,8 @@ struct um_text {
 /* cudaMalloc and its relatives. A free repeats the size, stack and device of its allocation. */
 #define UM_FIELDS_device_memory(F) F(uint64_t, bytes, SIZE) F(uint32_t, stack, PLAIN)           \
     F(uint32_t, device, PLAIN) F(uint8_t, is_freed, PLAIN)
+/* A thread that made calls has ended, so no later fault is its own. */
+#define UM_FIELDS_thread_end(F) F(uint32_t, thread, DELTA)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
  * a memcpy copied, where that is known. */
@@ -179,13 +183,16 @@ struct um_text {
     F(uint64_t, value, PLAIN) F(uint64_t, end, DELTA) F(uint32_t, source_id, PLAIN)             \
     F(uint32_t, destination_id, PLAIN) F(uint32_t, flags, PLAIN)
 
-/* A page fault that the kernel sampled; the innermost frame is the faulting instruction. */
+/* A page fault that the kernel sampled; the innermost frame is the faulting instruction. Without
+ * UM_FEATURE_FAULT_STACKS only some faults have one, and it counts as no fault of its own. */
 #define UM_FIELDS_fault_sample(F) F(uint32_t, thread, DELTA) F(uint64_t, address, ADDRESS)      \
     F(uint32_t, stack, PLAIN)
 /* Where one slice of one allocation lived, estimated from samples; the rest was untouched. An
  * allocation has the same slices, at most 64, in each sweep. A sweep's records share one time. */
 #define UM_FIELDS_residency(F) F(uint64_t, address, ADDRESS) F(uint64_t, bytes, SIZE)           \
     F(uint64_t, host_bytes, SIZE) F(uint64_t, gpu_bytes, SIZE)
+/* Page faults began or ceased to come too fast for the default sampling. */
+#define UM_FIELDS_fault_flood(F) F(uint8_t, has_begun, PLAIN)
 /* clang-format on */
 
 #define UM_DECLARE_NUMBER(number, stream, NAME, name) UM_EVENT_##NAME = (number),

@@ -130,6 +130,9 @@ bool um_queue_grow(struct um_queue *queue) {
 }
 
 void um_queue_drop(enum um_event_type type) {
+    /* The default sampling is partial anyway, and no figure rests on it. */
+    if (type == UM_EVENT_FAULT_FLOOD || (type == UM_EVENT_FAULT_SAMPLE && !um_options.fault_stacks))
+        return;
     const enum um_loss_kind kind = type == UM_EVENT_FAULT_SAMPLE           ? UM_LOSS_FAULT_SAMPLES
                                    : um_event_stream(type) == UM_STREAM_UM ? UM_LOSS_QUEUE_UM
                                                                            : UM_LOSS_QUEUE_OTHER;

@@ -1,5 +1,6 @@
 #include "lib/record/thread.h"
 
+#include "lib/base/clock.h"
 #include "lib/record/ranges.h"
 
 #include <stdlib.h>
@@ -23,6 +24,9 @@ static void destroy(void *state) {
     um_shield_raise(&shield);
     is_in_transition = true;
     um_this_thread = NULL;
+    const bool has_made_calls = thread->ranges || thread->stack_memo;
+    if (has_made_calls && !thread->is_inside && um_is_recording())
+        UM_EMIT(thread, um_now(), THREAD_END, thread_end, .thread = thread->id);
     um_queue_close(thread->queue);
     um_range_stack_destroy(thread->ranges);
     if (thread->stack_memo)
