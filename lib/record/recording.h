@@ -13,6 +13,9 @@ struct um_listener {
 
     /* Too much is queued to go on without a writer. The caller may hold any lock of ours. */
     void (*on_backlog)(void);
+
+    /* A CUDA call is about to return to the program, with no lock of ours held. */
+    void (*after_call)(void);
 };
 
 extern atomic_bool um_recording_is_on;

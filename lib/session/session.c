@@ -65,7 +65,8 @@ static bool begin(void) {
     pthread_once(&once, once_per_program);
     um_timer_init(um_identity()->folder, um_identity_log(), um_ending_after_last_thread);
     note_other_tools();
-    um_recording_switch_on((struct um_listener){um_sources_observe, um_timer_start});
+    um_recording_switch_on(
+        (struct um_listener){um_sources_observe, um_timer_start, um_sources_after_call});
     um_ending_arm();
     um_sources_start();
     /* What follows may wait for the loader, while other threads start CUDA. */

@@ -31,6 +31,10 @@ void um_sources_observe(struct um_event *event) {
     CALL_EACH(observe, event);
 }
 
+void um_sources_after_call(void) {
+    CALL_EACH(after_call);
+}
+
 void um_sources_finish(void) {
     CALL_EACH(finish);
 }

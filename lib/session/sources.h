@@ -8,6 +8,7 @@ void um_sources_start(void);
 void um_sources_start_threads(void);
 void um_sources_tick(void);
 void um_sources_observe(struct um_event *event);
+void um_sources_after_call(void);
 void um_sources_finish(void);
 void um_sources_forget(void);
 

@@ -17,6 +17,9 @@ struct um_source {
     /* Sees any source's event about memory or a device before it is queued, with no lock held. */
     void (*observe)(struct um_event *event);
 
+    /* On the program's thread, as a CUDA call returns to it. */
+    void (*after_call)(void);
+
     /* On the timer thread. The program is ending, but CUDA still works; hooks may yet be called. */
     void (*finish)(void);
 

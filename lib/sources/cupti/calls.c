@@ -13,6 +13,7 @@ struct handling {
     bool is_per_thread;
     bool needs_counters;
     bool destroys_context;
+    bool only_waits; /* nothing is logged, but other sources hear of its return */
 };
 
 static void stamp(const struct um_driver_call *call) {
@@ -90,6 +91,7 @@ static const struct handling handlings[UM_CBID_END] = {
     STREAMED(cuStreamSynchronize, WAIT(um_on_stream_synchronize)),
     [ID(cuCtxSynchronize)] = {WAIT(um_on_context_synchronize)},
     [UM_CBID_cuCtxSynchronize_v2] = {WAIT(um_on_context_synchronize_v2)},
+    [ID(cuEventSynchronize)] = {.only_waits = true},
 
     STREAMED(cuMemPrefetchAsync, STAMPED(um_on_prefetch)),
     STREAMED(cuStreamAttachMemAsync, STAMPED(um_on_attach)),
@@ -141,7 +143,9 @@ static const struct handling handlings[UM_CBID_END] = {
 bool um_calls_enable(CUpti_SubscriberHandle subscriber) {
     bool sees_allocations = false;
     for (CUpti_CallbackId id = 0; id < UM_CBID_END; id++) {
-        if (!handlings[id].at_entry && !handlings[id].at_exit && !handlings[id].destroys_context)
+        const struct handling *const handling = &handlings[id];
+        if (!handling->at_entry && !handling->at_exit && !handling->destroys_context &&
+            !handling->only_waits)
             continue;
         const CUptiResult result =
             um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
@@ -166,14 +170,8 @@ static void prepare(const struct handling *handling, const CUpti_CallbackData *d
     }
 }
 
-void um_calls_handle(CUpti_CallbackId id, const CUpti_CallbackData *data) {
-    if (id >= UM_CBID_END)
-        return;
-    const struct handling *const handling = &handlings[id];
-    const bool is_entry = data->callbackSite == CUPTI_API_ENTER;
-    if (is_entry)
-        prepare(handling, data);
-    um_call_handler *const handler = is_entry ? handling->at_entry : handling->at_exit;
+static void run_handler(um_call_handler *handler, const struct handling *handling,
+                        const CUpti_CallbackData *data) {
     struct um_thread *const thread = handler ? um_enter() : NULL;
     if (!thread)
         return;
@@ -183,4 +181,17 @@ void um_calls_handle(CUpti_CallbackId id, const CUpti_CallbackData *data) {
         call.stream = ((const CUstream *)((const char *)call.params + handling->stream_end))[-1];
     handler(&call);
     um_leave(thread);
+}
+
+void um_calls_handle(CUpti_CallbackId id, const CUpti_CallbackData *data) {
+    if (id >= UM_CBID_END)
+        return;
+    const struct handling *const handling = &handlings[id];
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        prepare(handling, data);
+        run_handler(handling->at_entry, handling, data);
+    } else {
+        run_handler(handling->at_exit, handling, data);
+        um_listener.after_call();
+    }
 }
