@@ -202,6 +202,14 @@ static int compare_weights(const void *left, const void *right, void *context) {
                                   : COMPARE(a->place_by_name, b->place_by_name);
 }
 
+static void add_line(struct view *view, uint32_t stack) {
+    const struct frame *const site =
+        stack_frame(view->profile, stack_from_site(view->profile, stack));
+    map_put_number(&view->lines, stack, site->location);
+    if (site->inference == UM_INFERRED_FROM_SAMPLES)
+        map_put_number(&view->inferred_lines, site->location, true);
+}
+
 static void select_cells(struct view *view) {
     struct selection selection = {view->profile, view->run, view->options.filters, {0}, {0}};
     uint32_t only_allocation = 0;
@@ -215,9 +223,7 @@ static void select_cells(struct view *view) {
         only_allocation = cell->allocation;
         if (view->dimensions & DIMENSION(LINE) && cell->stack &&
             !map_get(&view->lines, cell->stack).number)
-            map_put_number(
-                &view->lines, cell->stack,
-                stack_frame(view->profile, stack_from_site(view->profile, cell->stack))->location);
+            add_line(view, cell->stack);
     }
     selection_finish(&selection);
 
@@ -298,5 +304,6 @@ void view_finish(struct view *view) {
     free(view->cells.items);
     free(view->rows.items);
     map_finish(&view->lines);
+    map_finish(&view->inferred_lines);
     *view = (struct view){0};
 }

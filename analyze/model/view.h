@@ -32,8 +32,9 @@ struct view {
     VECTOR(uint32_t) cells;
     VECTOR(struct view_row) rows;
     struct metrics totals;
-    struct map lines;        /* stack -> the location of its site */
-    bool has_one_allocation; /* the filters leave one, whose row the totals then equal */
+    struct map lines;          /* stack -> the location of its site */
+    struct map inferred_lines; /* those locations that samples gave some of their figures */
+    bool has_one_allocation;   /* the filters leave one, whose row the totals then equal */
 
     bool has_spread; /* rows merge several ranks, and their shares are known */
 };

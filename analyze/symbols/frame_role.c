@@ -17,6 +17,9 @@ static const char *const mpi_modules[] = {
     "libmpi[._]*", "libmpich*", "libmpifort*", "libopen-*", "libmca_*", "mca_*", "libuc[cmpst][._]*",
     "libfabric*", NULL};
 
+static const char *const openmp_modules[] = {
+    "libgomp[.-]*", "libomp[.-]*", "libiomp5*", "libnvomp*", "libcraymp*", NULL};
+
 static const char *const library_functions[] = {
     "Kokkos::*", "kokkosp_*", "std::*", "__gnu_cxx::*", "thrust::*", "cub::*", "RAJA::*",
     "umpire::*", "camp::*", "rmm::*", "cuda::*", "amrex::*", "nvtx[A-Z3]*", "umprof_*", "__umprof_MOD_*",
@@ -61,6 +64,10 @@ static bool matches_any(const char *text, const char *const *patterns) {
 bool is_mpi_frame(const char *function, const char *module) {
     return matches_any(or_empty(function), mpi_functions) ||
            matches_any(file_name_of(or_empty(module)), mpi_modules);
+}
+
+bool is_openmp_runtime(const char *module) {
+    return matches_any(file_name_of(or_empty(module)), openmp_modules);
 }
 
 bool is_installed_python(const char *path) {

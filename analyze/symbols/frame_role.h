@@ -17,6 +17,9 @@ bool frame_matches(const char *const *globs, const char *function, const char *f
 /* Whether the code is MPI's or a transport's under it. Either argument may be NULL. */
 bool is_mpi_frame(const char *function, const char *module);
 
+/* Takes NULL. */
+bool is_openmp_runtime(const char *module);
+
 /* Whether a file or binary is in Python's standard library or an installed package; takes NULL. */
 bool is_installed_python(const char *path);
 

@@ -121,6 +121,8 @@ void json_row_key(struct json *out, const struct report *report, size_t row) {
         json_stack(out, "stack", profile, cell->stack);
     if (dimensions & DIMENSION(LINE))
         json_string(out, "line", profile_string(profile, key.line));
+    if (map_get(&report->view.inferred_lines, key.line).number)
+        json_string(out, "inferred_from", "cpu-samples");
     if (dimensions & DIMENSION(CAUSE))
         json_string(out, "cause", cell->cause ? cause_name(cell->cause - 1) : NULL);
     if (dimensions & DIMENSION(DEVICE))

@@ -18,7 +18,8 @@ const char *inference_mark(const struct frame *frame) {
 }
 
 /* An offset alone says little, so it follows its function where there is a symbol. */
-static void add_line(struct buffer *out, const struct profile *profile, uint32_t location) {
+static void add_line(struct buffer *out, const struct view *view, uint32_t location) {
+    const struct profile *const profile = view->profile;
     const char *const text = short_location(profile, location);
     const struct frame *frame = NULL;
     for (uint32_t id = 1;
@@ -31,6 +32,8 @@ static void add_line(struct buffer *out, const struct profile *profile, uint32_t
         buffer_add(out, " at ");
     }
     buffer_add(out, text);
+    if (map_get(&view->inferred_lines, location).number)
+        buffer_add(out, " (inferred)");
 }
 
 void buffer_add_label(struct buffer *out, const struct view *view, const struct row_key *key,
@@ -47,7 +50,7 @@ void buffer_add_label(struct buffer *out, const struct view *view, const struct 
     else if (dimension == BY_STACK && cell->stack)
         buffer_add(out, frame_name(profile, stack_frame(profile, cell->stack)));
     else if (dimension == BY_LINE)
-        add_line(out, profile, key->line);
+        add_line(out, view, key->line);
     else if (dimension == BY_CAUSE && cell->cause)
         buffer_add(out, cause_name(cell->cause - 1));
     else if (dimension == BY_DEVICE && cell->device)
