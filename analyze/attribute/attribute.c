@@ -19,9 +19,8 @@ static void announce(void *context, const struct um_event *event) {
         regions_apply(&pass->regions_ahead, event);
         break;
     case UM_EVENT_LAUNCH:
-        operations_launch(
-            &pass->operations, &event->launch,
-            regions_of_caller(&pass->regions_ahead, event->launch.thread, event->time));
+        operations_launch(&pass->operations, &event->launch,
+                          regions_of_caller(&pass->regions_ahead, event->launch.thread));
         break;
     case UM_EVENT_CALL:
         announce_call(pass, event);
@@ -80,7 +79,7 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_ALLOCATE:
         if (event->allocate.thread != 0)
-            regions_see_caller(&pass->regions, event->allocate.thread, event->time);
+            regions_see_caller(&pass->regions, event->allocate.thread);
         allocation_map_apply(&pass->allocations, event);
         break;
     case UM_EVENT_FREE:
@@ -99,10 +98,11 @@ static void apply(struct pass *pass, const struct um_event *event) {
     case UM_EVENT_POP:
     case UM_EVENT_RANGE_END:
     case UM_EVENT_MARK:
+    case UM_EVENT_THREAD_END:
         regions_apply(&pass->regions, event);
         break;
     case UM_EVENT_LAUNCH:
-        regions_see_caller(&pass->regions, event->launch.thread, event->time);
+        regions_see_caller(&pass->regions, event->launch.thread);
         pass->operations.last_launch = event->time;
         break;
     case UM_EVENT_CALL:
@@ -116,6 +116,9 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_FAULT_SAMPLE:
         apply_fault_sample(pass, event);
+        break;
+    case UM_EVENT_FAULT_FLOOD:
+        pass->is_in_flood = event->fault_flood.has_begun;
         break;
     case UM_EVENT_RESIDENCY:
         apply_residency(pass, event);
@@ -198,6 +201,7 @@ bool attribute_log(struct profile *profile, int file, const char *path,
     struct pass *const pass = allocate(1, sizeof *pass);
     bool is_fine = catalog_init(&pass->catalog, profile, reader, options, failure);
     if (pass->catalog.is_wanted) {
+        fault_callers_init(&pass->fault_callers, &pass->catalog, file);
         struct read_ahead *const source = read_ahead_create(reader, options->has_spare_core);
         pass_init(pass, source, options->observer);
         pass->presences.is_open = options->keeps_presences;

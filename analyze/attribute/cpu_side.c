@@ -3,19 +3,26 @@
 
 #include "analyze/base/numbers.h"
 #include "analyze/model/notes.h"
+#include "analyze/model/site.h"
+#include "analyze/symbols/frame_role.h"
 
 #include <string.h>
 
 enum {
     FAULTS_KEPT = 1024,
     EVENTS_SEARCHED = 1024,
+    SWEEP_FAULTS_SEARCHED = 16,
+    AFTER_GPU_WORK_NS = 1000000,
     RETRY_NS = 1000000,
 };
 
 struct recent_fault {
     uint64_t time;
+    uint64_t own_time; /* differs where it was taken early, for a migration stamped before it */
     uint64_t page;
+    uint64_t pc;
     uint32_t context;
+    bool has_callers;
     bool is_served;
 };
 
@@ -38,16 +45,18 @@ void cpu_side_finish(struct pass *pass) {
     if (pass->guessed_threads > 0)
         catalog_note(
             &pass->catalog, NOTE_INFERRED_THREAD,
-            "CUPTI names no thread for CPU faults, so their thread and region are inferred "
-            "from the thread that was last active. um-record --fault-stacks records it.",
+            "CUPTI names no thread for CPU faults, and several threads were at work. So "
+            "faults that were not sampled have no thread, and a region only if all threads "
+            "were in it.",
             0, NULL);
     deque_finish(&pass->cpu_faults);
     deque_finish(&pass->samples);
+    fault_callers_finish(&pass->fault_callers);
 }
 
 uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
-    pass->guessed_threads += thread == 0 && pass->regions.threads.count > 1;
-    const struct place place = regions_of_fault(&pass->regions, thread, pass->now);
+    pass->guessed_threads += thread == 0 && pass->regions.live_threads > 1;
+    const struct place place = regions_of_fault(&pass->regions, thread);
     if (memcmp(&place, &pass->host_place, sizeof place) != 0 || stack != pass->host_stack ||
         pass->host_context == 0) {
         pass->host_place = place;
@@ -57,8 +66,21 @@ uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
     return pass->host_context;
 }
 
+static bool is_in_openmp(const struct profile *profile, uint32_t stack) {
+    for (; stack != 0; stack = stack_caller(profile, stack)) {
+        if (is_openmp_runtime(profile_string(profile, stack_frame(profile, stack)->module)))
+            return true;
+    }
+    return false;
+}
+
 void announce_fault_sample(struct pass *pass, const struct um_event *event) {
     const struct um_fault_sample *const record = &event->fault_sample;
+    if (record->thread != 0 && !regions_know_thread(&pass->regions, record->thread))
+        regions_add_faulting_thread(
+            &pass->regions, record->thread,
+            is_in_openmp(pass->catalog.profile,
+                         stacks_resolve(&pass->catalog.stacks, record->stack)));
     *(struct sample *)deque_push(&pass->samples) =
         (struct sample){.time = event->time,
                         .page = page_of(pass, record->address),
@@ -68,7 +90,7 @@ void announce_fault_sample(struct pass *pass, const struct um_event *event) {
 }
 
 /* The nearest unmatched sample of the same page, and of the same instruction if there is one. */
-static struct sample *sample_for(const struct pass *pass, const struct um_event *fault) {
+static struct sample *nearest_sample(const struct pass *pass, const struct um_event *fault) {
     const struct deque *const samples = &pass->samples;
     struct sample *nearest = NULL;
     uint64_t before = pass->samples_applied;
@@ -94,21 +116,141 @@ static struct sample *sample_for(const struct pass *pass, const struct um_event 
     return nearest;
 }
 
-static uint32_t context_of_fault(struct pass *pass, const struct um_event *event,
-                                 const struct sample *sample) {
-    struct stacks *const stacks = &pass->catalog.stacks;
-    const uint32_t log_stack =
-        sample && sample->log_stack ? sample->log_stack : event->cpu_fault.stack;
-    return context_on_host(
-        pass, sample ? sample->thread : 0,
-        log_stack ? stacks_resolve(stacks, log_stack)
-                  : stacks_resolve_instruction(stacks, event->cpu_fault.pc, event->time));
+/* Where only some faults have samples, the nearest one can belong to another fault of that page. */
+static bool has_nearer_fault(const struct pass *pass, const struct sample *sample, uint64_t time) {
+    const uint64_t gap = distance(sample->time, time);
+    for (uint64_t i = pass->cpu_faults.tail; i-- > pass->cpu_faults.head;) {
+        const struct recent_fault *const fault = deque_at(&pass->cpu_faults, i);
+        if (fault->own_time + gap < sample->time)
+            break;
+        if (fault->page == sample->page && distance(fault->own_time, sample->time) < gap)
+            return true;
+    }
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
+    for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
+        const struct um_event *const event = ring_at(ahead, i);
+        if (event->time > sample->time + gap)
+            break;
+        if (event->type == UM_EVENT_CPU_FAULT && distance(event->time, sample->time) < gap &&
+            page_of(pass, event->cpu_fault.address) == sample->page)
+            return true;
+    }
+    return false;
 }
 
-static void remember(struct pass *pass, uint64_t time, uint64_t page, uint32_t context) {
+static struct sample *sample_for(const struct pass *pass, const struct um_event *fault) {
+    struct sample *const sample = deque_count(&pass->samples) ? nearest_sample(pass, fault) : NULL;
+    const bool is_anothers = sample && pass->fault_callers.is_sampling_partial &&
+                             ((uint32_t)sample->pc != (uint32_t)fault->cpu_fault.pc ||
+                              has_nearer_fault(pass, sample, fault->time));
+    return is_anothers ? NULL : sample;
+}
+
+static bool is_in(const struct unsampled_fault *fault, uint64_t page) {
+    return page >= fault->first_page && page < fault->end;
+}
+
+/* memcpy also copies downwards. */
+static bool is_step(uint64_t from, uint64_t to) {
+    return from != to && distance(from, to) <= DRIVER_BLOCK_SIZE;
+}
+
+/* A new call of a routine such as memcpy begins with other instructions than its loop has. */
+static bool continues_sweep(const struct pass *pass, const struct unsampled_fault *fault,
+                            uint64_t time) {
+    const struct deque *const faults = &pass->cpu_faults;
+    for (uint64_t i = faults->tail;
+         i-- > faults->head && faults->tail - i <= SWEEP_FAULTS_SEARCHED;) {
+        const struct recent_fault *const last = deque_at(faults, i);
+        if (is_in(fault, last->page) && last->own_time != time)
+            return last->has_callers && last->pc == fault->pc && is_step(last->page, fault->page) &&
+                   last->own_time > pass->operations.last_launch;
+    }
+    return false;
+}
+
+/* Whether every fault of the allocation, up to a later sample, is a further step of this one's. */
+static bool sweeps_to(const struct pass *pass, const struct unsampled_fault *fault, uint64_t time,
+                      const struct sample *sample) {
+    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
+    uint64_t reached = fault->page;
+    for (uint64_t i = ahead->head; i < ahead->tail && ring_at(ahead, i)->time < sample->time; i++) {
+        const struct um_event *const event = ring_at(ahead, i);
+        if (i - ahead->head == EVENTS_SEARCHED || event->type == UM_EVENT_GPU_FAULT)
+            return false;
+        const uint64_t page = page_of(pass, event->cpu_fault.address);
+        if (event->type != UM_EVENT_CPU_FAULT || event->time <= time || !is_in(fault, page))
+            continue;
+        if (event->cpu_fault.pc != fault->pc || !is_step(reached, page))
+            return false;
+        reached = page;
+    }
+    return reached == sample->page || is_step(reached, sample->page);
+}
+
+static bool leads_to_sample(const struct pass *pass, const struct unsampled_fault *fault,
+                            uint64_t time) {
+    for (uint64_t i = pass->samples_applied; i < pass->samples.tail; i++) {
+        const struct sample *const sample = deque_at(&pass->samples, i);
+        if (sample->time > time && is_in(fault, sample->page))
+            return (uint32_t)sample->pc == (uint32_t)fault->pc && sample->page != fault->page &&
+                   sweeps_to(pass, fault, time, sample);
+    }
+    return false;
+}
+
+/* Sampling resumes for that moment whenever it can afford to, even in a flood. */
+static bool follows_gpu_work(const struct pass *pass, uint64_t time) {
+    return MIN(distance(time, pass->operations.last_launch),
+               distance(time, pass->operations.kernels_ended)) <= AFTER_GPU_WORK_NS;
+}
+
+static uint32_t infer_callers(struct pass *pass, const struct um_event *event,
+                              uint32_t instruction) {
+    const uint64_t page = page_of(pass, event->cpu_fault.address);
+    const struct instance *const root =
+        instance_overlapping(&pass->allocations.live, page, range_end(page, page_size_of(pass)));
+    if (!root)
+        return instruction;
+    struct unsampled_fault fault = {.pc = event->cpu_fault.pc,
+                                    .page = page,
+                                    .first_page = page_of(pass, root->base),
+                                    .end = root->end,
+                                    .instruction = instruction,
+                                    .is_in_flood =
+                                        pass->is_in_flood && !follows_gpu_work(pass, event->time)};
+    fault.is_in_sweep =
+        continues_sweep(pass, &fault, event->time) || leads_to_sample(pass, &fault, event->time);
+    return fault_callers_infer(&pass->fault_callers, &fault);
+}
+
+static struct recent_fault place_fault(struct pass *pass, const struct um_event *event,
+                                       const struct sample *sample) {
+    struct stacks *const stacks = &pass->catalog.stacks;
+    const struct um_cpu_fault *const fault = &event->cpu_fault;
+    const uint32_t log_stack = sample && sample->log_stack ? sample->log_stack : fault->stack;
+    const bool is_partial = pass->fault_callers.is_sampling_partial;
+    const uint32_t instruction =
+        !log_stack || is_partial ? stacks_resolve_instruction(stacks, fault->pc, event->time) : 0;
+    uint32_t stack = instruction;
+    /* A fault in the user's own code has its place. Callers that only some of its faults have would
+     * split that place's figures. */
+    if (!is_partial || !stack_is_users(pass->catalog.profile, stacks_from_site(stacks, stack)))
+        stack = log_stack    ? stacks_resolve(stacks, log_stack)
+                : is_partial ? infer_callers(pass, event, instruction)
+                             : instruction;
+    return (struct recent_fault){.time = event->time,
+                                 .own_time = event->time,
+                                 .page = page_of(pass, fault->address),
+                                 .pc = fault->pc,
+                                 .context =
+                                     context_on_host(pass, sample ? sample->thread : 0, stack),
+                                 .has_callers = stack != instruction};
+}
+
+static void remember(struct pass *pass, struct recent_fault fault) {
     pass->cpu_faults.head += deque_count(&pass->cpu_faults) == FAULTS_KEPT;
-    *(struct recent_fault *)deque_push(&pass->cpu_faults) =
-        (struct recent_fault){time, page, context, false};
+    *(struct recent_fault *)deque_push(&pass->cpu_faults) = fault;
 }
 
 static void count_fault(struct pass *pass, struct instance *owner, struct origin origin,
@@ -127,12 +269,12 @@ static void touch(struct pass *pass, struct instance *owner, struct origin origi
         const struct instance *const root = history_begin(&pass->allocations, owner);
         pages_touch_on_host(&pass->allocations.pages, MAX(fault->address, root->base));
     }
-    remember(pass, event->time, page_of(pass, fault->address), origin.context);
 }
 
 void apply_cpu_fault(struct pass *pass, const struct um_event *event) {
-    struct sample *const sample = deque_count(&pass->samples) ? sample_for(pass, event) : NULL;
-    const struct origin origin = {context_of_fault(pass, event, sample), 0};
+    struct sample *const sample = sample_for(pass, event);
+    const struct recent_fault placed = place_fault(pass, event, sample);
+    const struct origin origin = {placed.context, 0};
     struct instance *const owner = owners_main(
         &pass->owners, page_of(pass, event->cpu_fault.address), page_size_of(pass), event->time);
     if (!sample || !sample->is_counted)
@@ -140,6 +282,7 @@ void apply_cpu_fault(struct pass *pass, const struct um_event *event) {
     if (sample)
         sample->is_matched = true;
     touch(pass, owner, origin, event);
+    remember(pass, placed);
 }
 
 static bool is_retry(const struct pass *pass, const struct sample *sample, uint64_t position) {
@@ -152,13 +295,15 @@ static bool is_retry(const struct pass *pass, const struct sample *sample, uint6
     return false;
 }
 
-/* A sample is a fault of its own only where CUPTI would not report one. */
+/* A sample is a fault of its own only where CUPTI would not report one, and all were sampled. */
 void apply_fault_sample(struct pass *pass, const struct um_event *event) {
     struct deque *const samples = &pass->samples;
     const uint64_t position = pass->samples_applied++;
     while (((const struct sample *)deque_at(samples, samples->head))->time + clock_tolerance_ns <
            event->time)
         samples->head++;
+    if (pass->fault_callers.is_sampling_partial)
+        return;
     struct sample *const sample = deque_at(samples, position);
     struct instance *const owner =
         owners_main(&pass->owners, event->fault_sample.address, 1, event->time);
@@ -168,9 +313,11 @@ void apply_fault_sample(struct pass *pass, const struct um_event *event) {
         return;
     sample->is_counted = true;
     const struct um_event fault = {.time = event->time, .cpu_fault.address = sample->page};
-    const struct origin origin = {context_of_fault(pass, &fault, sample), 0};
+    const struct recent_fault placed = place_fault(pass, &fault, sample);
+    const struct origin origin = {placed.context, 0};
     count_fault(pass, owner, origin, &fault);
     touch(pass, owner, origin, &fault);
+    remember(pass, placed);
 }
 
 static bool holds(const struct um_migration *migration, uint64_t page) {
@@ -230,8 +377,9 @@ uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migr
             break;
         const uint64_t page = page_of(pass, event->cpu_fault.address);
         if (event->type == UM_EVENT_CPU_FAULT && could_cause(&migration->migration, page)) {
-            remember(pass, migration->time, page,
-                     context_of_fault(pass, event, sample_for(pass, event)));
+            struct recent_fault early = place_fault(pass, event, sample_for(pass, event));
+            early.time = migration->time;
+            remember(pass, early);
             break;
         }
     }

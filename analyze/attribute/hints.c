@@ -60,7 +60,7 @@ static uint32_t context_of_call(struct pass *pass, const struct um_call *call, s
 /* The GPU's clock can run behind the host's, so a call may be stamped after its migrations. */
 void announce_call(struct pass *pass, const struct um_event *event) {
     const struct um_call *const call = &event->call;
-    const struct place place = regions_of_caller(&pass->regions_ahead, call->thread, event->time);
+    const struct place place = regions_of_caller(&pass->regions_ahead, call->thread);
     if (!is_hint(call))
         return;
     const bool is_prefetch = call->kind == UM_CALL_PREFETCH;
@@ -82,7 +82,7 @@ void announce_call(struct pass *pass, const struct um_event *event) {
 
 void apply_call(struct pass *pass, const struct um_event *event) {
     const struct um_call *const call = &event->call;
-    const struct place place = regions_of_caller(&pass->regions, call->thread, event->time);
+    const struct place place = regions_of_caller(&pass->regions, call->thread);
     if (call->address == 0 && call->kind < 32)
         pass->catalog.process_values.blind_calls |= UINT64_C(1) << call->kind;
     if (call->kind == UM_CALL_ALLOCATE)

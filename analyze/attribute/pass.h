@@ -3,6 +3,7 @@
 #define UM_ATTRIBUTE_PASS_H
 
 #include "analyze/attribute/event_window.h"
+#include "analyze/attribute/fault_callers.h"
 #include "analyze/attribute/history.h"
 #include "analyze/attribute/operations.h"
 #include "analyze/attribute/owners.h"
@@ -39,6 +40,8 @@ struct pass {
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now */
     uint64_t samples_applied;
+    struct fault_callers fault_callers;
+    bool is_in_flood; /* of page faults, which the default sampling sits out */
     struct recent_hints hints;
     struct map rows_counted; /* row -> the last of shared_migrations that it had a part in */
     uint64_t shared_migrations;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NOTED_NAME_WIDTH = 60, UNCLOSED_NAMED = 8 };
+enum { NOTED_NAME_WIDTH = 60, UNCLOSED_NAMED = 8, THREADS_COMPARED = 256 };
 
 struct open_range {
     uint64_t id; /* of a start/end range; else the domain */
@@ -25,7 +25,7 @@ struct open_ranges {
 
 struct busy_link {
     struct thread_regions *earlier, *later;
-    uint32_t ranges; /* that put it on this list */
+    uint32_t ranges; /* that put it on this list; 1 while it is alive */
 };
 
 struct thread_regions {
@@ -33,7 +33,6 @@ struct thread_regions {
     /* Ranges need not close in order, and most paths never have traffic, so each is made when it is
      * asked for. These count the ranges, from the outermost, whose path and region are right. */
     uint16_t with_path, with_region;
-    uint64_t last_seen;
     struct open_ranges open;
     struct open_ranges labels; /* apart, so that regions which are never closed leave them room */
     struct map too_deep;       /* by kind and domain: pushes past the limit, not yet popped */
@@ -57,7 +56,7 @@ static void list_as_latest(struct regions *regions, struct thread_regions *threa
     regions->latest_busy[list] = thread;
 }
 
-static struct thread_regions *activate(struct regions *regions, uint32_t id, uint64_t time) {
+static struct thread_regions *activate(struct regions *regions, uint32_t id) {
     struct thread_regions *thread = regions->latest;
     if (!thread || thread->thread != id)
         thread = map_get(&regions->threads, id).pointer;
@@ -72,7 +71,11 @@ static struct thread_regions *activate(struct regions *regions, uint32_t id, uin
             list_as_latest(regions, thread, list);
         }
     }
-    thread->last_seen = time;
+    if (thread->links[ALIVE].ranges == 0) {
+        thread->links[ALIVE].ranges = 1;
+        regions->live_threads++;
+        list_as_latest(regions, thread, ALIVE);
+    }
     return regions->latest = thread;
 }
 
@@ -178,7 +181,7 @@ static size_t depth_of(const struct open_ranges *ranges, struct open_range wante
 }
 
 static void push(struct regions *regions, const struct um_push *record, uint64_t time) {
-    struct thread_regions *const thread = activate(regions, record->thread, time);
+    struct thread_regions *const thread = activate(regions, record->thread);
     const struct open_range range = {record->domain, time, record->name, .kind = record->kind};
     const uint64_t key = (uint64_t)record->kind << 32 | record->domain;
     const uint64_t too_deep = map_get(&thread->too_deep, key).number;
@@ -196,7 +199,7 @@ static void push(struct regions *regions, const struct um_push *record, uint64_t
 }
 
 static void pop(struct regions *regions, const struct um_pop *record, uint64_t time) {
-    struct thread_regions *const thread = activate(regions, record->thread, time);
+    struct thread_regions *const thread = activate(regions, record->thread);
     const uint64_t key = (uint64_t)record->kind << 32 | record->domain;
     const uint64_t too_deep = map_get(&thread->too_deep, key).number;
     if (too_deep > 0) {
@@ -215,7 +218,7 @@ static void pop(struct regions *regions, const struct um_pop *record, uint64_t t
 }
 
 static void start(struct regions *regions, const struct um_range_start *record, uint64_t time) {
-    struct thread_regions *const thread = activate(regions, record->thread, time);
+    struct thread_regions *const thread = activate(regions, record->thread);
     if (thread->open.all.count == REGION_DEPTH_MAX) {
         regions->too_deep++;
         return;
@@ -236,6 +239,13 @@ static void end(struct regions *regions, uint64_t id, uint64_t time) {
         regions->unmatched_ends += regions->too_deep == 0;
 }
 
+static void end_thread(struct regions *regions, uint32_t id) {
+    struct thread_regions *const thread = activate(regions, id);
+    thread->links[ALIVE].ranges = 0;
+    regions->live_threads--;
+    unlist(regions, thread, ALIVE);
+}
+
 void regions_apply(struct regions *regions, const struct um_event *event) {
     switch (event->type) {
     case UM_EVENT_PUSH:
@@ -250,6 +260,9 @@ void regions_apply(struct regions *regions, const struct um_event *event) {
     case UM_EVENT_RANGE_END:
         end(regions, event->range_end.id, event->time);
         break;
+    case UM_EVENT_THREAD_END:
+        end_thread(regions, event->thread_end.thread);
+        break;
     default:
         if (regions->observer)
             regions->observer->see(
@@ -261,12 +274,12 @@ void regions_apply(struct regions *regions, const struct um_event *event) {
     }
 }
 
-void regions_see_caller(struct regions *regions, uint32_t thread, uint64_t time) {
-    activate(regions, thread, time);
+void regions_see_caller(struct regions *regions, uint32_t thread) {
+    activate(regions, thread);
 }
 
-struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_t time) {
-    struct thread_regions *const own = activate(regions, thread, time);
+struct place regions_of_caller(struct regions *regions, uint32_t thread) {
+    struct thread_regions *const own = activate(regions, thread);
     const size_t labels = own->labels.all.count;
     struct place place = {thread, nesting_of(regions, own),
                           labels ? own->labels.all.items[labels - 1].log_name : 0};
@@ -286,23 +299,47 @@ uint32_t regions_innermost(struct regions *regions, uint32_t thread) {
     return own && own->open.all.count > 0 ? region_to(regions, own, own->open.all.count) : 0;
 }
 
-/* A thread inside a range is the likelier to be at work, unless it has been silent far longer. */
-static bool is_left_behind(const struct thread_regions *busy, const struct thread_regions *latest,
-                           uint64_t time) {
-    const uint64_t margin_ns = 5000000;
-    return latest->last_seen - busy->last_seen > time - latest->last_seen + margin_ns;
+bool regions_know_thread(const struct regions *regions, uint32_t thread) {
+    return map_get(&regions->threads, thread).pointer || map_get(&regions->workers, thread).number;
 }
 
-struct place regions_of_fault(struct regions *regions, uint32_t thread, uint64_t time) {
-    struct thread_regions *found = thread ? map_get(&regions->threads, thread).pointer : NULL;
-    if (!found) {
-        struct thread_regions *const busy = regions->latest_busy[WITH_REGION];
-        const bool takes_busy =
-            busy && (thread != 0 || !is_left_behind(busy, regions->latest, time));
-        found = takes_busy ? busy : regions->latest;
+void regions_add_faulting_thread(struct regions *regions, uint32_t thread, bool is_worker) {
+    if (is_worker)
+        map_put_number(&regions->workers, thread, true);
+    else
+        activate(regions, thread);
+}
+
+static bool has_same_ranges(const struct thread_regions *a, const struct thread_regions *b) {
+    if (a->open.all.count != b->open.all.count)
+        return false;
+    for (size_t i = 0; i < a->open.all.count; i++) {
+        if (a->open.all.items[i].log_name != b->open.all.items[i].log_name)
+            return false;
     }
-    return (struct place){thread == 0 && found ? found->thread : thread, nesting_of(regions, found),
-                          0};
+    return true;
+}
+
+/* The regions that all live threads are in, since any of them may be the one that faulted. */
+static struct nesting shared_nesting(const struct regions *regions) {
+    struct thread_regions *const first = regions->latest_busy[ALIVE];
+    if (regions->live_threads > THREADS_COMPARED)
+        return (struct nesting){0};
+    for (const struct thread_regions *other = first;
+         other && (other = other->links[ALIVE].earlier);) {
+        if (!has_same_ranges(first, other))
+            return (struct nesting){0};
+    }
+    return nesting_of(regions, first);
+}
+
+struct place regions_of_fault(struct regions *regions, uint32_t thread) {
+    struct thread_regions *const own = thread ? map_get(&regions->threads, thread).pointer : NULL;
+    if (own)
+        return (struct place){thread, nesting_of(regions, own), 0};
+    if (thread == 0 && regions->live_threads == 1 && regions->workers.count == 0)
+        thread = regions->latest_busy[ALIVE]->thread;
+    return (struct place){thread, shared_nesting(regions), 0};
 }
 
 static void thread_destroy(void *pointer) {
@@ -355,4 +392,5 @@ void regions_close(struct regions *regions, uint64_t time, bool is_whole_log) {
 void regions_finish(struct regions *regions) {
     map_finish_with(&regions->threads, thread_destroy);
     map_finish(&regions->starters);
+    map_finish(&regions->workers);
 }

@@ -16,8 +16,9 @@ struct place {
     uint32_t log_label; /* of the innermost Kokkos kernel */
 };
 
-/* Threads that have something open are listed by how recently they were active. */
-enum busy_list { WITH_REGION, WITH_STARTED_RANGE, BUSY_LISTS };
+/* Threads that have something open, or have not ended, are listed by how recently they were active.
+ */
+enum busy_list { WITH_REGION, WITH_STARTED_RANGE, ALIVE, BUSY_LISTS };
 
 /* Zeroed, with the first three set, is ready. */
 struct regions {
@@ -25,6 +26,8 @@ struct regions {
     struct shortlist *shortlist;
     const struct observer *observer;
     struct map threads;
+    struct map workers; /* OpenMP's threads that have faulted; they work for another thread */
+    size_t live_threads;
     struct map starters; /* id of an open start/end range -> its thread */
     struct thread_regions *latest;
     struct thread_regions *latest_busy[BUSY_LISTS];
@@ -32,22 +35,26 @@ struct regions {
     uint64_t too_deep;
 };
 
-/* Takes pushes, pops, starts, ends and marks. */
+/* Takes pushes, pops, starts, ends, marks and the ends of threads. */
 void regions_apply(struct regions *regions, const struct um_event *event);
 
 /* A thread makes a call. */
-void regions_see_caller(struct regions *regions, uint32_t thread, uint64_t time);
+void regions_see_caller(struct regions *regions, uint32_t thread);
 
 /* Likewise, and says where it is. One with no regions of its own is in the start/end ranges of the
  * others, which belong to the whole process. */
-struct place regions_of_caller(struct regions *regions, uint32_t thread, uint64_t time);
+struct place regions_of_caller(struct regions *regions, uint32_t thread);
 
 /* The profile's id for the region that a thread is in, where the output shows regions; else 0. */
 uint32_t regions_innermost(struct regions *regions, uint32_t thread);
 
-/* Where a CPU fault is. A `thread` of 0, for unknown, is replaced by a guess. A worker with no
- * regions of its own is in those of the thread that was last active. */
-struct place regions_of_fault(struct regions *regions, uint32_t thread, uint64_t time);
+/* A sample can show a thread that has made no call. */
+bool regions_know_thread(const struct regions *regions, uint32_t thread);
+void regions_add_faulting_thread(struct regions *regions, uint32_t thread, bool is_worker);
+
+/* Where a CPU fault is. A `thread` of 0, for unknown, stays 0 unless only one is alive. An
+ * unknown thread or a worker is in the regions that all other threads are in, or else in none. */
+struct place regions_of_fault(struct regions *regions, uint32_t thread);
 
 /* Closes what is still open and notes what was unbalanced. */
 void regions_close(struct regions *regions, uint64_t time, bool is_whole_log);

@@ -102,11 +102,14 @@ static void add_overlapping(uint32_t count) {
 }
 
 static void add_threads(uint32_t count) {
+    ADD(0, COVERAGE, coverage, 0, UM_FEATURE_FAULT_STACKS);
     allocate_arrays(BLOCK);
     const uint32_t kernel = string("work");
     for (uint32_t i = 0; i < count; i++) {
         ADD(time_of(i), PUSH, push, i + 2, numbered("worker", i));
         bounce_array(i, i + 2, kernel);
+        ADD(time_of(i) + 99000, FAULT_SAMPLE, fault_sample, i + 2,
+            base + (uint64_t)(i % ARRAYS) * BLOCK, SITE);
     }
 }
 

@@ -262,14 +262,35 @@ def test_ranges_of_different_domains_need_not_nest(log, figures):
     assert figures("copy_ns", "region") == {"first/second": US, "second": US, "phase": US}
 
 
-def test_a_guessed_thread_is_said_to_be_inferred(log, tmp_path):
+def test_a_fault_of_an_unknown_thread_is_only_in_regions_that_all_are_in(log, figures, tmp_path):
     log.allocate(0, BASE, MIB, "a")
     log.region(MS, 9 * MS, "one", thread=1)
     log.cpu_fault(2 * MS, BASE)
     assert note_codes(report(log.save(tmp_path))) == set()
-    log.region(3 * MS, 9 * MS, "two", thread=2)
-    log.cpu_fault(4 * MS, BASE)
+    log.region(3 * MS, 5 * MS, "two", thread=2)
+    log.region(7 * MS, 9 * MS, "one", thread=2)
+    for time in (4, 6, 8):
+        log.cpu_fault(time * MS, BASE)
+    assert figures("cpu_faults", "region") == {"one": 2, None: 2}
+    assert figures("cpu_faults", "thread") == {1: 1, None: 3}
     assert note_codes(report(log.save(tmp_path))) == {"inferred-thread"}
+
+
+def test_a_thread_that_has_ended_cannot_have_faulted(log, figures):
+    log.allocate(0, BASE, MIB, "a")
+    log.region(MS, 9 * MS, "finish")
+    log.region(2 * MS, None, "work", thread=2)
+    log.add(3 * MS, "thread_end", thread=2)
+    log.cpu_fault(4 * MS, BASE)
+    assert figures("cpu_faults", "region") == {"finish": 1}
+
+
+def test_a_finding_names_no_guessed_region(log, tmp_path):
+    log.allocate(0, BASE, MIB, "a")
+    log.region(0, 90 * MS, "poll_network", thread=2)
+    log.bounce(MS, BASE, MIB, 9, stack=log.stack(("check", "app.c", 2)))
+    finding = report(log.save(tmp_path))["findings"][0]
+    assert "in check (app.c:2)" in finding["evidence"]
 
 
 def test_what_was_not_measured_is_null(tmp_path):
@@ -392,7 +413,7 @@ def test_a_thread_that_has_long_been_idle_in_a_range_gets_no_faults(log, figures
     log.region(MS, 900 * MS, "waiting", thread=2)
     log.kernel(499 * MS, 499 * MS, 500 * MS, "k")
     log.cpu_fault(501 * MS, BASE)
-    assert figures("cpu_faults", "thread") == {1: 1}
+    assert figures("cpu_faults", "thread") == {None: 1}
     assert figures("cpu_faults", "region") == {None: 1}
 
 
