@@ -96,7 +96,7 @@ struct perf_probe {
 
 static void *open_rings(void *state) {
     struct perf_probe *probe = state;
-    struct um_fault_rings *rings = um_fault_rings_create();
+    struct um_fault_rings *rings = um_fault_rings_create(UM_SAMPLE_ALL);
     probe->error = rings ? um_fault_rings_gap(rings) : errno;
     um_fault_rings_destroy(rings);
     return NULL;

@@ -64,7 +64,12 @@ bool um_options_read(struct um_options *options, um_option_complaint *complain) 
             complain(option, variable, text, EXPECTED_##kind);        \
     }
     UM_OPTIONS(READ)
+    options->fault_stacks &= !options->no_fault_stacks;
     return is_valid;
+}
+
+bool um_options_want_fault_stacks(const struct um_options *options) {
+    return options->fault_stacks || !(options->no_fault_stacks || options->migrations_only);
 }
 
 bool um_options_select_rank(const struct um_options *options, int32_t rank) {

@@ -26,6 +26,8 @@
       "do not take a call stack at each kernel launch")                                          \
     O(FLAG, fault_stacks, "fault-stacks", "UMPROF_FAULT_STACKS", NULL, NULL,                     \
       "take a full call stack at each CPU page fault")                                           \
+    O(FLAG, no_fault_stacks, "no-fault-stacks", "UMPROF_NO_FAULT_STACKS", NULL, NULL,            \
+      "take none (default: a sample, where perf is allowed)")                                    \
     O(FLAG, system_memory, "system-memory", "UMPROF_SYSTEM_MEMORY", NULL, NULL,                  \
       "also track large malloc, new and mmap allocations")                                       \
     O(SIZE, system_memory_min, "system-memory-min", "UMPROF_SYSTEM_MEMORY_MIN", "SIZE", "1MiB",  \
@@ -64,6 +66,9 @@ typedef void um_option_complaint(const char *option, const char *variable, const
 
 /* Reads the environment. A bad value gives the default and false; `complain` may be NULL. */
 bool um_options_read(struct um_options *options, um_option_complaint *complain);
+
+/* Whether any CPU faults are to get call stacks: all with fault_stacks, and else a sample. */
+bool um_options_want_fault_stacks(const struct um_options *options);
 
 /* A process with no rank, -1, counts as rank 0. */
 bool um_options_select_rank(const struct um_options *options, int32_t rank);

@@ -19,6 +19,7 @@ LOOPS = BUILD / "tests/bench/collector_loops"
 STAND_IN = BUILD / "tests/bench/libcollector_cupti.so"
 RECORD_RATES = (2e6, 5e6, 8e6)
 STARTS = 300
+TOUCHED_MIB, TOUCH_ROUNDS = 1024, 21
 
 
 def figures(command: list[object], env: dict[str, str] | None = None) -> list[float]:
@@ -75,6 +76,22 @@ def show_thread_memory() -> None:
     print(f"a live thread that has had 17 stacks: {taken - bare:.0f} KiB added")
 
 
+def show_first_touch_cost() -> None:
+    """Compares runs that follow one another, since the machine's speed drifts."""
+    modes = {"by default": [], "with --fault-stacks": ["--fault-stacks"]}
+    rounds = [
+        [recorded(*options, LOOPS, "touch", TOUCHED_MIB)[0] for options in modes.values()]
+        + [recorded("--no-fault-stacks", LOOPS, "touch", TOUCHED_MIB)[0]]
+        for _ in range(TOUCH_ROUNDS)
+    ]
+    for mode, title in enumerate(modes):
+        wall, cpu = (
+            statistics.median(runs[mode][clock] / runs[-1][clock] - 1 for runs in rounds)
+            for clock in range(2)
+        )
+        print(f"fault stacks {title}, first touches: {wall:+.1%} time, {cpu:+.1%} CPU time")
+
+
 def start_milliseconds(env: dict[str, str]) -> float:
     start = time.perf_counter()
     os.waitpid(os.posix_spawnp("true", ["true"], env), 0)
@@ -102,6 +119,7 @@ def main() -> None:
     print(f"two readings of the clock, which each pair includes: {clock:.0f} ns")
     show_record_rates()
     show_thread_memory()
+    show_first_touch_cost()
     show_start_cost()
 
 

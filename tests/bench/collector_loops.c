@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ enum {
     PAUSE_US = 15 * 1000, /* lets the writer keep up: a dropped event would be too cheap */
     RECORD_BYTES = 104,
     RECORD_SECONDS = 3,
+    TOUCHED_BYTES = 16 << 20,
 };
 
 #define FRAME __attribute__((noinline)) static
@@ -207,8 +209,28 @@ static void measure_threads(unsigned count) {
     printf("%f\n", (resident_kib() - before) / count);
 }
 
+/* Has managed memory and has launched a kernel, so that the default sampling is at its busiest. */
+static void touch_memory(unsigned mebibytes) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const double start = seconds(CLOCK_MONOTONIC), cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    step_allocate();
+    step_launch();
+    for (size_t done = 0; done < (size_t)mebibytes << 20; done += TOUCHED_BYTES) {
+        char *const data =
+            mmap(NULL, TOUCHED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (data == MAP_FAILED)
+            abort();
+        madvise(data, TOUCHED_BYTES, MADV_NOHUGEPAGE);
+        for (size_t at = 0; at < TOUCHED_BYTES; at += page)
+            ((volatile char *)data)[at] = 1;
+        munmap(data, TOUCHED_BYTES);
+    }
+    printf("%f %f\n", seconds(CLOCK_MONOTONIC) - start, seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu);
+}
+
 /* LOOP THREADS; or "records" and a rate, which prints the rate reached and CPU ns for a record; or
- * "threads" and a number, which prints the KiB that each takes. */
+ * "threads" and a number, which prints the KiB that each takes; or "touch" and MiB, which prints
+ * the seconds of wall and CPU time. */
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
@@ -231,6 +253,8 @@ int main(int count, char **arguments) {
         time_steps(strtoul(arguments[2], NULL, 10));
     else if (strcmp(arguments[1], "threads") == 0)
         measure_threads(strtoul(arguments[2], NULL, 10));
+    else if (strcmp(arguments[1], "touch") == 0)
+        touch_memory(strtoul(arguments[2], NULL, 10));
     else
         deliver_records(strtod(arguments[2], NULL));
 }

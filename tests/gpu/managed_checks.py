@@ -88,7 +88,7 @@ def measure_storm(bench: Bench) -> None:
     command = (bench.target / "check/managed", *arguments)
     alone = median(bench.run(*command).seconds for _ in range(3))
     bench.answer("the storm, alone", f"{alone:.2f} s")
-    for options in ((), ("--migrations-only",), ("--fault-stacks",)):
+    for options in ((), ("--no-fault-stacks",), ("--migrations-only",), ("--fault-stacks",)):
         outcomes = [bench.record("".join(("storm", *options)), *options, *command) for _ in "123"]
         seconds = median(outcome.seconds for outcome in outcomes)
         cost = max(o.failure for o in outcomes) or f"{seconds:.2f} s ({seconds / alone - 1:+.0%})"

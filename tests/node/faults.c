@@ -1,9 +1,10 @@
-/* CPU faults for --fault-stacks, built without frame pointers. Tests find the lines by their
+/* CPU faults whose stacks are sampled, built without frame pointers. Tests find the lines by their
  * comments. */
 #include "tests/node/host.h"
 #include "tests/sim/sim.h"
 
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,7 +14,7 @@
 #define KEEP_CALL __attribute__((noinline))
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
-enum { CROWD = 40, SHORT_LIVES = 5, BURST_PAGES = 4096, EARLY_PAGES = 8 };
+enum { CROWD = 40, SHORT_LIVES = 5, BURST_PAGES = 4096, EARLY_PAGES = 8, FLOOD_PAGES = 8192 };
 
 static volatile size_t copy_bytes = 256;
 static pthread_barrier_t go;
@@ -123,6 +124,63 @@ static void burst(void) {
     touch(TELL("burst", map_small_pages(bytes), bytes), BURST_PAGES);
 }
 
+KEEP_CALL static void send_halo(char *to, const char *from, size_t bytes) {
+    memcpy(to, from, bytes); /* in-send */
+    KEEP(to);
+}
+
+KEEP_CALL static void write_output(char *to, const char *from, size_t bytes) {
+    memcpy(to, from, bytes); /* in-write */
+    KEEP(from);
+    KEEP(to);
+}
+
+static void flood(void) {
+    const size_t bytes = FLOOD_PAGES * (size_t)sysconf(_SC_PAGESIZE);
+    char *data = map_small_pages(bytes);
+    touch(data, FLOOD_PAGES);
+    munmap(data, bytes);
+}
+
+/* Two callers take turns on the same pages, and the second always follows a flood. */
+static void copy_after_floods(void) {
+    static char copy[MIB];
+    memset(copy, 1, sizeof copy);
+    char *data = managed_on_gpu();
+    for (int step = 0; step < 2; step++) {
+        flood();
+        REQUIRE(cudaSimTouch(data, MIB, 0) == cudaSuccess);
+        REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+        send_halo(copy, data, MIB);
+        REQUIRE(cudaSimTouch(data, MIB, 0) == cudaSuccess);
+        REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+        flood();
+        write_output(copy, data, MIB);
+    }
+}
+
+static void *poll_network(void *unused) {
+    nvtxRangePushA("poll_network");
+    pthread_barrier_wait(&go);
+    pthread_barrier_wait(&go);
+    nvtxRangePop();
+    return unused;
+}
+
+/* The thread that was last active is not the one that faults. */
+static void copy_beside_another_thread(void) {
+    pthread_t other;
+    pthread_barrier_init(&go, NULL, 2);
+    const char *data = managed_on_gpu();
+    nvtxRangePushA("write_output");
+    REQUIRE(pthread_create(&other, NULL, poll_network, NULL) == 0);
+    pthread_barrier_wait(&go);
+    pack(data);
+    pthread_barrier_wait(&go);
+    pthread_join(other, NULL);
+    nvtxRangePop();
+}
+
 static void show_files(void) {
     managed_on_gpu();
     char command[128];
@@ -151,6 +209,10 @@ int main(int count, char **arguments) {
         touch_before_cuda();
     } else if (strcmp(scenario, "burst") == 0) {
         burst();
+    } else if (strcmp(scenario, "floods") == 0) {
+        copy_after_floods();
+    } else if (strcmp(scenario, "regions") == 0) {
+        copy_beside_another_thread();
     } else if (strcmp(scenario, "files") == 0) {
         show_files();
     } else {

@@ -1,4 +1,5 @@
-/* restricted SYSCALL PROGRAM [ARG...]: denies one call, as a container's seccomp profile does. */
+/* restricted SYSCALL PROGRAM [ARG...]: denies one call, as a container's seccomp profile does.
+ * With "fatal" for the call, perf_event_open kills, as under systemd's SystemCallFilter. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -14,10 +15,12 @@ int main(int count, char **arguments) {
         return 2;
     const unsigned denied =
         strcmp(arguments[1], "move_pages") == 0 ? SYS_move_pages : SYS_perf_event_open;
+    const unsigned action =
+        strcmp(arguments[1], "fatal") == 0 ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM;
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, denied, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, action),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     const struct sock_fprog program = {sizeof rules / sizeof *rules, rules};

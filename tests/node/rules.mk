@@ -28,3 +28,5 @@ $(NODE_TESTS)/libcopier.so: $(BUILD)/obj/tests/node/copier.o
 $(BUILD)/tests/unit/test_platform: $(call objects,lib/base/platform lib/base/system_files lib/sources/system/page_locations)
 $(BUILD)/tests/unit/test_fault_sampling: $(call objects,lib/sources/faults/ring_plan lib/record/watched)
 $(BUILD)/tests/unit/test_fault_unwinder: $(call objects,lib/sources/faults/unwinder)
+$(BUILD)/tests/unit/test_fault_pace: $(call objects,$(wildcard lib/base/*.c) \
+	$(addprefix lib/sources/faults/,event pace ring_plan rings))

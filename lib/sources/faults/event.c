@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -36,7 +37,8 @@ static int open_event(const struct perf_event_attr *attributes, pid_t thread, in
     return (int)syscall(SYS_perf_event_open, attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-int um_fault_event_open(pid_t thread, int cpu, const struct um_ring_plan *plan) {
+int um_fault_event_open(pid_t thread, int cpu, enum um_fault_kind kind,
+                        const struct um_ring_plan *plan) {
 #if !defined(__aarch64__) && !defined(__x86_64__)
     errno = EOPNOTSUPP;
     return -1;
@@ -44,7 +46,8 @@ int um_fault_event_open(pid_t thread, int cpu, const struct um_ring_plan *plan) 
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attributes,
-        .config = PERF_COUNT_SW_PAGE_FAULTS,
+        .config =
+            kind == UM_MAJOR_FAULT ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS,
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
                        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
@@ -93,6 +96,10 @@ bool um_fault_event_decode(const uint8_t *body, size_t length, struct um_raw_fau
     for (size_t i = 0; i < UM_DWARF_REGISTERS; i++)
         fault->registers[i] = head.registers[sampled_index(i)];
     return true;
+}
+
+bool um_fault_event_may_be_fatal(void) {
+    return prctl(PR_GET_SECCOMP) > 0;
 }
 
 const char *um_fault_event_refusal(int error) {

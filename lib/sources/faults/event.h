@@ -7,10 +7,11 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/* UM_DWARF_LINK is the register, apart from the stack pointer, that can lead to the caller. */
 #if defined(__aarch64__)
-enum { UM_DWARF_REGISTERS = 32, UM_DWARF_SP = 31 };
+enum { UM_DWARF_REGISTERS = 32, UM_DWARF_SP = 31, UM_DWARF_LINK = 30 };
 #else
-enum { UM_DWARF_REGISTERS = 17, UM_DWARF_SP = 7 };
+enum { UM_DWARF_REGISTERS = 17, UM_DWARF_SP = 7, UM_DWARF_LINK = 6 };
 #endif
 
 struct um_raw_fault {
@@ -25,12 +26,20 @@ struct um_raw_fault {
     const uint8_t *stack; /* a copy, from the stack pointer up */
 };
 
+/* A major fault is one that had to fetch its page. NVIDIA's driver counts those that migrate. */
+enum um_fault_kind { UM_ANY_FAULT, UM_MAJOR_FAULT };
+
 /* Samples a thread, and those that it makes later, while they run on one CPU. The event starts
  * disabled. Returns a descriptor, or -1 with errno set. */
-int um_fault_event_open(pid_t thread, int cpu, const struct um_ring_plan *plan);
+int um_fault_event_open(pid_t thread, int cpu, enum um_fault_kind kind,
+                        const struct um_ring_plan *plan);
 
 /* Decodes the body of a sample record; `fault->stack` points into it. */
 bool um_fault_event_decode(const uint8_t *body, size_t length, struct um_raw_fault *fault);
+
+/* A seccomp filter may answer perf_event_open by killing the process, as systemd's do, and it
+ * cannot be asked first. */
+bool um_fault_event_may_be_fatal(void);
 
 /* The cause of a refusal with this errno, and its remedy. */
 const char *um_fault_event_refusal(int error);

@@ -4,10 +4,13 @@
 #include "lib/base/descriptor_table.h"
 #include "lib/base/fork_gate.h"
 #include "lib/base/helper.h"
+#include "lib/base/host.h"
+#include "lib/base/shield.h"
 #include "lib/config/active_options.h"
 #include "lib/record/meta.h"
+#include "lib/record/recording.h"
 #include "lib/record/watched.h"
-#include "lib/sources/faults/rings.h"
+#include "lib/sources/faults/pacer.h"
 #include "lib/sources/faults/samples.h"
 #include "lib/sources/faults/unwinder.h"
 
@@ -21,6 +24,7 @@ enum {
     IDLE_MS = 200,
     START_MS = 10000,
     STOP_MS = 10000,
+    DEFAULT_STOP_MS = 1000,
     WAITING_BYTES_MAX = 32 << 20
 };
 
@@ -42,14 +46,27 @@ static struct sampler {
     struct waiting_fault *_Atomic waiting; /* latest first */
     atomic_size_t waiting_bytes;
     _Atomic uint64_t lost;
+    struct um_drained drained; /* by the reader, last time */
+    struct um_pacer pacer;
+    struct um_credit unwinding;
+    struct {
+        struct waiting_fault *fault;
+        size_t depth;
+        uint64_t pcs[UM_FAULT_DEPTH];
+    } last; /* what the unwinder did last */
 } sampler;
 
 /* The process that the sampler runs in; a forked child has none of its threads. */
 static _Atomic pid_t owner;
 
+static bool samples_all(void) {
+    return um_options.fault_stacks;
+}
+
 static void keep_if_tracked(const struct um_raw_fault *fault) {
+    sampler.drained.samples++;
     const uint32_t serial = um_watched_at(fault->address, fault->time);
-    if (!serial)
+    if (!serial || (serial & UM_SYSTEM_SERIAL && !samples_all()))
         return;
     const size_t size = sizeof(struct waiting_fault) + fault->stack_bytes;
     struct waiting_fault *copy = sampler.waiting_bytes < WAITING_BYTES_MAX ? malloc(size) : NULL;
@@ -70,14 +87,16 @@ static void keep_if_tracked(const struct um_raw_fault *fault) {
 
 static void drain(struct um_fault_rings *rings) {
     const uint64_t now = um_clock_read(CLOCK_MONOTONIC);
-    sampler.lost += um_fault_rings_drain(rings, keep_if_tracked);
+    sampler.drained = (struct um_drained){0};
+    sampler.drained.lost = um_fault_rings_drain(rings, keep_if_tracked);
+    sampler.lost += sampler.drained.lost;
     um_watched_keep_since(now - PUBLISH_SLACK_NS);
 }
 
-/* This thread has its own descriptors, so it must not write to the log or to stderr. */
-static void read_rings(struct um_helper *helper) {
+/* The reader has its own descriptors, so it must not write to the log's file or to stderr. */
+static void read_all(struct um_helper *helper) {
     um_watched_keep_since(0);
-    struct um_fault_rings *rings = um_fault_rings_create();
+    struct um_fault_rings *rings = um_fault_rings_create(UM_SAMPLE_ALL);
     sampler.refusal = rings ? 0 : errno;
     sampler.gap = rings ? um_fault_rings_gap(rings) : 0;
     sem_post(&sampler.is_set_up);
@@ -105,6 +124,30 @@ static struct waiting_fault *take_oldest_first(void) {
     return oldest;
 }
 
+/* The faults of one long copy differ only in registers that say nothing about its callers. */
+static bool has_same_callers(const struct um_raw_fault *a, const struct um_raw_fault *b) {
+    return a->pc == b->pc && a->registers[UM_DWARF_SP] == b->registers[UM_DWARF_SP] &&
+           a->registers[UM_DWARF_LINK] == b->registers[UM_DWARF_LINK] &&
+           a->stack_bytes == b->stack_bytes && memcmp(a->stack, b->stack, a->stack_bytes) == 0;
+}
+
+static void release(struct waiting_fault *waiting) {
+    if (waiting)
+        sampler.waiting_bytes -= sizeof *waiting + waiting->fault.stack_bytes;
+    free(waiting);
+}
+
+/* False if the default sampling cannot afford it. */
+static bool unwind(const struct um_raw_fault *fault) {
+    const uint64_t now = um_clock_read(CLOCK_MONOTONIC);
+    if (!samples_all() && um_credit_left(&sampler.unwinding, now) <= 0)
+        return false;
+    const uint64_t before = um_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    sampler.last.depth = um_fault_unwind(fault, sampler.last.pcs, UM_FAULT_DEPTH);
+    um_credit_spend(&sampler.unwinding, now, um_clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
+    return true;
+}
+
 static void unwind_waiting(struct um_fault_log *log) {
     if (sampler.is_logging)
         um_fault_log_open(log);
@@ -115,18 +158,20 @@ static void unwind_waiting(struct um_fault_log *log) {
         um_forks_release();
         um_fault_log_set_clock(log);
     }
-    while (waiting) {
-        uint64_t pcs[UM_FAULT_DEPTH];
-        const size_t depth = um_fault_unwind(&waiting->fault, pcs, UM_FAULT_DEPTH);
-        if (!um_fault_log_add(log, &waiting->fault, waiting->serial, pcs, depth))
+    for (struct waiting_fault *next; waiting; waiting = next, um_helper_progress++) {
+        next = waiting->next;
+        const struct um_raw_fault *const fault = &waiting->fault;
+        if (!(sampler.last.fault && has_same_callers(&sampler.last.fault->fault, fault)) &&
+            !unwind(fault)) {
+            release(waiting);
+            continue;
+        }
+        if (!um_fault_log_add(log, fault, waiting->serial, sampler.last.pcs, sampler.last.depth))
             sampler.lost++;
-        sampler.waiting_bytes -= sizeof *waiting + waiting->fault.stack_bytes;
-        struct waiting_fault *next = waiting->next;
-        free(waiting);
-        waiting = next;
-        um_helper_progress++;
+        release(sampler.last.fault);
+        sampler.last.fault = waiting;
     }
-    if (log->is_open && sampler.lost)
+    if (samples_all() && log->is_open && sampler.lost)
         um_loss(UM_LOSS_FAULT_SAMPLES, atomic_exchange(&sampler.lost, 0));
 }
 
@@ -134,7 +179,9 @@ static void unwind_faults(struct um_helper *helper) {
     um_descriptors_make_private(
         UM_WITHOUT_STDERR); /* so that libdw takes no number from the host */
     struct um_fault_log log = {0};
-    bool is_note_due = !um_fault_unwinder_load();
+    um_forks_hold();
+    bool is_note_due = !um_fault_unwinder_load() && samples_all();
+    um_forks_release();
     for (bool is_last = false; !is_last;) {
         is_last = !um_helper_sleep(helper, IDLE_MS);
         unwind_waiting(&log);
@@ -145,6 +192,22 @@ static void unwind_faults(struct um_helper *helper) {
         }
     }
     um_fault_log_finish(&log);
+}
+
+static void read_some(struct um_helper *helper) {
+    struct um_fault_rings *const rings = um_fault_rings_create(UM_SAMPLE_SOME);
+    if (rings && um_helper_start(&sampler.unwinder, "umprof-unwind", unwind_faults)) {
+        sampler.is_logging = true;
+        um_watched_keep_since(0);
+        while (!helper->should_stop && um_is_recording()) {
+            drain(rings);
+            um_pacer_step(&sampler.pacer, rings, sampler.drained);
+        }
+        drain(rings);
+        um_watched_keep_since(UINT64_MAX);
+    }
+    um_pacer_stop(&sampler.pacer);
+    um_fault_rings_destroy(rings);
 }
 
 /* A process whose main thread has left ends with its last thread, which flushes stdout. That must
@@ -166,7 +229,7 @@ void um_faults_start_sampling(void) {
     sem_init(&sampler.is_set_up, 0, 0);
     if (!um_helper_start(&sampler.anchor, "umprof-anchor", outlast_the_others) ||
         !um_helper_start(&sampler.unwinder, "umprof-unwind", unwind_faults) ||
-        !um_helper_start(&sampler.reader, "umprof-faults", read_rings))
+        !um_helper_start(&sampler.reader, "umprof-faults", read_all))
         sampler.refusal = EAGAIN;
     else
         um_semaphore_wait(&sampler.is_set_up, START_MS);
@@ -195,11 +258,43 @@ static void start_threads(void) {
     um_helper_wake(&sampler.unwinder);
 }
 
+/* Nobody asked for the default sampling, so it costs nothing without managed memory, and says
+ * nothing where it cannot run. */
+static void observe(struct um_event *event) {
+    if (event->type != UM_EVENT_ALLOCATE || owner != 0 || samples_all() ||
+        !um_options_want_fault_stacks(&um_options) || atomic_exchange(&owner, getpid()) != 0)
+        return;
+    const struct um_host_state host = um_host_save();
+    struct um_shield shield;
+    um_shield_raise(&shield);
+    if (!um_fault_event_may_be_fatal()) {
+        um_pacer_init(&sampler.pacer, &sampler.reader);
+        if (!um_helper_start(&sampler.reader, "umprof-faults", read_some))
+            um_pacer_stop(&sampler.pacer);
+    }
+    um_shield_lower(&shield);
+    um_host_restore(host);
+}
+
+static void after_call(void) {
+    um_pacer_request(&sampler.pacer);
+}
+
 static void finish(void) {
-    if (owner == getpid())
+    /* A thread that allocates after this finds an owner, and so starts nothing. */
+    if (atomic_exchange(&owner, getpid()) != getpid())
+        return;
+    if (samples_all()) {
         um_helper_stop(&sampler.anchor, 2 * STOP_MS);
+    } else {
+        um_helper_stop(&sampler.reader, DEFAULT_STOP_MS);
+        um_helper_stop(&sampler.unwinder, DEFAULT_STOP_MS);
+    }
 }
 
 /* A forked child finds the sampler stale by its pid, as it may run before the recording. */
-const struct um_source um_faults_source = {
-    .start = start, .start_threads = start_threads, .finish = finish};
+const struct um_source um_faults_source = {.start = start,
+                                           .start_threads = start_threads,
+                                           .observe = observe,
+                                           .after_call = after_call,
+                                           .finish = finish};

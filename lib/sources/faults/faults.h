@@ -1,5 +1,6 @@
-/* --fault-stacks. One thread empties perf's rings and keeps the faults in tracked memory; another
- * unwinds them, so that a slow unwind does not lose samples. */
+/* Call stacks of CPU faults: of all with --fault-stacks, and else of those that pace.h allows. One
+ * thread empties perf's rings and keeps the faults in tracked memory; another unwinds them, so that
+ * a slow unwind does not lose samples. */
 #ifndef UM_FAULTS_FAULTS_H
 #define UM_FAULTS_FAULTS_H
 
@@ -7,8 +8,8 @@
 
 extern const struct um_source um_faults_source;
 
-/* Returns once faults are being sampled. It may come before the recording, so that first touches
- * of system memory are seen; later calls do nothing. */
+/* For --fault-stacks. Returns once faults are being sampled. It may come before the recording, so
+ * that first touches of system memory are seen; later calls do nothing. */
 void um_faults_start_sampling(void);
 
 #endif

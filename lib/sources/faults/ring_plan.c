@@ -22,6 +22,11 @@ bool um_ring_plan_make(const struct um_ring_limits *limits, struct um_ring_plan 
     return false;
 }
 
+uint64_t um_modest_mlock_kb(const struct um_ring_limits *limits, uint64_t memlock_bytes) {
+    const uint64_t memlock_kb = memlock_bytes / 1024 / limits->online_cpus;
+    return (memlock_kb < limits->mlock_kb ? memlock_kb : limits->mlock_kb) / 2;
+}
+
 /* Slurm gives a list such as "4(x2),3". */
 static unsigned long largest_count(const char *list) {
     unsigned long largest = 0;

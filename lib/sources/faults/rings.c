@@ -13,10 +13,14 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { CPUS_MAX = 4096, RECORD_MAX = UM_STACK_COPY_MAX + 1024, LISTINGS_MAX = 4 };
+
+/* For the default sampling. Each event takes some of the kernel's memory, and time to open. */
+enum { SWITCHED_EVENTS_MAX = 1024, STEADY_EVENTS_MAX = 8192, PINNED_SHARE = 32 };
 
 struct cpus {
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
@@ -30,6 +34,7 @@ struct ring {
 };
 
 struct um_fault_rings {
+    enum um_sampling sampling;
     struct um_ring_plan plan;
     size_t page_size;
     size_t count;
@@ -39,6 +44,9 @@ struct um_fault_rings {
     pid_t *threads;
     size_t thread_count;
     int gap;
+    int (*attach)(struct um_fault_rings *self, pid_t thread, size_t ring); /* gives an errno */
+    size_t steady_count, switched_count;
+    int switched[SWITCHED_EVENTS_MAX];
     uint8_t wrapped[RECORD_MAX];
 };
 
@@ -63,9 +71,27 @@ static void unmap_rings(struct um_fault_rings *self) {
     }
 }
 
+static uint64_t memlock_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    return limit.rlim_cur;
+}
+
+static uint64_t pinned_bytes(void) {
+    struct um_file_text kib = {""};
+    um_file_field("", "/proc/self/status", "VmPin", &kib);
+    return strtoull(kib.text, NULL, 10) << 10;
+}
+
+static enum um_fault_kind steady_kind(const struct um_fault_rings *self) {
+    return self->sampling == UM_SAMPLE_ALL ? UM_ANY_FAULT : UM_MAJOR_FAULT;
+}
+
 static int map_rings(struct um_fault_rings *self) {
+    const uint64_t pinned_before = pinned_bytes();
     for (size_t i = 0; i < self->count; i++) {
-        const int owner = um_fault_event_open(0, self->rings[i].cpu, &self->plan);
+        const int owner =
+            um_fault_event_open(0, self->rings[i].cpu, steady_kind(self), &self->plan);
         if (owner < 0)
             return errno;
         void *map = mmap(NULL, self->page_size + self->plan.data_bytes, PROT_READ | PROT_WRITE,
@@ -77,7 +103,11 @@ static int map_rings(struct um_fault_rings *self) {
         self->rings[i].header = map;
         self->owners[i] = (struct pollfd){.fd = owner, .events = POLLIN};
     }
-    return 0;
+    /* Where other processes hold the user's allowance, the kernel silently takes from what this one
+     * may pin, which RDMA needs. */
+    const uint64_t pinned = pinned_bytes();
+    const bool takes_too_much = pinned > pinned_before + memlock_limit() / PINNED_SHARE;
+    return self->sampling == UM_SAMPLE_SOME && takes_too_much ? ENOMEM : 0;
 }
 
 static int open_rings_on(struct um_fault_rings *self, const struct cpus *cpus) {
@@ -88,6 +118,8 @@ static int open_rings_on(struct um_fault_rings *self, const struct cpus *cpus) {
         .local_ranks = um_local_ranks(),
         .page_size = (uint32_t)self->page_size,
     };
+    if (self->sampling == UM_SAMPLE_SOME)
+        limits.mlock_kb = um_modest_mlock_kb(&limits, memlock_limit());
     int error = ENOMEM;
     /* The user's other processes may have taken part of the allowance. */
     for (; error == ENOMEM && um_ring_plan_make(&limits, &self->plan); limits.mlock_kb /= 2) {
@@ -121,12 +153,39 @@ static int open_rings(struct um_fault_rings *self) {
     return open_rings_on(self, &bound);
 }
 
-static int attach(struct um_fault_rings *self, pid_t thread, size_t ring) {
-    const int event = um_fault_event_open(thread, self->rings[ring].cpu, &self->plan);
-    if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, self->owners[ring].fd) != 0 ||
-        ioctl(event, PERF_EVENT_IOC_ENABLE, 0) != 0)
+/* Returns the enabled event, or -1 with errno set. */
+static int feed_ring(const struct um_fault_rings *self, pid_t thread, size_t ring,
+                     enum um_fault_kind kind) {
+    const int event = um_fault_event_open(thread, self->rings[ring].cpu, kind, &self->plan);
+    if (event < 0 || (ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, self->owners[ring].fd) == 0 &&
+                      ioctl(event, PERF_EVENT_IOC_ENABLE, 0) == 0))
+        return event;
+    const int error = errno;
+    close(event);
+    errno = error;
+    return -1;
+}
+
+static int attach_steady(struct um_fault_rings *self, pid_t thread, size_t ring) {
+    const bool takes_all = self->sampling == UM_SAMPLE_ALL;
+    if (!takes_all && self->steady_count++ >= STEADY_EVENTS_MAX)
+        return EMFILE;
+    const int event = feed_ring(self, thread, ring, steady_kind(self));
+    if (event < 0)
         return errno;
-    um_descriptors_make_room(self->owners[self->count - 1].fd + 1, event);
+    /* The switched events must stay in this thread's table, so they get half of it. */
+    um_descriptors_make_room(self->owners[self->count - 1].fd + 1,
+                             event + (takes_all ? 0 : getdtablesize() / 2));
+    return 0;
+}
+
+static int attach_switched(struct um_fault_rings *self, pid_t thread, size_t ring) {
+    if (self->switched_count == SWITCHED_EVENTS_MAX)
+        return EMFILE;
+    const int event = feed_ring(self, thread, ring, UM_ANY_FAULT);
+    if (event < 0)
+        return errno;
+    self->switched[self->switched_count++] = event;
     return 0;
 }
 
@@ -154,13 +213,16 @@ static void attach_thread(const char *path, const char *name, void *context) {
         threads[self->thread_count++] = thread;
     }
     for (size_t ring = 0; ring < self->count && !error; ring++)
-        error = attach(self, thread, ring);
+        error = self->attach(self, thread, ring);
     if (error && error != ESRCH)
         self->gap = error;
 }
 
 /* A thread made meanwhile may or may not have inherited the events, so it gets its own too. */
-static void attach_threads(struct um_fault_rings *self) {
+static void attach_threads(struct um_fault_rings *self,
+                           int (*attach)(struct um_fault_rings *, pid_t, size_t)) {
+    self->attach = attach;
+    self->thread_count = 0;
     for (int listing = 0; listing < LISTINGS_MAX; listing++) {
         const size_t known = self->thread_count;
         um_folder_entries("", "/proc/self/task", attach_thread, self);
@@ -169,17 +231,18 @@ static void attach_threads(struct um_fault_rings *self) {
     }
 }
 
-struct um_fault_rings *um_fault_rings_create(void) {
+struct um_fault_rings *um_fault_rings_create(enum um_sampling sampling) {
     if (!um_descriptors_make_private(UM_WITHOUT_STDERR))
         return NULL;
     struct um_fault_rings *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
+    self->sampling = sampling;
     self->page_size = (size_t)sysconf(_SC_PAGESIZE);
     self->process = getpid();
     int error = open_rings(self);
     if (!error) {
-        attach_threads(self);
+        attach_threads(self, attach_steady);
         error = self->thread_count > 0 ? 0 : ENOENT;
     }
     if (!error)
@@ -187,6 +250,15 @@ struct um_fault_rings *um_fault_rings_create(void) {
     um_fault_rings_destroy(self);
     errno = error;
     return NULL;
+}
+
+/* Disabling is not enough. While any event for all faults exists, every fault on the machine takes
+ * a slower path through the kernel, which was measured at 4%. */
+void um_fault_rings_switch(struct um_fault_rings *rings, bool is_on) {
+    while (rings->switched_count > 0)
+        close(rings->switched[--rings->switched_count]);
+    if (is_on)
+        attach_threads(rings, attach_switched);
 }
 
 int um_fault_rings_gap(const struct um_fault_rings *rings) {

@@ -9,8 +9,16 @@
 struct um_fault_rings;
 typedef void um_fault_visitor(const struct um_raw_fault *fault);
 
+enum um_sampling {
+    UM_SAMPLE_ALL,
+    UM_SAMPLE_SOME, /* major faults always, and the others while they are switched on */
+};
+
 /* NULL with errno set, which um_fault_event_refusal explains. */
-struct um_fault_rings *um_fault_rings_create(void);
+struct um_fault_rings *um_fault_rings_create(enum um_sampling sampling);
+
+/* For UM_SAMPLE_SOME, which starts switched off. */
+void um_fault_rings_switch(struct um_fault_rings *rings, bool is_on);
 
 /* Why some threads or CPUs are not sampled, as an errno; 0 if all are. */
 int um_fault_rings_gap(const struct um_fault_rings *rings);

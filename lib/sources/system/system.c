@@ -20,7 +20,7 @@ static void start(void) {
     um_platform_properties("", log_property, NULL);
     /* The fault sampler keeps only faults in watched memory, so managed memory is watched for it.
      */
-    is_watching = um_blocks_are_tracked() || um_options.fault_stacks;
+    is_watching = um_blocks_are_tracked() || um_options_want_fault_stacks(&um_options);
     if (um_blocks_are_tracked())
         um_blocks_start();
 }
