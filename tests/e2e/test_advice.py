@@ -121,7 +121,7 @@ def test_a_scalar_is_copied_or_pinned(size):
 
 @needs_mpi
 def test_a_libc_copy_in_a_rank_is_likely_mpi():
-    finding = report(exchange("managed").logs)["findings"][0]
+    finding = report(exchange("managed", "--no-fault-stacks").logs)["findings"][0]
     assert (
         "likely MPI" in finding["evidence"]
         and "To confirm it and see the call, record with um-record --fault-stacks."
