@@ -11,9 +11,11 @@
 #include <cuda.h>
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { DRIVER_SECONDS = 20, KERNEL_SECONDS = 3, FIRST_DRIVER_WITH_ATS_EVENTS = 580 };
@@ -91,25 +93,49 @@ static bool check_driver(void) {
 
 struct perf_probe {
     int error;
-    bool has_libdw;
+    bool has_sample, has_libdw;
+    sem_t is_open, has_faulted;
 };
 
-static void *open_rings(void *state) {
+static bool has_sample;
+
+static void see_sample(const struct um_raw_fault *fault) {
+    has_sample |= fault->stack_bytes > 0;
+}
+
+static void *sample_faults(void *state) {
     struct perf_probe *probe = state;
     struct um_fault_rings *rings = um_fault_rings_create(UM_SAMPLE_ALL);
     probe->error = rings ? um_fault_rings_gap(rings) : errno;
+    sem_post(&probe->is_open);
+    sem_wait(&probe->has_faulted);
+    if (rings)
+        um_fault_rings_drain(rings, see_sample);
+    probe->has_sample = has_sample;
     um_fault_rings_destroy(rings);
     return NULL;
+}
+
+static void cause_fault(void) {
+    volatile char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page != MAP_FAILED)
+        *page = 1;
 }
 
 static void probe_perf(void *state) {
     struct perf_probe *probe = state;
     pthread_t thread;
-    const int error = pthread_create(&thread, NULL, open_rings, probe);
-    if (error)
+    sem_init(&probe->is_open, 0, 0);
+    sem_init(&probe->has_faulted, 0, 0);
+    const int error = pthread_create(&thread, NULL, sample_faults, probe);
+    if (error) {
         probe->error = error;
-    else
-        pthread_join(thread, NULL);
+        return;
+    }
+    sem_wait(&probe->is_open);
+    cause_fault();
+    sem_post(&probe->has_faulted);
+    pthread_join(thread, NULL);
     probe->has_libdw = um_fault_unwinder_load();
 }
 
@@ -119,12 +145,19 @@ static void check_perf(void) {
         um_verdict(UM_VERDICT_LIMITED, "perf", "the probe %s; do not use --fault-stacks here",
                    child.failure);
     else if (probe.error)
-        um_verdict(UM_VERDICT_LIMITED, "perf", "--fault-stacks will give no stacks: %s (%s)",
+        um_verdict(UM_VERDICT_LIMITED, "perf", "CPU faults will have no stacks: %s (%s)",
                    um_fault_event_refusal(probe.error), strerror(probe.error));
+    else if (!probe.has_sample)
+        um_verdict(
+            UM_VERDICT_LIMITED, "perf",
+            "it was accepted, but a page fault gave no sample; CPU faults will have no stacks");
     else if (!probe.has_libdw)
-        um_verdict(UM_VERDICT_LIMITED, "perf", "--fault-stacks cannot unwind: " UM_LIBDW_MISSING);
+        um_verdict(UM_VERDICT_LIMITED, "perf", "CPU faults cannot be unwound: " UM_LIBDW_MISSING);
+    else if (um_fault_event_may_be_fatal())
+        um_verdict(UM_VERDICT_OK, "perf",
+                   "a page fault was sampled; under this seccomp filter that takes --fault-stacks");
     else
-        um_verdict(UM_VERDICT_OK, "perf", "--fault-stacks can sample page faults");
+        um_verdict(UM_VERDICT_OK, "perf", "a page fault was sampled with its stack");
 }
 
 static void probe_move_pages(void *error) {

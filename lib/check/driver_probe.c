@@ -104,8 +104,8 @@ void um_probe_traffic(void *state) {
     CUdevice gpu;
     CUcontext context;
     CUdeviceptr prefetched, faulted;
-    (void)(open_gpu(probe, &gpu) && CALL(cuDevicePrimaryCtxRetain, &context, gpu) &&
-           CALL(cuCtxSetCurrent, context) && move_by_prefetch(probe, gpu, &prefetched) &&
-           move_by_faults(probe, &faulted) && CALL(cuMemFree_v2, prefetched) &&
-           CALL(cuMemFree_v2, faulted));
+    (void)(open_gpu(probe, &gpu) && CALL(cuDeviceGetCount, &probe->gpu_count) &&
+           CALL(cuDevicePrimaryCtxRetain, &context, gpu) && CALL(cuCtxSetCurrent, context) &&
+           move_by_prefetch(probe, gpu, &prefetched) && move_by_faults(probe, &faulted) &&
+           CALL(cuMemFree_v2, prefetched) && CALL(cuMemFree_v2, faulted));
 }

@@ -27,6 +27,11 @@ static void take_event(struct um_log_digest *digest, const struct um_event *even
         if (digest->operation_count < UM_DIGEST_LAUNCHES_MAX)
             digest->operations[digest->operation_count++] = event->operation.correlation;
         break;
+    case UM_EVENT_DEVICE:
+        copy_text(key, event->device.uuid);
+        if (event->device.device < 64 && event->device.memory_bytes && key[strspn(key, "0")])
+            digest->devices |= UINT64_C(1) << event->device.device;
+        break;
     case UM_EVENT_COVERAGE:
         digest->counters |= event->coverage.counters;
         break;
@@ -46,6 +51,8 @@ static void take_event(struct um_log_digest *digest, const struct um_event *even
             copy_text(digest->cupti_version, event->property.value);
         else if (strcmp(key, UM_PROPERTY_CUPTI_PATH) == 0)
             copy_text(digest->cupti_path, event->property.value);
+        else if (strcmp(key, UM_PROPERTY_DEVICES_FROM) == 0)
+            digest->has_devices_from_driver = true;
         break;
     case UM_EVENT_MIGRATION:
         if (event->migration.direction <= UM_COUNTER_DTOD)

@@ -14,6 +14,8 @@ struct um_log_digest {
     uint32_t refusal;  /* the last CUptiResult other than 0 from configuring */
     uint64_t records[UM_COUNTER_DTOD + 1];
     uint64_t lost, undated;
+    uint64_t devices; /* a bit for each that has a UUID and a size */
+    bool has_devices_from_driver;
     size_t launch_count, operation_count;
     uint32_t launches[UM_DIGEST_LAUNCHES_MAX],
         operations[UM_DIGEST_LAUNCHES_MAX]; /* correlation ids */

@@ -77,6 +77,19 @@ static void check_launches(const struct um_log_digest *digest) {
                                            : "the GPU's work left no record");
 }
 
+static void check_devices(const struct um_log_digest *digest, int visible) {
+    const int described = __builtin_popcountll(digest->devices);
+    if (described < visible)
+        um_verdict(UM_VERDICT_LIMITED, "devices",
+                   "the log describes %d of %d GPUs, so shared-gpu and advice that depends on the "
+                   "GPU will be missing; " ASK_FOR_HELP,
+                   described, visible);
+    else
+        um_verdict(UM_VERDICT_OK, "devices", "the log has each GPU's UUID and size, from %s",
+                   digest->has_devices_from_driver ? "the driver, as CUPTI sent no DEVICE record"
+                                                   : "CUPTI");
+}
+
 struct report_command {
     char program[PATH_MAX + 32];
     const char *folder;
@@ -143,8 +156,10 @@ static void judge(const struct um_trial *trial, const char *prefix) {
                    trial->probe.library, trial->child.output);
     } else {
         check_counters(&trial->digest);
-        if (trial->digest.counters)
+        if (trial->digest.counters) {
             check_launches(&trial->digest);
+            check_devices(&trial->digest, trial->probe.gpu_count);
+        }
         if (trial->digest.records[UM_COUNTER_HTOD] || trial->digest.records[UM_COUNTER_DTOH])
             check_report(prefix, trial->probe.folder);
     }

@@ -32,8 +32,9 @@ def check(status, launcher=(), options=(), **env):
 @pytest.mark.parametrize("cupti", [CUPTI_VERSIONS[0], CUPTI_VERSIONS[-1]])
 def test_a_healthy_node(tmp_path, cupti):
     found = check(0, TMPDIR=tmp_path, SIM_CUPTI=cupti, UMPROF_MIGRATIONS_ONLY=1, UMPROF_RANKS=7)
-    for subject in ("driver", "GPU", "CUPTI", *KINDS, *QUIET_KINDS, "launches", "report"):
+    for subject in ("driver", "GPU", "CUPTI", *KINDS, *QUIET_KINDS, "launches", "devices", "report"):
         assert found[subject][0] == "ok", found[subject]
+    assert found["devices"][1].endswith("from CUPTI")
     assert "Simulated" in found["GPU"][1]
     assert list(tmp_path.iterdir()) == []
 
@@ -76,6 +77,7 @@ def test_each_failure_names_its_cause(env, subject, words):
     "env, subject, words",
     [
         ({"SIM_CORRELATION": 0}, "launches", "no GPU record matches"),
+        ({"SIM_NO_DEVICE_RECORDS": 2, "SIM_DEVICES": 2}, "devices", "0 of 2 GPUs"),
         ({"SIM_CUPTI": "13.0.0"}, "CUPTI", "Update 1"),
         ({"SIM_COHERENT": 1, "SIM_NUMA_NODE": -1}, "this node", "CDMM"),
     ],
@@ -83,6 +85,11 @@ def test_each_failure_names_its_cause(env, subject, words):
 def test_each_limit_names_its_cause(env, subject, words):
     verdict, text = check(0, **env)[subject]
     assert verdict == "limited" and words in text
+
+
+def test_it_says_where_the_devices_came_from():
+    verdict, text = check(0, SIM_NO_DEVICE_RECORDS=1, SIM_DEVICES=2)["devices"]
+    assert verdict == "ok" and "CUPTI sent no DEVICE record" in text
 
 
 def advised_options(**env):
@@ -143,6 +150,7 @@ def test_plain_check_uses_no_managed_memory(tmp_path):
     output = check_gpu(tmp_path, "--sim", "--plain", SIM_LEDGER=tmp_path).stdout
     assert "SIMULATED" in output and "100 of 100 kernels" in output
     assert output.count("configure gave 0") == 9
+    assert re.search(r"^ok +devices +Simulated GPU, from CUPTI", output, re.M)
     callbacks = b"".join(v for k, v in archived(tmp_path).items() if "/probe-" in k)
     assert b"cuMemAlloc_v2" in callbacks and b"Managed" not in callbacks
     assert (Ledger(tmp_path).allocations, Ledger(tmp_path).totals()["htod_bytes"]) == ([], 0)
