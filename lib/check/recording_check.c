@@ -33,7 +33,7 @@ static void check_counter(const struct um_log_digest *digest, enum um_counter ki
         um_verdict(if_absent, subject, "not available%s",
                    is_migration(kind) ? "" : "; reports will show a dash");
     else if (kind > UM_COUNTER_GPU_FAULT)
-        um_verdict(UM_VERDICT_OK, subject, "accepted, but this test causes none");
+        um_verdict(UM_VERDICT_UNSEEN, subject, "accepted, but this test causes none");
     else if (digest->records[kind] > 0)
         um_verdict(UM_VERDICT_OK, subject, "%" PRIu64 " records", digest->records[kind]);
     else

@@ -23,7 +23,7 @@ static void print_wrapped(const char *text) {
 }
 
 void um_verdict(enum um_verdict verdict, const char *subject, const char *format, ...) {
-    static const char *const words[] = {"ok", "limited", "FAILED"};
+    static const char *const words[] = {"ok", "unseen", "limited", "FAILED"};
     char text[2048];
     va_list arguments;
     va_start(arguments, format);

@@ -6,6 +6,7 @@
 
 enum um_verdict {
     UM_VERDICT_OK,
+    UM_VERDICT_UNSEEN,  /* nothing was refused, but the check cannot make it happen */
     UM_VERDICT_LIMITED, /* recording works, with less in it */
     UM_VERDICT_FAILED,
 };

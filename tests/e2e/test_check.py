@@ -32,8 +32,9 @@ def check(status, launcher=(), options=(), **env):
 @pytest.mark.parametrize("cupti", [CUPTI_VERSIONS[0], CUPTI_VERSIONS[-1]])
 def test_a_healthy_node(tmp_path, cupti):
     found = check(0, TMPDIR=tmp_path, SIM_CUPTI=cupti, UMPROF_MIGRATIONS_ONLY=1, UMPROF_RANKS=7)
-    for subject in ("driver", "GPU", "CUPTI", *KINDS, *QUIET_KINDS, "launches", "devices", "report"):
+    for subject in ("driver", "GPU", "CUPTI", *KINDS, "launches", "devices", "report"):
         assert found[subject][0] == "ok", found[subject]
+    assert {found[kind][0] for kind in QUIET_KINDS} == {"unseen"}
     assert found["devices"][1].endswith("from CUPTI")
     assert "Simulated" in found["GPU"][1]
     assert list(tmp_path.iterdir()) == []
