@@ -33,7 +33,7 @@ static void check_counter(const struct um_log_digest *digest, enum um_counter ki
         um_verdict(if_absent, subject, "not available%s",
                    is_migration(kind) ? "" : "; reports will show a dash");
     else if (kind > UM_COUNTER_GPU_FAULT)
-        um_verdict(UM_VERDICT_OK, subject, "accepted, but this test causes none");
+        um_verdict(UM_VERDICT_UNSEEN, subject, "accepted, but this test causes none");
     else if (digest->records[kind] > 0)
         um_verdict(UM_VERDICT_OK, subject, "%" PRIu64 " records", digest->records[kind]);
     else
@@ -75,6 +75,19 @@ static void check_launches(const struct um_log_digest *digest) {
                    "%s, so the GPU's traffic will have no line or region; " ASK_FOR_HELP,
                    digest->operation_count ? "no GPU record matches its launch"
                                            : "the GPU's work left no record");
+}
+
+static void check_devices(const struct um_log_digest *digest, int visible) {
+    const int described = __builtin_popcountll(digest->devices);
+    if (described < visible)
+        um_verdict(UM_VERDICT_LIMITED, "devices",
+                   "the log describes %d of %d GPUs, so shared-gpu and advice that depends on the "
+                   "GPU will be missing; " ASK_FOR_HELP,
+                   described, visible);
+    else
+        um_verdict(UM_VERDICT_OK, "devices", "the log has each GPU's UUID and size, from %s",
+                   digest->has_devices_from_driver ? "the driver, as CUPTI sent no DEVICE record"
+                                                   : "CUPTI");
 }
 
 struct report_command {
@@ -143,8 +156,10 @@ static void judge(const struct um_trial *trial, const char *prefix) {
                    trial->probe.library, trial->child.output);
     } else {
         check_counters(&trial->digest);
-        if (trial->digest.counters)
+        if (trial->digest.counters) {
             check_launches(&trial->digest);
+            check_devices(&trial->digest, trial->probe.gpu_count);
+        }
         if (trial->digest.records[UM_COUNTER_HTOD] || trial->digest.records[UM_COUNTER_DTOH])
             check_report(prefix, trial->probe.folder);
     }
