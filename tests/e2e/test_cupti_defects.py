@@ -25,7 +25,6 @@ def noted(env, program="plain"):
         ({"SIM_CAPABILITY": 70}, "not-recorded", "libcupti.so.12", True, True),
         ({"SIM_STATE": 2}, "dropped-records", "simulated complaint", True, False),
         ({"SIM_STATE": 3}, "not-recorded", "simulated complaint", False, True),
-        ({"SIM_NO_RECORDS": 1}, "not-recorded", "--check", False, True),
         ({"SIM_COHERENT": 1, "SIM_NUMA_NODE": -1}, "not-recorded", "CDMM", False, True),
     ],
 )
@@ -42,6 +41,14 @@ def test_each_is_noted_once(env, code, words, is_warned, is_complete):
 )
 def test_none_is_noted_where_it_does_not_apply(env):
     assert not recorded(host("plain"), env=env, status=7).of("note")
+
+
+def test_silent_counters_are_noted_by_the_report_and_not_by_the_collector():
+    recording = same_with_collector(host("plain"), env={"SIM_NO_RECORDS": 1})
+    assert not Log(recording.log).of("note") and not warnings_of(recording.result)
+    coverage = report(recording.logs)["coverage"]
+    (text,) = (note["text"] for note in coverage["notes"] if note["code"] == "counters-unavailable")
+    assert "--check" in text and not coverage["complete"]
 
 
 def test_driver_managed_memory_gets_no_hint_to_sample_malloc_memory():

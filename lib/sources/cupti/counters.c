@@ -28,7 +28,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_configuring;
 static _Atomic enum stage stage;
 static CUptiResult refusal;
-static atomic_bool has_allocation;
 static _Atomic int64_t only_device = -1;
 static _Atomic uint64_t used_devices; /* bit n is device n, and every 64th after it */
 
@@ -134,21 +133,14 @@ void um_counters_on_context(CUcontext context) {
 }
 
 void um_counters_on_allocation(CUcontext context) {
-    if (!atomic_load_explicit(&has_allocation, memory_order_relaxed))
-        has_allocation = true;
     if (stage == SETTLED)
         return;
     attempt(context, true);
     note_uncounted_devices();
 }
 
-void um_counters_finish(bool were_silent) {
+void um_counters_finish(void) {
     enum stage before = REFUSED_ONCE;
     if (atomic_compare_exchange_strong(&stage, &before, SETTLED))
         note_refusal();
-    else if (were_silent && has_allocation && refusal == CUPTI_SUCCESS)
-        um_note(UM_NOTE_NOT_RECORDED,
-                "The program had managed memory and ran kernels, but CUPTI sent no Unified Memory "
-                "record. If the kernels used that memory, um-record --check looks for options that "
-                "work.");
 }

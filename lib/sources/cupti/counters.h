@@ -9,7 +9,7 @@
 void um_counters_on_context(CUcontext context);
 void um_counters_on_allocation(CUcontext context);
 
-/* Notes a refusal whose second try never came, or counters that were on but silent. */
-void um_counters_finish(bool were_silent);
+/* Notes a refusal whose second try never came. */
+void um_counters_finish(void);
 
 #endif

@@ -46,7 +46,7 @@ static void finish(void) {
         um_devices_log_the_rest();
     if (!was_attached)
         return;
-    um_counters_finish(um_records_lack_counters());
+    um_counters_finish();
     struct um_thread *const thread = um_enter();
     if (thread) {
         um_pools_end_released(thread, (struct um_wait){0}, um_now());

@@ -12,7 +12,7 @@
 enum { BUFFER_BYTES = 1 << 20, SPARE_BUFFERS = 4 };
 
 static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
-static atomic_bool expects_unfinished, expects_kernels, has_seen_kernel, has_seen_counter;
+static atomic_bool expects_unfinished, expects_kernels;
 static _Atomic uint64_t buffer_count;
 
 atomic_uint um_unanswered_launches;
@@ -68,19 +68,12 @@ static void take_internal_launch(struct um_thread *thread, const CUpti_ActivityA
                 .correlation = record->correlationId);
 }
 
-static void set_once(atomic_bool *flag) {
-    if (!atomic_load_explicit(flag, memory_order_relaxed))
-        *flag = true;
-}
-
 static void take_record(struct um_thread *thread, const CUpti_Activity *record) {
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-        set_once(&has_seen_counter);
         take_counter(thread, (const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        set_once(&has_seen_kernel);
         TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, .name = um_string_id(r->name));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -166,10 +159,6 @@ static void flush(uint32_t flags) {
 
 void um_records_flush(void) {
     flush(0);
-}
-
-bool um_records_lack_counters(void) {
-    return has_seen_kernel && !has_seen_counter;
 }
 
 void um_records_enable_correlation(void) {

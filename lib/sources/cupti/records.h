@@ -15,9 +15,6 @@ void um_records_enable_correlation(void);
 
 void um_records_flush(void);
 
-/* Whether kernels have left records, but the Unified Memory counters none. */
-bool um_records_lack_counters(void);
-
 /* Takes the last records. An operation with no start is then one that never ran, and no loss. */
 void um_records_finish(void);
 
