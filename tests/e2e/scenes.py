@@ -234,7 +234,7 @@ def written_under_read_mostly():
 
 
 def set_up_on_the_host():
-    """The GPU makes a matrix, the host fills it, and a loop then uses it. The GPU ignores `notes`."""
+    """The GPU makes a matrix, the host fills it, and a loop uses it. The GPU ignores `notes`."""
     scene = Scene()
     scene.array("matrix", BASE, 32 * MIB)
     scene.array("notes", BASE + 32 * MIB, 16 * MIB)

@@ -13,6 +13,8 @@ def small_run(mib=1, at=0, status=None, pid=None, region="solve", kernel="advanc
     log.kernel(20 * MS, 21 * MS, 30 * MS, kernel)
     if mib:
         log.migrate(22 * MS, HTOD, BASE, mib * MIB)
+    else:  # a log with no Unified Memory record at all has measured nothing
+        log.cpu_fault(5 * MS, BASE)
     if status is not None:
         log.add(50 * MS, "exit", status=status)
     log.events = [(time + at, event, fields) for time, event, fields in log.events]
