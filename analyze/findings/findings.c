@@ -170,10 +170,16 @@ static void index_names(struct diagnosis *diagnosis) {
 }
 
 /* The records that were lost had their waits too, so more could be saved than was seen. */
+static void withdraw_bound(struct saving *saving) {
+    saving->is_bound = false;
+    if (saving_is_hidden(saving)) /* a bound was all that could be said */
+        *saving = (struct saving){0};
+}
+
 static void withdraw_bounds(struct findings *findings) {
-    findings->total.is_bound = false;
+    withdraw_bound(&findings->total);
     for (size_t i = 0; i < findings->all.count; i++)
-        findings->all.items[i].saving.is_bound = false;
+        withdraw_bound(&findings->all.items[i].saving);
 }
 
 void findings_init(struct findings *findings, const struct view *view,

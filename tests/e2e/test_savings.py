@@ -91,6 +91,15 @@ def test_a_tiny_share_of_a_long_kernel_is_a_bound_and_ranks_last(tmp_path):
     assert "probably hidden" in words(log.save(tmp_path))
 
 
+def test_a_hidden_wait_is_no_bound_once_records_were_lost(tmp_path):
+    log = swept(HTOD, kernel_ns=2000 * MS)
+    log.add(0, "loss", count=1)
+    result = report(log.save(tmp_path))
+    (finding,) = result["findings"]
+    assert finding["saving"] is result["saving"] is None
+    assert "at most" not in words(log.save(tmp_path))
+
+
 def test_savings_add_up_over_ranks_and_survive_summaries(tmp_path):
     logs = [swept(DTOH, rank=rank, ranks=2).save(tmp_path / f"{rank}.umlog") for rank in range(2)]
     for log in logs:
