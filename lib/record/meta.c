@@ -4,6 +4,7 @@
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
 #include "lib/format/record.h"
+#include "lib/record/loss.h"
 #include "lib/record/queue.h"
 
 #include <stdarg.h>
@@ -23,7 +24,6 @@ struct meta_event {
 };
 
 static struct meta_event *_Atomic newest;
-static _Atomic uint64_t losses[UM_LOSS_KIND_COUNT];
 
 static size_t find_texts(struct um_event *event, struct um_text *texts[UM_TEXTS_MAX]) {
     size_t count = 0;
@@ -110,10 +110,6 @@ void um_note_limit(struct um_limit_note *note, const char *text) {
         um_meta(UM_EVENT(um_now(), NOTE, note, um_text_of(UM_NOTE_LIMIT), um_text_of(text)));
 }
 
-void um_loss(enum um_loss_kind kind, uint64_t count) {
-    atomic_fetch_add_explicit(&losses[kind], count, memory_order_relaxed);
-}
-
 void um_meta_drain(void (*take)(const struct um_event *event)) {
     struct meta_event *oldest = NULL;
     for (struct meta_event *meta = atomic_exchange(&newest, NULL), *next; meta; meta = next) {
@@ -128,7 +124,7 @@ void um_meta_drain(void (*take)(const struct um_event *event)) {
         (meta->is_from_host ? um_free_for_host : free)(meta);
     }
     for (unsigned kind = 0; kind < UM_LOSS_KIND_COUNT; kind++) {
-        const uint64_t count = atomic_exchange(&losses[kind], 0);
+        const uint64_t count = um_loss_take(kind);
         if (count)
             take(UM_EVENT(um_now(), LOSS, loss, .kind = (uint8_t)kind, .count = count));
     }
@@ -137,6 +133,4 @@ void um_meta_drain(void (*take)(const struct um_event *event)) {
 void um_meta_forget(void) {
     um_abandon((const void *)&newest, sizeof(void *));
     newest = NULL;
-    for (size_t kind = 0; kind < UM_LOSS_KIND_COUNT; kind++)
-        losses[kind] = 0;
 }

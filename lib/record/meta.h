@@ -34,9 +34,6 @@ void um_note_limit(struct um_limit_note *note, const char *text);
 /* A note that is also a warning on stderr. */
 #define um_note_and_warn(code, ...) (um_note(code, __VA_ARGS__), um_warn(__VA_ARGS__))
 
-/* Counts lost records; the writer logs the sums. */
-void um_loss(enum um_loss_kind kind, uint64_t count);
-
 /* For the writer: hands over everything queued so far, oldest first, and then the losses. */
 void um_meta_drain(void (*take)(const struct um_event *event));
 void um_meta_forget(void);

@@ -3,9 +3,8 @@
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
 #include "lib/config/active_options.h"
-#include "lib/record/meta.h"
+#include "lib/record/loss.h"
 #include "lib/record/recording.h"
-#include "lib/record/writer.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -30,7 +29,12 @@ static struct {
     size_t bytes_since_wake;
 } shared;
 
+static struct um_helper *_Atomic writer;
 static struct um_chunk *retired; /* the writer's */
+
+void um_queues_set_writer(struct um_helper *helper) {
+    writer = helper;
+}
 
 static size_t cap(void) {
     return um_options.max_memory < CAP_MIN ? CAP_MIN : um_options.max_memory;
@@ -60,8 +64,8 @@ bool um_queue_charge(size_t bytes) {
     pthread_mutex_unlock(&lock);
     if (is_backlog)
         um_listener.on_backlog();
-    if (should_wake)
-        um_writer_wake();
+    if (should_wake && writer)
+        um_helper_wake(writer);
     return fits;
 }
 

@@ -2,6 +2,7 @@
 #ifndef UM_RECORD_QUEUE_H
 #define UM_RECORD_QUEUE_H
 
+#include "lib/base/helper.h"
 #include "lib/format/events.h"
 
 #include <stdatomic.h>
@@ -100,6 +101,9 @@ void um_queue_close(struct um_queue *queue);
 /* Counts memory outside the chunks against the cap. False, and not counted, past the cap. */
 bool um_queue_charge(size_t bytes);
 void um_queue_refund(size_t bytes);
+
+/* Names the thread that is woken as the queues fill. */
+void um_queues_set_writer(struct um_helper *helper);
 
 /* For the writer: hands over a bounded share of every queue, and says whether more is waiting.
  * The bytes stay valid until um_queues_recycle. */

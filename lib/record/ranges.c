@@ -15,6 +15,13 @@ struct um_range_stack {
 
 static _Atomic uint64_t last_range_id;
 
+static void destroy_stacks(struct um_range_stack *stack) {
+    for (struct um_range_stack *next; stack; stack = next) {
+        next = stack->next;
+        free(stack);
+    }
+}
+
 static struct um_range_stack *stack_of(struct um_thread *thread, enum um_range_kind kind,
                                        uint32_t domain) {
     for (struct um_range_stack *stack = thread->ranges; stack; stack = stack->next) {
@@ -28,6 +35,7 @@ static struct um_range_stack *stack_of(struct um_thread *thread, enum um_range_k
     if (stack) {
         *stack = (struct um_range_stack){.next = thread->ranges, .kind = kind, .domain = domain};
         thread->ranges = stack;
+        thread->destroy_ranges = destroy_stacks;
     }
     return stack;
 }
@@ -70,11 +78,4 @@ uint64_t um_range_start(struct um_thread *thread, enum um_range_kind kind, uint3
 void um_range_end(struct um_thread *thread, uint64_t id) {
     if (id != 0 && id != UM_RANGE_UNRECORDED)
         UM_EMIT(thread, um_now(), RANGE_END, range_end, .thread = thread->id, .id = id);
-}
-
-void um_range_stack_destroy(struct um_range_stack *stack) {
-    for (struct um_range_stack *next; stack; stack = next) {
-        next = stack->next;
-        free(stack);
-    }
 }

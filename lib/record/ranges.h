@@ -17,6 +17,4 @@ uint64_t um_range_start(struct um_thread *thread, enum um_range_kind kind, uint3
                         uint32_t name);
 void um_range_end(struct um_thread *thread, uint64_t id);
 
-void um_range_stack_destroy(struct um_range_stack *stack);
-
 #endif

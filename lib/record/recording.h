@@ -30,8 +30,4 @@ void um_recording_switch_on(struct um_listener listener);
 /* Turns every hook off for good. What is queued is still written. */
 void um_recording_switch_off(void);
 
-/* Drops the parent's queues, ids and log without looking at them: its threads may have held any
- * lock. */
-void um_recording_forget(void);
-
 #endif

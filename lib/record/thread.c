@@ -1,7 +1,7 @@
 #include "lib/record/thread.h"
 
 #include "lib/base/clock.h"
-#include "lib/record/ranges.h"
+#include "lib/record/loss.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -28,7 +28,8 @@ static void destroy(void *state) {
     if (has_made_calls && !thread->is_inside && um_is_recording())
         UM_EMIT(thread, um_now(), THREAD_END, thread_end, .thread = thread->id);
     um_queue_close(thread->queue);
-    um_range_stack_destroy(thread->ranges);
+    if (thread->ranges)
+        thread->destroy_ranges(thread->ranges);
     if (thread->stack_memo)
         thread->destroy_stack_memo(thread->stack_memo);
     if (thread->python_memo)

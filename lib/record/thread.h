@@ -20,8 +20,9 @@ struct um_thread {
     int host_errno;
     int *errno_location;
     struct um_queue *queue;
-    struct um_range_stack *ranges;
-    struct um_stack_memo *stack_memo; /* lib/stacks makes it, and says how it ends */
+    struct um_range_stack *ranges; /* whoever makes it says how it ends */
+    void (*destroy_ranges)(struct um_range_stack *ranges);
+    struct um_stack_memo *stack_memo; /* likewise */
     void (*destroy_stack_memo)(struct um_stack_memo *memo);
     struct um_python_memo *python_memo; /* likewise */
     void (*destroy_python_memo)(struct um_python_memo *memo);

@@ -191,19 +191,16 @@ bool um_writer_start(const char *folder, const char *stem) {
     writer.folder = folder;
     writer.stem = stem;
     sem_init(&writer.has_begun, 0, 0);
+    um_queues_set_writer(&writer.thread);
     if (!folder || !stem || !um_helper_start(&writer.thread, "umprof-writer", run))
         return false;
     um_semaphore_wait(&writer.has_begun, START_WAIT_MS);
     return true;
 }
 
-void um_writer_wake(void) {
-    um_helper_wake(&writer.thread);
-}
-
 void um_writer_flush(void) {
     writer.should_flush = true;
-    um_writer_wake();
+    um_helper_wake(&writer.thread);
 }
 
 const char *um_writer_finish(const struct um_event *last_words) {

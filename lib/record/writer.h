@@ -10,9 +10,6 @@
  * Waits a moment for the first block, so that even a process killed at once leaves a log. */
 bool um_writer_start(const char *folder, const char *stem);
 
-/* The queues are filling. */
-void um_writer_wake(void);
-
 /* Asks for everything queued so far to reach the file soon. */
 void um_writer_flush(void);
 

@@ -1,6 +1,7 @@
 #include "lib/session/session.h"
 
 #include "lib/config/environment.h"
+#include "lib/record/fork.h"
 #include "lib/session/ending.h"
 #include "lib/session/identity.h"
 #include "lib/session/sources.h"

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/format/counter.h"
+#include "lib/record/loss.h"
 #include "lib/record/string_ids.h"
 #include "lib/sources/cupti/devices.h"
 #include "lib/sources/cupti/pools.h"

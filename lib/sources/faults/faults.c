@@ -7,6 +7,7 @@
 #include "lib/base/host.h"
 #include "lib/base/shield.h"
 #include "lib/config/active_options.h"
+#include "lib/record/loss.h"
 #include "lib/record/meta.h"
 #include "lib/record/recording.h"
 #include "lib/record/watched.h"
