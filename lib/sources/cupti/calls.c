@@ -2,7 +2,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/sources/cupti/counters.h"
-#include "lib/sources/cupti/cupti.h"
 #include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/records.h"
 #include "lib/stacks/stacks.h"
@@ -15,6 +14,8 @@ struct handling {
     bool destroys_context;
     bool only_waits; /* nothing is logged, but other sources hear of its return */
 };
+
+static void (*flush_records)(void);
 
 static void stamp(const struct um_driver_call *call) {
     *call->data->correlationData = um_now();
@@ -140,7 +141,8 @@ static const struct handling handlings[UM_CBID_END] = {
 /* clang-format on */
 
 /* An older CUPTI refuses the newer calls, which its driver does not have. */
-bool um_calls_enable(CUpti_SubscriberHandle subscriber) {
+bool um_calls_enable(CUpti_SubscriberHandle subscriber, void (*flush)(void)) {
+    flush_records = flush;
     bool sees_allocations = false;
     for (CUpti_CallbackId id = 0; id < UM_CBID_END; id++) {
         const struct handling *const handling = &handlings[id];
@@ -165,7 +167,7 @@ static void prepare(const struct handling *handling, const CUpti_CallbackData *d
         um_counters_on_allocation(data->context);
     if (handling->destroys_context) {
         const struct um_host_state host = um_host_save();
-        um_cupti_flush();
+        flush_records();
         um_host_restore(host);
     }
 }

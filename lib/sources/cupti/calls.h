@@ -4,8 +4,9 @@
 
 #include "lib/sources/cupti/library.h"
 
-/* Says whether managed allocations will be seen. */
-bool um_calls_enable(CUpti_SubscriberHandle subscriber);
+/* Says whether managed allocations will be seen. `flush` runs before a call that may destroy a
+ * context, outside um_enter. */
+bool um_calls_enable(CUpti_SubscriberHandle subscriber, void (*flush)(void));
 
 void um_calls_handle(CUpti_CallbackId id, const CUpti_CallbackData *data);
 

@@ -20,13 +20,13 @@ static atomic_bool is_injected, is_attached, has_context;
 static _Atomic pid_t owner;
 
 /* Some versions crash in a flush that comes before the first context. */
-void um_cupti_flush(void) {
+static void flush(void) {
     if (is_attached && has_context && owner == getpid())
         um_records_flush();
 }
 
 static void tick(void) {
-    um_cupti_flush();
+    flush();
     if (has_context) { /* before that, the driver may be absent or still starting */
         um_machine_describe();
         um_devices_log_the_rest();
@@ -116,7 +116,7 @@ static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
         um_cupti.EnableCallback(true, subscriber, (CUpti_CallbackDomain)UM_DOMAIN_STATE, id);
     um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                             CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    if (um_calls_enable(subscriber))
+    if (um_calls_enable(subscriber, flush))
         um_coverage(0, UM_FEATURE_ALLOCATIONS);
     return um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                    CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
