@@ -16,8 +16,6 @@ TANGLED = {
     "analyze/attribute",
     "analyze/findings",
     "analyze/pages",
-    "lib/record",
-    "lib/sources/cupti",
 }
 
 
