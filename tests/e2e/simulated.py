@@ -20,6 +20,10 @@ BREACH_STATUS = 86
 CUPTI_VERSIONS = ("12.1", "12.6", "12.8", "13.0", "13.1", "13.5")
 PAGE_SIZES = tuple(size for size in (4096, 65536) if size >= mmap.PAGESIZE)
 
+# Makes a log's times independent of the machine's load. The kernel stamps its samples of faults
+# with the real clock, so they are off.
+VIRTUAL_CLOCK = {"LD_PRELOAD": SIM_LIB / "libsimclock.so", "UMPROF_NO_FAULT_STACKS": 1}
+
 # What each workload needs from the simulator to show its problem.
 WORKLOAD_ENV = {
     "allocation_churn": {},

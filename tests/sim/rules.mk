@@ -3,7 +3,8 @@ SIM_BIN := $(BUILD)/sim/bin
 SIM_DRIVER_OBJECTS := $(call objects,$(wildcard tests/sim/driver/*.c))
 SIM_CUPTI_OBJECTS := $(call objects,$(wildcard tests/sim/cupti/*.c))
 SIM_RUNTIME_OBJECTS := $(call objects,$(wildcard tests/sim/runtime/*.c))
-SIM_LIBRARIES := $(addprefix $(SIM_LIB)/,libcuda.so.1 libcupti.so.13 libcudart.so.13 libcudart_static.a)
+SIM_LIBRARIES := $(addprefix $(SIM_LIB)/,libcuda.so.1 libcupti.so.13 libcudart.so.13 libcudart_static.a \
+    libsimclock.so)
 
 # An old-style run path wins over LD_LIBRARY_PATH, so these programs never reach a real GPU.
 SIM_RPATH := -Wl,--disable-new-dtags,-rpath,$(abspath $(SIM_LIB))
@@ -29,6 +30,11 @@ $(SIM_LIB)/libcupti.so.13: $(SIM_CUPTI_OBJECTS) $(SIM_LIB)/libcuda.so.1
 $(SIM_LIB)/libcudart.so.13: $(SIM_RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
 	$(SIM_SHARED) $^ -ldl -o $@
+
+# Without sanitizers, because launchers and shells get it preloaded too.
+$(SIM_LIB)/libsimclock.so: tests/sim/clock/virtual_clock.c tests/sim/clock/virtual_clock.h
+	@mkdir -p $(@D)
+	$(CC) $(UM_CPPFLAGS) -std=c11 -O2 -fPIC -shared $(WARNINGS) $< -ldl -o $@
 
 $(SIM_LIB)/libcudart_static.a: $(SIM_RUNTIME_OBJECTS)
 	@mkdir -p $(@D)

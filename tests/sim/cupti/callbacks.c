@@ -151,7 +151,7 @@ CUptiResult cuptiGetVersion(uint32_t *version) {
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
     sim_cupti_check();
-    *timestamp = sim_now();
+    *timestamp = sim_timestamp();
     return CUPTI_SUCCESS;
 }
 

@@ -172,7 +172,8 @@ void sim_enqueue(const struct sim_work *pattern) {
     queue_end = &work->next;
     if (work->record.correlation > last_correlation)
         last_correlation = work->record.correlation;
-    if (!has_worker)
+    /* Work that started by itself would do so at a moment that depends on the load. */
+    if (!has_worker && !sim_clock_is_virtual())
         sim_start_thread(work_in_background);
     has_worker = true;
     pthread_mutex_unlock(&queue_lock);

@@ -1,4 +1,5 @@
-/* Runs queued work, one piece at a time: on a thread that waits for it, else after a delay. */
+/* Runs queued work, one piece at a time: on a thread that waits for it, else after a delay.
+ * On the virtual clock it runs only when it is waited for. */
 #ifndef UM_SIM_ENGINE_H
 #define UM_SIM_ENGINE_H
 

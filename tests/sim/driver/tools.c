@@ -71,6 +71,7 @@ static bool is_internal(const struct sim_call *call) {
 void sim_call_enter(struct sim_call *call, CUcontext context) {
     if (call->id == SIM_CALLBACK_ID(cuMemAllocManaged))
         sim_reach_stage(SIM_STAGE_HAS_MANAGED_MEMORY);
+    sim_step();
     call->correlation_data = 0xa5a5a5a5a5a5a5a5;
     call->data.callbackSite = CUPTI_API_ENTER;
     call->data.context = context;
@@ -87,6 +88,7 @@ void sim_call_enter(struct sim_call *call, CUcontext context) {
 }
 
 CUresult sim_call_exit(struct sim_call *call, CUresult result) {
+    sim_step();
     call->result = result;
     call->data.callbackSite = CUPTI_API_EXIT;
     call->data.functionReturnValue = &call->result;
