@@ -2,7 +2,7 @@
 
 import pytest
 from collector_hosts import Log
-from simulated import BREACH_STATUS, record, simulate
+from simulated import BREACH_STATUS, VIRTUAL_CLOCK, record, simulate
 
 BYTES = 2 << 20
 CALL_NS, LINK_NS = 2000, BYTES // 12
@@ -29,7 +29,7 @@ def test_a_reset_frees_all_memory_but_that_of_pools():
 
 
 def test_waiting_for_one_gpu_does_not_wait_for_another():
-    assert numbers("other_device", {"SIM_DEVICES": 2}) == [True, True]
+    assert numbers("other_device", VIRTUAL_CLOCK | {"SIM_DEVICES": 2}) == [True, True]
 
 
 def totals(scenario, env=None):

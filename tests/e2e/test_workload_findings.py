@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import report
-from simulated import PAGE_SIZES, record_workload, scratch_folder
+from simulated import PAGE_SIZES, VIRTUAL_CLOCK, record_workload, scratch_folder
 
 # Workload: finding, a pattern for the allocation, and a part of the advice that --fixed follows.
 CASES = {
@@ -36,18 +36,10 @@ def rank_variables(rank, ranks):
 def findings(name, *arguments, env=None):
     folder = scratch_folder()
     ranks = [rank_variables(rank, 2) for rank in range(2)] if name == "shared_gpu" else [{}]
+    env = VIRTUAL_CLOCK | (env or {})
     for variables in ranks:
-        recording = record_workload(name, *arguments, env=variables | (env or {}), folder=folder)
+        recording = record_workload(name, *arguments, env=variables | env, folder=folder)
     return report(recording.logs)["findings"]
-
-
-def undisturbed_findings(name, env):
-    """A busy machine can stretch a simulated kernel until its wait counts as hidden."""
-    for _ in range(5):
-        found = findings(name, env=env)
-        if not any(finding["hidden_ns"] for finding in found):
-            break
-    return found
 
 
 @pytest.mark.parametrize("page_size", PAGE_SIZES)
@@ -55,7 +47,7 @@ def undisturbed_findings(name, env):
 def test_the_finding_comes_first_and_its_fix_removes_it(name, page_size):
     finding_id, allocation, advice = CASES[name]
     env = {"SIM_PAGE_SIZE": page_size}
-    found = undisturbed_findings(name, env)
+    found = findings(name, env=env)
     assert [finding["id"] for finding in found][:1] == [finding_id]
     assert re.match(allocation, found[0]["allocation"])
     assert advice in found[0]["advice"]

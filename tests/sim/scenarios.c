@@ -84,21 +84,17 @@ static void mark(void *argument, size_t threads) {
     has_run = true;
 }
 
-/* Work starts by itself after a while, so a busy machine may need several tries. */
+/* Needs the virtual clock, on which no work starts by itself. */
 static void other_device(void) {
     static const struct sim_kernel kernel = {"mark", mark, 0};
-    bool was_waiting = false;
-    for (int i = 0; i < 50 && !was_waiting; i++) {
-        has_run = false;
-        ok(cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL));
-        ok(cudaSetDevice(1));
-        ok(cudaSimTouch(managed(), 1, NULL));
-        ok(cudaDeviceSynchronize());
-        was_waiting = !has_run;
-        ok(cudaSetDevice(0));
-        ok(cudaDeviceSynchronize());
-    }
-    printf("%d %d", was_waiting, has_run);
+    ok(cudaLaunchKernel(&kernel, one, one, NULL, 0, NULL));
+    ok(cudaSetDevice(1));
+    ok(cudaSimTouch(managed(), 1, NULL));
+    ok(cudaDeviceSynchronize());
+    printf("%d ", !has_run);
+    ok(cudaSetDevice(0));
+    ok(cudaDeviceSynchronize());
+    printf("%d", has_run);
 }
 
 static void preferred_and_mapped(void) {
