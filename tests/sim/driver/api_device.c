@@ -42,7 +42,7 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer) {
     SIM_RETURN_ON_ERROR(check_device(peer));
-    *can_access = device != peer;
+    *can_access = device != peer && !sim_settings()->lacks_peer_access;
     return check_device(device);
 }
 

@@ -9,8 +9,11 @@ enum { COPY_LATENCY_NS = 1500 };
 static uint64_t arrivals;
 
 bool sim_can_reach(int processor, int memory) {
-    return processor == memory || processor != SIM_CPU ||
-           (sim_settings()->is_coherent && sim_settings()->numa_node >= 0);
+    if (processor == memory || memory == SIM_CPU)
+        return true;
+    if (processor == SIM_CPU)
+        return sim_settings()->is_coherent && sim_settings()->numa_node >= 0;
+    return !sim_settings()->lacks_peer_access;
 }
 
 int sim_first_of(uint8_t processors) {
@@ -24,6 +27,12 @@ void sim_page_map(struct sim_page *page, int processor, uint8_t cause) {
     page->mapped |= SIM_BIT(processor);
     page->newly_mapped |= SIM_BIT(processor);
     page->map_cause = cause;
+}
+
+uint8_t sim_counters_of(const struct sim_page *page) {
+    const bool may_move = page->resident == SIM_BIT(SIM_CPU) && !page->preferred &&
+                          !page->is_thrashing && sim_settings()->has_access_counters;
+    return may_move ? page->mapped : 0;
 }
 
 static uintptr_t page_address(const struct sim_block *block, size_t page) {
@@ -53,31 +62,51 @@ static int copy_key(const struct sim_page *page, int destination) {
     return page->planned_cause << 8 | sim_first_of(page->resident);
 }
 
-static void copy_planned(struct sim_block *block, int destination, const struct sim_page *written,
-                         struct sim_actor *actor) {
+static void report_copy(const struct sim_block *block, size_t first, size_t end, int source,
+                        int destination, struct sim_actor *actor) {
+    struct sim_record record = {
+        .subkind = source == SIM_CPU        ? SIM_COUNTER(BYTES_TRANSFER_HTOD)
+                   : destination == SIM_CPU ? SIM_COUNTER(BYTES_TRANSFER_DTOH)
+                                            : SIM_COUNTER(BYTES_TRANSFER_DTOD),
+        .value = (end - first) * sim_settings()->page_size,
+        .address = page_address(block, first),
+        .device = (uint32_t)(destination == SIM_CPU ? source : destination) - 1,
+        .peer = (uint32_t)source - 1,
+        .flags = block->pages[first].planned_cause,
+    };
+    record.start = sim_spend(actor, COPY_LATENCY_NS + record.value / SIM_LINK_BYTES_PER_NS);
+    record.end = actor->time;
+    sim_report(actor, record);
+}
+
+static bool is_staged(int source, int destination) {
+    return destination != SIM_CPU && !sim_can_reach(destination, source);
+}
+
+/* Between GPUs without peer access, all of the block's pages first go to the host. */
+static void report_copies(const struct sim_block *block, int destination, struct sim_actor *actor) {
     for (size_t first, end = 0; next_run(block, copy_key, destination, &first, &end);) {
         const int source = sim_first_of(block->pages[first].resident);
-        struct sim_record record = {
-            .subkind = source == SIM_CPU        ? SIM_COUNTER(BYTES_TRANSFER_HTOD)
-                       : destination == SIM_CPU ? SIM_COUNTER(BYTES_TRANSFER_DTOH)
-                                                : SIM_COUNTER(BYTES_TRANSFER_DTOD),
-            .value = (end - first) * sim_settings()->page_size,
-            .address = page_address(block, first),
-            .device = (uint32_t)(destination == SIM_CPU ? source : destination) - 1,
-            .peer = (uint32_t)source - 1,
-            .flags = block->pages[first].planned_cause,
-        };
-        record.start = sim_spend(actor, COPY_LATENCY_NS + record.value / SIM_LINK_BYTES_PER_NS);
-        record.end = actor->time;
-        sim_report(actor, record);
+        if (is_staged(source, destination))
+            report_copy(block, first, end, source, SIM_CPU, actor);
     }
+    for (size_t first, end = 0; next_run(block, copy_key, destination, &first, &end);) {
+        const int source = sim_first_of(block->pages[first].resident);
+        report_copy(block, first, end, is_staged(source, destination) ? SIM_CPU : source,
+                    destination, actor);
+    }
+}
+
+static void copy_planned(struct sim_block *block, int destination, const struct sim_page *written,
+                         struct sim_actor *actor) {
+    report_copies(block, destination, actor);
     for (struct sim_page *page = block->pages; page < block->pages + block->page_count; page++) {
         if (!page->planned_cause)
             continue;
         const bool is_copy = page->is_read_mostly && page != written;
         const uint8_t resident = (is_copy ? page->resident : 0) | SIM_BIT(destination);
         if (resident != page->resident)
-            page->mapped = 0;
+            page->mapped = page->counted = 0;
         if (!(page->resident & resident & SIM_BIT(destination)) ||
             page->planned_cause == SIM_CAUSE(USER))
             block->arrival[destination] = ++arrivals;
@@ -153,8 +182,10 @@ static int protection_of(uint8_t readable, uint8_t writable, int processor) {
            (writable & SIM_BIT(processor) ? PROT_WRITE : 0);
 }
 
+/* A mapping stays protected until the access counters have seen its use. */
 static uint8_t readers_of(const struct sim_page *page) {
-    return page->resident | page->mapped;
+    const uint8_t uncounted = sim_counters_of(page) & (uint8_t)~page->counted;
+    return page->resident | (page->mapped & (uint8_t)~uncounted);
 }
 
 static uint8_t writers_of(const struct sim_page *page) {

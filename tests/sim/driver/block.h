@@ -14,6 +14,9 @@ enum { SIM_BLOCK_BYTES = 2 << 20, SIM_BLOCKS = 1024, SIM_MAX_PAGES = SIM_BLOCK_B
 
 enum { SIM_LINK_BYTES_PER_NS = 12 };
 
+/* The driver's prefetcher thinks in big pages, and fills a region that is denser than this. */
+enum { SIM_BIG_PAGE_BYTES = 64 << 10, SIM_DENSITY_PERCENT = 51 };
+
 /* Processor 0 is the CPU and processor n + 1 is GPU n. */
 enum { SIM_CPU = 0, SIM_NOWHERE = -1 };
 #define SIM_BIT(processor) ((uint8_t)(1u << (processor)))
@@ -29,6 +32,7 @@ struct sim_allocation {
 /* Each uint8_t up to map_cause is a set of processors. */
 struct sim_page {
     uint8_t resident, mapped, newly_mapped, readable, writable, preferred, accessed_by;
+    uint8_t counted; /* the GPUs whose access counters have seen it where it is now */
     uint8_t map_cause;
     uint8_t planned_cause; /* why the next sim_block_move moves it; 0 if it stays */
     uint8_t quick_moves, throttles;
@@ -68,6 +72,9 @@ int sim_first_of(uint8_t processors);
 
 /* Maps a page remotely, unless it is read-mostly or prefers that processor: those must fault. */
 void sim_page_map(struct sim_page *page, int processor, uint8_t cause);
+
+/* The GPUs that map a page, and whose access counters may fetch it. */
+uint8_t sim_counters_of(const struct sim_page *page);
 
 /* What device memory and other ranks leave for managed memory. */
 uint64_t sim_room_on(int device);

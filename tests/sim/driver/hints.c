@@ -24,7 +24,7 @@ static void plan_prefetch(struct sim_page *page, const struct hint *hint) {
 
 static void discard(struct sim_page *page, const struct hint *hint) {
     (void)hint;
-    page->resident = page->mapped = 0;
+    page->resident = page->mapped = page->counted = 0;
 }
 
 static void advise(struct sim_page *page, const struct hint *hint) {

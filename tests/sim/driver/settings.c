@@ -70,6 +70,9 @@ static void read_settings(void) {
     settings.can_use_malloc = settings.is_coherent || sim_number("SIM_HMM", 0);
     settings.device_name = settings.is_coherent ? "Simulated GH200" : "Simulated GPU";
     settings.numa_node = (int)sim_number("SIM_NUMA_NODE", settings.is_coherent ? 1 : -1);
+    settings.has_access_counters = sim_number("SIM_ACCESS_COUNTERS", 0);
+    settings.lacks_peer_access = sim_number("SIM_NO_PEER_ACCESS", 0);
+    settings.fault_batch = (size_t)sim_number("SIM_FAULT_BATCH", 1);
     settings.overlaps_kernels = sim_number("SIM_OVERLAP", 0);
     settings.uses_per_thread_streams = sim_number("SIM_PTSZ", 0);
     settings.launches_internally = sim_number("SIM_INTERNAL_LAUNCHES", 0);
@@ -82,6 +85,10 @@ static void read_settings(void) {
                 "SIM_PAGE_SIZE must be a power of two from the host's page size to 65536");
     sim_require(settings.devices >= 0 && settings.devices <= SIM_MAX_DEVICES,
                 "SIM_DEVICES must be 0 to 7");
+    sim_require(settings.fault_batch >= 1 && settings.fault_batch <= SIM_BATCH_MAX,
+                "SIM_FAULT_BATCH must be 1 to 256");
+    sim_require(settings.is_coherent || !settings.has_access_counters,
+                "SIM_ACCESS_COUNTERS needs SIM_COHERENT");
     sim_require(settings.usable_gpu_bytes >= 4 << 20, "SIM_GPU_MIB leaves a rank under 4 MiB");
 }
 

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SIM_MAX_DEVICES = 7, SIM_BREACH_STATUS = 86 };
+enum { SIM_MAX_DEVICES = 7, SIM_BATCH_MAX = 256, SIM_BREACH_STATUS = 86 };
 
 struct sim_release {
     const char *name;
@@ -23,13 +23,14 @@ struct sim_settings {
     size_t page_size;
     uint64_t gpu_bytes;
     uint64_t usable_gpu_bytes; /* less what other ranks on the same GPU take */
+    size_t fault_batch;        /* the pages on which a GPU faults at once */
     uint32_t uuid;
     int devices;
     int numa_node;
     int capability;     /* 90 is 9.0 */
     int64_t clock_skew; /* added to every time that the GPU takes */
     bool is_coherent, can_use_malloc, overlaps_kernels, uses_per_thread_streams,
-        launches_internally;
+        launches_internally, has_access_counters, lacks_peer_access;
 };
 
 const struct sim_settings *sim_settings(void);
