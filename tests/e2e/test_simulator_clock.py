@@ -7,7 +7,15 @@ import time
 
 import pytest
 from harness import UM_RECORD, dump, environment
-from simulated import SIM_BIN, VIRTUAL_CLOCK, record_workload, sim_env
+from simulated import (
+    BYTES,
+    SIM_BIN,
+    VIRTUAL_CLOCK,
+    WORKLOAD_ENV,
+    assert_rows_equal_ledger,
+    record_workload,
+    sim_env,
+)
 
 # The collector's timer, which stays on the real clock, decides when these are written.
 BY_THE_TIMER = {"clocks", "device", "property"}
@@ -24,7 +32,10 @@ def timeline(log):
 
 def record_with_interruptions(name, folder):
     """Stops the program again and again, for longer than queued work would wait."""
-    env = environment(sim_env(VIRTUAL_CLOCK))
+    # LeakSanitizer traces the program at its exit, which these signals would disturb.
+    env = environment(
+        sim_env(VIRTUAL_CLOCK | WORKLOAD_ENV[name] | {"LSAN_OPTIONS": "detect_leaks=0"})
+    )
     with subprocess.Popen([UM_RECORD, "-o", folder, SIM_BIN / name], env=env) as process:
         while process.poll() is None:
             os.kill(process.pid, signal.SIGSTOP)
@@ -36,11 +47,15 @@ def record_with_interruptions(name, folder):
     return log
 
 
-@pytest.mark.parametrize("name", ("stream_add", "streams", "thrashing"))
+@pytest.mark.parametrize("name", ("stream_add", "oversubscription", "thrashing"))
 def test_a_program_that_is_held_up_gives_the_same_events_at_the_same_times(name, tmp_path):
     expected = timeline(record_workload(name, env=VIRTUAL_CLOCK).log)
     assert {"process", "allocate", "operation", "migration", "exit"} <= {e[1] for e in expected}
     assert timeline(record_with_interruptions(name, tmp_path)) == expected
+
+
+def test_threads_keep_their_own_regions_in_whichever_order_they_run():
+    assert_rows_equal_ledger(record_workload("streams", env=VIRTUAL_CLOCK), "region", BYTES)
 
 
 def test_the_host_and_the_gpu_never_act_at_the_same_instant():
