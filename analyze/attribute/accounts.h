@@ -5,7 +5,6 @@
 #include "analyze/attribute/advised.h"
 #include "analyze/attribute/burden.h"
 #include "analyze/attribute/call_paths.h"
-#include "analyze/attribute/crowd.h"
 #include "analyze/attribute/extents.h"
 #include "analyze/attribute/instance.h"
 #include "analyze/attribute/regions.h"
@@ -178,11 +177,7 @@ void accounts_retire(struct accounts *accounts, const struct instance *whole,
 
 /* Drops a reference; the last one retires the instance. */
 static inline void accounts_release(struct accounts *accounts, struct instance *instance) {
-    if (--instance->references > 0)
-        return;
-    if (instance->is_crowd)
-        crowd_retire(accounts, crowd_of(instance));
-    else
+    if (--instance->references == 0)
         accounts_retire(accounts, instance, &instance, 1);
 }
 

@@ -32,20 +32,6 @@ void allocation_map_init(struct allocation_map *map, struct accounts *accounts) 
                                    .departed.item_size = sizeof(struct instance *)};
 }
 
-void allocation_map_add_crowd(struct allocation_map *map, struct crowd *crowd) {
-    if (crowd && !tsearch(&crowd->whole, &map->crowds, compare_ranges))
-        accounts_release(map->accounts, &crowd->whole);
-}
-
-void allocation_map_scatter(struct allocation_map *map, const struct instance *instance) {
-    for (struct instance *whole;
-         map->crowds &&
-         (whole = instance_overlapping(&map->crowds, instance->base, instance->end));) {
-        tdelete(whole, &map->crowds, compare_ranges);
-        accounts_release(map->accounts, whole);
-    }
-}
-
 static struct instance *instance_create(struct allocation_map *map, uint64_t time, uint64_t base,
                                         uint64_t bytes, uint32_t log_stack) {
     struct instance *const instance = allocate(1, sizeof *instance);
@@ -59,10 +45,8 @@ static struct instance *instance_create(struct allocation_map *map, uint64_t tim
     return instance;
 }
 
-static void give_name(struct allocation_map *map, struct instance *instance, uint32_t name,
-                      enum naming naming) {
+static void give_name(struct instance *instance, uint32_t name, enum naming naming) {
     if (name != 0 && naming >= instance->naming) {
-        allocation_map_scatter(map, instance);
         instance->name = name;
         instance->naming = (uint8_t)naming;
     }
@@ -77,7 +61,6 @@ static bool takes_gpu_memory(const struct instance *instance) {
 }
 
 static void close_instance(struct allocation_map *map, struct instance *instance, uint64_t time) {
-    allocation_map_scatter(map, instance);
     while (instance->pieces)
         close_instance(map, *(struct instance **)instance->pieces, time);
     tdelete(instance, siblings_of(map, instance), compare_ranges);
@@ -104,7 +87,6 @@ static void close_overlapping(struct allocation_map *map, void *const *tree, uin
 /* What still lies in its place must have been freed unseen. */
 static void open_instance(struct allocation_map *map, struct instance *instance) {
     void **const siblings = siblings_of(map, instance);
-    allocation_map_scatter(map, instance);
     close_overlapping(map, siblings, instance->base, instance->end, instance->born);
     instance->follows_free = map->last_free && instance->born - map->last_free < clock_tolerance_ns;
     if (instance->base == instance->end || !tsearch(instance, siblings, compare_ranges)) {
@@ -137,8 +119,7 @@ void allocation_map_announce(struct allocation_map *map, const struct um_event *
     instance->kind = record->kind == UM_MEMORY_STATIC   ? KIND_STATIC
                      : record->kind == UM_MEMORY_SYSTEM ? KIND_SYSTEM
                                                         : KIND_MANAGED;
-    give_name(map, instance, catalog_demangled(map->accounts->catalog, record->name),
-              NAMED_BY_SYMBOL);
+    give_name(instance, catalog_demangled(map->accounts->catalog, record->name), NAMED_BY_SYMBOL);
     *(struct instance **)deque_push(&map->upcoming) = instance;
 }
 
@@ -178,7 +159,7 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         named->source = record->source;
     }
     named->has_view |= is_view;
-    give_name(map, named, catalog_string(map->accounts->catalog, record->name),
+    give_name(named, catalog_string(map->accounts->catalog, record->name),
               is_view ? NAMED_BY_KOKKOS : NAMED_BY_NVTX);
     if (named != parent)
         open_instance(map, named);
@@ -204,8 +185,6 @@ static void resize_piece(struct allocation_map *map, struct instance *piece, uin
     }
     close_overlapping(map, &piece->parent->pieces, piece->end, end, time);
     close_overlapping(map, &piece->pieces, end, piece->end, time);
-    piece->end = MAX(piece->end, end);
-    allocation_map_scatter(map, piece);
     piece->end = end;
 }
 
@@ -241,7 +220,7 @@ void allocation_map_apply(struct allocation_map *map, const struct um_event *eve
              instance && (inner = holder(&instance->pieces, event->name.address));)
             instance = inner;
         if (instance)
-            give_name(map, instance, catalog_string(map->accounts->catalog, event->name.name),
+            give_name(instance, catalog_string(map->accounts->catalog, event->name.name),
                       NAMED_BY_NVTX);
     }
     if (event->type == UM_EVENT_ALLOCATE || event->type == UM_EVENT_FREE)

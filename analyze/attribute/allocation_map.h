@@ -10,7 +10,6 @@
 struct allocation_map {
     struct accounts *accounts;
     void *live;            /* a tsearch tree */
-    void *crowds;          /* another */
     struct deque upcoming; /* announced, and not yet allocated */
     struct deque departed; /* freed within the tolerance; no pieces */
     struct page_table pages;
@@ -31,12 +30,6 @@ void allocation_map_announce(struct allocation_map *map, const struct um_event *
 
 /* Takes allocate, free, piece and name events. */
 void allocation_map_apply(struct allocation_map *map, const struct um_event *event);
-
-/* Takes the reference of a crowd that overlaps no other. It may be NULL. */
-void allocation_map_add_crowd(struct allocation_map *map, struct crowd *crowd);
-
-/* Breaks up the crowds that an instance's range touches, before something changes there. */
-void allocation_map_scatter(struct allocation_map *map, const struct instance *instance);
 
 /* Any of the instances in a tree that overlap the range, or NULL. */
 struct instance *instance_overlapping(void *const *tree, uint64_t base, uint64_t end);

@@ -74,19 +74,9 @@ static inline bool enter_step(struct pass *pass, struct instance *root) {
     return true;
 }
 
-static void enter_step_of_crowd(struct pass *pass, struct crowd *crowd, bool is_counted) {
-    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++)
-        member->fetching_steps += enter_step(pass, member->root) && is_counted;
-}
-
 static inline void count_step(struct pass *pass, const struct part *part, bool is_return) {
     struct instance *const root = root_of(part->owner);
-    bool is_new = false;
-    if (root->is_crowd)
-        enter_step_of_crowd(pass, crowd_of(root),
-                            (is_return || pass->has_evicted) && !pass->accounts.is_paused);
-    else
-        is_new = enter_step(pass, root);
+    const bool is_new = enter_step(pass, root);
     if (is_return || pass->has_evicted)
         tally_add(accounts_fact(&pass->accounts, root, (struct origin){0}, FACT_FETCHING_STEP),
                   &(struct tally){.count = is_new, .bytes = part->bytes});
@@ -97,9 +87,7 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
                                                         size_t index, struct flows *flows) {
     const struct part *const part = &pass->owners.parts.items[index];
     struct instance *const owner = part->owner;
-    if (owner->is_crowd
-            ? crowd_of(owner)->is_read_mostly
-            : is_read_mostly(advised_of(&pass->accounts.advised, root_of(owner)), part->address))
+    if (is_read_mostly(advised_of(&pass->accounts.advised, root_of(owner)), part->address))
         flows_add(flows, FACT_ADVISED_COPY,
                   flows_bytes(flows, FACT_RETURN) + flows_bytes(flows, FACT_REPEAT));
 
@@ -107,8 +95,7 @@ static __attribute__((noinline)) uint32_t add_relations(struct pass *pass,
     if (transfer->evictor)
         accounts_relate(&pass->accounts, owner, FACT_EVICTED_BY, transfer->evictor,
                         &(struct tally){.count = 1, .bytes = part->bytes});
-    return flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED &&
-                   !owner->is_crowd
+    return flows->trips > 0 && pass->owners.parts.count > 1 && owner->kind != KIND_INFERRED
                ? add_shared_returns(pass, index, flows)
                : 0;
 }

@@ -8,8 +8,6 @@ static void advise(struct pass *pass, struct instance *root, const struct um_cal
     const bool names_host = is_on_host(call->location);
     struct advised_range range = {page_of(pass, call->address),
                                   range_end(call->address, call->bytes), .context = context};
-    if (call->argument == UM_ADVICE_READ_MOSTLY || call->argument == UM_ADVICE_UNSET_READ_MOSTLY)
-        allocation_map_scatter(&pass->allocations, root);
     switch (call->argument) {
     case UM_ADVICE_READ_MOSTLY:
         range.fact = FACT_READ_MOSTLY_CALL;
@@ -31,9 +29,7 @@ static void advise(struct pass *pass, struct instance *root, const struct um_cal
 }
 
 static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t context) {
-    if (call->kind == UM_CALL_ADVISE ||
-        !owners_split_crowded(&pass->owners, call->address, call->bytes, NULL, NULL))
-        owners_split_live(&pass->owners, call->address, call->bytes);
+    owners_split_live(&pass->owners, call->address, call->bytes);
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         const struct part *const part = &pass->owners.parts.items[i];
         if (part->owner->kind == KIND_UNATTRIBUTED)

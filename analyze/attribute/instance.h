@@ -45,7 +45,6 @@ struct instance {
     bool has_had_pieces : 1;
     bool is_pooled : 1;
     bool follows_free : 1; /* it was allocated so soon after a free that records may be mixed up */
-    bool is_crowd : 1;     /* it is the start of a struct crowd */
 };
 
 /* Some bytes of a record, and whose they are. */

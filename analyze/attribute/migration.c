@@ -9,11 +9,6 @@ enum { ROWS_REMEMBERED = 1 << 14 };
 static void observe(const struct pass *pass, const struct transfer *transfer,
                     const struct part *part) {
     const struct um_event *const event = transfer->event;
-    if (part->owner->is_crowd) {
-        for (size_t i = 0; i < crowd_of(part->owner)->count; i++)
-            observe(pass, transfer, &crowd_of(part->owner)->parts[i]);
-        return;
-    }
     pass->accounts.observer->see(
         pass->accounts.observer->context,
         &(struct observation){
@@ -120,23 +115,19 @@ static void count_shared(struct pass *pass, const struct transfer *transfer,
         ->count++;
 }
 
-/* A crowd can keep the count only where it holds for all of its rows. */
-static void count_in_rows(struct pass *pass, const struct transfer *transfer, struct crowd *crowd) {
-    bool has_all = true;
-    for (struct member *member = crowd->members; member < crowd->members + crowd->count; member++) {
-        member->has_claimed = member->row != 0 && claim_row(pass, member->row);
-        has_all &= member->has_claimed || member->row == 0;
-    }
-    if (has_all)
-        count_shared(pass, transfer, &crowd->whole);
-    for (size_t i = 0; !has_all && i < crowd->count; i++) {
-        if (crowd->members[i].has_claimed)
-            count_shared(pass, transfer, crowd->parts[i].owner);
-    }
-}
-
 static uint64_t owned_bytes_of(const struct part *part) {
     return part->owner->kind == KIND_UNATTRIBUTED ? 0 : part->bytes;
+}
+
+/* The copy time of a migration's first bytes. Many small owners get under a nanosecond each, so
+ * each migration rounds at another point, or the same owners would always lose theirs. */
+static uint64_t time_until(const struct pass *pass, const struct transfer *transfer,
+                           uint64_t bytes) {
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    const unsigned __int128 all = MAX(transfer->owned_bytes, 1);
+    const unsigned __int128 rounding = all * (pass->shared_migrations * golden_ratio) >> 64;
+    return (uint64_t)(((unsigned __int128)transfer->event->migration.duration * bytes + rounding) /
+                      all);
 }
 
 /* The time goes to the owners alone, since padding moves only because they do. */
@@ -146,37 +137,30 @@ static void add_parts(struct pass *pass, struct transfer *transfer) {
     size_t largest = 0;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         transfer->owned_bytes -= parts[i].bytes - owned_bytes_of(&parts[i]);
-        largest = largest_in(&parts[i])->bytes > largest_in(&parts[largest])->bytes ? i : largest;
+        largest = parts[i].bytes > parts[largest].bytes ? i : largest;
         if (owned_bytes_of(&parts[i]) > 0)
             begin_move(pass, transfer, &parts[i]);
     }
     if (pass->rows_counted.count > ROWS_REMEMBERED)
         map_finish(&pass->rows_counted);
     pass->shared_migrations++;
-    claim_row(pass, accounts_row(&pass->accounts, largest_in(&parts[largest])->owner));
+    claim_row(pass, accounts_row(&pass->accounts, parts[largest].owner));
     struct flows flows;
-    struct counted_part last = {0};
-    uint64_t time_left = record->duration;
-    uint64_t bytes_left = transfer->owned_bytes;
+    uint64_t bytes_done = 0, time_done = 0;
     for (size_t i = 0; i < pass->owners.parts.count; i++) {
         const uint64_t owned = owned_bytes_of(&parts[i]);
-        const uint64_t copy_ns = take_time(&time_left, &bytes_left, owned);
+        bytes_done += owned;
+        const uint64_t copy_ns = time_until(pass, transfer, bytes_done) - time_done;
+        time_done += copy_ns;
         pages_classify(&pass->allocations.pages, parts[i].address, parts[i].address + owned,
                        &transfer->move, &flows);
         add_part(pass, transfer, i, i == largest, copy_ns, &flows);
-        if (owned > 0)
-            count_once(pass, transfer, &last, &parts[i], flows.present);
-        if (parts[i].owner->is_crowd)
-            count_in_rows(pass, transfer, crowd_of(parts[i].owner));
-        else if (claim_row(pass, accounts_row(&pass->accounts, parts[i].owner)))
+        if (claim_row(pass, accounts_row(&pass->accounts, parts[i].owner)))
             count_shared(pass, transfer, parts[i].owner);
     }
     pages_move(&pass->allocations.pages, record->address, record->address + record->bytes,
                &transfer->move, &flows);
     keep_companion(pass, transfer->event, owners_main_part(&pass->owners));
-    /* What has only just arrived may never move again. */
-    if (flows.present != 1U << FACT_ARRIVAL)
-        gather_crowds(pass, record);
 }
 
 /* The allocation that a record of padding moves with, or NULL. Overwrites pass->owners.parts. */
@@ -261,11 +245,9 @@ void apply_migration(struct pass *pass, const struct um_event *event) {
         limit_check(&pass->catalog.passed, LIMIT_RECORD_SIZE, true);
     if (transfer.waiting == SIDE_GPU)
         count_faulting_kernel(pass);
-    const bool is_crowded = pass->allocations.crowds && split_among_crowds(pass, &transfer);
-    if (!is_crowded)
-        owners_split(&pass->owners, record->address, record->bytes, event->time);
+    owners_split(&pass->owners, record->address, record->bytes, event->time);
     const struct part *const first = pass->owners.parts.items;
-    if (pass->owners.parts.count > 1 || is_crowded) {
+    if (pass->owners.parts.count > 1) {
         add_parts(pass, &transfer);
     } else if (first->owner->kind == KIND_UNATTRIBUTED) {
         add_unowned(pass, &transfer);

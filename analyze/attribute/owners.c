@@ -85,42 +85,6 @@ void owners_split_live(struct owners *owners, uint64_t address, uint64_t bytes) 
     split_tree(owners, &owners->map->live, owners->nobody, address, range_end(address, bytes));
 }
 
-struct crowded_split {
-    struct owners *owners;
-    uint64_t done, end; /* the parts so far reach up to the first */
-    bool (*accepts)(const void *context, struct crowd *crowd);
-    const void *context;
-};
-
-static void split_crowds(struct crowded_split *split, uint64_t base, uint64_t end) {
-    struct owners *const owners = split->owners;
-    for (struct instance *whole; (whole = instance_overlapping(&owners->map->crowds, base, end));
-         base = whole->end) {
-        split_crowds(split, base, whole->base);
-        if (whole->base < split->done || whole->end > split->end ||
-            (split->accepts && !split->accepts(split->context, crowd_of(whole))))
-            continue;
-        const uint64_t owned_end = whole->base + crowd_of(whole)->owned_bytes;
-        split_tree(owners, &owners->map->live, owners->nobody, split->done, whole->base);
-        add_part(owners, whole, whole->base, owned_end);
-        add_part(owners, owners->nobody, owned_end, whole->end);
-        split->done = whole->end;
-    }
-}
-
-bool owners_split_crowded(struct owners *owners, uint64_t address, uint64_t bytes,
-                          bool (*accepts)(const void *context, struct crowd *crowd),
-                          const void *context) {
-    struct crowded_split split = {owners, address, range_end(address, bytes), accepts, context};
-    owners->parts.count = 0;
-    if (bytes >= CROWD_BYTES)
-        split_crowds(&split, address, split.end);
-    if (owners->parts.count == 0)
-        return false;
-    split_tree(owners, &owners->map->live, owners->nobody, split.done, split.end);
-    return true;
-}
-
 void owners_split_anew(struct owners *owners, uint64_t address, uint64_t bytes, uint64_t time) {
     const uint64_t end = range_end(address, bytes);
     owners->parts.count = 0;
@@ -149,9 +113,9 @@ static bool is_inside(const struct instance *piece, const struct instance *pool)
 }
 
 struct instance *owners_main_part(const struct owners *owners) {
-    const struct part *best = largest_in(&owners->parts.items[0]);
+    const struct part *best = &owners->parts.items[0];
     for (size_t i = 1; i < owners->parts.count; i++) {
-        const struct part *const part = largest_in(&owners->parts.items[i]);
+        const struct part *const part = &owners->parts.items[i];
         if (part->owner == owners->nobody || is_inside(best->owner, part->owner))
             continue;
         if (best->owner == owners->nobody || is_inside(part->owner, best->owner) ||

@@ -51,13 +51,6 @@ static inline void owners_split(struct owners *owners, uint64_t address, uint64_
 /* Likewise, but only with what is live now and was recorded. There may be no parts. */
 void owners_split_live(struct owners *owners, uint64_t address, uint64_t bytes);
 
-/* Likewise, where a crowd that lies wholly in the range and is accepted is one part, and its
- * padding another. `accepts` may be NULL for all. Returns false, with no parts, where there is
- * none. */
-bool owners_split_crowded(struct owners *owners, uint64_t address, uint64_t bytes,
-                          bool (*accepts)(const void *context, struct crowd *crowd),
-                          const void *context);
-
 /* The owner of most of a range. A piece wins over its pool, and anyone over nobody. */
 static inline struct instance *owners_main(struct owners *owners, uint64_t address, uint64_t bytes,
                                            uint64_t time) {

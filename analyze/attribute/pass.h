@@ -126,19 +126,6 @@ void find_origin(struct pass *pass, struct transfer *transfer);
 void add_flows(struct pass *pass, const struct transfer *transfer, size_t index,
                struct flows *flows);
 
-/* crowded_moves.c: like owners_split_crowded, and after the move. */
-bool split_among_crowds(struct pass *pass, const struct transfer *transfer);
-void gather_crowds(struct pass *pass, const struct um_migration *record);
-
-/* The edge of a crowd can cut an owner's part in two, which is still one move of that owner. Call
- * this for each part that is not padding, with the facts that it counted. `last` starts zeroed. */
-struct counted_part {
-    const struct part *part;
-    uint32_t facts;
-};
-void count_once(struct pass *pass, const struct transfer *transfer, struct counted_part *last,
-                const struct part *part, uint32_t facts);
-
 /* migration.c */
 void migrations_finish(struct pass *pass);
 void apply_migration(struct pass *pass, const struct um_event *event);

@@ -87,14 +87,6 @@ const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t dev
 
 static void observe(const struct accounts *accounts, const struct open_fault *fault,
                     struct instance *owner, enum um_cause cause, uint64_t time) {
-    if (owner->is_crowd) {
-        const struct crowd *const crowd = crowd_of(owner);
-        uint64_t bytes_left = crowd->owned_bytes;
-        for (const struct part *part = crowd->parts; part < crowd->parts + crowd->count; part++)
-            observe(accounts, fault, part->owner, cause,
-                    take_time(&time, &bytes_left, part->bytes));
-        return;
-    }
     accounts->observer->see(
         accounts->observer->context,
         &(struct observation){.kind = SEEN_STALL,

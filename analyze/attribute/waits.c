@@ -58,11 +58,6 @@ struct verdict {
 
 /* One call covers an allocation, with all of its pieces. */
 static uint64_t time_of_calls(struct instance *owner, uint64_t bytes, uint64_t all_bytes) {
-    if (owner->is_crowd) {
-        const struct crowd *const crowd = crowd_of(owner);
-        return prorate((uint64_t)crowd->roots * PREFETCH_CALL_NS, bytes,
-                       MIN(crowd->root_bytes, all_bytes));
-    }
     const struct instance *const root = root_of(owner);
     return prorate(PREFETCH_CALL_NS, bytes, MIN(root->end - root->base, all_bytes));
 }

@@ -62,19 +62,12 @@ static inline struct stretch *waits_stretch(struct waits *waits, enum side side,
                                            : waits_add_gpu(waits, device_slot);
 }
 
-static inline size_t load_of(struct instance *owner) {
-    if (!owner->is_crowd)
-        return owner->parent ? 1 : ROOT_LOAD;
-    const struct crowd *const crowd = crowd_of(owner);
-    return crowd->pieces + (crowd->count - crowd->pieces) * ROOT_LOAD;
-}
-
 /* `entry` is one of the owner's tallies. For a first touch, busy_ns is its stall. */
 static inline void stretch_add_share(struct stretch *stretch, struct instance *owner,
                                      struct keyed_tally *entry, struct pending part) {
     if ((entry->pending.bytes | entry->pending.busy_ns) == 0) {
         VECTOR_PUSH(&stretch->shares, (struct wait_share){owner, entry->key});
-        stretch->load += load_of(owner);
+        stretch->load += owner->parent ? 1 : ROOT_LOAD;
         owner->references++;
     }
     entry->pending.bytes += part.bytes;

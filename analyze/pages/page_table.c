@@ -50,34 +50,6 @@ uint32_t pages_trips_on_return(struct page_table *table, uint64_t address) {
     return (block->past->trips ? block->past->trips[grain] : 0) + 1;
 }
 
-static bool are_equal(const uint64_t bits[WORDS], const struct span *span) {
-    const uint64_t set = bits[span->word] & span->mask;
-    return set == 0 || set == span->mask;
-}
-
-static bool are_equal_counts(const uint32_t *counts, const struct span *span) {
-    if (!counts)
-        return true;
-    const uint32_t *const first = counts + span->word * 64 + __builtin_ctzll(span->mask);
-    return memcmp(first, first + 1,
-                  (size_t)(__builtin_popcountll(span->mask) - 1) * sizeof *first) == 0;
-}
-
-bool pages_are_alike(struct page_table *table, uint64_t base, uint64_t end) {
-    const struct block *const block = block_at(table, base, false);
-    const struct span span = span_from(base, end);
-    if (!block || (block->used[span.word] & span.mask) != span.mask)
-        return false;
-    for (const struct holder *holder = &block->holder; holder; holder = holder->next) {
-        if (!are_equal(holder->held, &span))
-            return false;
-    }
-    const struct past *const past = block->past;
-    return !past || (are_equal(past->departed, &span) && are_equal(past->evicted, &span) &&
-                     are_equal(past->prefetched, &span) && are_equal(past->thrashed, &span) &&
-                     are_equal_counts(past->trips, &span) && are_equal_counts(past->hops, &span));
-}
-
 uint64_t pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end) {
     uint64_t bytes = 0;
     if (end - base > TRACKED_RECORD_MAX)

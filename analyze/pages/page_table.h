@@ -89,10 +89,6 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
 /* The round trips of a page, if it returned now; 0 if it is not away. */
 uint32_t pages_trips_on_return(struct page_table *table, uint64_t address);
 
-/* Whether all pages of a range have been used, and any move would be the same for each. The range
- * lies within one aligned 256 KiB. */
-bool pages_are_alike(struct page_table *table, uint64_t base, uint64_t end);
-
 void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t time);
 
 static inline void pages_begin_work(struct page_table *table, uint64_t time) {

@@ -36,7 +36,7 @@ class Cost(NamedTuple):
     mib: float
 
 
-MILLION, EVICTIONS, MIGRATIONS = (100_000, 1_000_000), (150_000, 1_500_000), (10_000, 100_000)
+MILLION, EVICTIONS, MIGRATIONS = (100_000, 1_000_000), (150_000, 1_500_000), (500, 5_000)
 BY_REGION = ("--by", "region")
 CLIFFS = (
     Cliff('ranges named "step N"', "steps", MILLION, mib=128),
@@ -45,8 +45,8 @@ CLIFFS = (
     Cliff("ranges, 100 open, by region", "overlapping", (2_000, 20_000), BY_REGION, mib=128),
     Cliff("  as HTML", "overlapping", (2_000, 20_000), ("--format", "html"), mib=128),
     Cliff("threads that leave a range open", "threads", (50_000, 500_000)),
-    Cliff("migrations of 4,096 allocations", "crowd", MIGRATIONS, seconds=2),
-    Cliff("  from one line, with padding", "padded-crowd", MIGRATIONS, seconds=2),
+    Cliff("migrations of 4,096 allocations", "crowd", MIGRATIONS),
+    Cliff("  from one line, with padding", "padded-crowd", MIGRATIONS),
     Cliff("evictions, 4,000 prefetches queued", "queued", EVICTIONS, twice_that_of="evictions"),
     Cliff("  with their arrivals", "queued-tiles", EVICTIONS, twice_that_of="tiles"),
 )

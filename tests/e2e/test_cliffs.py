@@ -187,7 +187,7 @@ def test_each_allocation_of_a_crowded_block_has_its_exact_share(tmp_path):
 
 
 @pytest.mark.parametrize("in_pool", [False, True])
-def test_a_crowd_follows_changes_among_its_members(tmp_path, in_pool):
+def test_small_allocations_keep_their_shares_as_their_neighbours_change(tmp_path, in_pool):
     log, size = Log(), 64 * KIB
 
     def make(time, offset, name):
@@ -223,7 +223,7 @@ def test_a_crowd_follows_changes_among_its_members(tmp_path, in_pool):
     assert_adds_up(result)
 
 
-def test_an_allocation_that_the_edge_of_a_crowd_cuts_moves_once(tmp_path):
+def test_an_array_that_the_host_wants_is_not_told_to_pad_for_its_neighbours(tmp_path):
     log, start, end = Log(), 28 * KIB - 512, 36 * KIB + 512
     log.allocate(0, BASE + start, end - start, "cut")
     for offset in (*range(0, start, 512), *range(end, 64 * KIB, 512)):
