@@ -6,7 +6,7 @@
 #ifndef UM_ATTRIBUTE_FAULT_CALLERS_H
 #define UM_ATTRIBUTE_FAULT_CALLERS_H
 
-#include "analyze/attribute/catalog.h"
+#include "analyze/names/catalog.h"
 
 struct sampled_page {
     uint32_t pc; /* its low half, which is all that some CUPTI versions are reported to give */

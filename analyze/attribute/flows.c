@@ -1,6 +1,6 @@
 /* The facts that follow from one owner's part of a migration. */
 #include "analyze/attribute/pass.h"
-#include "analyze/attribute/sharing.h"
+#include "analyze/owners/sharing.h"
 
 /* Returns the most round trips of a page that this part shares with another allocation. */
 static uint32_t add_shared_returns(struct pass *pass, size_t index, struct flows *flows) {

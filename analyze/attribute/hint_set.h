@@ -2,7 +2,7 @@
 #ifndef UM_ATTRIBUTE_HINT_SET_H
 #define UM_ATTRIBUTE_HINT_SET_H
 
-#include "analyze/attribute/limits.h"
+#include "analyze/names/limits.h"
 
 _Static_assert(HINTS_KEPT == 64 * 64, "one word says which of the others are in use");
 

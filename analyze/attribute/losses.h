@@ -2,8 +2,8 @@
 #ifndef UM_ATTRIBUTE_LOSSES_H
 #define UM_ATTRIBUTE_LOSSES_H
 
-#include "analyze/attribute/catalog.h"
-#include "analyze/attribute/instance.h"
+#include "analyze/names/catalog.h"
+#include "analyze/owners/instance.h"
 #include "analyze/pages/page_table.h"
 
 /* Zeroed is ready. */

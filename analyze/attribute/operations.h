@@ -2,8 +2,8 @@
 #ifndef UM_ATTRIBUTE_OPERATIONS_H
 #define UM_ATTRIBUTE_OPERATIONS_H
 
-#include "analyze/attribute/accounts.h"
 #include "analyze/base/deque.h"
+#include "analyze/owners/accounts.h"
 
 struct running {
     uint64_t end;

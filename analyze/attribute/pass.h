@@ -4,15 +4,15 @@
 
 #include "analyze/attribute/event_window.h"
 #include "analyze/attribute/fault_callers.h"
-#include "analyze/attribute/history.h"
 #include "analyze/attribute/losses.h"
 #include "analyze/attribute/operations.h"
-#include "analyze/attribute/owners.h"
-#include "analyze/attribute/presence.h"
 #include "analyze/attribute/recent_hints.h"
-#include "analyze/attribute/room.h"
 #include "analyze/attribute/silence.h"
-#include "analyze/attribute/stalls.h"
+#include "analyze/cost/stalls.h"
+#include "analyze/names/presence.h"
+#include "analyze/owners/history.h"
+#include "analyze/owners/owners.h"
+#include "analyze/owners/room.h"
 
 /* The owner of the last migration that was not all padding. It holds a reference. */
 struct companion {

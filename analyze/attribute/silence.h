@@ -2,7 +2,7 @@
 #ifndef UM_ATTRIBUTE_SILENCE_H
 #define UM_ATTRIBUTE_SILENCE_H
 
-#include "analyze/attribute/allocation_map.h"
+#include "analyze/owners/allocation_map.h"
 
 /* Zeroed is ready. */
 struct silence {

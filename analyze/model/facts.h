@@ -144,6 +144,9 @@ static inline struct tally tally_times_of(const struct tally *whole, uint64_t by
                           .hidden_ns = prorate(whole->hidden_ns, bytes, whole->bytes)};
 }
 
+/* What a fault costs where no line can be fitted. */
+enum { GPU_FAULT_NS = 50000, HOST_FAULT_NS = 20000 };
+
 /* A page bounces from this many round trips on. */
 enum { TRIPS_MIN = 3 };
 

@@ -15,6 +15,8 @@ SOURCES = [*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")]
 TANGLED = {
     "analyze/attribute",
     "analyze/findings",
+    "analyze/names",
+    "analyze/owners",
     "analyze/pages",
 }
 

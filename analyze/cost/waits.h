@@ -1,0 +1,91 @@
+/* Estimates how long each side waited for its faults, and what a prefetch would leave of that.
+ * It works on stretches: a GPU's run of operations, or the host's faults between two of those. */
+#ifndef UM_COST_WAITS_H
+#define UM_COST_WAITS_H
+
+#include "analyze/cost/pauses.h"
+#include "analyze/owners/accounts.h"
+
+/* Owners share a faulted record by their bytes, in this many parts. */
+enum { WHOLE_FAULT = 1 << 16 };
+
+/* A stretch ends at this load, since it keeps its owners from retiring. Pieces weigh 1, so that
+ * naming them rarely cuts one short. */
+enum { LOAD_MAX = 1 << 14, ROOT_LOAD = 64 };
+
+/* A tally with pending traffic. It holds a reference. */
+struct wait_share {
+    struct instance *owner;
+    uint64_t key;
+};
+
+struct stretch {
+    VECTOR(struct wait_share) shares;
+    size_t load;
+    struct pending all;        /* busy_ns leaves out padding, whose time the faults share */
+    uint64_t stall_ns;         /* of faults that moved something */
+    uint64_t idle_stall_ns;    /* of the others */
+    uint64_t earlier_waits_ns; /* in these operations, and already shared out */
+    uint64_t operations_start, operations_end; /* 0 once they are well over */
+    uint64_t kernels_start, kernels_end;
+    struct pauses pauses;
+};
+
+/* The largest copies seen so far in one direction. */
+struct bulk {
+    uint64_t least_bytes;
+    uint64_t bytes, ns;
+};
+
+/* Zeroed, with `accounts` set, is ready. */
+struct waits {
+    struct accounts *accounts;
+    struct stretch host;
+    VECTOR(struct stretch *) gpus; /* by device slot */
+    uint64_t next_end; /* of a GPU's operations, with the clocks' tolerance; 0 for none */
+    struct bulk to_gpu, to_host;
+};
+
+/* Shares out what is pending. */
+void waits_finish(struct waits *waits);
+
+struct stretch *waits_add_gpu(struct waits *waits, uint32_t device_slot);
+
+static inline struct stretch *waits_stretch(struct waits *waits, enum side side,
+                                            uint32_t device_slot) {
+    if (side == SIDE_HOST)
+        return &waits->host;
+    return device_slot < waits->gpus.count ? waits->gpus.items[device_slot]
+                                           : waits_add_gpu(waits, device_slot);
+}
+
+/* `entry` is one of the owner's tallies. For a first touch, busy_ns is its stall. */
+static inline void stretch_add_share(struct stretch *stretch, struct instance *owner,
+                                     struct keyed_tally *entry, struct pending part) {
+    if ((entry->pending.bytes | entry->pending.busy_ns) == 0) {
+        VECTOR_PUSH(&stretch->shares, (struct wait_share){owner, entry->key});
+        stretch->load += owner->parent ? 1 : ROOT_LOAD;
+        owner->references++;
+    }
+    entry->pending.bytes += part.bytes;
+    entry->pending.busy_ns += part.busy_ns;
+    entry->pending.faults += part.faults;
+}
+
+/* Each of these comes after the event's shares, and may end the stretch. */
+void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
+                         uint32_t device_slot, bool is_padding);
+void waits_add_stall(struct waits *waits, uint32_t device_slot, uint64_t end, uint64_t stall_ns,
+                     bool has_moved);
+
+void waits_leave_operations(struct waits *waits, uint64_t time);
+
+/* Comes before each event. */
+static inline void waits_advance(struct waits *waits, uint64_t time) {
+    if (time > waits->next_end - 1)
+        waits_leave_operations(waits, time);
+}
+
+void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device_slot);
+
+#endif

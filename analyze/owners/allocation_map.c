@@ -1,0 +1,242 @@
+#include "analyze/owners/allocation_map.h"
+
+#include "analyze/owners/history.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+enum { VIEW_SLACK_BYTES = 256 };
+
+/* Instances in one tree never overlap, so overlapping can stand for equal. */
+static int compare_ranges(const void *left, const void *right) {
+    const struct instance *const a = left;
+    const struct instance *const b = right;
+    return a->end <= b->base ? -1 : a->base >= b->end;
+}
+
+struct instance *instance_overlapping(void *const *tree, uint64_t base, uint64_t end) {
+    struct instance key;
+    key.base = base;
+    key.end = end;
+    struct instance *const *const node = base < end ? tfind(&key, tree, compare_ranges) : NULL;
+    return node ? *node : NULL;
+}
+
+static struct instance *holder(void *const *tree, uint64_t address) {
+    return instance_overlapping(tree, address, range_end(address, 1));
+}
+
+void allocation_map_init(struct allocation_map *map, struct accounts *accounts) {
+    *map = (struct allocation_map){.accounts = accounts,
+                                   .upcoming.item_size = sizeof(struct instance *),
+                                   .departed.item_size = sizeof(struct instance *)};
+}
+
+static struct instance *instance_create(struct allocation_map *map, uint64_t time, uint64_t base,
+                                        uint64_t bytes, uint32_t log_stack) {
+    struct instance *const instance = allocate(1, sizeof *instance);
+    *instance = (struct instance){.base = base,
+                                  .end = range_end(base, bytes),
+                                  .born = time,
+                                  .died = UINT64_MAX,
+                                  .number = ++map->last_number,
+                                  .log_stack = log_stack,
+                                  .references = 1};
+    return instance;
+}
+
+static void give_name(struct instance *instance, uint32_t name, enum naming naming) {
+    if (name != 0 && naming >= instance->naming) {
+        instance->name = name;
+        instance->naming = (uint8_t)naming;
+    }
+}
+
+static void **siblings_of(struct allocation_map *map, const struct instance *instance) {
+    return instance->parent ? &instance->parent->pieces : &map->live;
+}
+
+static bool takes_gpu_memory(const struct instance *instance) {
+    return instance->depth == 0 && instance->kind != KIND_SYSTEM;
+}
+
+static void close_instance(struct allocation_map *map, struct instance *instance, uint64_t time) {
+    while (instance->pieces)
+        close_instance(map, *(struct instance **)instance->pieces, time);
+    tdelete(instance, siblings_of(map, instance), compare_ranges);
+    map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
+    instance->died = time;
+    map->last_free = takes_gpu_memory(instance) ? time : map->last_free;
+    call_paths_free(&map->accounts->paths, instance->log_stack);
+    if (instance->has_history) {
+        extents_capture(&map->accounts->extents, &map->pages, instance);
+        pages_vacate(&map->pages, instance->base, instance->end);
+    }
+    if (instance->parent)
+        accounts_release(map->accounts, instance);
+    else
+        *(struct instance **)deque_push(&map->departed) = instance;
+}
+
+static void close_overlapping(struct allocation_map *map, void *const *tree, uint64_t base,
+                              uint64_t end, uint64_t time) {
+    for (struct instance *other; (other = instance_overlapping(tree, base, end));)
+        close_instance(map, other, time);
+}
+
+/* What still lies in its place must have been freed unseen. */
+static void open_instance(struct allocation_map *map, struct instance *instance) {
+    void **const siblings = siblings_of(map, instance);
+    close_overlapping(map, siblings, instance->base, instance->end, instance->born);
+    instance->follows_free = map->last_free && instance->born - map->last_free < clock_tolerance_ns;
+    if (instance->base == instance->end || !tsearch(instance, siblings, compare_ranges)) {
+        accounts_release(map->accounts, instance);
+        return;
+    }
+    map->managed_bytes += takes_gpu_memory(instance) ? instance->end - instance->base : 0;
+    call_paths_allocate(&map->accounts->paths, instance->log_stack);
+    map->peak_managed_bytes = MAX(map->peak_managed_bytes, map->managed_bytes);
+}
+
+static void retire_departed(struct allocation_map *map, uint64_t time) {
+    for (struct deque *const departed = &map->departed; deque_count(departed) > 0;
+         departed->head++) {
+        struct instance *const instance = *(struct instance **)deque_at(departed, departed->head);
+        if (time != UINT64_MAX && instance->died + clock_tolerance_ns >= time)
+            break;
+        if (instance->has_history)
+            history_end(map, instance);
+        accounts_release(map->accounts, instance);
+    }
+}
+
+void allocation_map_announce(struct allocation_map *map, const struct um_event *event) {
+    const struct um_allocate *const record = &event->allocate;
+    struct instance *const instance =
+        instance_create(map, event->time, record->address, record->bytes, record->stack);
+    instance->serial = record->serial;
+    instance->is_pooled = record->is_pooled;
+    instance->kind = record->kind == UM_MEMORY_STATIC   ? KIND_STATIC
+                     : record->kind == UM_MEMORY_SYSTEM ? KIND_SYSTEM
+                                                        : KIND_MANAGED;
+    give_name(instance, catalog_demangled(map->accounts->catalog, record->name), NAMED_BY_SYMBOL);
+    *(struct instance **)deque_push(&map->upcoming) = instance;
+}
+
+/* Kokkos aligns a host View inside its malloc block, so there it need not start at the base. */
+static bool is_filled_by_view(const struct instance *instance, const struct um_piece *view) {
+    return !instance->has_view &&
+           (instance->base == view->address || instance->kind == KIND_SYSTEM) &&
+           range_end(view->bytes, VIEW_SLACK_BYTES) >= instance->end - instance->base;
+}
+
+static void add_piece(struct allocation_map *map, const struct um_piece *record, uint64_t time) {
+    struct instance *parent = holder(&map->live, record->address);
+    if (!parent || record->bytes == 0)
+        return;
+    const uint64_t end = MIN(range_end(record->address, record->bytes), parent->end);
+    for (struct instance *inner; (inner = holder(&parent->pieces, record->address));
+         parent = inner) {
+        const bool is_replaced = inner->source == record->source &&
+                                 (inner->source == UM_PIECE_KOKKOS ||
+                                  (inner->base == record->address && inner->end == end));
+        if (end > inner->end || is_replaced)
+            break;
+        if (inner->depth == PIECE_DEPTH_MAX) {
+            limit_check(&map->accounts->catalog->passed, LIMIT_PIECE_DEPTH, true);
+            break;
+        }
+    }
+    const bool is_view = record->source == UM_PIECE_KOKKOS;
+    struct instance *named = parent;
+    if (!is_view || !is_filled_by_view(parent, record)) {
+        named = instance_create(map, time, record->address, end - record->address, record->stack);
+        named->parent = parent;
+        parent->references++;
+        parent->has_had_pieces = true;
+        named->kind = parent->kind;
+        named->depth = parent->depth + 1;
+        named->source = record->source;
+    }
+    named->has_view |= is_view;
+    give_name(named, catalog_string(map->accounts->catalog, record->name),
+              is_view ? NAMED_BY_KOKKOS : NAMED_BY_NVTX);
+    if (named != parent)
+        open_instance(map, named);
+}
+
+/* The innermost piece from `source` that starts at the address. */
+static struct instance *find_piece(const struct allocation_map *map, uint64_t address,
+                                   uint8_t source) {
+    struct instance *found = NULL;
+    for (struct instance *at = holder(&map->live, address); at; at = holder(&at->pieces, address)) {
+        if (at->depth > 0 && at->base == address && at->source == source)
+            found = at;
+    }
+    return found;
+}
+
+static void resize_piece(struct allocation_map *map, struct instance *piece, uint64_t bytes,
+                         uint64_t time) {
+    const uint64_t end = MIN(range_end(piece->base, bytes), piece->parent->end);
+    if (bytes == 0) {
+        close_instance(map, piece, time);
+        return;
+    }
+    close_overlapping(map, &piece->parent->pieces, piece->end, end, time);
+    close_overlapping(map, &piece->pieces, end, piece->end, time);
+    piece->end = end;
+}
+
+void allocation_map_apply(struct allocation_map *map, const struct um_event *event) {
+    map->version++;
+    struct instance *instance;
+    switch (event->type) {
+    case UM_EVENT_ALLOCATE:
+        open_instance(map, *(struct instance **)deque_at(&map->upcoming, map->upcoming.head++));
+        break;
+    case UM_EVENT_FREE:
+        instance = holder(&map->live, event->free.address);
+        if (instance && instance->base == event->free.address &&
+            (event->free.serial == 0 || event->free.serial == instance->serial))
+            close_instance(map, instance, event->time);
+        break;
+    case UM_EVENT_PIECE:
+        add_piece(map, &event->piece, event->time);
+        break;
+    case UM_EVENT_PIECE_RESIZE:
+        instance = find_piece(map, event->piece_resize.address, event->piece_resize.source);
+        if (instance)
+            resize_piece(map, instance, event->piece_resize.bytes, event->time);
+        break;
+    case UM_EVENT_PIECE_END:
+        instance = find_piece(map, event->piece_end.address, event->piece_end.source);
+        if (instance)
+            close_instance(map, instance, event->time);
+        break;
+    default:
+        instance = holder(&map->live, event->name.address);
+        for (struct instance *inner;
+             instance && (inner = holder(&instance->pieces, event->name.address));)
+            instance = inner;
+        if (instance)
+            give_name(instance, catalog_string(map->accounts->catalog, event->name.name),
+                      NAMED_BY_NVTX);
+    }
+    if (event->type == UM_EVENT_ALLOCATE || event->type == UM_EVENT_FREE)
+        retire_departed(map, event->time);
+}
+
+void allocation_map_finish(struct allocation_map *map) {
+    while (map->live) {
+        close_instance(map, *(struct instance **)map->live, UINT64_MAX);
+        retire_departed(map, UINT64_MAX);
+    }
+    while (deque_count(&map->upcoming) > 0)
+        accounts_release(map->accounts,
+                         *(struct instance **)deque_at(&map->upcoming, map->upcoming.head++));
+    retire_departed(map, UINT64_MAX);
+    deque_finish(&map->upcoming);
+    deque_finish(&map->departed);
+    page_table_finish(&map->pages);
+}

@@ -1,0 +1,64 @@
+/* One lifetime of one allocation, or of a named piece inside one. */
+#ifndef UM_OWNERS_INSTANCE_H
+#define UM_OWNERS_INSTANCE_H
+
+#include "analyze/owners/tallies.h"
+
+#include <stdbool.h>
+
+/* A name replaces one of the same or a lower rank. */
+enum naming { NAMED_BY_NOTHING, NAMED_BY_SYMBOL, NAMED_BY_KOKKOS, NAMED_BY_NVTX };
+enum side { SIDE_NONE, SIDE_HOST, SIDE_GPU };
+
+/* A million can be live, so it is kept small. */
+struct instance {
+    uint64_t base, end;
+    uint64_t born, died;
+    struct instance *parent; /* of a piece, which holds a reference to it */
+    void *pieces;            /* a tsearch tree */
+    union {                  /* NULL until first use, since most allocations see no traffic */
+        struct tallies *tallies;
+        uint8_t *packed_tallies;
+    };
+    uint32_t number; /* counts the process's instances */
+    uint32_t serial; /* the log's, which pairs it with its free */
+    uint32_t log_stack;
+    uint32_t name;
+    uint32_t references;
+    uint32_t last_step; /* of a root: the kernel that last fetched its pages */
+    uint8_t kind;       /* enum memory_kind */
+    uint8_t naming;
+    uint8_t source; /* of a piece */
+    uint8_t depth;  /* 0 unless it is a piece */
+    /* From first_side on, these are set only in roots, so that naming pieces changes nothing. */
+    uint8_t first_side;
+    uint8_t whole_marks; /* as in struct allocation_values */
+    bool has_view : 1;
+    bool is_packed : 1;
+    bool has_slices : 1;
+    bool has_history : 1; /* the page table's entries for its addresses are its own */
+    bool has_migrated : 1;
+    bool is_initialised : 1; /* it has migrated, or both sides have faulted on it */
+    bool has_first_touch : 1;
+    bool has_advice : 1;
+    bool has_extents : 1;
+    bool has_had_pieces : 1;
+    bool is_pooled : 1;
+    bool follows_free : 1; /* it was allocated so soon after a free that records may be mixed up */
+};
+
+/* Some bytes of a record, and whose they are. */
+struct part {
+    struct instance *owner;
+    uint64_t address;
+    uint64_t bytes;
+};
+
+/* The allocation that a piece lies in; any other instance is its own root. */
+static inline struct instance *root_of(struct instance *instance) {
+    while (instance->parent)
+        instance = instance->parent;
+    return instance;
+}
+
+#endif
