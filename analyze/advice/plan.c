@@ -1,266 +1,244 @@
-/* Where the log cannot tell two situations apart, the first remedy is harmless in both. One that is
+/* The table of remedies. A situation is a trouble and some traits, and its plan is the rules that
+ * apply to it, in the table's order.
+ *
+ * Where the log cannot tell two situations apart, the first remedy is harmless in both. One that is
  * not comes later, with its condition. */
 #include "analyze/advice/plan.h"
 
-/* A fault moves 64 KiB, so a scalar or two in a large array look like this much. */
-enum { SCALAR_BYTES = 16 << 10, SCALAR_PART_BYTES = 128 << 10 };
+/* Traits are the bits of a pattern, and these. */
+#define TRAIT(number) PATTERN_BIT(PATTERN_BITS + (number))
+#define NOTHING_YET TRAIT(0) /* no earlier rule has applied */
+#define HOST_MAPS_GPU TRAIT(1)
+#define HOST_MAY_MAP_GPU TRAIT(2)
+#define MALLOC_WOULD_DO TRAIT(3) /* the GPU can use ordinary memory, and this is not that yet */
+#define GPU_FOR_EACH_RANK TRAIT(4)
+#define BOTH_MAY_WRITE TRAIT(5)
+#define ONLY_READ TRAIT(6) /* as far as faults show */
+#define KEPT_ON_HOST TRAIT(7)
+#define KEPT_ON_GPU TRAIT(8)
+#define KEPT_ON_A_PEER TRAIT(9)
+#define PREFETCH_HARMS TRAIT(10)
+#define NEEDS_TILES TRAIT(11)
+#define HOST_GAINS_MORE TRAIT(12)
+#define HAS_SHARE_TO_KEEP TRAIT(13)
+#define CHEAP_TO_KEEP TRAIT(14)
+#define DEVICE_MEMORY_TO_BLAME TRAIT(15)
+#define FREEING_HELPS TRAIT(16)
+#define HOST_MAY_USE_MPI TRAIT(17)
+#define WANTS_POOL TRAIT(18)
+#define MIXED_ROW TRAIT(19)
 
-static void add(struct plan *plan, enum remedy remedy, uint64_t bytes, const char *condition) {
-    if (plan->count < STEPS_MAX)
-        plan->steps[plan->count++] = (struct step){remedy, false, bytes, condition};
+_Static_assert(MIXED_ROW != 0, "the traits fit a pattern");
+
+static bool has_all(pattern bits, pattern wanted) {
+    return (bits & wanted) == wanted;
+}
+
+static bool may_write(pattern bits, pattern reads, pattern writes) {
+    return bits & (writes | UNKNOWN_ACCESS) || !(bits & reads);
+}
+
+/* The driver duplicates no system memory. */
+static pattern traits_of_use(pattern bits, enum trouble trouble) {
+    const pattern reads = trouble == TROUBLE_PING_PONG ? GPU_READS | HOST_READS : GPU_READS;
+    return pattern_if(may_write(bits, HOST_READS, HOST_WRITES) &&
+                          may_write(bits, GPU_READS, GPU_WRITES),
+                      BOTH_MAY_WRITE) |
+           pattern_if(has_all(bits, reads) &&
+                          !(bits & (HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS | IS_SYSTEM_MEMORY)),
+                      ONLY_READ) |
+           pattern_if(has_all(bits, HAS_PREFER_HOST | HAS_ACCESSED_BY_GPU), KEPT_ON_HOST) |
+           pattern_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_HOST), KEPT_ON_GPU) |
+           pattern_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_GPU), KEPT_ON_A_PEER) |
+           pattern_if(bits & (MISFITS | VARIES_BY_STEP | ON_SEVERAL_GPUS), NEEDS_TILES) |
+           pattern_if(bits & (HOST_IS_MPI | HOST_MAY_BE_MPI), HOST_MAY_USE_MPI);
+}
+
+static pattern traits_of(const struct situation *situation) {
+    const struct platform *const platform = situation->platform;
+    const struct room *const room = &platform->room;
+    const pattern bits = situation->pattern;
+    return bits | traits_of_use(bits, situation->trouble) |
+           pattern_if(platform->host_maps_gpu == ANSWER_YES, HOST_MAPS_GPU) |
+           pattern_if(platform->host_maps_gpu == ANSWER_MAYBE, HOST_MAY_MAP_GPU) |
+           pattern_if(platform->is_coherent && !(bits & IS_SYSTEM_MEMORY), MALLOC_WOULD_DO) |
+           pattern_if(platform->has_gpu_for_each_rank, GPU_FOR_EACH_RANK) |
+           pattern_if(would_prefetch_harm(room, bits, platform->is_coherent), PREFETCH_HARMS) |
+           pattern_if(situation->is_mixed_row, MIXED_ROW) |
+           pattern_if(situation->host_gains_more, HOST_GAINS_MORE) |
+           pattern_if(situation->kept_bytes > 0, HAS_SHARE_TO_KEEP) |
+           pattern_if(room->is_cheap_to_keep, CHEAP_TO_KEEP) |
+           pattern_if(room->is_device_memory_to_blame, DEVICE_MEMORY_TO_BLAME) |
+           pattern_if(room->would_freeing_help, FREEING_HELPS) |
+           pattern_if(bits & NEEDS_POOL && !situation->is_view, WANTS_POOL);
+}
+
+/* The bytes that a remedy applies to. */
+enum scope { ALL, PART, HOST_PART, KEPT_SHARE, EXCESS };
+
+struct rule {
+    uint32_t troubles;
+    pattern needs, unless; /* all of the first, and none of the second */
+    enum remedy remedy;
+    enum scope scope;
+    enum condition condition;
+};
+
+#define T(NAME) (1U << TROUBLE_##NAME)
+#define R(NAME) REMEDY_##NAME
+#define ANY UINT32_MAX
+#define BOUNCING (T(PING_PONG) | T(THRASHING))
+#define COLD (T(FIRST_TOUCH) | T(DEMAND))
+#define MPI HOST_MAY_USE_MPI
+#define NOT_AN_ARRAY (MPI | IS_SCALAR)
+#define CANNOT_KEEP_ON_GPU (NOT_AN_ARRAY | GPU_IS_FULL | ON_SEVERAL_GPUS | KEPT_ON_GPU)
+#define NO_PREFETCH (IS_SCATTERED | PREFETCH_HARMS)
+#define PREFETCHES REMEDY_COUNT /* those of the next table */
+
+/* clang-format off */
+/* A prefetch of what does not fit evicts its own start, and then the faults come anyway. */
+static const struct rule prefetch_rules[] = {
+    {ANY, FAULTS_TO_HOST | HOST_GAINS_MORE, IS_SCATTERED_ON_HOST, R(PREFETCH_TO_HOST), HOST_PART, ALWAYS},
+    {ANY, FAULTS_TO_GPU | NEEDS_TILES, NO_PREFETCH, R(PREFETCH_IN_TILES), ALL, ALWAYS},
+    {ANY, FAULTS_TO_GPU, NO_PREFETCH | NEEDS_TILES, R(PREFETCH_TO_GPU), PART, ALWAYS},
+    {ANY, FAULTS_TO_HOST, IS_SCATTERED_ON_HOST | HOST_GAINS_MORE, R(PREFETCH_TO_HOST), HOST_PART, ALWAYS},
+    {ANY, FAULTS_TO_GPU | FIT_DOUBTFUL, NO_PREFETCH | VARIES_BY_STEP | ON_SEVERAL_GPUS, R(PREFETCH_TO_GPU), PART, IF_IT_FITS},
+};
+
+static const struct rule rules[] = {
+    {T(SHARED_GPU), GPU_FOR_EACH_RANK, 0, R(ONE_GPU_PER_RANK), ALL, ALWAYS},
+    {T(FALSE_SHARING), IS_ONE_OF_MANY, 0, R(MOVE_STEP), ALL, ALWAYS},
+    {T(FALSE_SHARING), IS_ONE_OF_MANY, 0, R(PAD), ALL, IF_SIDES_USE_OTHERS},
+    {T(FALSE_SHARING), 0, IS_DRAGGED | IS_ONE_OF_MANY, R(PAD), ALL, ALWAYS},
+    {T(FALSE_SHARING), 0, IS_DRAGGED, R(USE_PINNED), ALL, IF_SAME_SMALL_ARRAY},
+    {T(HOST_ONLY), 0, MIXED_ROW, R(USE_HOST), ALL, ALWAYS},
+    {T(HOST_ONLY), MIXED_ROW, 0, R(USE_HOST), ALL, IF_ALLOCATED_APART},
+    {T(HARMFUL_ADVICE), 0, 0, R(REMOVE_ADVICE), ALL, ALWAYS},
+
+    /* MPI's buffers. After an atomic fault pinned memory is in doubt, so something else comes first. */
+    {BOUNCING, MPI | ATOMICS, 0, PREFETCHES, ALL, ALWAYS},
+    {BOUNCING, MPI | ATOMICS | NOTHING_YET, 0, R(MOVE_STEP), ALL, ALWAYS},
+    {BOUNCING, MPI, 0, R(USE_PINNED), PART, ALWAYS},
+    {BOUNCING, MPI, 0, R(USE_DEVICE), PART, IF_MPI_IS_GPU_AWARE},
+    {BOUNCING, HOST_MAY_BE_MPI, HOST_IS_MPI | IS_SCALAR | ATOMICS, PREFETCHES, ALL, IF_COPY_IS_OWN},
+    /* Arrays that the host works on. */
+    {BOUNCING, HOST_MAPS_GPU, CANNOT_KEEP_ON_GPU, R(KEEP_ON_GPU), PART, ALWAYS},
+    {BOUNCING, 0, NOT_AN_ARRAY, R(MOVE_STEP), ALL, ALWAYS},
+    {BOUNCING, 0, NOT_AN_ARRAY, PREFETCHES, ALL, ALWAYS},
+    {BOUNCING, HOST_MAY_MAP_GPU, CANNOT_KEEP_ON_GPU, R(KEEP_ON_GPU), PART, IF_GPU_IS_NUMA_NODE},
+    {T(THRASHING), 0, NOT_AN_ARRAY, R(USE_PINNED), PART, IF_USED_AT_ONCE},
+    /* Flags, which both sides use at once. */
+    {T(THRASHING), IS_SCALAR | IS_PART, MPI | KEPT_ON_HOST, R(KEEP_ON_HOST), PART, ALWAYS},
+    {T(THRASHING), IS_SCALAR | MALLOC_WOULD_DO, MPI, R(USE_HOST), PART, ALWAYS},
+    {T(THRASHING), IS_SCALAR | ATOMICS | NOTHING_YET, MPI, R(MOVE_STEP), ALL, ALWAYS},
+    {T(THRASHING), IS_SCALAR, MPI | MALLOC_WOULD_DO, R(USE_PINNED), PART, ALWAYS},
+    {T(THRASHING), IS_SCALAR, MPI | IS_PART | KEPT_ON_HOST, R(KEEP_ON_HOST), ALL, ALWAYS},
+    /* Scalars, which they use in turn. A copy in each direction is not atomic either. */
+    {T(PING_PONG), IS_SCALAR | ATOMICS | BOTH_MAY_WRITE, MPI, R(COPY_EXPLICITLY), PART, IF_NOT_UPDATED_IN_KERNELS},
+    {T(PING_PONG), IS_SCALAR | NOTHING_YET, MPI, R(COPY_EXPLICITLY), PART, ALWAYS},
+    {T(PING_PONG), IS_SCALAR, MPI, R(USE_PINNED), PART, IF_TOUCHED_RARELY},
+
+    {T(GPU_BOUNCE), 0, 0, R(SPLIT_BY_GPU), PART, ALWAYS},
+    {T(GPU_BOUNCE), BY_PREFETCH, 0, R(REMOVE_PREFETCH), ALL, IF_PARTS_ARE_APART},
+    {T(GPU_BOUNCE), 0, BY_PREFETCH | IS_STAGED | KEPT_ON_A_PEER, R(KEEP_ON_GPU), PART, IF_PAGES_ARE_COMMON},
+    {BOUNCING | T(GPU_BOUNCE), ONLY_READ, HAS_READ_MOSTLY, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
+
+    {T(WASTED_PREFETCH), MAY_BE_UNUSED, 0, R(REMOVE_PREFETCH), PART, ALWAYS},
+    {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | PREFETCH_HARMS, 0, R(REMOVE_PREFETCH), PART, ALWAYS},
+    {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | FIT_TOO_LARGE, 0, R(PREFETCH_IN_TILES), ALL, ALWAYS},
+    {T(WASTED_PREFETCH), NOTHING_YET, 0, R(MOVE_PREFETCH), ALL, ALWAYS},
+
+    {T(EVICTION), DEVICE_MEMORY_TO_BLAME, 0, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
+    {T(EVICTION), HAS_SHARE_TO_KEEP | CHEAP_TO_KEEP, 0, R(KEEP_ON_HOST), KEPT_SHARE, ALWAYS},
+    {T(EVICTION), FAULTS_TO_GPU, 0, PREFETCHES, ALL, ALWAYS},
+    {T(EVICTION), FAULTS_TO_GPU | FREEING_HELPS, DEVICE_MEMORY_TO_BLAME, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
+    {T(EVICTION), FAULTS_TO_GPU | HAS_SHARE_TO_KEEP, CHEAP_TO_KEEP | NOTHING_YET, R(KEEP_ON_HOST), KEPT_SHARE, IF_REUSED_LITTLE},
+
+    {T(CHURN), NO_GPU_USE, 0, R(USE_HOST), ALL, ALWAYS},
+    {T(CHURN), WANTS_POOL, 0, R(POOL), ALL, ALWAYS},
+    {T(CHURN), 0, 0, R(HOIST), ALL, ALWAYS},
+    {T(CHURN), 0, WANTS_POOL, R(POOL), ALL, ALWAYS},
+
+    {COLD, 0, IS_MISPLACED, PREFETCHES, ALL, ALWAYS},
+    {COLD, IS_MISPLACED | HAS_PREFER_GPU, 0, R(REMOVE_ADVICE), ALL, ALWAYS},
+    {COLD, MAY_BE_UNUSED, 0, R(USE_PINNED), ALL, IF_NO_KERNEL_USES_IT},
+    {COLD, MAY_BE_UNUSED, 0, R(USE_HOST), ALL, IF_NO_CALL_USES_IT},
+    {T(REMOTE), 0, 0, PREFETCHES, ALL, IF_USED_AGAIN},
+};
+/* clang-format on */
+
+struct planner {
+    const struct situation *situation;
+    pattern traits;
+    struct plan plan;
+};
+
+static bool applies(const struct planner *planner, const struct rule *rule) {
+    const pattern traits = planner->traits | pattern_if(planner->plan.count == 0, NOTHING_YET);
+    return rule->troubles >> planner->situation->trouble & 1 && has_all(traits, rule->needs) &&
+           !(traits & rule->unless) && planner->plan.count < STEPS_MAX;
 }
 
 /* Managed memory keeps an atomic operation atomic between host and GPU. Pinned memory does so only
  * over a coherent link, and elsewhere loses updates. A CPU's atomics fault as plain writes. */
-#define NO_ATOMICS "the host and the GPU do not both update it with atomics"
-#define ADD_PINNED_IF(plan, situation, bytes, clause) \
-    add(plan, REMEDY_USE_PINNED, bytes,               \
-        may_lose_updates(situation) ? "if " clause " and " NO_ATOMICS : "if " clause)
-
-static bool may_lose_updates(const struct situation *situation) {
-    return !situation->platform.is_coherent && (situation->both_write || situation->has_atomics);
-}
-
-/* After an atomic fault its condition is in doubt, so something else has to come first. */
-static void add_pinned(struct plan *plan, const struct situation *situation) {
-    if (situation->has_atomics && plan->count == 0)
-        add(plan, REMEDY_MOVE_STEP, 0, NULL);
-    add(plan, REMEDY_USE_PINNED, situation->part.bytes,
-        may_lose_updates(situation) ? "if " NO_ATOMICS : NULL);
-}
-
-static bool is_scalar(const struct situation *situation) {
-    const uint64_t bytes = situation->part.bytes;
-    return situation->size_bytes <= SCALAR_BYTES ||
-           (bytes > 0 && bytes <= SCALAR_PART_BYTES && bytes <= situation->size_bytes / 4);
-}
-
-static bool may_advise(const struct situation *situation, uint32_t calls) {
-    return (situation->calls_made & calls) != calls;
-}
-
-/* On a coherent machine the GPU reads what was evicted in place, without a record, and a prefetch
- * would only evict something else. */
-bool would_prefetch_harm(const struct situation *situation) {
-    const bool reads_in_place = situation->platform.is_coherent &&
-                                situation->capacity.has_evictions &&
-                                situation->capacity.has_unseen_reuse;
-    return situation->fit == FIT_CONTENDED || (situation->fit != FIT_WELL && reads_in_place);
-}
-
-/* A prefetch of what does not fit evicts its own start, and then the faults come anyway. */
-static void add_prefetch_to_gpu(struct plan *plan, const struct situation *situation,
-                                const char *condition) {
-    if (situation->part.is_scattered || would_prefetch_harm(situation))
-        return;
-    if (situation->fit != FIT_WELL || situation->varies_by_step)
-        add(plan, REMEDY_PREFETCH_IN_TILES, 0, condition);
-    else
-        add(plan, REMEDY_PREFETCH_TO_GPU, situation->part.bytes, condition);
-}
-
-static void add_prefetches(struct plan *plan, const struct situation *situation,
-                           const char *condition) {
-    const size_t first = plan->count;
-    const bool to_host = situation->moves_to_host && !situation->host_part.is_scattered;
-    if (to_host && situation->host_gains_more)
-        add(plan, REMEDY_PREFETCH_TO_HOST, situation->host_part.bytes, condition);
-    if (situation->moves_to_gpu)
-        add_prefetch_to_gpu(plan, situation, condition);
-    if (to_host && !situation->host_gains_more)
-        add(plan, REMEDY_PREFETCH_TO_HOST, situation->host_part.bytes, condition);
-    if (plan->count == first + 2)
-        plan->steps[first + 1].joins_last = true;
-    if (situation->moves_to_gpu && situation->fit == FIT_DOUBTFUL && !situation->varies_by_step &&
-        !situation->part.is_scattered && !would_prefetch_harm(situation))
-        add(plan, REMEDY_PREFETCH_TO_GPU, situation->part.bytes,
-            "if all of each kernel's data fits the GPU");
-}
-
-static void add_read_mostly(struct plan *plan, const struct situation *situation) {
-    if (situation->is_only_read && may_advise(situation, CALL_READ_MOSTLY))
-        add(plan, REMEDY_READ_MOSTLY, situation->part.bytes,
-            "only if you know that nothing writes it any more");
-}
-
-static void add_unused(struct plan *plan) {
-    add(plan, REMEDY_USE_PINNED, 0, "if no kernel uses it");
-    add(plan, REMEDY_USE_HOST, 0, "if no CUDA call does either");
-}
-
-static void plan_flag(struct plan *plan, const struct situation *situation) {
-    const bool may_keep = may_advise(situation, CALL_PREFER_HOST | CALL_ACCESSED_BY_GPU);
-    const bool is_part = situation->part.bytes > 0;
-    if (is_part && may_keep)
-        add(plan, REMEDY_KEEP_ON_HOST, situation->part.bytes, NULL);
-    const bool is_malloc_better = situation->platform.is_coherent && situation->kind != KIND_SYSTEM;
-    if (is_malloc_better)
-        add(plan, REMEDY_USE_HOST, situation->part.bytes, NULL);
-    else
-        add_pinned(plan, situation);
-    if (!is_part && may_keep)
-        add(plan, REMEDY_KEEP_ON_HOST, 0, NULL);
-}
-
-static void plan_array_bouncing(struct plan *plan, const struct situation *situation) {
-    const enum answer may_keep =
-        situation->capacity.has_evictions || situation->has_several_gpus ||
-                !may_advise(situation, CALL_PREFER_GPU | CALL_ACCESSED_BY_HOST)
-            ? ANSWER_NO
-            : situation->platform.host_maps_gpu;
-    if (may_keep == ANSWER_YES)
-        add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes, NULL);
-    add(plan, REMEDY_MOVE_STEP, 0, NULL);
-    add_prefetches(plan, situation, NULL);
-    if (may_keep == ANSWER_MAYBE)
-        add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes,
-            "if the GPU's memory is a NUMA node (numactl -H)");
-    if (situation->problem == PROBLEM_THRASHING)
-        ADD_PINNED_IF(plan, situation, situation->part.bytes, "both must use it at the same time");
-}
-
-static void plan_bouncing(struct plan *plan, const struct situation *situation) {
-    const uint64_t bytes = situation->part.bytes;
-    if (situation->shares_page)
-        add(plan, REMEDY_PAD, 0, NULL);
-    if (situation->host_is_mpi != ANSWER_NO) {
-        if (situation->has_atomics)
-            add_prefetches(plan, situation, NULL);
-        add_pinned(plan, situation);
-        add(plan, REMEDY_USE_DEVICE, bytes, "if your MPI is GPU-aware and no host code touches it");
-        if (situation->host_is_mpi == ANSWER_MAYBE && !is_scalar(situation) &&
-            !situation->has_atomics)
-            add_prefetches(plan, situation, "if the copy is your own");
-    } else if (!is_scalar(situation)) {
-        plan_array_bouncing(plan, situation);
-    } else if (situation->problem == PROBLEM_THRASHING) {
-        plan_flag(plan, situation);
-    } else {
-        /* A copy in each direction is not atomic either. */
-        add(plan, REMEDY_COPY_EXPLICITLY, bytes,
-            situation->has_atomics && situation->both_write
-                ? "if the host never updates it while a kernel runs"
-                : NULL);
-        ADD_PINNED_IF(plan, situation, bytes, "kernels touch it only a few times each");
-    }
-    add_read_mostly(plan, situation);
-}
-
-static bool is_device_memory_to_blame(const struct capacity *capacity) {
-    return capacity->excess_bytes > 0 && capacity->device_site_bytes >= capacity->excess_bytes &&
-           capacity->device_bytes >= capacity->room_bytes / 4;
-}
-
-bool capacity_has_remedy(const struct capacity *capacity) {
-    return capacity->is_cheap_to_keep || is_device_memory_to_blame(capacity);
-}
-
-static void plan_eviction(struct plan *plan, const struct situation *situation) {
-    const struct capacity *const capacity = &situation->capacity;
-    const uint64_t to_free = MIN(capacity->excess_bytes, capacity->device_site_bytes);
-    const bool may_keep = situation->kept_bytes > 0;
-    if (is_device_memory_to_blame(capacity))
-        add(plan, REMEDY_FREE_DEVICE_MEMORY, to_free, NULL);
-    if (may_keep && capacity->is_cheap_to_keep)
-        add(plan, REMEDY_KEEP_ON_HOST, situation->kept_bytes, NULL);
-    if (!situation->moves_to_gpu)
-        return;
-    add_prefetches(plan, situation, NULL);
-    if (!is_device_memory_to_blame(capacity) && to_free > 0 &&
-        to_free >= capacity->excess_bytes / 4)
-        add(plan, REMEDY_FREE_DEVICE_MEMORY, to_free, NULL);
-    if (may_keep && !capacity->is_cheap_to_keep && plan->count > 0)
-        add(plan, REMEDY_KEEP_ON_HOST, situation->kept_bytes,
-            "if kernels use each byte only once or twice while it is on the GPU");
-}
-
-static void plan_wasted_prefetch(struct plan *plan, const struct situation *situation) {
-    if (situation->may_be_unused || (situation->is_evicted && would_prefetch_harm(situation))) {
-        add(plan, REMEDY_REMOVE_PREFETCH, situation->part.bytes, NULL);
-        return;
-    }
-    const bool is_too_large = situation->is_evicted && situation->fit == FIT_TOO_LARGE;
-    add(plan, is_too_large ? REMEDY_PREFETCH_IN_TILES : REMEDY_MOVE_PREFETCH, 0, NULL);
-}
-
-static void plan_gpu_bounce(struct plan *plan, const struct situation *situation) {
-    add(plan, REMEDY_SPLIT_BY_GPU, situation->part.bytes, NULL);
-    if (situation->is_dragged)
-        add(plan, REMEDY_REMOVE_PREFETCH, 0, "if each GPU keeps to its own part");
-    else if (may_advise(situation, CALL_PREFER_GPU | CALL_ACCESSED_BY_GPU))
-        add(plan, REMEDY_KEEP_ON_GPU, situation->part.bytes,
-            "if both need the same pages and have peer access");
-    add_read_mostly(plan, situation);
-}
-
-/* Hoisting inside a helper would make all its arrays the same memory. */
-static void plan_churn(struct plan *plan, const struct situation *situation) {
-    if (situation->is_host_only)
-        add(plan, REMEDY_USE_HOST, 0, NULL);
-    add(plan, situation->needs_pool ? REMEDY_POOL : REMEDY_HOIST, 0, NULL);
-    add(plan, situation->needs_pool ? REMEDY_HOIST : REMEDY_POOL, 0, NULL);
+static bool may_lose_updates(const struct planner *planner, const struct rule *rule) {
+    return rule->remedy == REMEDY_USE_PINNED && rule->condition != IF_NO_KERNEL_USES_IT &&
+           !planner->situation->platform->is_coherent &&
+           planner->traits & (BOTH_MAY_WRITE | ATOMICS);
 }
 
 /* Moving or pinning a whole array can do harm where only a part of it is concerned. */
-static void doubt_extent(struct plan *plan) {
-    for (struct step *step = plan->steps; step < plan->steps + plan->count; step++) {
-        const enum remedy remedy = step->remedy;
-        if (!step->condition && (is_prefetch(remedy) || remedy == REMEDY_USE_PINNED ||
-                                 remedy == REMEDY_KEEP_ON_HOST || remedy == REMEDY_KEEP_ON_GPU))
-            step->condition = "if all of it moves, which the lost records leave open";
+static bool depends_on_extent(enum remedy remedy) {
+    return is_prefetch(remedy) || remedy == REMEDY_USE_PINNED || remedy == REMEDY_KEEP_ON_HOST ||
+           remedy == REMEDY_KEEP_ON_GPU;
+}
+
+static struct step *add_step(struct planner *planner, const struct rule *rule,
+                             enum condition condition) {
+    const struct situation *const situation = planner->situation;
+    const uint64_t bytes[] = {[PART] = situation->part_bytes,
+                              [HOST_PART] = situation->host_part_bytes,
+                              [KEPT_SHARE] = situation->kept_bytes,
+                              [EXCESS] = situation->platform->room.device_bytes_to_free};
+    if (condition == ALWAYS && situation->is_extent_unknown && depends_on_extent(rule->remedy))
+        condition = IF_ALL_OF_IT_MOVES;
+    struct step *const step = &planner->plan.steps[planner->plan.count++];
+    *step = (struct step){rule->remedy, condition, may_lose_updates(planner, rule), false,
+                          bytes[rule->scope]};
+    return step;
+}
+
+/* The two directions are done together. */
+static void add_prefetches(struct planner *planner, enum condition condition) {
+    const size_t first = planner->plan.count;
+    for (const struct rule *rule = prefetch_rules; rule < prefetch_rules + COUNT_OF(prefetch_rules);
+         rule++) {
+        if (!applies(planner, rule))
+            continue;
+        struct step *const step =
+            add_step(planner, rule, rule->condition ? rule->condition : condition);
+        step->joins_last = !rule->condition && planner->plan.count > first + 1;
     }
 }
 
 struct plan plan_for(const struct situation *situation) {
-    struct plan plan = {0};
-    switch (situation->problem) {
-    case PROBLEM_SHARED_GPU:
-        if (situation->platform.has_gpu_for_each_rank)
-            add(&plan, REMEDY_ONE_GPU_PER_RANK, 0, NULL);
-        break;
-    case PROBLEM_FALSE_SHARING:
-        add(&plan, REMEDY_PAD, 0, NULL);
-        ADD_PINNED_IF(&plan, situation, 0, "both sides use the same small array");
-        break;
-    case PROBLEM_HOST_ONLY:
-        add(&plan, REMEDY_USE_HOST, 0, NULL);
-        break;
-    case PROBLEM_HARMFUL_ADVICE:
-        add(&plan, REMEDY_REMOVE_ADVICE, 0, NULL);
-        break;
-    case PROBLEM_THRASHING:
-    case PROBLEM_BOUNCING:
-        plan_bouncing(&plan, situation);
-        break;
-    case PROBLEM_WASTED_PREFETCH:
-        plan_wasted_prefetch(&plan, situation);
-        break;
-    case PROBLEM_EVICTION:
-        plan_eviction(&plan, situation);
-        break;
-    case PROBLEM_GPU_BOUNCE:
-        plan_gpu_bounce(&plan, situation);
-        break;
-    case PROBLEM_CHURN:
-        plan_churn(&plan, situation);
-        break;
-    case PROBLEM_COLD:
-        add_prefetches(&plan, situation, NULL);
-        if (situation->may_be_unused)
-            add_unused(&plan);
-        break;
-    case PROBLEM_MISPLACED:
-        if (situation->calls_made & CALL_PREFER_GPU)
-            add(&plan, REMEDY_REMOVE_ADVICE, 0, NULL);
-        add_unused(&plan);
-        break;
-    case PROBLEM_REMOTE:
-        add_prefetches(&plan, situation, "if kernels use it more than once");
-        break;
+    struct planner planner = {situation, traits_of(situation), .plan.count = 0};
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        if (applies(&planner, rule) && rule->remedy == PREFETCHES)
+            add_prefetches(&planner, rule->condition);
+        else if (applies(&planner, rule))
+            add_step(&planner, rule, rule->condition);
     }
-    if (situation->part.is_unknown || situation->host_part.is_unknown)
-        doubt_extent(&plan);
-    return plan;
+    return planner.plan;
+}
+
+bool are_plans_alike(const struct plan *a, const struct plan *b) {
+    bool are_alike = a->count == b->count;
+    for (size_t i = 0; are_alike && i < a->count; i++)
+        are_alike = a->steps[i].remedy == b->steps[i].remedy &&
+                    a->steps[i].condition == b->steps[i].condition &&
+                    a->steps[i].needs_no_atomics == b->steps[i].needs_no_atomics;
+    return are_alike;
 }
 
 #define REMEDY_ROW(NAME, id, cure) {id, CURE_##cure},
@@ -270,13 +248,22 @@ static const struct {
 } remedies[REMEDY_COUNT] = {REMEDIES(REMEDY_ROW)};
 
 enum cure plan_cure(const struct plan *plan, const struct situation *situation) {
-    if (plan->count == 0 || situation->problem == PROBLEM_REMOTE)
+    /* Until access counters move a page, kernels use it in place, and that leaves no record. */
+    if (plan->count == 0 || situation->trouble == TROUBLE_REMOTE ||
+        (situation->trouble == TROUBLE_DEMAND &&
+         (situation->pattern & (BY_COUNTERS | FAULTS_TO_HOST)) == BY_COUNTERS))
         return CURE_UNKNOWN;
     /* That traffic is already in bulk, and tiles stop it. */
-    return situation->problem == PROBLEM_WASTED_PREFETCH ? CURE_REMOVES
+    return situation->trouble == TROUBLE_WASTED_PREFETCH ? CURE_REMOVES
                                                          : remedies[plan->steps[0].remedy].cure;
 }
 
 const char *remedy_id(enum remedy remedy) {
     return remedies[remedy].id;
+}
+
+const char *trouble_id(enum trouble trouble) {
+#define TROUBLE_ID(NAME, id) id,
+    static const char *const ids[TROUBLE_COUNT] = {TROUBLES(TROUBLE_ID)};
+    return ids[trouble];
 }

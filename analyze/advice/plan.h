@@ -45,12 +45,41 @@ static inline bool is_prefetch(enum remedy remedy) {
            remedy == REMEDY_PREFETCH_IN_TILES;
 }
 
+/* What the log cannot show, and a remedy needs in order to be safe or to help. */
+enum condition {
+    ALWAYS,
+    IF_IT_FITS,
+    IF_NEVER_WRITTEN,
+    IF_NO_KERNEL_USES_IT,
+    IF_NO_CALL_USES_IT,
+    IF_GPU_IS_NUMA_NODE,
+    IF_USED_AT_ONCE,
+    IF_MPI_IS_GPU_AWARE,
+    IF_COPY_IS_OWN,
+    IF_NOT_UPDATED_IN_KERNELS,
+    IF_TOUCHED_RARELY,
+    IF_REUSED_LITTLE,
+    IF_PARTS_ARE_APART,
+    IF_PAGES_ARE_COMMON,
+    IF_SAME_SMALL_ARRAY,
+    IF_SIDES_USE_OTHERS,
+    IF_USED_AGAIN,
+    IF_ALLOCATED_APART,
+    IF_ALL_OF_IT_MOVES,
+    CONDITION_COUNT,
+};
+
 struct step {
     enum remedy remedy;
+    enum condition condition;
+    bool needs_no_atomics; /* a second condition: host and GPU do not both update it with those */
     bool joins_last;       /* it is done together with the step before it */
     uint64_t bytes;        /* to apply it to; 0 for all */
-    const char *condition; /* "if ...", where the log cannot show that it is safe; else NULL */
 };
+
+static inline bool has_condition(const struct step *step) {
+    return step->condition != ALWAYS || step->needs_no_atomics;
+}
 
 enum { STEPS_MAX = 8 };
 
@@ -62,16 +91,13 @@ struct plan {
 
 struct plan plan_for(const struct situation *situation);
 
-/* Whether the capacity alone gives an evicted array a remedy, even one that is already prefetched.
- */
-bool capacity_has_remedy(const struct capacity *capacity);
-
-/* Whether a prefetch to the GPU would evict data that is still needed, even in tiles. */
-bool would_prefetch_harm(const struct situation *situation);
+/* Whether they have the same steps, whatever their bytes. */
+bool are_plans_alike(const struct plan *a, const struct plan *b);
 
 /* That of the first remedy. */
 enum cure plan_cure(const struct plan *plan, const struct situation *situation);
 
 const char *remedy_id(enum remedy remedy);
+const char *trouble_id(enum trouble trouble);
 
 #endif

@@ -1,5 +1,4 @@
-/* What one log could and could not see. */
-#include "analyze/attribute/pass.h"
+#include "analyze/attribute/coverage.h"
 
 #include "analyze/base/strings.h"
 #include "analyze/model/notes.h"
@@ -34,16 +33,17 @@ static const char *why_unended(const struct catalog *catalog, const char *path) 
     return strstr(or_empty(command), "python") ? NO_END_TEXT POOL_TEXT : NO_END_TEXT;
 }
 
-static void note_damage(const struct pass *pass, const struct log_state *state, const char *path) {
-    const struct catalog *const catalog = &pass->catalog;
+static void note_damage(const struct log_coverage *coverage, const struct log_state *state,
+                        const char *path) {
+    const struct catalog *const catalog = &coverage->scene->catalog;
     if (!state->has_end)
         profile_add_note(catalog->profile, catalog->process, UM_NOTE_TRUNCATED,
                          why_unended(catalog, path), 0, NULL, path);
-    if (pass->undated_events > 0)
+    if (coverage->undated_events > 0)
         catalog_note(catalog, UM_NOTE_DROPPED,
                      "CUPTI left records unfinished, with no time, so they were left out and "
                      "figures may be too low. Record with CUPTI 13.0 Update 1 or later (--cupti).",
-                     pass->undated_events, "records");
+                     coverage->undated_events, "records");
     if (state->damaged_blocks > 0)
         profile_add_note(catalog->profile, catalog->process, NOTE_CORRUPT,
                          "Damaged blocks were skipped, so figures may be too low or have the wrong "
@@ -51,25 +51,25 @@ static void note_damage(const struct pass *pass, const struct log_state *state, 
                          state->damaged_blocks, "blocks", path);
 }
 
-static void note_doubts(const struct pass *pass) {
-    const struct catalog *const catalog = &pass->catalog;
-    if (pass->ambiguous_events > 0)
+static void note_doubts(const struct log_coverage *coverage) {
+    const struct catalog *const catalog = &coverage->scene->catalog;
+    if (coverage->scene->seen.ambiguous_events > 0)
         catalog_note(catalog, NOTE_AMBIGUOUS_KERNEL,
                      "Kernels overlapped on one GPU. Traffic at those times is counted under the "
                      "kernel that started last.",
-                     pass->ambiguous_bytes, NOTE_UNIT_BYTES);
-    if (pass->faults_before_allocation > 0)
+                     coverage->scene->seen.ambiguous_bytes, NOTE_UNIT_BYTES);
+    if (coverage->scene->seen.faults_before_allocation > 0)
         catalog_note(catalog, NOTE_UNMANAGED_FAULTS,
                      "GPU faults before the first managed allocation are on other memory, probably "
                      "from malloc. They are counted, but get no advice.",
-                     pass->faults_before_allocation, "fault groups");
+                     coverage->scene->seen.faults_before_allocation, "fault groups");
 }
 
 /* A GPU's first use faults, unless advice maps the memory there. An import shows no advice. */
-static bool sees_gpu_use(const struct pass *pass, uint32_t counters) {
-    const struct catalog *const catalog = &pass->catalog;
+static bool sees_gpu_use(const struct log_coverage *coverage, uint32_t counters) {
+    const struct catalog *const catalog = &coverage->scene->catalog;
     const struct process_values *const values = &catalog->process_values;
-    if (catalog->may_lack_records || pass->undated_events > 0 || pass->is_time_limited)
+    if (catalog->may_lack_records || coverage->undated_events > 0 || coverage->is_time_limited)
         return false;
     const bool sees_kernels = values->features & UM_FEATURE_OPERATIONS ||
                               catalog->process_key.origin != UM_ORIGIN_COLLECTOR;
@@ -81,55 +81,59 @@ static bool sees_gpu_use(const struct pass *pass, uint32_t counters) {
 }
 
 /* The counters that can be believed. */
-static uint32_t working_counters(struct pass *pass) {
-    const struct catalog *const catalog = &pass->catalog;
-    if (!(catalog->counters & MIGRATION_COUNTERS) || pass->has_driver_record ||
-        !silence_is_unexplained(&pass->silence, &pass->allocations))
-        return catalog->counters | pass->counters_seen;
+static uint32_t working_counters(struct log_coverage *coverage) {
+    const struct catalog *const catalog = &coverage->scene->catalog;
+    if (!(catalog->counters & MIGRATION_COUNTERS) || coverage->has_driver_record ||
+        !silence_is_unexplained(&coverage->silence, &coverage->scene->allocations))
+        return catalog->counters | coverage->scene->seen.counters;
     catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE, SILENCE_TEXT, 0, NULL);
-    pass->catalog.has_refusal_note = true;
+    coverage->scene->catalog.has_refusal_note = true;
     return 0;
 }
 
 /* A tool that has admitted a loss need not be shown one. */
-static void note_proven_losses(struct pass *pass, bool is_whole) {
-    if (!losses_are_proven(&pass->losses) || pass->undated_events > 0 ||
-        (is_whole && pass->catalog.may_lack_records))
+static void note_proven_losses(struct log_coverage *coverage, bool is_whole) {
+    if (!losses_are_proven(&coverage->scene->seen.losses) || coverage->undated_events > 0 ||
+        (is_whole && coverage->scene->catalog.may_lack_records))
         return;
-    catalog_note(&pass->catalog, UM_NOTE_DROPPED, GAPS_TEXT, pass->losses.gaps,
-                 "migrations that show it");
-    pass->catalog.may_lack_records = true;
+    catalog_note(&coverage->scene->catalog, UM_NOTE_DROPPED, GAPS_TEXT,
+                 coverage->scene->seen.losses.gaps, "migrations that show it");
+    coverage->scene->catalog.may_lack_records = true;
 }
 
-static uint64_t working_time(const struct pass *pass, uint64_t last_time) {
-    const uint64_t start = MAX(MAX(pass->first_gpu_work, pass->catalog.start_time), pass->from);
-    const uint64_t end = MIN(last_time, pass->to);
+static uint64_t working_time(const struct log_coverage *coverage, uint64_t last_time) {
+    const uint64_t start =
+        MAX(MAX(coverage->scene->seen.first_gpu_work, coverage->scene->catalog.start_time),
+            coverage->from);
+    const uint64_t end = MIN(last_time, coverage->to);
     return end - MIN(end, start);
 }
 
-void record_coverage(struct pass *pass, const struct log_state *state, const char *path) {
-    struct catalog *const catalog = &pass->catalog;
+struct process_values record_coverage(struct log_coverage *coverage, const struct log_state *state,
+                                      const char *path) {
+    struct catalog *const catalog = &coverage->scene->catalog;
     struct process_values values = catalog->process_values;
     const bool is_whole = state->has_end && state->damaged_blocks == 0;
     const bool has_samples = values.features & UM_FEATURE_FAULT_STACKS;
     const uint32_t sampled = (uint32_t)has_samples << UM_COUNTER_CPU_FAULT;
-    const uint32_t counters = working_counters(pass) | sampled;
-    note_proven_losses(pass, is_whole);
+    const uint32_t counters = working_counters(coverage) | sampled;
+    note_proven_losses(coverage, is_whole);
     values.measured = metrics_of_counters(counters, values.features & UM_FEATURE_ADDRESSES);
 
     /* Whether the driver reports events in system memory depends on its version and the platform,
      * so a kind counts as measured there only once it has been seen. */
-    uint32_t in_system = pass->accounts.seen_in_system_memory | sampled;
+    uint32_t in_system = coverage->scene->accounts.seen_in_system_memory | sampled;
     if (in_system & MIGRATION_COUNTERS)
         in_system |= counters & (MIGRATION_COUNTERS | 1U << UM_COUNTER_DTOD);
     values.measured_system = values.measured & metrics_of_counters(in_system, true);
 
     values.duration_ns =
         state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;
-    values.working_ns = working_time(pass, state->last_time);
-    values.traits |= PROCESS_HAS_BURDEN | (pass->first_gpu_work ? PROCESS_HAS_GPU_WORK : 0);
-    values.peak_managed_bytes = pass->allocations.peak_managed_bytes;
-    values.traits |= sees_gpu_use(pass, counters) ? PROCESS_SEES_GPU_USE : 0;
+    values.working_ns = working_time(coverage, state->last_time);
+    values.traits |=
+        PROCESS_HAS_BURDEN | (coverage->scene->seen.first_gpu_work ? PROCESS_HAS_GPU_WORK : 0);
+    values.peak_managed_bytes = coverage->scene->allocations.peak_managed_bytes;
+    values.traits |= sees_gpu_use(coverage, counters) ? PROCESS_SEES_GPU_USE : 0;
     profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key, &values);
 
     /* An import gives its own reasons. */
@@ -139,6 +143,7 @@ void record_coverage(struct pass *pass, const struct log_state *state, const cha
         catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE,
                      "Migrations could not be captured. Run um-record --check on that node.", 0,
                      NULL);
-    note_damage(pass, state, path);
-    note_doubts(pass);
+    note_damage(coverage, state, path);
+    note_doubts(coverage);
+    return values;
 }

@@ -1,9 +1,11 @@
-/* CPU faults: their sampled stacks, and the migrations that they cause. */
-#include "analyze/attribute/pass.h"
+#include "analyze/attribute/cpu_side.h"
 
+#include "analyze/attribute/access.h"
 #include "analyze/base/numbers.h"
+#include "analyze/cost/constants.h"
 #include "analyze/model/notes.h"
 #include "analyze/model/site.h"
+#include "analyze/pages/gaps.h"
 #include "analyze/symbols/frame_role.h"
 
 #include <string.h>
@@ -21,7 +23,7 @@ struct recent_fault {
     uint64_t own_time; /* differs where it was taken early, for a migration stamped before it */
     uint64_t page;
     uint64_t pc;
-    uint32_t context;
+    struct context_id context;
     bool has_callers;
     bool is_served;
 };
@@ -36,34 +38,42 @@ struct sample {
     bool is_counted;
 };
 
-void cpu_side_init(struct pass *pass) {
-    pass->cpu_faults.item_size = sizeof(struct recent_fault);
-    pass->samples.item_size = sizeof(struct sample);
+void cpu_side_init(struct cpu_side *side, struct scene *scene, int file) {
+    side->scene = scene;
+    fault_callers_init(&side->fault_callers, &scene->catalog, file);
+    side->cpu_faults.item_size = sizeof(struct recent_fault);
+    side->samples.item_size = sizeof(struct sample);
 }
 
-void cpu_side_finish(struct pass *pass) {
-    if (pass->guessed_threads > 0)
+void cpu_side_finish(struct cpu_side *side) {
+    if (side->scene->seen.guessed_threads > 0)
         catalog_note(
-            &pass->catalog, NOTE_INFERRED_THREAD,
+            &side->scene->catalog, NOTE_INFERRED_THREAD,
             "CUPTI names no thread for CPU faults, and several threads were at work. So "
             "faults that were not sampled have no thread, and a region only if all threads "
             "were in it.",
             0, NULL);
-    deque_finish(&pass->cpu_faults);
-    deque_finish(&pass->samples);
-    fault_callers_finish(&pass->fault_callers);
+    deque_finish(&side->cpu_faults);
+    deque_finish(&side->samples);
+    fault_callers_finish(&side->fault_callers);
 }
 
-uint32_t context_on_host(struct pass *pass, uint32_t thread, uint32_t stack) {
-    pass->guessed_threads += thread == 0 && pass->regions.live_threads > 1;
-    const struct place place = regions_of_fault(&pass->regions, thread);
-    if (memcmp(&place, &pass->host_place, sizeof place) != 0 || stack != pass->host_stack ||
-        pass->host_context == 0) {
-        pass->host_place = place;
-        pass->host_stack = stack;
-        pass->host_context = accounts_context(&pass->accounts, context_at(place, stack));
+struct context_id context_on_host(struct cpu_side *side, uint32_t thread, uint32_t stack) {
+    side->scene->seen.guessed_threads += thread == 0 && side->scene->regions.live_threads > 1;
+    const struct place place = regions_of_fault(&side->scene->regions, thread);
+    const uint32_t launch = side->scene->operations.last_launch_stack;
+    if (memcmp(&place, &side->host_place, sizeof place) != 0 || stack != side->host_stack ||
+        launch != side->host_launch || side->host_context.number == 0) {
+        struct stacks *const stacks = &side->scene->catalog.stacks;
+        struct context context = context_at(place, stack);
+        if (stack && !stack_is_users(stacks->profile, stacks_from_site(stacks, stack)))
+            context.after = stacks_resolve(stacks, launch);
+        side->host_place = place;
+        side->host_stack = stack;
+        side->host_launch = launch;
+        side->host_context = accounts_context(&side->scene->accounts, context);
     }
-    return pass->host_context;
+    return side->host_context;
 }
 
 static bool is_in_openmp(const struct profile *profile, uint32_t stack) {
@@ -74,27 +84,27 @@ static bool is_in_openmp(const struct profile *profile, uint32_t stack) {
     return false;
 }
 
-void announce_fault_sample(struct pass *pass, const struct um_event *event) {
+void announce_fault_sample(struct cpu_side *side, const struct um_event *event) {
     const struct um_fault_sample *const record = &event->fault_sample;
-    if (record->thread != 0 && !regions_know_thread(&pass->regions, record->thread))
+    if (record->thread != 0 && !regions_know_thread(&side->scene->regions, record->thread))
         regions_add_faulting_thread(
-            &pass->regions, record->thread,
-            is_in_openmp(pass->catalog.profile,
-                         stacks_resolve(&pass->catalog.stacks, record->stack)));
-    *(struct sample *)deque_push(&pass->samples) =
+            &side->scene->regions, record->thread,
+            is_in_openmp(side->scene->catalog.profile,
+                         stacks_resolve(&side->scene->catalog.stacks, record->stack)));
+    *(struct sample *)deque_push(&side->samples) =
         (struct sample){.time = event->time,
-                        .page = page_of(pass, record->address),
-                        .pc = stacks_innermost_pc(&pass->catalog.stacks, record->stack),
+                        .page = page_of(side->scene, record->address),
+                        .pc = stacks_innermost_pc(&side->scene->catalog.stacks, record->stack),
                         .thread = record->thread,
                         .log_stack = record->stack};
 }
 
 /* The nearest unmatched sample of the same page, and of the same instruction if there is one. */
-static struct sample *nearest_sample(const struct pass *pass, const struct um_event *fault) {
-    const struct deque *const samples = &pass->samples;
+static struct sample *nearest_sample(const struct cpu_side *side, const struct um_event *fault) {
+    const struct deque *const samples = &side->samples;
     struct sample *nearest = NULL;
-    uint64_t before = pass->samples_applied;
-    uint64_t after = pass->samples_applied;
+    uint64_t before = side->samples_applied;
+    uint64_t after = side->samples_applied;
     while (before > samples->head || after < samples->tail) {
         struct sample *const earlier =
             before > samples->head ? deque_at(samples, before - 1) : NULL;
@@ -106,7 +116,7 @@ static struct sample *nearest_sample(const struct pass *pass, const struct um_ev
         after += !takes_earlier;
         if (!sample || distance(sample->time, fault->time) > clock_tolerance_ns)
             break;
-        if (sample->is_matched || sample->page != page_of(pass, fault->cpu_fault.address))
+        if (sample->is_matched || sample->page != page_of(side->scene, fault->cpu_fault.address))
             continue;
         /* Some CUPTI versions are reported to give only the low half of the address. */
         if ((uint32_t)sample->pc == (uint32_t)fault->cpu_fault.pc)
@@ -117,32 +127,33 @@ static struct sample *nearest_sample(const struct pass *pass, const struct um_ev
 }
 
 /* Where only some faults have samples, the nearest one can belong to another fault of that page. */
-static bool has_nearer_fault(const struct pass *pass, const struct sample *sample, uint64_t time) {
+static bool has_nearer_fault(const struct cpu_side *side, const struct sample *sample,
+                             uint64_t time) {
     const uint64_t gap = distance(sample->time, time);
-    for (uint64_t i = pass->cpu_faults.tail; i-- > pass->cpu_faults.head;) {
-        const struct recent_fault *const fault = deque_at(&pass->cpu_faults, i);
+    for (uint64_t i = side->cpu_faults.tail; i-- > side->cpu_faults.head;) {
+        const struct recent_fault *const fault = deque_at(&side->cpu_faults, i);
         if (fault->own_time + gap < sample->time)
             break;
         if (fault->page == sample->page && distance(fault->own_time, sample->time) < gap)
             return true;
     }
-    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &side->scene->window.ahead[UM_STREAM_UM];
     for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time > sample->time + gap)
             break;
         if (event->type == UM_EVENT_CPU_FAULT && distance(event->time, sample->time) < gap &&
-            page_of(pass, event->cpu_fault.address) == sample->page)
+            page_of(side->scene, event->cpu_fault.address) == sample->page)
             return true;
     }
     return false;
 }
 
-static struct sample *sample_for(const struct pass *pass, const struct um_event *fault) {
-    struct sample *const sample = deque_count(&pass->samples) ? nearest_sample(pass, fault) : NULL;
-    const bool is_anothers = sample && pass->fault_callers.is_sampling_partial &&
+static struct sample *sample_for(const struct cpu_side *side, const struct um_event *fault) {
+    struct sample *const sample = deque_count(&side->samples) ? nearest_sample(side, fault) : NULL;
+    const bool is_anothers = sample && side->fault_callers.is_sampling_partial &&
                              ((uint32_t)sample->pc != (uint32_t)fault->cpu_fault.pc ||
-                              has_nearer_fault(pass, sample, fault->time));
+                              has_nearer_fault(side, sample, fault->time));
     return is_anothers ? NULL : sample;
 }
 
@@ -156,29 +167,29 @@ static bool is_step(uint64_t from, uint64_t to) {
 }
 
 /* A new call of a routine such as memcpy begins with other instructions than its loop has. */
-static bool continues_sweep(const struct pass *pass, const struct unsampled_fault *fault,
+static bool continues_sweep(const struct cpu_side *side, const struct unsampled_fault *fault,
                             uint64_t time) {
-    const struct deque *const faults = &pass->cpu_faults;
+    const struct deque *const faults = &side->cpu_faults;
     for (uint64_t i = faults->tail;
          i-- > faults->head && faults->tail - i <= SWEEP_FAULTS_SEARCHED;) {
         const struct recent_fault *const last = deque_at(faults, i);
         if (is_in(fault, last->page) && last->own_time != time)
             return last->has_callers && last->pc == fault->pc && is_step(last->page, fault->page) &&
-                   last->own_time > pass->operations.last_launch;
+                   last->own_time > side->scene->operations.last_launch;
     }
     return false;
 }
 
 /* Whether every fault of the allocation, up to a later sample, is a further step of this one's. */
-static bool sweeps_to(const struct pass *pass, const struct unsampled_fault *fault, uint64_t time,
-                      const struct sample *sample) {
-    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
+static bool sweeps_to(const struct cpu_side *side, const struct unsampled_fault *fault,
+                      uint64_t time, const struct sample *sample) {
+    const struct event_ring *const ahead = &side->scene->window.ahead[UM_STREAM_UM];
     uint64_t reached = fault->page;
     for (uint64_t i = ahead->head; i < ahead->tail && ring_at(ahead, i)->time < sample->time; i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (i - ahead->head == EVENTS_SEARCHED || event->type == UM_EVENT_GPU_FAULT)
             return false;
-        const uint64_t page = page_of(pass, event->cpu_fault.address);
+        const uint64_t page = page_of(side->scene, event->cpu_fault.address);
         if (event->type != UM_EVENT_CPU_FAULT || event->time <= time || !is_in(fault, page))
             continue;
         if (event->cpu_fault.pc != fault->pc || !is_step(reached, page))
@@ -188,106 +199,112 @@ static bool sweeps_to(const struct pass *pass, const struct unsampled_fault *fau
     return reached == sample->page || is_step(reached, sample->page);
 }
 
-static bool leads_to_sample(const struct pass *pass, const struct unsampled_fault *fault,
+static bool leads_to_sample(const struct cpu_side *side, const struct unsampled_fault *fault,
                             uint64_t time) {
-    for (uint64_t i = pass->samples_applied; i < pass->samples.tail; i++) {
-        const struct sample *const sample = deque_at(&pass->samples, i);
+    for (uint64_t i = side->samples_applied; i < side->samples.tail; i++) {
+        const struct sample *const sample = deque_at(&side->samples, i);
         if (sample->time > time && is_in(fault, sample->page))
             return (uint32_t)sample->pc == (uint32_t)fault->pc && sample->page != fault->page &&
-                   sweeps_to(pass, fault, time, sample);
+                   sweeps_to(side, fault, time, sample);
     }
     return false;
 }
 
 /* Sampling resumes for that moment whenever it can afford to, even in a flood. */
-static bool follows_gpu_work(const struct pass *pass, uint64_t time) {
-    return MIN(distance(time, pass->operations.last_launch),
-               distance(time, pass->operations.kernels_ended)) <= AFTER_GPU_WORK_NS;
+static bool follows_gpu_work(const struct cpu_side *side, uint64_t time) {
+    return MIN(distance(time, side->scene->operations.last_launch),
+               distance(time, side->scene->operations.kernels_ended)) <= AFTER_GPU_WORK_NS;
 }
 
-static uint32_t infer_callers(struct pass *pass, const struct um_event *event,
+static uint32_t infer_callers(struct cpu_side *side, const struct um_event *event,
                               uint32_t instruction) {
-    const uint64_t page = page_of(pass, event->cpu_fault.address);
-    const struct instance *const root =
-        instance_overlapping(&pass->allocations.live, page, range_end(page, page_size_of(pass)));
+    const uint64_t page = page_of(side->scene, event->cpu_fault.address);
+    const struct instance *const root = instance_overlapping(
+        &side->scene->allocations.live, page, range_end(page, page_size_of(side->scene)));
     if (!root)
         return instruction;
     struct unsampled_fault fault = {.pc = event->cpu_fault.pc,
                                     .page = page,
-                                    .first_page = page_of(pass, root->base),
+                                    .first_page = page_of(side->scene, root->base),
                                     .end = root->end,
                                     .instruction = instruction,
                                     .is_in_flood =
-                                        pass->is_in_flood && !follows_gpu_work(pass, event->time)};
+                                        side->is_in_flood && !follows_gpu_work(side, event->time)};
     fault.is_in_sweep =
-        continues_sweep(pass, &fault, event->time) || leads_to_sample(pass, &fault, event->time);
-    return fault_callers_infer(&pass->fault_callers, &fault);
+        continues_sweep(side, &fault, event->time) || leads_to_sample(side, &fault, event->time);
+    return fault_callers_infer(&side->fault_callers, &fault);
 }
 
-static struct recent_fault place_fault(struct pass *pass, const struct um_event *event,
+static struct recent_fault place_fault(struct cpu_side *side, const struct um_event *event,
                                        const struct sample *sample) {
-    struct stacks *const stacks = &pass->catalog.stacks;
+    struct stacks *const stacks = &side->scene->catalog.stacks;
     const struct um_cpu_fault *const fault = &event->cpu_fault;
     const uint32_t log_stack = sample && sample->log_stack ? sample->log_stack : fault->stack;
-    const bool is_partial = pass->fault_callers.is_sampling_partial;
+    const bool is_partial = side->fault_callers.is_sampling_partial;
     const uint32_t instruction =
         !log_stack || is_partial ? stacks_resolve_instruction(stacks, fault->pc, event->time) : 0;
     uint32_t stack = instruction;
     /* A fault in the user's own code has its place. Callers that only some of its faults have would
      * split that place's figures. */
-    if (!is_partial || !stack_is_users(pass->catalog.profile, stacks_from_site(stacks, stack)))
+    if (!is_partial ||
+        !stack_is_users(side->scene->catalog.profile, stacks_from_site(stacks, stack)))
         stack = log_stack    ? stacks_resolve(stacks, log_stack)
-                : is_partial ? infer_callers(pass, event, instruction)
+                : is_partial ? infer_callers(side, event, instruction)
                              : instruction;
     return (struct recent_fault){.time = event->time,
                                  .own_time = event->time,
-                                 .page = page_of(pass, fault->address),
+                                 .page = page_of(side->scene, fault->address),
                                  .pc = fault->pc,
                                  .context =
-                                     context_on_host(pass, sample ? sample->thread : 0, stack),
+                                     context_on_host(side, sample ? sample->thread : 0, stack),
                                  .has_callers = stack != instruction};
 }
 
-static void remember(struct pass *pass, struct recent_fault fault) {
-    pass->cpu_faults.head += deque_count(&pass->cpu_faults) == FAULTS_KEPT;
-    *(struct recent_fault *)deque_push(&pass->cpu_faults) = fault;
+static void remember(struct cpu_side *side, struct recent_fault fault) {
+    side->cpu_faults.head += deque_count(&side->cpu_faults) == FAULTS_KEPT;
+    *(struct recent_fault *)deque_push(&side->cpu_faults) = fault;
 }
 
-static void count_fault(struct pass *pass, struct instance *owner, struct origin origin,
+static void count_fault(struct cpu_side *side, struct instance *owner, struct origin origin,
                         const struct um_event *event) {
-    accounts_tally(&pass->accounts, owner, origin, MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1)->count++;
-    count_seen(pass, owner, UM_COUNTER_CPU_FAULT);
-    if (pass->accounts.observer)
-        observe_fault(pass, SEEN_CPU_FAULT, owner, origin, event);
+    struct tally *const tally = accounts_tally(&side->scene->accounts, owner, origin,
+                                               MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1);
+    tally->count++;
+    tally->host_wait_ns += HOST_FAULT_NS;
+    count_seen(side->scene, owner, UM_COUNTER_CPU_FAULT);
+    if (side->scene->accounts.observer)
+        observe_fault(side->scene, SEEN_CPU_FAULT, owner, origin, event);
 }
 
-static void touch(struct pass *pass, struct instance *owner, struct origin origin,
+static void touch(struct cpu_side *side, struct instance *owner, struct origin origin,
                   const struct um_event *event) {
     const struct um_cpu_fault *const fault = &event->cpu_fault;
-    count_access(pass, owner, origin, SIDE_HOST, fault->access, fault->address);
+    count_access(side->scene, owner, origin, SIDE_HOST, fault->access, fault->address);
     if (owner->kind != KIND_UNATTRIBUTED) {
-        const struct instance *const root = history_begin(&pass->allocations, owner);
-        pages_touch_on_host(&pass->allocations.pages, MAX(fault->address, root->base), event->time);
+        const struct instance *const root = history_begin(&side->scene->allocations, owner);
+        pages_touch_on_host(&side->scene->allocations.pages, MAX(fault->address, root->base),
+                            event->time);
     }
 }
 
-void apply_cpu_fault(struct pass *pass, const struct um_event *event) {
-    struct sample *const sample = sample_for(pass, event);
-    const struct recent_fault placed = place_fault(pass, event, sample);
-    const struct origin origin = {placed.context, 0};
-    struct instance *const owner = owners_main(
-        &pass->owners, page_of(pass, event->cpu_fault.address), page_size_of(pass), event->time);
+void apply_cpu_fault(struct cpu_side *side, const struct um_event *event) {
+    struct sample *const sample = sample_for(side, event);
+    const struct recent_fault placed = place_fault(side, event, sample);
+    const struct origin origin = {.context = placed.context};
+    struct instance *const owner =
+        owners_main(&side->scene->owners, page_of(side->scene, event->cpu_fault.address),
+                    page_size_of(side->scene), event->time);
     if (!sample || !sample->is_counted)
-        count_fault(pass, owner, origin, event);
+        count_fault(side, owner, origin, event);
     if (sample)
         sample->is_matched = true;
-    touch(pass, owner, origin, event);
-    remember(pass, placed);
+    touch(side, owner, origin, event);
+    remember(side, placed);
 }
 
-static bool is_retry(const struct pass *pass, const struct sample *sample, uint64_t position) {
-    for (uint64_t i = position; i-- > pass->samples.head && position - i <= 64;) {
-        const struct sample *const earlier = deque_at(&pass->samples, i);
+static bool is_retry(const struct cpu_side *side, const struct sample *sample, uint64_t position) {
+    for (uint64_t i = position; i-- > side->samples.head && position - i <= 64;) {
+        const struct sample *const earlier = deque_at(&side->samples, i);
         if (earlier->thread == sample->thread)
             return earlier->page == sample->page && earlier->pc == sample->pc &&
                    sample->time - earlier->time < RETRY_NS;
@@ -296,28 +313,28 @@ static bool is_retry(const struct pass *pass, const struct sample *sample, uint6
 }
 
 /* A sample is a fault of its own only where CUPTI would not report one, and all were sampled. */
-void apply_fault_sample(struct pass *pass, const struct um_event *event) {
-    struct deque *const samples = &pass->samples;
-    const uint64_t position = pass->samples_applied++;
+void apply_fault_sample(struct cpu_side *side, const struct um_event *event) {
+    struct deque *const samples = &side->samples;
+    const uint64_t position = side->samples_applied++;
     while (((const struct sample *)deque_at(samples, samples->head))->time + clock_tolerance_ns <
            event->time)
         samples->head++;
-    if (pass->fault_callers.is_sampling_partial)
+    if (side->fault_callers.is_sampling_partial)
         return;
     struct sample *const sample = deque_at(samples, position);
     struct instance *const owner =
-        owners_main(&pass->owners, event->fault_sample.address, 1, event->time);
-    const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
+        owners_main(&side->scene->owners, event->fault_sample.address, 1, event->time);
+    const bool has_counter = side->scene->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
     if (sample->is_matched || (has_counter && owner->kind != KIND_SYSTEM) ||
-        is_retry(pass, sample, position))
+        is_retry(side, sample, position))
         return;
     sample->is_counted = true;
     const struct um_event fault = {.time = event->time, .cpu_fault.address = sample->page};
-    const struct recent_fault placed = place_fault(pass, &fault, sample);
-    const struct origin origin = {placed.context, 0};
-    count_fault(pass, owner, origin, &fault);
-    touch(pass, owner, origin, &fault);
-    remember(pass, placed);
+    const struct recent_fault placed = place_fault(side, &fault, sample);
+    const struct origin origin = {.context = placed.context};
+    count_fault(side, owner, origin, &fault);
+    touch(side, owner, origin, &fault);
+    remember(side, placed);
 }
 
 static bool holds(const struct um_migration *migration, uint64_t page) {
@@ -332,15 +349,16 @@ static bool could_cause(const struct um_migration *migration, uint64_t page) {
     return holds(migration, page);
 }
 
-static bool is_beside(const struct pass *pass, const struct um_migration *migration,
+static bool is_beside(const struct cpu_side *side, const struct um_migration *migration,
                       uint64_t page) {
-    return page + page_size_of(pass) == migration->address ||
+    return page + page_size_of(side->scene) == migration->address ||
            page == migration->address + migration->bytes;
 }
 
-static uint32_t context_of_fault_since(struct pass *pass, const struct um_migration *migration,
-                                       uint64_t since) {
-    const struct deque *const faults = &pass->cpu_faults;
+static struct context_id context_of_fault_since(struct cpu_side *side,
+                                                const struct um_migration *migration,
+                                                uint64_t since) {
+    const struct deque *const faults = &side->cpu_faults;
     const struct recent_fault *latest = NULL;
     for (uint64_t i = faults->tail; i-- > faults->head;) {
         struct recent_fault *const fault = deque_at(faults, i);
@@ -351,38 +369,39 @@ static uint32_t context_of_fault_since(struct pass *pass, const struct um_migrat
         if (migration->cause != UM_CAUSE_DRIVER_PREFETCH) {
             const bool was_served = fault->is_served;
             fault->is_served = true;
-            return was_served ? 0 : fault->context;
+            return was_served ? (struct context_id){0} : fault->context;
         }
-        if (is_beside(pass, migration, fault->page))
+        if (is_beside(side, migration, fault->page))
             return fault->context;
         latest = latest ? latest : fault;
         /* Faults before one that has been served have had all their migrations. */
         if (fault->is_served)
             break;
     }
-    return latest ? latest->context : 0;
+    return latest ? latest->context : (struct context_id){0};
 }
 
-uint32_t context_of_cause_on_host(struct pass *pass, const struct um_event *migration) {
+struct context_id context_of_cause_on_host(struct cpu_side *side, const struct um_event *migration,
+                                           bool may_be_old) {
     const uint64_t lately = migration->time - MIN(migration->time, clock_tolerance_ns);
-    const uint32_t context = context_of_fault_since(pass, &migration->migration, lately);
-    if (context != 0)
+    const struct context_id context = context_of_fault_since(side, &migration->migration, lately);
+    if (context.number != 0)
         return context;
-    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
-    const bool has_counter = pass->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
+    const struct event_ring *const ahead = &side->scene->window.ahead[UM_STREAM_UM];
+    const bool has_counter = side->scene->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
     for (uint64_t i = ahead->head;
          has_counter && i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time > migration->time + clock_tolerance_ns)
             break;
-        const uint64_t page = page_of(pass, event->cpu_fault.address);
+        const uint64_t page = page_of(side->scene, event->cpu_fault.address);
         if (event->type == UM_EVENT_CPU_FAULT && could_cause(&migration->migration, page)) {
-            struct recent_fault early = place_fault(pass, event, sample_for(pass, event));
+            struct recent_fault early = place_fault(side, event, sample_for(side, event));
             early.time = migration->time;
-            remember(pass, early);
+            remember(side, early);
             break;
         }
     }
     /* A thread that was descheduled can also fault long before its migration. */
-    return context_of_fault_since(pass, &migration->migration, 0);
+    return context_of_fault_since(side, &migration->migration, may_be_old ? 0 : lately);
 }

@@ -1,6 +1,6 @@
 #include "analyze/attribute/event_window.h"
 
-#include "analyze/owners/allocation_map.h"
+#include "analyze/pages/blocks.h"
 
 /* At equal times, what explains traffic comes before the traffic. */
 static const enum um_stream order[] = {UM_STREAM_HOST, UM_STREAM_GPU, UM_STREAM_SAMPLES,

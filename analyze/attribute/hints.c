@@ -1,46 +1,60 @@
-/* Prefetch and advice calls: what they moved, and what the program has already tried. */
-#include "analyze/attribute/pass.h"
+#include "analyze/attribute/hints.h"
 
 enum { EVENTS_SEARCHED = 64 };
 
-static void advise(struct pass *pass, struct instance *root, const struct um_call *call,
-                   uint32_t context) {
-    const bool names_host = is_on_host(call->location);
-    struct advised_range range = {page_of(pass, call->address),
-                                  range_end(call->address, call->bytes), .context = context};
-    switch (call->argument) {
-    case UM_ADVICE_READ_MOSTLY:
-        range.fact = FACT_READ_MOSTLY_CALL;
-        break;
-    case UM_ADVICE_PREFERRED_LOCATION:
-        range.fact = names_host ? FACT_PREFER_HOST_CALL : FACT_PREFER_GPU_CALL;
-        break;
-    case UM_ADVICE_ACCESSED_BY:
-        range.fact = names_host ? FACT_ACCESSED_BY_HOST_CALL : FACT_ACCESSED_BY_GPU_CALL;
-        break;
-    case UM_ADVICE_UNSET_READ_MOSTLY:
-        advised_unset_read_mostly(&pass->accounts.advised, root, range.base, range.end);
-        return;
-    default:
-        return;
-    }
-    limit_check(&pass->catalog.passed, LIMIT_ADVISED_RANGES,
-                !advised_add(&pass->accounts.advised, root, range));
+void hints_finish(struct hints *hints) {
+    recent_hints_finish(&hints->recent);
 }
 
-static void mark_owners(struct pass *pass, const struct um_call *call, uint32_t context) {
-    owners_split_live(&pass->owners, call->address, call->bytes);
-    for (size_t i = 0; i < pass->owners.parts.count; i++) {
-        const struct part *const part = &pass->owners.parts.items[i];
-        if (part->owner->kind == KIND_UNATTRIBUTED)
-            continue;
-        if (call->kind == UM_CALL_ADVISE)
-            advise(pass, root_of(part->owner), call, context);
-        else
-            tally_add(accounts_lasting(&pass->accounts, part->owner, (struct origin){context, 0},
-                                       is_on_host(call->location) ? FACT_PREFETCH_TO_HOST_CALL
-                                                                  : FACT_PREFETCH_TO_GPU_CALL),
-                      &(struct tally){.count = 1, .bytes = part->bytes});
+/* The kinds of hint that a call unsets, and those that it sets. */
+struct change {
+    pattern unset, set;
+};
+
+static struct change change_of(const struct um_call *call) {
+    const bool names_host = is_on_host(call->location);
+    const pattern accessed = names_host ? HAS_ACCESSED_BY_HOST : HAS_ACCESSED_BY_GPU;
+    if (call->kind == UM_CALL_PREFETCH)
+        return (struct change){0, names_host ? HAS_PREFETCH_TO_HOST : HAS_PREFETCH_TO_GPU};
+    switch (call->argument) {
+    case UM_ADVICE_READ_MOSTLY:
+        return (struct change){0, HAS_READ_MOSTLY};
+    case UM_ADVICE_UNSET_READ_MOSTLY:
+        return (struct change){HAS_READ_MOSTLY, 0};
+    case UM_ADVICE_PREFERRED_LOCATION:
+        return names_host ? (struct change){HAS_PREFER_GPU, HAS_PREFER_HOST}
+                          : (struct change){HAS_PREFER_HOST, HAS_PREFER_GPU};
+    case UM_ADVICE_UNSET_PREFERRED_LOCATION:
+        return (struct change){HAS_PREFER_GPU | HAS_PREFER_HOST, 0};
+    case UM_ADVICE_ACCESSED_BY:
+        return (struct change){0, accessed};
+    case UM_ADVICE_UNSET_ACCESSED_BY:
+        return (struct change){accessed, 0};
+    default:
+        return (struct change){0};
+    }
+}
+
+static void mark_root(struct accounts *accounts, struct instance *root, pattern unset,
+                      struct advised_range range) {
+    const bool is_advice = !(range.kind & (HAS_PREFETCH_TO_GPU | HAS_PREFETCH_TO_HOST));
+    struct advised *const advised =
+        accounts_advised(is_advice ? &accounts->advice : &accounts->prefetches, root);
+    root->has_advice |= is_advice;
+    root->has_prefetches |= !is_advice;
+    if (unset)
+        advised_remove(advised, unset, range.base, range.end);
+    if (range.kind && !advised_add(advised, range))
+        limit_check(&accounts->catalog->passed, LIMIT_ADVISED_RANGES, is_advice);
+}
+
+/* Calls are kept by allocation, so a pool's pieces make none of them dearer. */
+static void mark_roots(struct scene *scene, uint64_t base, uint64_t end, pattern unset,
+                       struct advised_range range) {
+    for (struct instance *root; (root = instance_overlapping(&scene->allocations.live, base, end));
+         base = root->end) {
+        mark_roots(scene, base, root->base, unset, range);
+        mark_root(&scene->accounts, root, unset, range);
     }
 }
 
@@ -48,67 +62,74 @@ static bool is_hint(const struct um_call *call) {
     return call->kind == UM_CALL_PREFETCH || call->kind == UM_CALL_ADVISE;
 }
 
-static uint32_t context_of_call(struct pass *pass, const struct um_call *call, struct place place) {
-    return accounts_context(&pass->accounts,
-                            context_at(place, stacks_resolve(&pass->catalog.stacks, call->stack)));
+static struct context_id context_of_call(struct scene *scene, const struct um_call *call,
+                                         struct place place) {
+    return accounts_context(&scene->accounts,
+                            context_at(place, stacks_resolve(&scene->catalog.stacks, call->stack)));
 }
 
-/* The GPU's clock can run behind the host's, so a call may be stamped after its migrations. */
-void announce_call(struct pass *pass, const struct um_event *event) {
+void hints_announce_call(struct hints *hints, const struct um_event *event, struct place place) {
+    struct scene *const scene = hints->scene;
     const struct um_call *const call = &event->call;
-    const struct place place = regions_of_caller(&pass->regions_ahead, call->thread);
     if (!is_hint(call))
         return;
     const bool is_prefetch = call->kind == UM_CALL_PREFETCH;
-    pass->losses.has_advice |= !is_prefetch;
+    scene->seen.losses.has_advice |= !is_prefetch;
     const struct hint hint = {
         .time = event->time,
         .active_at = event->time,
         .address = call->address,
         .bytes = call->bytes,
         .queued_behind =
-            is_prefetch && call->address ? operations_queued(&pass->operations, call->queue) : 0,
-        .context = context_of_call(pass, call, place),
+            is_prefetch && call->address ? operations_queued(&scene->operations, call->queue) : 0,
+        .context = context_of_call(scene, call, place),
         .is_prefetch = is_prefetch,
         .location = call->location,
         .location_id = call->location_id};
-    if (!recent_hints_add(&pass->hints, hint))
-        limit_check(&pass->catalog.passed, LIMIT_HINTS,
-                    pass->catalog.process_values.features & UM_FEATURE_OPERATIONS);
+    if (!recent_hints_add(&hints->recent, hint))
+        limit_check(&scene->catalog.passed, LIMIT_HINTS,
+                    scene->catalog.process_values.features & UM_FEATURE_OPERATIONS);
 }
 
-void apply_call(struct pass *pass, const struct um_event *event) {
+void hints_apply_call(struct hints *hints, const struct um_event *event, struct place place) {
+    struct scene *const scene = hints->scene;
     const struct um_call *const call = &event->call;
-    const struct place place = regions_of_caller(&pass->regions, call->thread);
+    const uint64_t end = range_end(call->address, call->bytes);
     if (call->address == 0 && call->kind < 32)
-        pass->catalog.process_values.blind_calls |= UINT64_C(1) << call->kind;
+        scene->catalog.process_values.blind_calls |= UINT64_C(1) << call->kind;
     if (call->kind == UM_CALL_ALLOCATE)
-        pass->allocation_calls += pass->has_freed;
+        hints->allocation_calls += hints->has_freed;
     /* A reset of the device frees without a call. */
-    if (call->kind == UM_CALL_ALLOCATE && pass->owners.is_inferring &&
-        (pass->has_freed || pass->first_gpu_work))
-        pass->allocations.pages.last_unseen_reuse = event->time;
+    if (call->kind == UM_CALL_ALLOCATE && scene->owners.is_inferring &&
+        (hints->has_freed || scene->seen.first_gpu_work))
+        scene->allocations.pages.last_unseen_reuse = event->time;
     if (call->kind == UM_CALL_ALLOCATE || call->kind == UM_CALL_FREE)
-        pass->has_freed = call->kind == UM_CALL_FREE;
+        hints->has_freed = call->kind == UM_CALL_FREE;
     if (call->kind == UM_CALL_DISCARD)
-        history_discard(&pass->allocations, call->address, range_end(call->address, call->bytes));
-    if (is_hint(call))
-        mark_owners(pass, call, context_of_call(pass, call, place));
+        pages_forget(&scene->allocations.pages,
+                     range_end(call->address, GRAIN_SIZE - 1) / GRAIN_SIZE * GRAIN_SIZE,
+                     end / GRAIN_SIZE * GRAIN_SIZE);
+    if (!is_hint(call))
+        return;
+    const struct change change = change_of(call);
+    mark_roots(scene, call->address, end, change.unset,
+               (struct advised_range){page_of(scene, call->address), end, change.set,
+                                      context_of_call(scene, call, place)});
 }
 
-uint32_t context_of_hint(struct pass *pass, const struct um_event *event, uint64_t bytes) {
-    struct hint *const hint = recent_hints_find(&pass->hints, &event->migration, event->time);
+struct context_id hints_serve(struct hints *hints, const struct um_event *event, uint64_t bytes) {
+    struct hint *const hint = recent_hints_find(&hints->recent, &event->migration, event->time);
     if (!hint) {
-        limit_check(&pass->catalog.passed, LIMIT_HINTS, pass->hints.hints.head > 0);
-        return 0;
+        limit_check(&hints->scene->catalog.passed, LIMIT_HINTS, hints->recent.hints.head > 0);
+        return (struct context_id){0};
     }
-    recent_hints_serve(&pass->hints, hint, bytes, event->time);
+    recent_hints_serve(&hints->recent, hint, bytes, event->time);
     return hint->context;
 }
 
-static const struct um_event *next_arrival(const struct pass *pass,
+static const struct um_event *next_arrival(const struct scene *scene,
                                            const struct um_event *eviction) {
-    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
     for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + EVENTS_SEARCHED); i++) {
         const struct um_event *const event = ring_at(ahead, i);
         if (event->time > eviction->time + clock_tolerance_ns)
@@ -122,16 +143,20 @@ static const struct um_event *next_arrival(const struct pass *pass,
 
 /* What arrives next takes the room. Where nothing does, it is an open fault, or else the prefetch
  * with most left to do. */
-struct room_taker hint_needing_room(struct pass *pass, const struct um_event *eviction,
-                                    bool is_fault_open) {
-    const struct um_event *const arrival = next_arrival(pass, eviction);
-    if (arrival ? arrival->migration.cause != UM_CAUSE_USER_PREFETCH : is_fault_open)
-        return (struct room_taker){0};
-    if (arrival) {
+struct room_taker hints_room_taker(struct hints *hints, const struct um_event *eviction,
+                                   bool is_fault_open) {
+    const struct um_event *const arrival = next_arrival(hints->scene, eviction);
+    if (arrival && arrival->migration.cause == UM_CAUSE_USER_PREFETCH) {
         const struct hint *const call =
-            recent_hints_find(&pass->hints, &arrival->migration, arrival->time);
-        return (struct room_taker){arrival->migration.address, call ? call->context : 0};
+            recent_hints_find(&hints->recent, &arrival->migration, arrival->time);
+        return (struct room_taker){arrival->migration.address,
+                                   call ? call->context : (struct context_id){0}, true};
     }
-    const struct hint *const taker = recent_hints_largest(&pass->hints, eviction->time);
-    return taker ? (struct room_taker){taker->address, taker->context} : (struct room_taker){0};
+    if (is_fault_open)
+        return (struct room_taker){0};
+    if (arrival)
+        return (struct room_taker){.address = arrival->migration.address};
+    const struct hint *const taker = recent_hints_largest(&hints->recent, eviction->time);
+    return taker ? (struct room_taker){taker->address, taker->context, taker->address != 0}
+                 : (struct room_taker){0};
 }

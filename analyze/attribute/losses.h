@@ -4,7 +4,7 @@
 
 #include "analyze/names/catalog.h"
 #include "analyze/owners/instance.h"
-#include "analyze/pages/page_table.h"
+#include "analyze/pages/flows.h"
 
 /* Zeroed is ready. */
 struct losses {

@@ -1,21 +1,19 @@
-/* Migrations: the page table says what each was, and its owners share its bytes and its time. */
-#include "analyze/attribute/pass.h"
+#include "analyze/attribute/migration.h"
 
-/* The records that serve one fault lie this close together. */
-enum { COMPANION_NS = 1000000, COMPANIONS_SEARCHED = 32 };
+#include "analyze/pages/moves.h"
 
 enum { ROWS_REMEMBERED = 1 << 14 };
 
-static void observe(const struct pass *pass, const struct transfer *transfer,
+static void observe(const struct scene *scene, const struct transfer *transfer,
                     const struct part *part) {
     const struct um_event *const event = transfer->event;
-    pass->accounts.observer->see(
-        pass->accounts.observer->context,
+    scene->accounts.observer->see(
+        scene->accounts.observer->context,
         &(struct observation){
             .kind = SEEN_MIGRATION,
             .start = event->time,
             .end = range_end(event->time, event->migration.duration),
-            .cell = accounts_cell(&pass->accounts, transfer->origin, transfer->move.cause + 1),
+            .cell = accounts_cell(&scene->accounts, transfer->origin, transfer->move.cause + 1),
             .instance = part->owner->number,
             .direction = transfer->move.direction,
             .address = part->address,
@@ -23,17 +21,18 @@ static void observe(const struct pass *pass, const struct transfer *transfer,
 }
 
 /* One record can span the ranges of two calls. Padding goes with the part before it. */
-static void find_call(struct pass *pass, struct transfer *transfer, const struct part *part) {
+static void find_call(struct migrations *migrations, struct transfer *transfer,
+                      const struct part *part) {
     struct um_event piece = {.time = transfer->event->time,
                              .migration = transfer->event->migration};
     if (part->owner->kind != KIND_UNATTRIBUTED) {
         piece.migration.address = part->address;
         piece.migration.bytes = part->bytes;
-    } else if (transfer->origin.context != 0) {
+    } else if (transfer->origin.context.number != 0) {
         return;
     }
-    const uint32_t context = context_of_hint(pass, &piece, part->bytes);
-    transfer->origin.context = context ? context : transfer->origin.context;
+    const struct context_id context = hints_serve(migrations->origins.hints, &piece, part->bytes);
+    transfer->origin.context = context.number ? context : transfer->origin.context;
 }
 
 /* Of the moves to the host, only an eviction keeps a GPU waiting. */
@@ -42,11 +41,11 @@ static bool shares_stall(const struct transfer *transfer) {
            (transfer->move.direction != TO_HOST || transfer->move.cause == UM_CAUSE_EVICTION);
 }
 
-static inline void add_measures(struct pass *pass, const struct transfer *transfer,
+static inline void add_measures(struct scene *scene, const struct transfer *transfer,
                                 struct instance *owner, uint64_t count, uint64_t bytes,
                                 uint64_t copy_ns, uint32_t trips) {
     struct tally *const tally =
-        accounts_tally(&pass->accounts, owner, transfer->origin,
+        accounts_tally(&scene->accounts, owner, transfer->origin,
                        MEASURE_MIGRATION + transfer->move.direction, transfer->move.cause + 1);
     tally->count += count;
     tally->bytes += bytes;
@@ -54,63 +53,86 @@ static inline void add_measures(struct pass *pass, const struct transfer *transf
     tally->peak = MAX(tally->peak, trips);
 }
 
-static inline void add_part(struct pass *pass, struct transfer *transfer, size_t index,
-                            uint64_t count, uint64_t copy_ns, struct flows *flows) {
-    const struct part *const part = &pass->owners.parts.items[index];
+static inline void add_part(struct migrations *migrations, struct transfer *transfer, size_t index,
+                            uint32_t advice, uint64_t count, uint64_t copy_ns,
+                            struct flows *flows) {
+    struct scene *const scene = migrations->scene;
+    const struct part *const part = &scene->owners.parts.items[index];
     if (transfer->move.cause == UM_CAUSE_USER_PREFETCH)
-        find_call(pass, transfer, part);
+        find_call(migrations, transfer, part);
+    const uint32_t trips = flows->trips;
     if (part->owner->kind != KIND_UNATTRIBUTED) {
+        add_flows(&migrations->keeper, transfer, index, advice, flows);
         if (flows->gap != GAP_NONE)
-            losses_weigh_gap(&pass->losses, &pass->catalog, root_of(part->owner), flows->gap);
-        add_flows(pass, transfer, index, flows);
+            losses_weigh_gap(&scene->seen.losses, &scene->catalog, root_of(part->owner),
+                             flows->gap);
         if (shares_stall(transfer))
-            stalls_add_bytes(
-                &pass->stalls, transfer->origin.device_slot, part->owner, transfer->move.cause,
-                prorate(transfer->event->migration.bytes, part->bytes, transfer->owned_bytes),
-                part->bytes, flows);
+            stalls_add_bytes(&scene->stalls, transfer->waiter,
+                             &(struct stalled_bytes){part->owner, advice, transfer->move.cause,
+                                                     prorate(transfer->event->migration.bytes,
+                                                             part->bytes, transfer->owned_bytes),
+                                                     part->bytes, flows});
     }
-    add_measures(pass, transfer, part->owner, count, part->bytes, copy_ns, flows->trips);
-    count_seen(pass, part->owner, transfer->event->migration.direction);
-    if (pass->accounts.observer && !pass->accounts.is_paused)
-        observe(pass, transfer, part);
+    add_measures(scene, transfer, part->owner, count, part->bytes, copy_ns, trips);
+    count_seen(scene, part->owner, transfer->event->migration.direction);
+    if (scene->accounts.observer && !scene->accounts.is_paused)
+        observe(scene, transfer, part);
 }
 
-static inline void begin_move(struct pass *pass, const struct transfer *transfer,
+static inline void begin_move(struct scene *scene, const struct transfer *transfer,
                               const struct part *part) {
-    struct instance *const root = history_begin(&pass->allocations, part->owner);
+    struct instance *const root = history_begin(&scene->allocations, part->owner);
     if (!root->has_migrated)
         root->has_migrated = root->is_initialised = true;
-    if (root->has_first_touch && transfer->move.direction == TO_GPU)
-        history_disprove_touch(&pass->allocations, root, part->address);
+    if (root->has_first_touch && transfer->move.direction == TO_GPU) {
+        const struct address_range share = share_of_block(root, part->address);
+        pages_disprove_touch(&scene->allocations.pages, share.base, share.end);
+    }
 }
 
-static inline void keep_companion(struct pass *pass, const struct um_event *event,
+/* Also tells the move whether the part is under ReadMostly. */
+static inline uint32_t advice_on(const struct scene *scene, struct transfer *transfer,
+                                 const struct part *part) {
+    const uint32_t advice = accounts_advice(&scene->accounts, root_of(part->owner), part->address,
+                                            part->address + part->bytes);
+    transfer->move.is_read_mostly = advice & HAS_READ_MOSTLY;
+    return advice;
+}
+
+static inline void keep_companion(struct migrations *migrations, const struct um_event *event,
                                   struct instance *owner) {
-    struct instance *const last = pass->companion.owner;
-    pass->companion = (struct companion){owner, event->migration.address / DRIVER_BLOCK_SIZE,
-                                         event->time, event->migration.direction};
+    struct instance *const last = migrations->companion.owner;
+    migrations->companion = (struct companion){owner, event->migration.address / DRIVER_BLOCK_SIZE,
+                                               event->time, event->migration.direction};
     if (owner == last)
         return;
     if (owner)
         owner->references++;
     if (last)
-        accounts_release(&pass->accounts, last);
+        release_instance(&migrations->scene->accounts, last);
 }
 
-void migrations_finish(struct pass *pass) {
-    keep_companion(pass, &(struct um_event){0}, NULL);
-    map_finish(&pass->rows_counted);
+void migrations_init(struct migrations *migrations, struct cpu_side *cpu_side,
+                     struct hints *hints) {
+    struct scene *const scene = hints->scene;
+    *migrations = (struct migrations){
+        scene, .origins = {.scene = scene, .cpu_side = cpu_side, .hints = hints},
+        .keeper = {.scene = scene, .hints = hints}};
+}
+
+void migrations_finish(struct migrations *migrations) {
+    keep_companion(migrations, &(struct um_event){0}, NULL);
+    map_finish(&migrations->rows_counted);
 }
 
 /* Returns whether this is the first part of the migration that goes to a row. */
-static bool claim_row(struct pass *pass, uint64_t row) {
-    return map_exchange(&pass->rows_counted, row, pass->shared_migrations) !=
-           pass->shared_migrations;
+static bool claim_row(struct migrations *migrations, uint64_t row) {
+    return map_exchange(&migrations->rows_counted, row, migrations->shared) != migrations->shared;
 }
 
-static void count_shared(struct pass *pass, const struct transfer *transfer,
+static void count_shared(struct scene *scene, const struct transfer *transfer,
                          struct instance *owner) {
-    accounts_tally(&pass->accounts, owner, transfer->origin,
+    accounts_tally(&scene->accounts, owner, transfer->origin,
                    MEASURE_SHARED_MIGRATION + transfer->move.direction, transfer->move.cause + 1)
         ->count++;
 }
@@ -119,61 +141,82 @@ static uint64_t owned_bytes_of(const struct part *part) {
     return part->owner->kind == KIND_UNATTRIBUTED ? 0 : part->bytes;
 }
 
-/* The copy time of a migration's first bytes. Many small owners get under a nanosecond each, so
- * each migration rounds at another point, or the same owners would always lose theirs. */
-static uint64_t time_until(const struct pass *pass, const struct transfer *transfer,
-                           uint64_t bytes) {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    const unsigned __int128 all = MAX(transfer->owned_bytes, 1);
-    const unsigned __int128 rounding = all * (pass->shared_migrations * golden_ratio) >> 64;
-    return (uint64_t)(((unsigned __int128)transfer->event->migration.duration * bytes + rounding) /
-                      all);
+/* A migration's copy time while its owners share it out. */
+struct time_share {
+    uint64_t duration, all_bytes;
+    uint64_t bytes_done, time_done;
+};
+
+/* Many small owners get a few nanoseconds each, so rounding matters. It makes up by half both for
+ * what this owner was owed before, and for what this migration has not given out yet. */
+static uint64_t take_copy_time(struct time_share *share, struct instance *owner, uint64_t bytes) {
+    enum { UNITS = 16 };
+    const uint64_t left = share->duration - share->time_done;
+    const uint64_t fine_duration = MIN(share->duration, INT64_MAX / UNITS / 4) * UNITS;
+    const int64_t before = (int64_t)prorate(fine_duration, share->bytes_done, share->all_bytes);
+    share->bytes_done += bytes;
+    const int64_t due =
+        (int64_t)prorate(fine_duration, share->bytes_done, share->all_bytes) - before;
+    const int64_t fair =
+        due + (owner->time_owed + before - (int64_t)(share->time_done * UNITS)) / 2;
+    const uint64_t time = bytes == 0 ? 0
+                          : share->bytes_done == share->all_bytes
+                              ? left
+                              : MIN((uint64_t)MAX(fair + MIN(before, UNITS / 2), 0) / UNITS, left);
+    const int64_t owed =
+        owner->time_owed + due - (int64_t)(MIN(time, INT64_MAX / UNITS / 4) * UNITS);
+    owner->time_owed = (int8_t)MAX(MIN(owed, INT8_MAX), INT8_MIN);
+    share->time_done += time;
+    return time;
 }
 
 /* The time goes to the owners alone, since padding moves only because they do. */
-static void add_parts(struct pass *pass, struct transfer *transfer) {
+static void add_parts(struct migrations *migrations, struct transfer *transfer) {
+    struct scene *const scene = migrations->scene;
     const struct um_migration *const record = &transfer->event->migration;
-    const struct part *const parts = pass->owners.parts.items;
+    const struct part *const parts = scene->owners.parts.items;
     size_t largest = 0;
-    for (size_t i = 0; i < pass->owners.parts.count; i++) {
+    for (size_t i = 0; i < scene->owners.parts.count; i++) {
         transfer->owned_bytes -= parts[i].bytes - owned_bytes_of(&parts[i]);
         largest = parts[i].bytes > parts[largest].bytes ? i : largest;
         if (owned_bytes_of(&parts[i]) > 0)
-            begin_move(pass, transfer, &parts[i]);
+            begin_move(scene, transfer, &parts[i]);
     }
-    if (pass->rows_counted.count > ROWS_REMEMBERED)
-        map_finish(&pass->rows_counted);
-    pass->shared_migrations++;
-    claim_row(pass, accounts_row(&pass->accounts, parts[largest].owner));
+    if (migrations->rows_counted.count > ROWS_REMEMBERED)
+        map_finish(&migrations->rows_counted);
+    migrations->shared++;
+    claim_row(migrations, accounts_row(&scene->accounts, parts[largest].owner));
     struct flows flows;
-    uint64_t bytes_done = 0, time_done = 0;
-    for (size_t i = 0; i < pass->owners.parts.count; i++) {
+    struct time_share share = {record->duration, transfer->owned_bytes, 0, 0};
+    for (size_t i = 0; i < scene->owners.parts.count; i++) {
         const uint64_t owned = owned_bytes_of(&parts[i]);
-        bytes_done += owned;
-        const uint64_t copy_ns = time_until(pass, transfer, bytes_done) - time_done;
-        time_done += copy_ns;
-        pages_classify(&pass->allocations.pages, parts[i].address, parts[i].address + owned,
+        const uint64_t copy_ns = take_copy_time(&share, parts[i].owner, owned);
+        const uint32_t advice = advice_on(scene, transfer, &parts[i]);
+        pages_classify(&scene->allocations.pages, parts[i].address, parts[i].address + owned,
                        &transfer->move, &flows);
-        add_part(pass, transfer, i, i == largest, copy_ns, &flows);
-        if (claim_row(pass, accounts_row(&pass->accounts, parts[i].owner)))
-            count_shared(pass, transfer, parts[i].owner);
+        add_part(migrations, transfer, i, advice, i == largest, copy_ns, &flows);
+        if (claim_row(migrations, accounts_row(&scene->accounts, parts[i].owner)))
+            count_shared(scene, transfer, parts[i].owner);
     }
-    pages_move(&pass->allocations.pages, record->address, record->address + record->bytes,
+    advice_on(scene, transfer, &parts[largest]);
+    pages_move(&scene->allocations.pages, record->address, record->address + record->bytes,
                &transfer->move, &flows);
-    keep_companion(pass, transfer->event, owners_main_part(&pass->owners));
+    keep_companion(migrations, transfer->event, owners_main_part(&scene->owners));
 }
 
-/* The allocation that a record of padding moves with, or NULL. Overwrites pass->owners.parts. */
-static struct instance *companion_of(struct pass *pass, const struct um_event *event) {
+/* The allocation that a record of padding moves with, or NULL. Overwrites
+ * migrations->scene->owners.parts. */
+static struct instance *companion_of(struct migrations *migrations, const struct um_event *event) {
+    struct scene *const scene = migrations->scene;
     const struct um_migration *const record = &event->migration;
     const uint64_t block = record->address / DRIVER_BLOCK_SIZE;
-    const struct companion *const last = &pass->companion;
+    const struct companion *const last = &migrations->companion;
     if (record->cause == UM_CAUSE_FAULT || record->address == 0)
         return NULL;
     if (last->owner && last->block == block && last->direction == record->direction &&
         event->time - last->time <= COMPANION_NS)
         return last->owner;
-    const struct event_ring *const ahead = &pass->window.ahead[UM_STREAM_UM];
+    const struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
     for (uint64_t i = ahead->head; i < MIN(ahead->tail, ahead->head + COMPANIONS_SEARCHED); i++) {
         const struct um_event *const next = ring_at(ahead, i);
         if (next->time - event->time > COMPANION_NS)
@@ -181,8 +224,8 @@ static struct instance *companion_of(struct pass *pass, const struct um_event *e
         if (next->type != UM_EVENT_MIGRATION || next->migration.direction != record->direction ||
             next->migration.address / DRIVER_BLOCK_SIZE != block)
             continue;
-        struct instance *const owner =
-            owners_main(&pass->owners, next->migration.address, next->migration.bytes, event->time);
+        struct instance *const owner = owners_main(&scene->owners, next->migration.address,
+                                                   next->migration.bytes, event->time);
         if (owner->kind != KIND_UNATTRIBUTED)
             return owner;
     }
@@ -190,76 +233,77 @@ static struct instance *companion_of(struct pass *pass, const struct um_event *e
 }
 
 /* Without a companion it is no padding, but memory whose allocation was not seen. */
-static void add_unowned(struct pass *pass, struct transfer *transfer) {
+static void add_unowned(struct migrations *migrations, struct transfer *transfer) {
+    struct scene *const scene = migrations->scene;
     const struct um_migration *const record = &transfer->event->migration;
     struct flows none = {0};
     transfer->owned_bytes = 0;
-    add_part(pass, transfer, 0, 1, 0, &none);
-    struct instance *const companion = companion_of(pass, transfer->event);
-    struct instance *const payer = companion ? companion : pass->owners.nobody;
-    add_measures(pass, transfer, payer, 0, 0, record->duration, 0);
+    add_part(migrations, transfer, 0, 0, 1, 0, &none);
+    struct instance *const companion = companion_of(migrations, transfer->event);
+    struct instance *const payer = companion ? companion : scene->owners.nobody;
+    add_measures(scene, transfer, payer, 0, 0, record->duration, 0);
     if (shares_stall(transfer))
-        stalls_add_bytes(&pass->stalls, transfer->origin.device_slot, payer, transfer->move.cause,
-                         record->bytes, 0, &none);
+        stalls_add_bytes(
+            &scene->stalls, transfer->waiter,
+            &(struct stalled_bytes){payer, 0, transfer->move.cause, record->bytes, 0, &none});
     if (!companion)
         transfer->owned_bytes = record->bytes;
 }
 
 /* Where records may be missing, a launch must be taken for its kernel. */
-static uint64_t kernels_ended_on(const struct pass *pass, uint32_t device_slot) {
-    if (!(pass->catalog.process_values.features & UM_FEATURE_OPERATIONS))
+static uint64_t kernels_ended_on(const struct scene *scene, struct gpu_slot gpu) {
+    if (!(scene->catalog.process_values.features & UM_FEATURE_OPERATIONS))
         return UINT64_MAX;
-    const uint64_t ended = operations_on(&pass->operations, device_slot).ended;
-    return pass->catalog.may_lack_records ? MAX(ended, pass->operations.last_launch) : ended;
+    const uint64_t ended = operations_on(&scene->operations, gpu).ended;
+    return scene->catalog.may_lack_records ? MAX(ended, scene->operations.last_launch) : ended;
 }
 
-void apply_migration(struct pass *pass, const struct um_event *event) {
+static inline struct move move_of(const struct scene *scene, const struct um_event *event) {
+    const struct um_migration *const record = &event->migration;
+    return (struct move){.direction = record->direction == UM_COUNTER_HTOD   ? TO_GPU
+                                      : record->direction == UM_COUNTER_DTOH ? TO_HOST
+                                                                             : BETWEEN_GPUS,
+                         .cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN,
+                         .gpu = {record->device},
+                         .peer = {record->peer},
+                         .time = event->time,
+                         .is_counted = !scene->accounts.is_paused,
+                         .sees_host_writes = scene->catalog.counters >> UM_COUNTER_CPU_FAULT & 1};
+}
+
+void apply_migration(struct migrations *migrations, const struct um_event *event) {
+    struct scene *const scene = migrations->scene;
     const struct um_migration *const record = &event->migration;
     if (record->direction != UM_COUNTER_HTOD && record->direction != UM_COUNTER_DTOH &&
         record->direction != UM_COUNTER_DTOD)
         return;
-    struct transfer transfer = {
-        .event = event,
-        .move = {.direction = record->direction == UM_COUNTER_HTOD   ? TO_GPU
-                              : record->direction == UM_COUNTER_DTOH ? TO_HOST
-                                                                     : BETWEEN_GPUS,
-                 .cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN,
-                 .time = event->time,
-                 .ordinal = record->device,
-                 .peer = record->peer,
-                 .is_counted = !pass->accounts.is_paused},
-        .owned_bytes = record->bytes};
-    pass->losses.migrations++;
-    find_origin(pass, &transfer);
-    pass->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
-    if (pass->has_prefetched)
-        transfer.move.kernels_ended = kernels_ended_on(pass, transfer.origin.device_slot);
-    pass->has_evicted |= transfer.move.cause == UM_CAUSE_EVICTION;
-    if (pass->has_evicted) {
-        transfer.crowding =
-            pages_crowding(&pass->allocations.pages, record->address, &transfer.move);
-        limit_check(&pass->catalog.passed, LIMIT_COUNTED_GPUS,
-                    transfer.move.cause == UM_CAUSE_EVICTION && record->device >= GPUS_COUNTED);
-    }
+    struct transfer transfer = {event, move_of(scene, event), .owned_bytes = record->bytes};
+    scene->seen.losses.migrations++;
+    find_origin(&migrations->origins, &transfer);
+    migrations->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
+    if (migrations->has_prefetched)
+        transfer.move.kernels_ended = kernels_ended_on(scene, transfer.origin.gpu);
     if (record->bytes > TRACKED_RECORD_MAX && record->address != 0)
-        limit_check(&pass->catalog.passed, LIMIT_RECORD_SIZE, true);
+        limit_check(&scene->catalog.passed, LIMIT_RECORD_SIZE, true);
     if (transfer.waiting == SIDE_GPU)
-        count_faulting_kernel(pass);
-    owners_split(&pass->owners, record->address, record->bytes, event->time);
-    const struct part *const first = pass->owners.parts.items;
-    if (pass->owners.parts.count > 1) {
-        add_parts(pass, &transfer);
+        count_faulting_kernel(scene);
+    owners_split(&scene->owners, record->address, record->bytes, event->time);
+    weigh_room(&migrations->keeper, &transfer);
+    const struct part *const first = scene->owners.parts.items;
+    if (scene->owners.parts.count > 1) {
+        add_parts(migrations, &transfer);
     } else if (first->owner->kind == KIND_UNATTRIBUTED) {
-        add_unowned(pass, &transfer);
+        add_unowned(migrations, &transfer);
     } else {
         struct flows flows;
-        begin_move(pass, &transfer, first);
-        pages_move(&pass->allocations.pages, first->address, first->address + first->bytes,
+        begin_move(scene, &transfer, first);
+        const uint32_t advice = advice_on(scene, &transfer, first);
+        pages_move(&scene->allocations.pages, first->address, first->address + first->bytes,
                    &transfer.move, &flows);
-        add_part(pass, &transfer, 0, 1, record->duration, &flows);
-        keep_companion(pass, event, first->owner);
+        add_part(migrations, &transfer, 0, advice, 1, record->duration, &flows);
+        keep_companion(migrations, event, first->owner);
     }
-    if (!pass->accounts.is_paused)
-        waits_add_migration(&pass->waits, event, transfer.waiting, transfer.origin.device_slot,
+    if (!scene->accounts.is_paused)
+        waits_add_migration(&scene->waits, event, transfer.waiting, transfer.waiter,
                             transfer.owned_bytes == 0);
 }

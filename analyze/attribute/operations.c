@@ -86,13 +86,17 @@ static struct context shown_context(struct accounts *accounts, const struct um_o
     return context;
 }
 
-uint32_t operations_context_of(struct operations *operations, const struct um_operation *record) {
+struct context_id operations_context_of(struct operations *operations,
+                                        const struct um_operation *record) {
     struct accounts *const accounts = operations->accounts;
     const struct launch *const launch = find_launch(operations, record->correlation);
     limit_check(&accounts->catalog->passed, LIMIT_LAUNCHES,
                 !launch && operations->has_lost_pending);
     struct context context = shown_context(accounts, record, launch);
     context.kernel = name_of(accounts, record, launch, listed_name);
+    /* Kokkos has a label even for the memset with which a constructor zeroes its View. */
+    if (record->kind == UM_OPERATION_MEMSET && launch && launch->place.log_label)
+        context.kernel = listed_name(accounts, launch->place.log_label, false);
     if (record->kind == UM_OPERATION_MEMCPY)
         operations->copy_name = context.kernel;
     return accounts_context(accounts, context);
@@ -106,7 +110,7 @@ struct presence operations_presence(struct operations *operations,
     return (struct presence){
         launch ? launch->place.nesting.region : 0,
         catalog->shown & DIMENSION(KERNEL) ? name_of(accounts, record, launch, shown_name) : 0,
-        catalog_device_id(catalog, catalog_device_slot(catalog, record->device))};
+        catalog_device(catalog, catalog_gpu(catalog, record->device)).id};
 }
 
 static void drop_ended(struct operations *operations, uint64_t time) {
@@ -125,9 +129,9 @@ static void drop_ended(struct operations *operations, uint64_t time) {
 
 static void count_kernel(struct operations *operations, const struct running *running,
                          uint64_t start) {
-    while (operations->devices.count <= running->device_slot)
+    while (operations->devices.count <= running->gpu.number)
         VECTOR_PUSH(&operations->devices, (struct device_kernels){0});
-    struct device_kernels *const kernels = &operations->devices.items[running->device_slot];
+    struct device_kernels *const kernels = &operations->devices.items[running->gpu.number];
     kernels->previous_start = kernels->start;
     kernels->start = start;
     operations->accounts->catalog->process_values.kernels++;
@@ -144,7 +148,7 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
     const struct running running = {
         .end = record->is_unfinished ? UINT64_MAX : event->time + MIN(record->duration, INT64_MAX),
         .record = *record,
-        .device_slot = catalog_device_slot(accounts->catalog, record->device)};
+        .gpu = catalog_gpu(accounts->catalog, record->device)};
     operations->sole_until = 0;
     drop_ended(operations, event->time);
     VECTOR_PUSH(&operations->running, running);
@@ -162,20 +166,19 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
             &(struct observation){.kind = SEEN_OPERATION,
                                   .start = event->time,
                                   .end = running.end,
-                                  .cell =
-                                      accounts_cell_of(accounts, context, running.device_slot, 0),
+                                  .cell = accounts_cell_of(accounts, context, running.gpu, 0),
                                   .stream = record->stream});
     }
     return token;
 }
 
-uint32_t operations_context_at(struct operations *operations, uint32_t device_slot, uint64_t time,
-                               bool *is_ambiguous) {
+struct context_id operations_context_at(struct operations *operations, struct gpu_slot gpu,
+                                        uint64_t time, bool *is_ambiguous) {
     struct running *chosen = NULL;
     *is_ambiguous = false;
     for (size_t i = 0; i < operations->running.count; i++) {
         struct running *const running = &operations->running.items[i];
-        if (running->device_slot != device_slot || running->end < time)
+        if (running->gpu.number != gpu.number || running->end < time)
             continue;
         const bool is_kernel = running->record.kind == UM_OPERATION_KERNEL;
         const bool has_kernel = chosen && chosen->record.kind == UM_OPERATION_KERNEL;
@@ -186,13 +189,14 @@ uint32_t operations_context_at(struct operations *operations, uint32_t device_sl
         chosen = running;
     }
     if (!chosen)
-        return 0;
-    const uint32_t context =
-        chosen->context ? chosen->context : operations_context_of(operations, &chosen->record);
-    if (chosen->context == 0 && find_launch(operations, chosen->record.correlation))
+        return (struct context_id){0};
+    const struct context_id context = chosen->context.number
+                                          ? chosen->context
+                                          : operations_context_of(operations, &chosen->record);
+    if (chosen->context.number == 0 && find_launch(operations, chosen->record.correlation))
         chosen->context = context;
-    if (chosen->context != 0 && !*is_ambiguous) {
-        operations->sole = (struct origin){context, device_slot};
+    if (chosen->context.number != 0 && !*is_ambiguous) {
+        operations->sole = (struct origin){context, gpu};
         operations->sole_until = chosen->end;
     }
     return context;

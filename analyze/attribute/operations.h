@@ -8,8 +8,8 @@
 struct running {
     uint64_t end;
     struct um_operation record;
-    uint32_t device_slot;
-    uint32_t context; /* 0 until it is needed and its launch has been seen */
+    struct gpu_slot gpu;
+    struct context_id context; /* 0 until it is needed and its launch has been seen */
 };
 
 /* Of the kernels begun so far on one GPU. */
@@ -26,7 +26,8 @@ struct operations {
     VECTOR(struct running) running;        /* in order of start; may hold some that have ended */
     VECTOR(struct device_kernels) devices; /* by slot */
     uint64_t last_launch;
-    bool has_lost_pending; /* a launch was forgotten before its work began */
+    uint32_t last_launch_stack; /* in the log */
+    bool has_lost_pending;      /* a launch was forgotten before its work began */
     /* The last answer of operations_context_at, where no other can be right until then. */
     struct origin sole;
     uint64_t sole_until;
@@ -44,19 +45,21 @@ void operations_launch(struct operations *operations, const struct um_launch *la
 uint64_t operations_start(struct operations *operations, const struct um_event *event);
 
 /* The context of the operation that owns a GPU-side event, or 0 where none is running. */
-uint32_t operations_context_at(struct operations *operations, uint32_t device_slot, uint64_t time,
-                               bool *is_ambiguous);
-uint32_t operations_context_of(struct operations *operations, const struct um_operation *record);
+struct context_id operations_context_at(struct operations *operations, struct gpu_slot gpu,
+                                        uint64_t time, bool *is_ambiguous);
+struct context_id operations_context_of(struct operations *operations,
+                                        const struct um_operation *record);
 struct presence operations_presence(struct operations *operations,
                                     const struct um_operation *record);
 
 static inline struct device_kernels operations_on(const struct operations *operations,
-                                                  uint32_t device_slot) {
-    return device_slot < operations->devices.count ? operations->devices.items[device_slot]
-                                                   : (struct device_kernels){0};
+                                                  struct gpu_slot gpu) {
+    return gpu.number < operations->devices.count ? operations->devices.items[gpu.number]
+                                                  : (struct device_kernels){0};
 }
 
-static inline bool operations_is_copy(const struct operations *operations, uint32_t context) {
+static inline bool operations_is_copy(const struct operations *operations,
+                                      struct context_id context) {
     return operations->copy_name &&
            accounts_context_of(operations->accounts, context).kernel == operations->copy_name;
 }

@@ -1,7 +1,7 @@
 #include "analyze/attribute/recent_hints.h"
 
 #include "analyze/attribute/hint_set.h"
-#include "analyze/owners/allocation_map.h"
+#include "analyze/pages/blocks.h"
 
 #include <stdlib.h>
 

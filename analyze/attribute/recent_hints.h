@@ -5,6 +5,7 @@
 
 #include "analyze/base/deque.h"
 #include "analyze/base/map.h"
+#include "analyze/names/ids.h"
 #include "lib/format/events.h"
 
 #include <stdbool.h>
@@ -15,7 +16,7 @@ struct hint {
     uint64_t address, bytes; /* 0 in an import, where it may cover anything */
     uint64_t bytes_served;
     uint64_t queued_behind; /* a launch that has not begun; else 0 */
-    uint32_t context;
+    struct context_id context;
     bool is_prefetch;
     uint8_t location;
     int32_t location_id;

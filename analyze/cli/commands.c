@@ -7,6 +7,7 @@
 #include "analyze/cli/terminal.h"
 #include "analyze/model/arguments.h"
 #include "analyze/model/rows.h"
+#include "analyze/model/site.h"
 #include "analyze/output/json/diff.h"
 #include "analyze/output/text/diff.h"
 
@@ -74,7 +75,7 @@ static int write_result(const struct options *options, struct reading *readings,
     bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
         /* A summary keeps every call path, so that it merges as its logs would. */
-        readings[i].profile.skipped_frames = options->skipped_frames.items;
+        profile_skip_frames(&readings[i].profile, options->skipped_frames.items);
         readings[i].profile.source_folders = options->source_folders.items;
         if (options->format != &summary_format)
             rows_settle(&readings[i].profile);

@@ -30,8 +30,9 @@ struct presentation presentation_for(FILE *out, size_t top) {
         width = window.ws_col;
     const bool cuts_names = width > 0 || isatty(fileno(out));
     width = width == 0 ? USUAL_WIDTH : MIN(MAX(width, WIDTH_MIN), WIDTH_MAX);
-    return (struct presentation){
-        top, width, is_capable_terminal(fileno(out)) && !*or_empty(getenv("NO_COLOR")), cuts_names};
+    return (struct presentation){top, width,
+                                 is_capable_terminal(fileno(out)) && !*or_empty(getenv("NO_COLOR")),
+                                 cuts_names, .is_crowded = false};
 }
 
 static int64_t now_ms(void) {

@@ -1,12 +1,12 @@
 #include "analyze/cost/pauses.h"
 
 #include "analyze/base/memory.h"
+#include "analyze/cost/constants.h"
 
 #include <string.h>
 
 enum {
-    LATENCY_MAX_NS = 500000, /* no fault takes longer to reach the driver */
-    OUTLIER_FACTOR = 4,      /* times the usual work on a byte: the program did something else */
+    OUTLIER_FACTOR = 4, /* times the usual work on a byte: the program did something else */
     POINTS_MIN = 4,
     STANDARD_ERRORS_MIN = 3, /* by which a fitted cost must stand clear of 0 */
 };

@@ -4,7 +4,7 @@
 #ifndef UM_COST_PAUSES_H
 #define UM_COST_PAUSES_H
 
-#include "analyze/model/facts.h"
+#include "analyze/model/traffic.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 #include "analyze/cost/stalls.h"
 
-#include "analyze/owners/history.h"
+#include "analyze/pages/moves.h"
 
 #include <stdlib.h>
 
@@ -16,12 +16,12 @@ void stalls_finish(struct stalls *stalls) {
 
 struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, struct origin origin,
                                uint64_t start, uint64_t end) {
-    while (stalls->covered_until.count <= origin.device_slot)
+    while (stalls->covered_until.count <= origin.gpu.number)
         VECTOR_PUSH(&stalls->covered_until, 0);
-    start = MAX(start, stalls->covered_until.items[origin.device_slot]);
+    start = MAX(start, stalls->covered_until.items[origin.gpu.number]);
     if (end <= start)
         return NULL;
-    stalls->covered_until.items[origin.device_slot] = end;
+    stalls->covered_until.items[origin.gpu.number] = end;
     if (stalls->open_count == OPEN_FAULTS_MAX) {
         limit_check(&stalls->accounts->catalog->passed, LIMIT_OPEN_FAULTS, true);
         stalls_close_ended(stalls, UINT64_MAX);
@@ -40,11 +40,12 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
     return fault;
 }
 
-static struct stall_share *share_of(struct open_fault *fault, struct instance *owner) {
+static struct stall_share *share_of(struct open_fault *fault, struct instance *owner,
+                                    uint32_t circumstances) {
     const size_t count = fault->shares.count;
     for (size_t i = count; i > 0 && count - i < SHARES_SEARCHED; i--) {
         struct stall_share *const share = &fault->shares.items[i - 1];
-        if (share->owner == owner)
+        if (share->owner == owner && share->circumstances == circumstances)
             return share;
     }
     if (count == fault->shares.capacity)
@@ -52,6 +53,7 @@ static struct stall_share *share_of(struct open_fault *fault, struct instance *o
             vector_grow(fault->shares.items, &fault->shares.capacity, sizeof *fault->shares.items);
     struct stall_share *const share = &fault->shares.items[fault->shares.count++];
     share->owner = owner;
+    share->circumstances = circumstances;
     share->causes = 0;
     share->bytes = share->own_bytes = 0;
     share->flows.present = 0;
@@ -59,27 +61,28 @@ static struct stall_share *share_of(struct open_fault *fault, struct instance *o
     return share;
 }
 
-void stalls_add_bytes(struct stalls *stalls, uint32_t device_slot, struct instance *owner,
-                      enum um_cause cause, uint64_t bytes, uint64_t own_bytes,
-                      const struct flows *flows) {
-    for (size_t i = 0; i < stalls->open_count && bytes > 0; i++) {
-        if (stalls->faults.items[i].origin.device_slot != device_slot)
+void stalls_add_bytes(struct stalls *stalls, struct gpu_slot gpu,
+                      const struct stalled_bytes *part) {
+    const enum um_cause cause = part->cause;
+    for (size_t i = 0; i < stalls->open_count && part->bytes > 0; i++) {
+        if (stalls->faults.items[i].origin.gpu.number != gpu.number)
             continue;
-        struct stall_share *const share = share_of(&stalls->faults.items[i], owner);
+        struct stall_share *const share =
+            share_of(&stalls->faults.items[i], part->owner, part->circumstances);
         share->bytes_by_cause[cause] =
-            (share->causes >> cause & 1 ? share->bytes_by_cause[cause] : 0) + bytes;
+            (share->causes >> cause & 1 ? share->bytes_by_cause[cause] : 0) + part->bytes;
         share->causes |= 1U << cause;
-        stalls->faults.items[i].bytes += bytes;
-        share->bytes += bytes;
-        share->own_bytes += own_bytes;
-        for (uint32_t bits = flows->present; bits; bits &= bits - 1)
-            flows_add(&share->flows, __builtin_ctz(bits), flows->bytes[__builtin_ctz(bits)]);
+        stalls->faults.items[i].bytes += part->bytes;
+        share->bytes += part->bytes;
+        share->own_bytes += part->own_bytes;
+        for (uint32_t bits = part->flows->present; bits; bits &= bits - 1)
+            flows_add(&share->flows, __builtin_ctz(bits), part->flows->bytes[__builtin_ctz(bits)]);
     }
 }
 
-const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device_slot) {
+const struct open_fault *stalls_latest(const struct stalls *stalls, struct gpu_slot gpu) {
     for (size_t i = stalls->open_count; i-- > 0;) {
-        if (stalls->faults.items[i].origin.device_slot == device_slot)
+        if (stalls->faults.items[i].origin.gpu.number == gpu.number)
             return &stalls->faults.items[i];
     }
     return NULL;
@@ -105,24 +108,35 @@ static inline void charge(const struct stalls *stalls, const struct open_fault *
         observe(accounts, fault, owner, cause, time);
 }
 
+static bool may_have_created_pages(const struct stalls *stalls, const struct open_fault *fault) {
+    struct instance *const root = history_begin(stalls->allocations, fault->owner);
+    const struct address_range share = share_of_block(root, fault->address);
+    const bool is_new = pages_touch_on_gpu(
+        &stalls->allocations->pages, share.base, share.end,
+        catalog_device(stalls->accounts->catalog, fault->origin.gpu).ordinal, fault->start);
+    root->has_first_touch |= is_new;
+    return is_new;
+}
+
+/* The fault moved nothing. */
 static void charge_address(const struct stalls *stalls, const struct open_fault *fault) {
     const uint64_t time = fault->end - fault->start;
     charge(stalls, fault, fault->owner, UM_CAUSE_FAULT, time);
-    if (fault->may_be_first_touch && !fault->is_paused &&
-        history_touch_on_gpu(
-            stalls->allocations, fault->owner, fault->address,
-            catalog_device_ordinal(stalls->accounts->catalog, fault->origin.device_slot),
-            fault->start)) {
-        struct keyed_tally *const entry = accounts_entry(
-            stalls->accounts, fault->owner, tally_key(fault->origin, FACT_FIRST_TOUCH, 0));
+    if (fault->is_advised_write) {
+        tally_add(accounts_flow(stalls->accounts, fault->owner, fault->origin, FLOW_ADVISED_WRITE,
+                                fault->advice),
+                  &(struct tally){.stall_ns = time, .gpu_wait_ns = time});
+    } else if (fault->may_be_first_touch && !fault->is_paused &&
+               may_have_created_pages(stalls, fault)) {
+        struct keyed_tally *const entry =
+            accounts_entry(stalls->accounts, fault->owner,
+                           tally_key(fault->origin, FLOW_FIRST_TOUCH, fault->advice));
         entry->tally.count++;
         entry->tally.stall_ns += time;
-        stretch_add_share(waits_stretch(stalls->waits, SIDE_GPU, fault->origin.device_slot),
-                          fault->owner, entry, (struct pending){.busy_ns = time});
+        tally_date(&entry->tally, stalls->accounts->catalog->process_values.kernels);
+        stretch_add_share(waits_stretch(stalls->waits, SIDE_GPU, fault->origin.gpu), fault->owner,
+                          entry, (struct pending){.busy_ns = time});
     }
-    if (fault->is_advised_write)
-        accounts_fact(stalls->accounts, fault->owner, fault->origin, FACT_ADVISED_WRITE)
-            ->stall_ns += time;
 }
 
 static void charge_share(const struct stalls *stalls, const struct open_fault *fault,
@@ -135,9 +149,9 @@ static void charge_share(const struct stalls *stalls, const struct open_fault *f
                take_time(&time_left, &bytes_left, share->bytes_by_cause[cause]));
     }
     for (uint32_t bits = share->flows.present; bits; bits &= bits - 1) {
-        const enum fact fact = __builtin_ctz(bits);
-        accounts_fact(stalls->accounts, share->owner, fault->origin, fact)->stall_ns +=
-            prorate(time, share->flows.bytes[fact], share->own_bytes);
+        const enum flow flow = __builtin_ctz(bits);
+        accounts_tally(stalls->accounts, share->owner, fault->origin, flow, share->circumstances)
+            ->stall_ns += prorate(time, share->flows.bytes[flow], share->own_bytes);
     }
 }
 
@@ -147,7 +161,7 @@ static void charge_shares(const struct stalls *stalls, const struct open_fault *
     for (size_t i = 0; i < fault->shares.count; i++) {
         const struct stall_share *const share = &fault->shares.items[i];
         charge_share(stalls, fault, share, take_time(&time_left, &bytes_left, share->bytes));
-        accounts_release(stalls->accounts, share->owner);
+        release_instance(stalls->accounts, share->owner);
     }
 }
 
@@ -159,8 +173,7 @@ static void close_fault(struct stalls *stalls, const struct open_fault *fault) {
         charge_shares(stalls, fault);
     if (fault->is_in_copy)
         stalls->accounts->catalog->process_values.explicit_stall_ns += time;
-    waits_add_stall(stalls->waits, fault->origin.device_slot, fault->end, time,
-                    fault->shares.count > 0);
+    waits_add_stall(stalls->waits, fault->origin.gpu, fault->end, time, fault->shares.count > 0);
 }
 
 void stalls_close_ended(struct stalls *stalls, uint64_t time) {
@@ -180,7 +193,7 @@ void stalls_close_ended(struct stalls *stalls, uint64_t time) {
         }
         stalls->accounts->is_paused = faults[i].is_paused;
         close_fault(stalls, &faults[i]);
-        accounts_release(stalls->accounts, faults[i].owner);
+        release_instance(stalls->accounts, faults[i].owner);
     }
     stalls->open_count = kept;
     stalls->accounts->is_paused = was_paused;

@@ -7,6 +7,7 @@
 
 struct stall_share {
     struct instance *owner;
+    uint32_t circumstances;
     uint64_t own_bytes;
     uint64_t bytes; /* with the padding that moved along */
     uint64_t bytes_by_cause[UM_CAUSE_COUNT];
@@ -22,6 +23,7 @@ struct open_fault {
     struct instance *owner;
     bool is_paused;
     bool may_be_first_touch;
+    uint32_t advice; /* in force on its page */
     bool is_advised_write;
     bool is_in_copy; /* an explicit one */
     uint64_t bytes;  /* of its shares */
@@ -44,11 +46,18 @@ void stalls_finish(struct stalls *stalls);
 struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, struct origin origin,
                                uint64_t start, uint64_t end);
 
-void stalls_add_bytes(struct stalls *stalls, uint32_t device_slot, struct instance *owner,
-                      enum um_cause cause, uint64_t bytes, uint64_t own_bytes,
-                      const struct flows *flows);
+/* One owner's part of a migration that a GPU waited for. */
+struct stalled_bytes {
+    struct instance *owner;
+    uint32_t circumstances;
+    enum um_cause cause;
+    uint64_t bytes, own_bytes; /* as in struct stall_share */
+    const struct flows *flows;
+};
 
-const struct open_fault *stalls_latest(const struct stalls *stalls, uint32_t device_slot);
+void stalls_add_bytes(struct stalls *stalls, struct gpu_slot gpu, const struct stalled_bytes *part);
+
+const struct open_fault *stalls_latest(const struct stalls *stalls, struct gpu_slot gpu);
 
 void stalls_close_ended(struct stalls *stalls, uint64_t time);
 

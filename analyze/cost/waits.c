@@ -1,26 +1,18 @@
 #include "analyze/cost/waits.h"
 
+#include "analyze/cost/constants.h"
 #include "analyze/owners/allocation_map.h"
 
 #include <stdlib.h>
 
-enum {
-    /* A wait under one part in this many of a long kernel hides behind other warps' work. */
-    HIDDEN_SHARE = 20,
-    LONG_KERNEL_NS = 10000000,
-    PREFETCH_CALL_NS = 10000,
-    /* Bytes a nanosecond. Over PCIe the driver's own work limits a prefetch, whatever the link. */
-    PCIE_PREFETCH_RATE = 14,
-    PCIE_RATE_MAX = 64,
-};
+static const struct pace gpu_pace = {.burst_gap_ns = GPU_BURST_GAP_NS, .latency_ns = GPU_FAULT_NS};
+static const struct pace host_pace = {.burst_gap_ns = HOST_BURST_GAP_NS,
+                                      .latency_ns = HOST_FAULT_NS};
 
-static const struct pace gpu_pace = {.burst_gap_ns = 20000, .latency_ns = GPU_FAULT_NS};
-static const struct pace host_pace = {.burst_gap_ns = 5000, .latency_ns = HOST_FAULT_NS};
-
-struct stretch *waits_add_gpu(struct waits *waits, uint32_t device_slot) {
-    while (waits->gpus.count <= device_slot)
+struct stretch *waits_add_gpu(struct waits *waits, struct gpu_slot gpu) {
+    while (waits->gpus.count <= gpu.number)
         VECTOR_PUSH(&waits->gpus, allocate(1, sizeof(struct stretch)));
-    return waits->gpus.items[device_slot];
+    return waits->gpus.items[gpu.number];
 }
 
 static inline void add_to_bulk(struct bulk *bulk, const struct um_migration *record) {
@@ -72,10 +64,9 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
         own.busy_ns + (all->faults ? prorate(verdict->extra_ns, own.faults, all->faults)
                                    : prorate(verdict->extra_ns, own.bytes, all->bytes));
     const uint64_t call_ns = time_of_calls(share.owner, own.bytes, all->bytes);
-    /* A prefetch that only creates pages leaves about a third of their faults' time. */
     const uint64_t left_ns =
         own.bytes ? call_ns + prefetch_time(is_host ? &waits->to_host : &waits->to_gpu, own.bytes)
-                  : wait_ns / 3;
+                  : wait_ns / CREATING_SHARE;
     const uint64_t spared_ns = wait_ns - MIN(wait_ns, left_ns);
     if (is_host)
         tally_add(&entry->tally,
@@ -86,7 +77,7 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
         tally_add(&entry->tally,
                   &(struct tally){.gpu_wait_ns = wait_ns, .gpu_spared_ns = spared_ns});
     entry->pending = (struct pending){0};
-    accounts_release(waits->accounts, share.owner);
+    release_instance(waits->accounts, share.owner);
 }
 
 static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) {
@@ -112,7 +103,7 @@ static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) 
 }
 
 void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
-                         uint32_t device_slot, bool is_padding) {
+                         struct gpu_slot gpu, bool is_padding) {
     const struct um_migration *const record = &event->migration;
     if (record->direction != UM_COUNTER_DTOD)
         add_to_bulk(record->direction == UM_COUNTER_HTOD ? &waits->to_gpu : &waits->to_host,
@@ -121,7 +112,7 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
         return;
     if (waiting == SIDE_GPU && waits->host.all.bytes > 0)
         settle(waits, &waits->host, event->time);
-    struct stretch *const stretch = waits_stretch(waits, waiting, device_slot);
+    struct stretch *const stretch = waits_stretch(waits, waiting, gpu);
     const bool is_faulted = record->cause == UM_CAUSE_FAULT;
     pauses_add(&stretch->pauses, waiting == SIDE_HOST ? &host_pace : &gpu_pace, event->time,
                event->time + MIN(record->duration, INT32_MAX), record->address,
@@ -134,9 +125,9 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
         settle(waits, stretch, event->time);
 }
 
-void waits_add_stall(struct waits *waits, uint32_t device_slot, uint64_t end, uint64_t stall_ns,
+void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
                      bool has_moved) {
-    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device_slot);
+    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
     stretch->stall_ns += has_moved ? stall_ns : 0;
     stretch->idle_stall_ns += has_moved ? 0 : stall_ns;
     if (stretch->load >= LOAD_MAX)
@@ -167,10 +158,9 @@ void waits_leave_operations(struct waits *waits, uint64_t time) {
 }
 
 /* Operations that overlap make one stretch. */
-void waits_start_operation(struct waits *waits, const struct um_event *event,
-                           uint32_t device_slot) {
+void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu) {
     settle(waits, &waits->host, event->time);
-    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, device_slot);
+    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
     const uint64_t end = event->time + MIN(event->operation.duration, INT64_MAX / 2);
     if (event->time >= stretch->operations_end) {
         end_stretch(waits, stretch, event->time);

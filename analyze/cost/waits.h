@@ -49,14 +49,14 @@ struct waits {
 /* Shares out what is pending. */
 void waits_finish(struct waits *waits);
 
-struct stretch *waits_add_gpu(struct waits *waits, uint32_t device_slot);
+struct stretch *waits_add_gpu(struct waits *waits, struct gpu_slot gpu);
 
 static inline struct stretch *waits_stretch(struct waits *waits, enum side side,
-                                            uint32_t device_slot) {
+                                            struct gpu_slot gpu) {
     if (side == SIDE_HOST)
         return &waits->host;
-    return device_slot < waits->gpus.count ? waits->gpus.items[device_slot]
-                                           : waits_add_gpu(waits, device_slot);
+    return gpu.number < waits->gpus.count ? waits->gpus.items[gpu.number]
+                                          : waits_add_gpu(waits, gpu);
 }
 
 /* `entry` is one of the owner's tallies. For a first touch, busy_ns is its stall. */
@@ -74,8 +74,8 @@ static inline void stretch_add_share(struct stretch *stretch, struct instance *o
 
 /* Each of these comes after the event's shares, and may end the stretch. */
 void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
-                         uint32_t device_slot, bool is_padding);
-void waits_add_stall(struct waits *waits, uint32_t device_slot, uint64_t end, uint64_t stall_ns,
+                         struct gpu_slot gpu, bool is_padding);
+void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
                      bool has_moved);
 
 void waits_leave_operations(struct waits *waits, uint64_t time);
@@ -86,6 +86,6 @@ static inline void waits_advance(struct waits *waits, uint64_t time) {
         waits_leave_operations(waits, time);
 }
 
-void waits_start_operation(struct waits *waits, const struct um_event *event, uint32_t device_slot);
+void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu);
 
 #endif

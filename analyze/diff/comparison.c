@@ -17,8 +17,7 @@ static void add_scope(struct buffer *out, const struct fact_index *facts, uint32
     const char *const label = file_name_of(or_empty(profile_string(profile, line)));
     const struct frame *const frame =
         stack_frame(profile, stack_from_location(profile, key->stack, line));
-    const struct fact_key *const fact =
-        facts_heaviest(facts_of(facts, allocation), FACT_ALLOCATED_IN);
+    const struct fact_key *const fact = fact_heaviest(facts, allocation, FACT_ALLOCATED_IN);
     buffer_append(out, label, strcspn(label, ":+"));
     buffer_add(out, " ");
     buffer_add_bare_name(out, or_empty(profile_string(profile, frame  ? frame->function

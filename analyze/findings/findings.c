@@ -1,266 +1,195 @@
-#include "analyze/findings/diagnosis.h"
+#include "analyze/findings/findings.h"
 
-#include "analyze/base/strings.h"
-#include "analyze/model/site.h"
+#include "analyze/findings/arrays.h"
+#include "analyze/findings/problems.h"
+#include "analyze/findings/setting.h"
 
 #include <stdlib.h>
 
-/* The most specific first, which decides between equal savings. */
-static const struct rule rules[] = {
-    {"shared-gpu", find_shared_gpu, TRAFFIC_EVICTED, true, true},
-    {"false-sharing", find_false_sharing, TRAFFIC_BOUNCING, true, true},
-    {"host-only", find_host_only, TRAFFIC_COLD, false, true},
-    {"harmful-advice", find_harmful_advice, TRAFFIC_BOUNCING, false, true},
-    {"thrashing", find_thrashing, TRAFFIC_BOUNCING, false, true},
-    {"wasted-prefetch", find_wasted_prefetch, TRAFFIC_BOUNCING, false, true},
-    {"oversubscription", find_oversubscription, TRAFFIC_EVICTED, false, true},
-    {"gpu-bounce", find_gpu_bounce, TRAFFIC_BETWEEN_GPUS, false, true},
-    {"ping-pong", find_ping_pong, TRAFFIC_BOUNCING, false, true},
-    {"read-only-sharing", find_read_only_sharing, TRAFFIC_BOUNCING, false, true},
-    {"allocation-churn", find_allocation_churn, TRAFFIC_COLD, false, true},
-    {"gpu-first-touch", find_gpu_first_touch, TRAFFIC_COLD, false, false},
-    {"demand-migration", find_demand_migration, TRAFFIC_COLD, false, false},
-    {"remote-resident", find_remote_resident, TRAFFIC_COLD, false, false},
-};
+/* A problem is minor under one part in this many. */
+enum { MINOR_SHARE = 20 };
 
-enum memory_kind kind_of(const struct diagnosis *diagnosis) {
-    return ((const struct allocation *)profile_key(diagnosis->profile, TABLE_ALLOCATIONS,
-                                                   diagnosis->allocation))
-        ->kind;
+/* With a GPU for each rank, what they evict from one another would fit. */
+static void blame_sharing(struct finding_list *list, const struct profile *profile,
+                          const struct findings *findings) {
+    bool has_evictions = false;
+    for (size_t i = 0; i < list->all.count && findings->platform->has_gpu_for_each_rank; i++) {
+        struct claim *const claim = &list->all.items[i].claim;
+        if (claim->situation.trouble != TROUBLE_EVICTION ||
+            !map_get(&findings->sharing.devices,
+                     main_code(profile, &list->all.items[i].rows, MOVING).device)
+                 .number)
+            continue;
+        claim->situation.trouble = TROUBLE_SHARED_GPU;
+        claim->plan = plan_for(&claim->situation);
+        has_evictions = true;
+    }
+    if (has_evictions)
+        return;
+    struct claim claim = {.situation = {TROUBLE_SHARED_GPU, .platform = findings->platform},
+                          .has_cost = true};
+    claim.plan = plan_for(&claim.situation);
+    VECTOR_PUSH(&list->all, (struct finding){.claim = claim});
 }
 
-struct allocation_values size_of(const struct diagnosis *diagnosis) {
-    struct allocation_values values;
-    profile_values(diagnosis->profile, TABLE_ALLOCATIONS, diagnosis->allocation, &values);
-    values.instances = MAX(values.instances, 1);
-    return values;
+/* Whether a plan spares the pages even their first way to the GPU. */
+static bool covers_first_use(const struct plan *plan) {
+    const enum remedy first = plan->count ? plan->steps[0].remedy : REMEDY_COUNT;
+    return is_prefetch(first) || first == REMEDY_USE_PINNED || first == REMEDY_USE_HOST ||
+           first == REMEDY_HOIST || first == REMEDY_POOL || first == REMEDY_KEEP_ON_HOST;
 }
 
-struct tally with_way_out(struct facts facts, struct tally returns) {
-    const struct tally departures = facts_sum(facts, FACT_DEPARTURE);
-    const struct tally way_out = tally_times_of(&departures, returns.bytes);
-    tally_add(&returns, &way_out);
-    return returns;
-}
-
-void set_ranges(struct finding *finding, struct portion portion) {
-    free(finding->ranges);
-    finding->range_count = portion.count;
-    finding->ranges = portion.count ? allocate(portion.count, sizeof *finding->ranges) : NULL;
-    for (size_t i = 0; i < portion.count; i++)
-        finding->ranges[i] = portion.ranges[i];
-}
-
-/* The remedies that are done first, in any order. */
-static uint32_t first_remedies(const struct finding *finding) {
-    uint32_t remedies = 0;
-    for (size_t i = 0; i < finding->step_count && (i == 0 || finding->steps[i].joins_last); i++)
-        remedies |= 1U << finding->steps[i].remedy;
-    return remedies;
-}
-
-struct finding *add_finding(struct diagnosis *diagnosis, const struct tally *involved,
-                            struct situation *situation) {
-    VECTOR_PUSH(&diagnosis->findings->all,
-                (struct finding){.id = diagnosis->rule->id,
-                                 .precedence = diagnosis->precedence,
-                                 .allocation = diagnosis->allocation,
-                                 .family = diagnosis->family,
-                                 .traffic = diagnosis->rule->traffic,
-                                 .cost_ns = MAX(involved->stall_ns, involved->copy_ns),
-                                 .has_cost = true});
-    struct finding *const finding =
-        &diagnosis->findings->all.items[diagnosis->findings->all.count - 1];
-    advise(diagnosis, finding, situation, involved);
-    set_ranges(finding, situation->part);
-    finding->variant = first_remedies(finding) | (uint32_t)situation->language << REMEDY_COUNT;
-    if (diagnosis->allocation)
-        add_name(diagnosis, &finding->headline,
-                 allocation_label(diagnosis->profile, diagnosis->allocation));
-    return finding;
+/* A finding without remedies of its own is cured with its problem. */
+static void price(struct finding *finding, const struct claim *problem, const struct view *view,
+                  bool has_holes) {
+    struct claim *const claim = &finding->claim;
+    const struct claim *const curing = claim->plan.count > 0 ? claim : problem;
+    const struct tally involved = traffic_sum(
+        view->profile, &finding->rows,
+        (covers_first_use(&curing->plan) ? COSTLY : COSTLY & ~FIRST_USES) | LEG(ALLOCATION));
+    claim->saving = saving_of(view->run, &involved, plan_cure(&curing->plan, &curing->situation));
+    claim->saving.is_known &= finding->allocation != 0;
+    /* The records that were lost had their waits too, so more could be saved than was seen. */
+    claim->saving.is_bound &= !has_holes;
+    if (has_holes && saving_is_hidden(&claim->saving))
+        claim->saving = (struct saving){0};
+    /* The time in the allocating calls themselves is not recorded. */
+    if (claim->situation.trouble == TROUBLE_CHURN && claim->cost_ns + tally_wait_ns(&involved) == 0)
+        claim->has_cost = claim->saving.is_known = false;
 }
 
 static int compare_findings(const void *left, const void *right, void *profile) {
     const struct finding *const a = left;
     const struct finding *const b = right;
-    if (saving_likely_ns(&a->saving) != saving_likely_ns(&b->saving))
-        return COMPARE(saving_likely_ns(&b->saving), saving_likely_ns(&a->saving));
-    if (a->cost_ns != b->cost_ns)
-        return COMPARE(b->cost_ns, a->cost_ns);
-    if (a->precedence != b->precedence)
-        return COMPARE(a->precedence, b->precedence);
-    return a->allocation != b->allocation
-               ? profile_compare(profile, TABLE_ALLOCATIONS, a->allocation, b->allocation)
-               : profile_compare(profile, TABLE_ALLOCATIONS, a->family, b->family);
+    int order = claim_compare(&a->claim, &b->claim);
+    order =
+        order ? order : profile_compare(profile, TABLE_ALLOCATIONS, a->allocation, b->allocation);
+    return order ? order : COMPARE(a->claim.situation.pattern, b->claim.situation.pattern);
 }
 
-static void diagnose_run(struct diagnosis *diagnosis) {
-    for (uint32_t i = 0; i < COUNT_OF(rules); i++) {
-        diagnosis->rule = &rules[i];
-        diagnosis->precedence = i;
-        diagnosis->allocation = diagnosis->family = 0;
-        if (rules[i].is_for_run)
-            rules[i].find(diagnosis);
+static int compare_problems(const void *left, const void *right, void *context) {
+    (void)context;
+    const struct problem *const a = left;
+    const struct problem *const b = right;
+    const int order = claim_compare(&a->claim, &b->claim);
+    return order ? order : COMPARE(a->findings.items[0], b->findings.items[0]);
+}
+
+static void keep_selected(struct findings *findings, const struct finding_list *list,
+                          const struct problem_list *problems, const struct view *view,
+                          bool has_holes) {
+    struct map selected = {0};
+    for (size_t i = 0; i < view->cells.count && list->all.count > 0; i++) {
+        const struct cell *const cell =
+            profile_key(view->profile, view->table, view->cells.items[i]);
+        map_put_number(&selected, cell->allocation, 1);
     }
-}
-
-static void mark_secondary(const struct diagnosis *diagnosis) {
-    struct map explained = {0};
-    bool has_false_sharing = false;
-    for (size_t i = 0; i < diagnosis->findings->all.count; i++) {
-        struct finding *const finding = &diagnosis->findings->all.items[i];
-        const bool is_false_sharing = rules[finding->precedence].find == find_false_sharing;
-        finding->is_secondary = map_get(&explained, finding->allocation).number ||
-                                (has_false_sharing && !is_false_sharing &&
-                                 map_get(&diagnosis->clustered, finding->allocation).number);
-        has_false_sharing |= is_false_sharing;
-        if (rules[finding->precedence].explains_others && finding->step_count > 0)
-            map_put_number(&explained, finding->allocation, 1);
-    }
-    map_finish(&explained);
-}
-
-/* Says how an estimate divides, where one figure would mislead. */
-static void add_sides(struct finding *finding, const struct run *run) {
-    const struct saving *const saving = &finding->saving;
-    const uint64_t processes = MAX(run->active_processes, 1);
-    if (!saving->is_known || saving_is_at_most(saving))
-        return;
-    if (saving->gpu_ns > 0 && saving->host_ns > 0)
-        add_sentence(&finding->evidence, "The GPU would gain about %s, and the host %s.",
-                     duration_text(saving->gpu_ns / processes).text,
-                     duration_text(saving->host_ns / processes).text);
-    if (saving->hidden_ns > saving_likely_ns(saving) / 10)
-        add_sentence(&finding->evidence,
-                     "The saving leaves out %s for which a long kernel waited: other work probably "
-                     "hides that.",
-                     duration_text(saving->hidden_ns / processes).text);
-}
-
-static char *quote_of(const struct diagnosis *diagnosis, uint32_t allocation) {
-    const char *const text = source_of(diagnosis->sources, allocation)->text;
-    if (!text)
-        return NULL;
-    const struct allocation *const key =
-        profile_key(diagnosis->profile, TABLE_ALLOCATIONS, allocation);
-    struct buffer quote = {0};
-    add_name(
-        diagnosis, &quote,
-        file_name_of(profile_string(diagnosis->profile, key->caller ? key->caller : key->site)));
-    buffer_printf(&quote, ": %s", text);
-    return buffer_release(&quote);
-}
-
-static void index_names(struct diagnosis *diagnosis) {
-    const struct profile *const profile = diagnosis->profile;
-    for (uint32_t id = 1; id <= profile_count(profile, TABLE_ALLOCATIONS); id++) {
-        const struct allocation *const key = profile_key(profile, TABLE_ALLOCATIONS, id);
-        struct allocation_values values;
-        if (is_named_by_line(key))
-            map_put_number(&diagnosis->line_names, key->name, 1);
-        const uint32_t line = key->caller ? key->caller : key->site;
-        map_put_number(&diagnosis->rows_by_line, line,
-                       map_get(&diagnosis->rows_by_line, line).number + 1);
-        if (!key->caller)
+    for (size_t i = 0; i < list->all.count; i++) {
+        struct finding *const finding = &list->all.items[i];
+        if (finding->allocation && !map_get(&selected, finding->allocation).number) {
+            free(finding->rows.all.items);
             continue;
-        profile_values(profile, TABLE_ALLOCATIONS, id, &values);
-        map_put_number(&diagnosis->site_instances, key->site,
-                       instances_at_site(diagnosis, key->site) + MAX(values.instances, 1));
+        }
+        price(finding, &problems->all.items[finding->problem].claim, view, has_holes);
+        VECTOR_PUSH(&findings->all, *finding);
     }
+    map_finish(&selected);
+    VECTOR_SORT(&findings->all, compare_findings, view->profile);
 }
 
-/* The records that were lost had their waits too, so more could be saved than was seen. */
-static void withdraw_bound(struct saving *saving) {
-    saving->is_bound = false;
-    if (saving_is_hidden(saving)) /* a bound was all that could be said */
-        *saving = (struct saving){0};
+static void join_problem(struct problem *problem, const struct finding *finding, uint32_t index) {
+    problem->claim.has_cost |= finding->claim.has_cost;
+    problem->claim.bytes += finding->claim.bytes;
+    problem->claim.cost_ns += finding->claim.cost_ns;
+    saving_add(&problem->claim.saving, &finding->claim.saving);
+    VECTOR_PUSH(&problem->findings, index);
 }
 
-static void withdraw_bounds(struct findings *findings) {
-    withdraw_bound(&findings->total);
-    for (size_t i = 0; i < findings->all.count; i++)
-        withdraw_bound(&findings->all.items[i].saving);
+static void list_problems(struct findings *findings, const struct problem_list *problems) {
+    for (int dragged = 0; dragged <= 1; dragged++) {
+        for (uint32_t i = 0; i < findings->all.count; i++) {
+            const struct finding *const finding = &findings->all.items[i];
+            if (is_dragged(finding) == dragged)
+                join_problem(&problems->all.items[finding->problem], finding, i);
+        }
+    }
+    for (size_t i = 0; i < problems->all.count; i++) {
+        if (problems->all.items[i].findings.count > 0)
+            VECTOR_PUSH(&findings->problems, problems->all.items[i]);
+    }
+    VECTOR_SORT(&findings->problems, compare_problems, NULL);
+}
+
+/* No finding can speak of traffic that has no cause or no owner. */
+static bool is_mostly_unexplained(const struct view *view) {
+    struct metrics unowned = {0};
+    for (size_t i = 0; i < view->cells.count; i++) {
+        const struct cell *const cell =
+            profile_key(view->profile, view->table, view->cells.items[i]);
+        const struct allocation *const allocation =
+            profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
+        if (allocation->kind == KIND_UNATTRIBUTED) {
+            const struct metrics part = view_cell_metrics(view, i);
+            metrics_add(&unowned, &part);
+        }
+    }
+    return time_lost(&unowned) > time_lost(&view->totals) / 2 ||
+           view->totals.value[METRIC_UNKNOWN_CAUSE_BYTES] > metrics_bytes_moved(&view->totals) / 2;
+}
+
+static void sum_savings(struct findings *findings, const struct view *view, bool has_holes) {
+    const struct run *const run = view->run;
+    struct saving *const total = &findings->total;
+    findings->has_unknown_saving = is_mostly_unexplained(view);
+    for (size_t i = 0; i < findings->all.count; i++) {
+        saving_add(total, &findings->all.items[i].claim.saving);
+        findings->has_unknown_saving |= !findings->all.items[i].claim.saving.is_known;
+    }
+    total->is_known =
+        !run->lacks_waits && is_measured(&view->totals, METRIC_HTOD_BYTES) &&
+        (saving_likely_ns(total) + total->hidden_ns > 0 || !findings->has_unknown_saving);
+    /* A process's GPUs may all have waited at once. */
+    total->is_bound |= !has_holes && total->gpu_ns > 0 &&
+                       profile_count(view->profile, TABLE_DEVICE_USERS) > run->active_processes;
 }
 
 void findings_init(struct findings *findings, const struct view *view,
-                   const struct fact_index *facts, size_t name_width) {
-    *findings = (struct findings){0};
-    const struct profile *const profile = view->profile;
-    struct diagnosis diagnosis = {
-        profile,  view->run,  facts,
-        findings, name_width, .is_filtered = filters_dimensions(&view->options.filters) != 0};
-    for (size_t i = 0; i < view->cells.count; i++) {
-        const struct cell *const cell = profile_key(profile, view->table, view->cells.items[i]);
-        if (facts_of(facts, cell->allocation).count > 0)
-            map_put_number(&diagnosis.selected, cell->allocation, 1);
-    }
-    struct sources sources = {.profile = profile};
-    diagnosis.sources = &sources;
-    run_setting_init(&diagnosis.setting, facts, view->run);
-    index_names(&diagnosis);
-    diagnose_allocations(&diagnosis, rules, COUNT_OF(rules));
-    diagnose_run(&diagnosis);
-    VECTOR_SORT(&findings->all, compare_findings, profile);
-    mark_secondary(&diagnosis);
-    sum_savings(findings, view, rules);
-    if (facts->has_holes)
-        withdraw_bounds(findings);
-    for (size_t i = 0; i < findings->all.count; i++) {
-        add_offsets(&diagnosis, &findings->all.items[i]);
-        add_sides(&findings->all.items[i], view->run);
-        findings->all.items[i].quote = quote_of(&diagnosis, findings->all.items[i].allocation);
-    }
-    const uint32_t beyond_reach = DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(DEVICE);
-    for (size_t i = 0;
-         filters_dimensions(&view->options.filters) & beyond_reach && i < findings->all.count; i++)
-        buffer_add(&findings->all.items[i].headline, ", over the whole run");
-    map_finish(&diagnosis.selected);
-    map_finish(&diagnosis.clustered);
-    map_finish(&diagnosis.site_instances);
-    map_finish(&diagnosis.line_names);
-    map_finish(&diagnosis.rows_by_line);
-    sources_finish(&sources);
-    run_setting_finish(&diagnosis.setting);
-}
-
-void finding_finish(struct finding *finding) {
-    buffer_finish(&finding->headline);
-    buffer_finish(&finding->evidence);
-    advice_text_finish(&finding->advice);
-    free(finding->quote);
-    free(finding->steps);
-    free(finding->ranges);
+                   const struct fact_index *facts) {
+    *findings = (struct findings){.platform = allocate(1, sizeof *findings->platform)};
+    struct run_setting setting;
+    run_setting_init(&setting, findings->platform, facts, view->run);
+    gpu_sharing_init(&findings->sharing, view->profile);
+    findings->platform->has_gpu_for_each_rank = findings->sharing.has_gpu_for_each_rank;
+    struct finding_list list = find_in_arrays(&setting);
+    if (findings->sharing.devices.count > 0)
+        blame_sharing(&list, view->profile, findings);
+    const struct problem_list problems = group_findings(&list, view->profile);
+    keep_selected(findings, &list, &problems, view, facts->has_holes);
+    list_problems(findings, &problems);
+    sum_savings(findings, view, facts->has_holes);
+    free(problems.all.items);
+    free(list.all.items);
+    run_setting_finish(&setting);
 }
 
 void findings_finish(struct findings *findings) {
     for (size_t i = 0; i < findings->all.count; i++)
-        finding_finish(&findings->all.items[i]);
+        free(findings->all.items[i].rows.all.items);
+    for (size_t i = 0; i < findings->problems.count; i++)
+        free(findings->problems.items[i].findings.items);
     free(findings->all.items);
+    free(findings->problems.items);
+    free(findings->platform);
+    gpu_sharing_finish(&findings->sharing);
     *findings = (struct findings){0};
 }
 
-void buffer_add_gain(struct buffer *out, const struct run *run, const struct finding *finding) {
-    if (finding->saving.is_known) {
-        buffer_add(out, "saves ");
-        buffer_add_saving(out, run, &finding->saving);
-        buffer_add(out,
-                   saving_is_hidden(&finding->saving) ? ", probably hidden behind other work" : "");
-    } else if (finding->has_cost && finding->cost_ns > 0) {
-        buffer_printf(out, "cost %s, saving unknown", duration_text(finding->cost_ns).text);
-    } else {
-        buffer_add(out, "saving unknown");
-    }
-}
-
-bool finding_is_minor(const struct findings *findings, const struct finding *finding,
+bool problem_is_minor(const struct findings *findings, const struct problem *problem,
                       const struct view *view) {
-    return !finding->is_always_shown && finding->has_cost &&
-           finding->cost_ns < time_lost(&view->totals) / 100 &&
-           saving_likely_ns(&finding->saving) <= saving_likely_ns(&findings->total) / 100;
-}
-
-void buffer_add_advice(struct buffer *out, const struct finding *finding) {
-    const struct advice_text *const advice = &finding->advice;
-    buffer_printf(out, "%s%s%s", buffer_string(&advice->lead), advice->alternatives.size ? " " : "",
-                  buffer_string(&advice->alternatives));
+    const struct claim *const claim = &problem->claim;
+    if (claim->situation.trouble == TROUBLE_SHARED_GPU)
+        return false;
+    return claim->saving.is_known && saving_likely_ns(&findings->total) > 0
+               ? saving_likely_ns(&claim->saving) < saving_likely_ns(&findings->total) / MINOR_SHARE
+               : claim->has_cost && claim->cost_ns < time_lost(&view->totals) / MINOR_SHARE;
 }

@@ -1,7 +1,5 @@
 #include "analyze/findings/saving.h"
 
-#include "analyze/base/units.h"
-
 struct saving saving_of(const struct run *run, const struct tally *involved, enum cure cure) {
     if (cure == CURE_UNKNOWN || run->lacks_waits)
         return (struct saving){0};
@@ -14,9 +12,11 @@ struct saving saving_of(const struct run *run, const struct tally *involved, enu
                            .is_bound = cure == CURE_AT_BEST_REMOVES};
 }
 
-void buffer_add_saving(struct buffer *out, const struct run *run, const struct saving *saving) {
-    const uint64_t ns = saving_shown_ns(saving) / MAX(run->active_processes, 1);
-    buffer_printf(out, "%s %s", saving_qualifier(saving), duration_text(ns).text);
-    if (run->active_processes > 1)
-        buffer_add(out, run->active_processes == run->ranks.count ? " per rank" : " per process");
+void saving_add(struct saving *sum, const struct saving *part) {
+    sum->gpu_ns += part->gpu_ns;
+    sum->host_ns += part->host_ns;
+    sum->hidden_ns += part->hidden_ns;
+    sum->bound_ns += part->is_bound ? saving_likely_ns(part) : 0;
+    sum->is_known |= part->is_known;
+    sum->is_bound = 2 * sum->bound_ns > saving_likely_ns(sum);
 }

@@ -3,12 +3,12 @@
 #define UM_FINDINGS_SAVING_H
 
 #include "analyze/advice/plan.h"
-#include "analyze/base/buffer.h"
 #include "analyze/model/run.h"
 
 struct saving {
     uint64_t gpu_ns, host_ns;
     uint64_t hidden_ns; /* further GPU waits, which other work probably hides */
+    uint64_t bound_ns;  /* of a sum: how much of it is "at most" */
     bool is_known;
     bool is_bound; /* "at most" */
 };
@@ -28,10 +28,6 @@ static inline bool saving_is_at_most(const struct saving *saving) {
     return saving->is_bound || saving_is_hidden(saving);
 }
 
-static inline const char *saving_qualifier(const struct saving *saving) {
-    return saving_is_at_most(saving) ? "at most" : "about";
-}
-
 /* A bound takes in what is hidden, and an estimate leaves it out. */
 static inline uint64_t saving_gpu_ns(const struct saving *saving) {
     return saving->gpu_ns + (saving_is_at_most(saving) ? saving->hidden_ns : 0);
@@ -41,7 +37,7 @@ static inline uint64_t saving_shown_ns(const struct saving *saving) {
     return saving_gpu_ns(saving) + saving->host_ns;
 }
 
-/* "about 12 ms", "at most 3 s per rank". The saving must be known. */
-void buffer_add_saving(struct buffer *out, const struct run *run, const struct saving *saving);
+/* The sum is a bound if most of it is. */
+void saving_add(struct saving *sum, const struct saving *part);
 
 #endif

@@ -1,13 +1,6 @@
-#include "analyze/findings/diagnosis.h"
+#include "analyze/findings/shared_gpu.h"
 
 #include <stdlib.h>
-
-enum { RANKS_LISTED = 8 };
-
-struct sharing {
-    struct map devices; /* that several ranks of one run use */
-    struct buffer example;
-};
 
 static const struct process *process_of(const struct profile *profile, uint32_t user) {
     const struct device_user *const key = profile_key(profile, TABLE_DEVICE_USERS, user);
@@ -19,9 +12,8 @@ static uint32_t device_of(const struct profile *profile, uint32_t user) {
 }
 
 /* `users` are those of one device, in order of rank. */
-static void check_device(const struct diagnosis *diagnosis, struct sharing *sharing,
+static void check_device(const struct profile *profile, struct gpu_sharing *sharing,
                          const uint32_t *users, size_t count) {
-    const struct profile *const profile = diagnosis->profile;
     struct map last_ranks = {0}; /* by run */
     uint32_t shared_run = 0;
     bool is_shared = false;
@@ -37,47 +29,16 @@ static void check_device(const struct diagnosis *diagnosis, struct sharing *shar
         return;
     const uint32_t device = device_of(profile, users[0]);
     map_put_number(&sharing->devices, device, 1);
-    if (sharing->example.size > 0)
+    if (sharing->example)
         return;
-    buffer_printf(&sharing->example, "GPU %u is used by ranks",
-                  diagnosis->run->device_numbers[device]);
-    for (size_t i = 0, listed = 0; i < count && listed <= RANKS_LISTED; i++) {
+    sharing->example = device;
+    for (size_t i = 0; i < count; i++) {
         const struct process *const process = process_of(profile, users[i]);
-        if (process->run != shared_run ||
-            (listed > 0 && process->rank == process_of(profile, users[i - 1])->rank))
-            continue;
-        buffer_add(&sharing->example, listed > 0 ? ", " : " ");
-        if (listed++ < RANKS_LISTED)
-            buffer_add_number(&sharing->example, process->rank);
-        else
-            buffer_add(&sharing->example, "...");
+        if (process->run == shared_run &&
+            (sharing->ranks.count == 0 ||
+             process->rank != sharing->ranks.items[sharing->ranks.count - 1]))
+            VECTOR_PUSH(&sharing->ranks, process->rank);
     }
-}
-
-/* Also makes the allocation that was evicted most the subject. */
-static struct tally evictions_on(struct diagnosis *diagnosis, const struct map *devices,
-                                 uint64_t *evicted) {
-    const struct profile *const profile = diagnosis->profile;
-    struct tally involved = {0};
-    uint64_t most = 0;
-    for (uint32_t id = 1; id <= profile_count(profile, TABLE_FACTS); id++) {
-        const struct fact_key *const key = profile_key(profile, TABLE_FACTS, id);
-        if ((key->fact != FACT_EVICTION && key->fact != FACT_REFETCH) ||
-            !map_get(devices, key->device).number ||
-            !map_get(&diagnosis->selected, key->allocation).number)
-            continue;
-        struct tally tally;
-        profile_values(profile, TABLE_FACTS, id, &tally);
-        tally_add(&involved, &tally);
-        *evicted += key->fact == FACT_EVICTION ? tally.bytes : 0;
-        if (tally.bytes > most ||
-            (tally.bytes == most && profile_compare(profile, TABLE_ALLOCATIONS, key->allocation,
-                                                    diagnosis->allocation) < 0)) {
-            most = tally.bytes;
-            diagnosis->allocation = key->allocation;
-        }
-    }
-    return involved;
 }
 
 struct node {
@@ -125,43 +86,21 @@ static bool has_gpu_for_each_rank(const struct profile *profile) {
     return has_enough;
 }
 
-void find_shared_gpu(struct diagnosis *diagnosis) {
-    const struct profile *const profile = diagnosis->profile;
+void gpu_sharing_init(struct gpu_sharing *sharing, const struct profile *profile) {
+    *sharing = (struct gpu_sharing){0};
     const uint32_t count = profile_count(profile, TABLE_DEVICE_USERS);
     uint32_t *const users = sorted_ids(profile, TABLE_DEVICE_USERS);
-    struct sharing sharing = {0};
     for (uint32_t first = 0, next; first < count; first = next) {
         for (next = first + 1;
              next < count && device_of(profile, users[next]) == device_of(profile, users[first]);)
             next++;
-        check_device(diagnosis, &sharing, users + first, next - first);
+        check_device(profile, sharing, users + first, next - first);
     }
-    if (sharing.devices.count > 0) {
-        uint64_t evicted = 0;
-        const struct tally involved = evictions_on(diagnosis, &sharing.devices, &evicted);
-        struct situation situation = {PROBLEM_SHARED_GPU, .is_evicted = evicted > 0};
-        situation.platform.has_gpu_for_each_rank = has_gpu_for_each_rank(profile);
-        diagnosis->facts = facts_of(diagnosis->index, diagnosis->allocation);
-        struct finding *const finding = add_finding(diagnosis, &involved, &situation);
-        finding->is_always_shown = true;
-        finding->saving.is_known &= evicted > 0;
-        buffer_add(&finding->headline, diagnosis->allocation
-                                           ? " is evicted from a GPU that several ranks share"
-                                           : "Several ranks share a GPU");
-        add_sentence(&finding->evidence, "%s.", sharing.example.data);
-        if (sharing.devices.count > 1)
-            add_sentence(&finding->evidence, "%zu GPUs are shared.", sharing.devices.count);
-        if (evicted > 0)
-            add_sentence(&finding->evidence, "%s was evicted there; ranks compete for its memory.",
-                         bytes_text(evicted).text);
-        else
-            add_sentence(&finding->evidence,
-                         "No eviction was recorded, but a larger problem would cause some.");
-        if (!situation.platform.has_gpu_for_each_rank)
-            add_sentence(&finding->evidence,
-                         "The ranks on a node outnumber the GPUs that they can see.");
-    }
-    map_finish(&sharing.devices);
-    buffer_finish(&sharing.example);
+    sharing->has_gpu_for_each_rank = sharing->example && has_gpu_for_each_rank(profile);
     free(users);
+}
+
+void gpu_sharing_finish(struct gpu_sharing *sharing) {
+    map_finish(&sharing->devices);
+    free(sharing->ranks.items);
 }

@@ -1,50 +1,50 @@
-/* A profile's facts, found by allocation. */
+/* A profile's facts, ranges and traffic, found by allocation. */
 #ifndef UM_MODEL_FACT_INDEX_H
 #define UM_MODEL_FACT_INDEX_H
 
 #include "analyze/model/profile.h"
 
-struct fact_index {
-    const struct profile *profile;
-    uint32_t *ids; /* by allocation, then fact */
-    size_t count;
-    uint32_t *range_ids; /* of TABLE_RANGES, by allocation */
-    /* Records are missing from the middle of some log, so that a fact's absence shows nothing. */
-    bool has_holes;
-};
-
-/* Some rows of TABLE_FACTS, in order of fact. It does not own the ids. */
-struct facts {
-    const struct profile *profile;
+/* Some rows of one table. It does not own the ids. */
+struct row_ids {
     const uint32_t *ids;
     size_t count;
+};
+
+struct fact_index {
+    const struct profile *profile;
+    /* Each has all of its table's ids, by allocation. Traffic then goes by class and pattern. */
+    uint32_t *facts, *ranges, *traffic;
+    /* Records are missing from the middle of some log, so that an event's absence shows nothing. */
+    bool has_holes;
 };
 
 void fact_index_init(struct fact_index *index, const struct profile *profile);
 void fact_index_finish(struct fact_index *index);
 
-struct facts facts_of(const struct fact_index *index, uint32_t allocation);
-const uint32_t *ranges_of(const struct fact_index *index, uint32_t allocation, size_t *count);
-struct facts facts_only(struct facts facts, enum fact fact);
-struct tally facts_sum(struct facts facts, enum fact fact);
+/* Of TABLE_FACTS, TABLE_RANGES or TABLE_TRAFFIC. */
+struct row_ids rows_of(const struct fact_index *index, enum table table, uint32_t allocation);
 
-static inline const struct fact_key *facts_key(struct facts facts, size_t index) {
-    return profile_key(facts.profile, TABLE_FACTS, facts.ids[index]);
+struct tally fact_sum(const struct fact_index *index, uint32_t allocation, enum fact fact);
+
+/* The row of a fact with the most bytes, then the highest count; NULL where there is none. */
+const struct fact_key *fact_heaviest(const struct fact_index *index, uint32_t allocation,
+                                     enum fact fact);
+
+static inline const struct traffic_key *traffic_key_at(const struct profile *profile, uint32_t id) {
+    return profile_key(profile, TABLE_TRAFFIC, id);
 }
 
-static inline struct tally facts_tally(struct facts facts, size_t index) {
+static inline struct tally tally_at(const struct profile *profile, enum table table, uint32_t id) {
     struct tally tally;
-    profile_values(facts.profile, TABLE_FACTS, facts.ids[index], &tally);
+    profile_values(profile, table, id, &tally);
     return tally;
 }
 
-/* The row with the most bytes, then the highest count, of those that have a count; NULL where there
- * is none. A row whose wait is probably hidden comes last, since a fix there gains little. */
-const struct fact_key *facts_heaviest(struct facts facts, enum fact fact);
-
-/* Likewise, leaving out one device unless that is 0. */
-const struct fact_key *facts_heaviest_elsewhere(struct facts facts, enum fact fact,
-                                                uint32_t device);
+/* How much of it was on the host in the samples taken while kernels ran; 0 without any. */
+static inline uint64_t busy_percent_on_host(const struct fact_index *index, uint32_t allocation) {
+    return prorate(100, fact_sum(index, allocation, FACT_SAMPLED_BUSY_ON_HOST).bytes,
+                   fact_sum(index, allocation, FACT_SAMPLED_BUSY).bytes);
+}
 
 /* From samples: shares are averages over sweeps, and movement is net between sweeps. */
 struct residency {

@@ -68,9 +68,9 @@ enum language language_of_run(const struct profile *profile) {
     enum language found = LANGUAGE_UNKNOWN;
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_FRAMES); id++)
         found = MAX(found, language_of_frame(profile, id));
-    for (uint32_t id = 1, last = 0; id <= profile_count(profile, TABLE_FACTS); id++) {
+    for (uint32_t id = 1, last = 0; id <= profile_count(profile, TABLE_TRAFFIC); id++) {
         const uint32_t kernel =
-            ((const struct fact_key *)profile_key(profile, TABLE_FACTS, id))->kernel;
+            ((const struct traffic_key *)profile_key(profile, TABLE_TRAFFIC, id))->code.kernel;
         if (kernel != 0 && kernel != last)
             found = MAX(found, shown_by(function_signs, profile, last = kernel));
     }

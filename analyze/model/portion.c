@@ -69,29 +69,36 @@ static struct portion portion_from(struct weighed_range *ranges, size_t count, u
     return part;
 }
 
-struct portion portion_of(const struct fact_index *index, uint32_t allocation, uint32_t marks) {
+struct portion portion_of(const struct fact_index *index, uint32_t allocation, uint32_t sets) {
     const struct profile *const profile = index->profile;
     struct allocation_values values;
     profile_values(profile, TABLE_ALLOCATIONS, allocation, &values);
-    size_t count = 0;
-    const uint32_t *const ids =
-        values.whole_marks & marks ? NULL : ranges_of(index, allocation, &count);
+    const struct row_ids rows = rows_of(index, TABLE_RANGES, allocation);
     VECTOR(struct weighed_range) ranges = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct range_key *const key = profile_key(profile, TABLE_RANGES, ids[i]);
+    for (size_t i = 0; i < rows.count && !(values.whole_marks & sets); i++) {
+        const struct range_key *const key = profile_key(profile, TABLE_RANGES, rows.ids[i]);
         struct weighed_range range = {
             (uint64_t)key->first * GRAIN_SIZE,
             .end = MIN(((uint64_t)key->first + key->count) * GRAIN_SIZE, values.size_bytes)};
-        profile_values(profile, TABLE_RANGES, ids[i], &range.values);
-        if (key->mark < MARK_COUNT && marks >> key->mark & 1 && range.offset < range.end)
+        profile_values(profile, TABLE_RANGES, rows.ids[i], &range.values);
+        if (key->set < SET_COUNT && sets >> key->set & 1 && range.offset < range.end)
             VECTOR_PUSH(&ranges, range);
     }
     const struct portion part = ranges.count
                                     ? portion_from(ranges.items, ranges.count, values.size_bytes)
                                     : (struct portion){0};
     free(ranges.items);
-    return index->has_holes ? (struct portion){.is_unknown = part.bytes > 0 || part.is_scattered}
-                            : part;
+    return part;
+}
+
+struct portion portions_join(const struct portion *a, const struct portion *b) {
+    struct weighed_range ranges[2 * PORTION_RANGES_MAX];
+    for (size_t i = 0; i < a->count + b->count; i++) {
+        const struct byte_range range = i < a->count ? a->ranges[i] : b->ranges[i - a->count];
+        ranges[i] = (struct weighed_range){
+            range.offset, range.offset + range.bytes, {range.bytes, range.bytes}};
+    }
+    return portion_from(ranges, a->count + b->count, UINT64_MAX);
 }
 
 static bool is_pool_code(const struct profile *profile, const struct frame *frame) {
@@ -114,15 +121,27 @@ static bool is_made_by_pool(const struct profile *profile, const struct allocati
     return false;
 }
 
-static size_t kernels_using(struct facts facts) {
+static bool is_about_all(const struct traffic_key *key) {
+    const pattern bits = pattern_of(key);
+    return key->class != CLASS_COLD
+               ? !(bits & IS_PART)
+               : (bits & (FAULTS_TO_GPU | IS_PART)) == FAULTS_TO_GPU ||
+                     (bits & (FAULTS_TO_HOST | IS_PART_ON_HOST)) == FAULTS_TO_HOST;
+}
+
+static bool is_used_in_parts_by_several(const struct fact_index *index, uint32_t allocation) {
+    const struct row_ids rows = rows_of(index, TABLE_TRAFFIC, allocation);
     struct map kernels = {0};
-    for (size_t i = 0; i < facts.count; i++) {
-        if (facts_key(facts, i)->kernel)
-            map_put_number(&kernels, facts_key(facts, i)->kernel, 1);
+    bool has_whole_use = false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct traffic_key *const key = traffic_key_at(index->profile, rows.ids[i]);
+        has_whole_use |= is_about_all(key);
+        if (key->code.kernel)
+            map_put_number(&kernels, key->code.kernel, 1);
     }
     const size_t count = kernels.count;
     map_finish(&kernels);
-    return count;
+    return count >= POOL_USERS_MIN && !has_whole_use && !index->has_holes;
 }
 
 /* Without a name to go by: a round size, several kernels, and an end that nothing has used yet. */
@@ -141,5 +160,5 @@ bool looks_like_pool(const struct fact_index *index, uint32_t allocation) {
     for (size_t i = 0; i < used.count; i++)
         end = MAX(end, used.ranges[i].offset + used.ranges[i].bytes);
     return values.size_bytes % (1 << 20) == 0 && end > 0 && end <= values.size_bytes / 4 * 3 &&
-           kernels_using(facts_of(index, allocation)) >= POOL_USERS_MIN;
+           is_used_in_parts_by_several(index, allocation);
 }

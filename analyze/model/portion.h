@@ -16,11 +16,13 @@ struct portion {
     size_t count;                                 /* 0 where the offsets are not known */
     uint64_t bytes;
     bool is_scattered; /* most of what the ranges hold is not concerned */
-    bool is_unknown;   /* records were lost, and those that are left show only a part */
 };
 
-/* The pages that have any of a set of marks, in any instance. */
-struct portion portion_of(const struct fact_index *index, uint32_t allocation, uint32_t marks);
+/* The pages that are in some sets, in any instance that gave ranges. `sets` has a bit for each. */
+struct portion portion_of(const struct fact_index *index, uint32_t allocation, uint32_t sets);
+
+/* The ranges of both. */
+struct portion portions_join(const struct portion *a, const struct portion *b);
 
 /* Whether an unnamed allocation seems to be handed out in pieces that nobody has named. */
 bool looks_like_pool(const struct fact_index *index, uint32_t allocation);

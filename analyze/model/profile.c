@@ -56,7 +56,13 @@ static const struct schema schemas[TABLE_COUNT] = {
     [TABLE_FACTS] = {KEY(fact_key), VALUES(struct tally), .required = 1,
                      .references = {TABLE_ALLOCATIONS, N, TABLE_REGIONS, S, TABLE_STACKS, S,
                                     TABLE_DEVICES, TABLE_ALLOCATIONS},
-                     .merges = {COLUMN(tally, peak) = MERGE_MAX}},
+                     .merges = TALLY_MERGES},
+    [TABLE_TRAFFIC] = {KEY(traffic_key), VALUES(struct tally), .required = 1,
+                       .references = {TABLE_ALLOCATIONS, N, N, N, N, TABLE_REGIONS, S, TABLE_STACKS,
+                                      TABLE_STACKS, S, TABLE_DEVICES},
+                       .merges = TALLY_MERGES},
+    [TABLE_ROOMS] = {KEY(room_key), VALUES(struct room_values), .references = {TABLE_STACKS},
+                     .merges = {MERGE_MAX, MERGE_MAX, MERGE_MAX, MERGE_MAX, MERGE_MAX}},
     [TABLE_NOTES] = {KEY(note), VALUES(uint64_t), .references = {S, S, S, S, TABLE_PROCESSES}},
     [TABLE_METADATA] = SETTING_SCHEMA,
     [TABLE_PROPERTIES] = SETTING_SCHEMA,
@@ -68,16 +74,25 @@ static const struct schema schemas[TABLE_COUNT] = {
 };
 
 void profile_init(struct profile *profile, uint32_t dimensions) {
-    *profile = (struct profile){.dimensions = dimensions};
+    *profile =
+        (struct profile){.dimensions = dimensions, .roles = allocate(1, sizeof *profile->roles)};
     for (enum table table = 0; table < TABLE_COUNT; table++)
         relation_init(&profile->tables[table], &schemas[table]);
 }
 
 void profile_finish(struct profile *profile) {
     interner_finish(&profile->strings);
+    free(profile->roles ? profile->roles->known.items : NULL);
+    free(profile->roles);
     free(profile->settled_rows);
     for (enum table table = 0; table < TABLE_COUNT && profile->tables[table].schema; table++)
         relation_finish(&profile->tables[table]);
+}
+
+struct relation profile_take_table(struct profile *profile, enum table table) {
+    const struct relation old = profile->tables[table];
+    relation_init(&profile->tables[table], old.schema);
+    return old;
 }
 
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t length) {

@@ -46,6 +46,8 @@ enum table {
     TABLE_RANGES,
     TABLE_SOURCES,
     TABLE_PRESENCES,
+    TABLE_TRAFFIC,
+    TABLE_ROOMS,
     TABLE_COUNT,
 };
 
@@ -126,7 +128,7 @@ struct allocation_values {
     uint64_t instances;
     uint64_t total_bytes; /* of all instances */
     uint64_t traits;      /* enum allocation_trait */
-    uint64_t whole_marks; /* a bit for each mark that covered some instance */
+    uint64_t whole_marks; /* a bit for each page_set whose ranges cannot be given */
     /* Bit N is about the frame N calls out from the site, and bit 63 about all further ones. */
     uint64_t parts_at;    /* there it left the path of another allocation that was alive */
     uint64_t launches_at; /* that frame's call also launched kernels */
@@ -136,15 +138,17 @@ enum allocation_trait {
     ALLOCATION_IS_VIEW = 1 << 0, /* of Kokkos */
     ALLOCATION_HAS_PIECES = 1 << 1,
     ALLOCATION_IS_POOLED = 1 << 2, /* in a CUDA memory pool */
+    ALLOCATION_MEETS_GPU = 1 << 3, /* some record or call ties an instance to one */
 };
 
 static inline uint64_t frame_bit(uint32_t distance) {
     return UINT64_C(1) << MIN(distance, 63);
 }
 
-/* Grains, counted from an allocation's start, among which lie pages with a mark. */
+/* Grains, counted from an allocation's start, among which lie the pages of a page_set. Only
+ * instances that have other pages too give any. */
 struct range_key {
-    uint32_t allocation, mark, first, count;
+    uint32_t allocation, set, first, count;
 };
 struct range_values {
     uint64_t marked_bytes; /* in any one instance */
@@ -182,9 +186,22 @@ static inline struct cell cell_keeping(struct cell cell, uint32_t dimensions) {
                          dimensions & DIMENSION(RANK) ? cell.rank : 0};
 }
 
-/* Its values are a struct tally. partner is a name. pool is the allocation that a piece lay in. */
+/* Its values are a struct tally, as are those of a traffic_key. partner is a name. Only summaries
+ * of format 1 set the other columns. */
 struct fact_key {
     uint32_t allocation, fact, region, kernel, stack, partner, device, pool;
+};
+
+/* The peaks that one process's evictions showed. The key is the stack of the line that had the most
+ * cudaMalloc memory then. */
+struct room_key {
+    uint32_t device_site;
+};
+struct room_values {
+    uint64_t room_bytes;    /* the managed memory that a GPU held */
+    uint64_t evicted_bytes; /* what had been evicted and had not come back */
+    uint64_t excess_bytes;  /* the part of that which came back later */
+    uint64_t device_bytes, device_site_bytes;
 };
 
 /* Code that ran: a region that was entered, or a kernel with its region and GPU. */
@@ -212,6 +229,11 @@ struct setting {
     uint32_t key, value;
 };
 
+/* By frame id - 1: its enum frame_role plus 1, or 0. */
+struct frame_roles {
+    VECTOR(uint8_t) known;
+};
+
 struct profile {
     uint32_t dimensions; /* that its cells keep apart */
     bool folds_regions;  /* those whose names differ only by a number are one */
@@ -221,11 +243,15 @@ struct profile {
     const char *const *skipped_frames;
     /* The folders whose files the reader lets us quote, in the same form. */
     const char *const *source_folders;
+    struct frame_roles *roles; /* what site.c has worked out so far */
     uint32_t *settled_rows; /* by the id that an allocation had before rows_settle; may be NULL */
 };
 
 void profile_init(struct profile *profile, uint32_t dimensions);
 void profile_finish(struct profile *profile);
+
+/* Leaves the table empty. The caller finishes the result. */
+struct relation profile_take_table(struct profile *profile, enum table table);
 
 /* Empty text gives 0. Bytes that are not UTF-8 are escaped. */
 uint32_t profile_add_text(struct profile *profile, const char *text, size_t length);

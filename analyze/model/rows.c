@@ -147,15 +147,9 @@ struct renaming {
     struct map partners;        /* name << 32 | stack -> name */
 };
 
-static struct relation take_table(struct profile *profile, enum table table) {
-    const struct relation old = profile->tables[table];
-    relation_init(&profile->tables[table], old.schema);
-    return old;
-}
-
 static void rebuild_allocations(struct profile *profile, const struct paths *paths,
                                 struct renaming *renaming) {
-    struct relation old = take_table(profile, TABLE_ALLOCATIONS);
+    struct relation old = profile_take_table(profile, TABLE_ALLOCATIONS);
     uint32_t *const ids = renaming->ids[TABLE_ALLOCATIONS] =
         allocate(paths->all.count + 1, sizeof *ids);
     for (size_t i = 0; i < paths->all.count; i++) {
@@ -171,7 +165,7 @@ static void rebuild_allocations(struct profile *profile, const struct paths *pat
     relation_finish(&old);
 }
 
-static void rename_partner(const struct renaming *renaming, struct fact_key *key) {
+static void rename_partner(const struct renaming *renaming, struct code *key) {
     if (key->partner == 0 || key->stack == 0)
         return;
     const uint64_t name =
@@ -181,12 +175,12 @@ static void rename_partner(const struct renaming *renaming, struct fact_key *key
 }
 
 static void rebuild(struct profile *profile, enum table table, struct renaming *renaming) {
-    struct relation old = take_table(profile, table);
+    struct relation old = profile_take_table(profile, table);
     uint32_t *const ids = renaming->ids[table] = allocate(relation_count(&old) + 1, sizeof *ids);
     for (uint32_t id = 1; id <= relation_count(&old); id++) {
         union {
             uint32_t columns[KEY_COLUMNS_MAX];
-            struct fact_key fact;
+            struct traffic_key traffic;
         } key;
         uint64_t values[VALUE_COLUMNS_MAX];
         memcpy(&key, relation_key(&old, id), old.schema->key_size);
@@ -195,10 +189,8 @@ static void rebuild(struct profile *profile, enum table table, struct renaming *
             const uint32_t *const others = renaming->ids[old.schema->references[i]];
             key.columns[i] = others ? others[key.columns[i]] : key.columns[i];
         }
-        if (table == TABLE_FACTS) {
-            rename_partner(renaming, &key.fact);
-            key.fact.pool = key.fact.pool == key.fact.allocation ? 0 : key.fact.pool;
-        }
+        if (table == TABLE_TRAFFIC)
+            rename_partner(renaming, &key.traffic.code);
         ids[id] = profile_add(profile, table, &key, values);
     }
     relation_finish(&old);
@@ -223,8 +215,8 @@ static bool changes_keys(const struct profile *profile, const struct paths *path
 }
 
 void rows_settle(struct profile *profile) {
-    static const enum table referring[] = {TABLE_INSTANCES, TABLE_CELLS, TABLE_RANK_CELLS,
-                                           TABLE_FACTS, TABLE_RANGES};
+    static const enum table referring[] = {TABLE_INSTANCES, TABLE_CELLS,  TABLE_RANK_CELLS,
+                                           TABLE_FACTS,     TABLE_RANGES, TABLE_TRAFFIC};
     if (!has_stacks(profile))
         return;
     struct paths paths = {0};

@@ -3,10 +3,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/symbols/cxx_name.h"
 
-enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame) {
-    const struct frame *const key = profile_key(profile, TABLE_FRAMES, frame);
-    if (!key)
-        return FRAME_LIBRARY;
+static enum frame_role role_of(const struct profile *profile, const struct frame *key) {
     const char *const function = profile_string(profile, key->function);
     const char *const file = profile_string(profile, key->file);
     const char *const module = profile_string(profile, key->module);
@@ -14,6 +11,24 @@ enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame
     return role == FRAME_USER && frame_matches(profile->skipped_frames, function, file, module)
                ? FRAME_LIBRARY
                : role;
+}
+
+/* A role takes a hundred globs to find, and many stacks share each frame. */
+enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame) {
+    struct frame_roles *const roles = profile->roles;
+    if (frame == 0)
+        return FRAME_LIBRARY;
+    while (roles->known.count < frame)
+        VECTOR_PUSH(&roles->known, 0);
+    if (roles->known.items[frame - 1] == 0)
+        roles->known.items[frame - 1] =
+            (uint8_t)(role_of(profile, profile_key(profile, TABLE_FRAMES, frame)) + 1);
+    return roles->known.items[frame - 1] - 1U;
+}
+
+void profile_skip_frames(struct profile *profile, const char *const *globs) {
+    profile->skipped_frames = globs;
+    profile->roles->known.count = 0;
 }
 
 uint32_t stack_from_site(const struct profile *profile, uint32_t stack) {

@@ -7,6 +7,9 @@
 
 enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame);
 
+/* Sets profile->skipped_frames, which changes those roles. */
+void profile_skip_frames(struct profile *profile, const char *const *globs);
+
 /* The stack from its innermost frame of the user's own code; all of it where there is none. */
 uint32_t stack_from_site(const struct profile *profile, uint32_t stack);
 

@@ -12,7 +12,7 @@
     (DIMENSION(ALLOCATION) | DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(STACK) | \
      DIMENSION(LINE) | DIMENSION(CAUSE) | DIMENSION(DEVICE))
 
-enum { SUMMARY_VERSION = 1 };
+enum { SUMMARY_VERSION = 2 };
 
 void summary_write(FILE *out, const struct profile *profile);
 

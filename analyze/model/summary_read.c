@@ -2,6 +2,7 @@
 
 #include "analyze/input/log/block_index.h"
 #include "analyze/model/merge.h"
+#include "analyze/model/summary_format_1.h"
 #include "lib/format/varint.h"
 
 #include <stdlib.h>
@@ -62,13 +63,20 @@ bool summary_read(struct profile *profile, int file, struct failure *failure) {
     struct block_index index;
     if (!block_index_init(&index, file, SUMMARY_VERSION, failure))
         return false;
-    struct merger merger = {.target = profile};
+    struct profile old;
+    profile_init(&old, SUMMARY_DIMENSIONS);
+    struct merger merger = {.target = index.version == 1 ? &old : profile};
     bool is_fine = index.has_end && index.damaged_blocks == 0;
     for (size_t i = 0; is_fine && i < index.blocks.count; i++)
         is_fine = read_block(&merger, file, &index.blocks.items[i]);
     if (!is_fine)
         failure_set(failure, "the summary is %s; copy it again, or make it again from the logs",
                     index.has_end || index.damaged_blocks > 0 ? "corrupt" : "truncated");
+    if (is_fine && index.version == 1) {
+        convert_format_1(&old);
+        profile_merge(profile, &old);
+    }
+    profile_finish(&old);
     merger_finish(&merger);
     block_index_finish(&index);
     return is_fine;

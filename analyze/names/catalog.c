@@ -213,7 +213,7 @@ static uint32_t add_device(struct catalog *catalog, uint32_t ordinal,
     }
     device.values.first_seen = (uint64_t)catalog->process_key.rank << 32 | ordinal;
     const uint32_t id = profile_add(profile, TABLE_DEVICES, &key, &device.values);
-    VECTOR_PUSH(&catalog->devices, (struct catalog_device){ordinal, id, false});
+    VECTOR_PUSH(&catalog->devices, (struct catalog_device){{ordinal}, id, false});
     map_put_number(&catalog->device_slots, ordinal, catalog->devices.count);
     return (uint32_t)catalog->devices.count;
 }
@@ -333,18 +333,28 @@ uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id) {
     return id;
 }
 
-uint32_t catalog_use_device(struct catalog *catalog, uint32_t ordinal) {
-    uint32_t slot = (uint32_t)map_get(&catalog->device_slots, ordinal).number;
+struct gpu_slot catalog_use_gpu(struct catalog *catalog, struct gpu_ordinal ordinal) {
+    uint32_t slot = (uint32_t)map_get(&catalog->device_slots, ordinal.number).number;
     if (slot == 0)
-        slot = add_device(catalog, ordinal, (struct pending_device){0});
-    if (slot != 0 && !catalog->devices.items[slot - 1].is_used) {
-        catalog->devices.items[slot - 1].is_used = true;
-        profile_add(
-            catalog->profile, TABLE_DEVICE_USERS,
-            &(struct device_user){catalog_device_id(catalog, slot), catalog->process, ordinal},
-            NULL);
+        slot = add_device(catalog, ordinal.number, (struct pending_device){0});
+    struct catalog_device *const device = slot ? &catalog->devices.items[slot - 1] : NULL;
+    if (device && !device->is_used) {
+        device->is_used = true;
+        profile_add(catalog->profile, TABLE_DEVICE_USERS,
+                    &(struct device_user){device->id, catalog->process, ordinal.number}, NULL);
     }
-    return catalog->last_slot = slot;
+    return catalog->last_slot = (struct gpu_slot){slot};
+}
+
+uint64_t catalog_smallest_gpu(const struct catalog *catalog) {
+    uint64_t smallest = 0;
+    for (size_t i = 0; i < catalog->devices.count; i++) {
+        struct device_values values;
+        profile_values(catalog->profile, TABLE_DEVICES, catalog->devices.items[i].id, &values);
+        if (catalog->devices.items[i].is_used && values.memory_bytes > 0)
+            smallest = smallest ? MIN(smallest, values.memory_bytes) : values.memory_bytes;
+    }
+    return smallest;
 }
 
 void catalog_note(const struct catalog *catalog, const char *code, const char *text,

@@ -3,15 +3,13 @@
 #define UM_NAMES_CATALOG_H
 
 #include "analyze/input/log/log_reader.h"
+#include "analyze/names/ids.h"
 #include "analyze/names/stacks.h"
 
-/* A device has three numbers here. Its `ordinal` is CUDA's, in this process, and is what events
- * hold. Its `device_slot` counts the log's devices from 1. Its id is the profile's, and is what
- * `device` means in cells and facts. Likewise, a `log_` name is an id in the log, not the profile.
- */
+/* A `log_` name is an id in the log, and not in the profile. */
 struct catalog_device {
-    uint32_t ordinal;
-    uint32_t id;
+    struct gpu_ordinal ordinal;
+    uint32_t id; /* in the profile */
     bool is_used;
 };
 
@@ -24,7 +22,7 @@ struct catalog {
     struct stacks stacks;
     VECTOR(struct catalog_device) devices; /* a device's slot is its index plus 1 */
     struct map device_slots;               /* by ordinal */
-    uint32_t last_slot;
+    struct gpu_slot last_slot;
     struct process process_key;
     struct process_values process_values;
     uint32_t process;
@@ -51,22 +49,23 @@ uint32_t catalog_shown_region_name(struct catalog *catalog, uint32_t log_id);
 uint32_t catalog_demangled(struct catalog *catalog, uint32_t log_id);
 
 /* Marks the device as used by this process. 0 once there are more than DEVICES_MAX. */
-uint32_t catalog_use_device(struct catalog *catalog, uint32_t ordinal);
+struct gpu_slot catalog_use_gpu(struct catalog *catalog, struct gpu_ordinal ordinal);
 
-static inline uint32_t catalog_device_slot(struct catalog *catalog, uint32_t ordinal) {
-    const uint32_t slot = catalog->last_slot;
-    return slot && catalog->devices.items[slot - 1].ordinal == ordinal
+/* Likewise, for the device of an event. */
+static inline struct gpu_slot catalog_gpu(struct catalog *catalog, uint32_t device) {
+    const struct gpu_slot slot = catalog->last_slot;
+    return slot.number && catalog->devices.items[slot.number - 1].ordinal.number == device
                ? slot
-               : catalog_use_device(catalog, ordinal);
+               : catalog_use_gpu(catalog, (struct gpu_ordinal){device});
 }
 
-static inline uint32_t catalog_device_id(const struct catalog *catalog, uint32_t slot) {
-    return slot ? catalog->devices.items[slot - 1].id : 0;
+static inline struct catalog_device catalog_device(const struct catalog *catalog,
+                                                   struct gpu_slot slot) {
+    return slot.number ? catalog->devices.items[slot.number - 1] : (struct catalog_device){0};
 }
 
-static inline uint32_t catalog_device_ordinal(const struct catalog *catalog, uint32_t slot) {
-    return slot ? catalog->devices.items[slot - 1].ordinal : 0;
-}
+/* The memory of the smallest GPU that the process has used; 0 where unknown. */
+uint64_t catalog_smallest_gpu(const struct catalog *catalog);
 
 void catalog_note(const struct catalog *catalog, const char *code, const char *text,
                   uint64_t amount, const char *unit);

@@ -2,7 +2,6 @@
 
 #include "analyze/base/buffer.h"
 #include "analyze/base/units.h"
-#include "analyze/pages/page_table.h"
 #include "lib/format/record.h"
 
 /* The words on either side of the figure. */

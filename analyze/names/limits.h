@@ -17,6 +17,9 @@ enum {
     ROW_RANGES_MAX = 256,
     TWINS_MAX = 64,
     DEVICES_MAX = 4096,
+    GPUS_COUNTED = 32,
+    /* Real records lie within one block; this bounds the work that a damaged one can ask for. */
+    TRACKED_RECORD_MAX = 32 * DRIVER_BLOCK_SIZE,
 };
 
 enum limit {

@@ -17,22 +17,6 @@ struct module {
     bool is_noted;
 };
 
-/* A profile stack under construction, from the outside in. */
-struct partial_stack {
-    uint32_t stack;
-    uint32_t depth;
-    bool is_inside_cuda;
-};
-
-struct log_frame {
-    struct um_frame record;
-    struct log_frame *caller;
-    uint32_t depth;
-    bool is_resolved;
-    bool is_in_launch;
-    struct partial_stack resolved;
-};
-
 void stacks_init(struct stacks *stacks, struct profile *profile, struct symbolizer *symbolizer,
                  struct log_strings *strings, struct passed_limits *passed) {
     *stacks = (struct stacks){
@@ -48,10 +32,21 @@ static void module_destroy(void *pointer) {
 void stacks_finish(struct stacks *stacks) {
     kept_names_finish(&stacks->kept);
     map_finish_with(&stacks->modules, module_destroy);
-    map_finish_with(&stacks->frames, free);
+    free(stacks->frames.items);
+    map_finish(&stacks->frame_positions);
     map_finish(&stacks->instructions);
-    map_finish(&stacks->roles);
     map_finish(&stacks->sites);
+    interner_finish(&stacks->given);
+    free(stacks->given_frames.items);
+}
+
+static struct log_frame *frame_of(const struct stacks *stacks, uint32_t log_id) {
+    const uint64_t position = map_get(&stacks->frame_positions, log_id).number;
+    return position ? &stacks->frames.items[position - 1] : NULL;
+}
+
+static struct log_frame *caller_of(const struct stacks *stacks, const struct log_frame *frame) {
+    return frame->caller ? &stacks->frames.items[frame->caller - 1] : NULL;
 }
 
 bool stacks_define(struct stacks *stacks, const struct um_event *event, struct failure *failure) {
@@ -76,13 +71,14 @@ bool stacks_define(struct stacks *stacks, const struct um_event *event, struct f
                                   .since = event->time,
                                   .until = UINT64_MAX};
         map_put_pointer(&stacks->modules, record->id, module);
-    } else if (event->frame.id != 0 && !map_get(&stacks->frames, event->frame.id).pointer) {
-        struct log_frame *const frame = allocate(1, sizeof *frame);
-        frame->record = event->frame;
-        frame->caller = map_get(&stacks->frames, event->frame.caller).pointer;
-        frame->depth = frame->caller ? frame->caller->depth + 1 : 1;
-        map_put_pointer(&stacks->frames, event->frame.id, frame);
-        if (frame->depth > STACK_DEPTH_MAX)
+    } else if (event->frame.id != 0 && !frame_of(stacks, event->frame.id)) {
+        struct log_frame frame = {
+            event->frame,
+            .caller = (uint32_t)map_get(&stacks->frame_positions, event->frame.caller).number};
+        frame.depth = frame.caller ? caller_of(stacks, &frame)->depth + 1 : 1;
+        VECTOR_PUSH(&stacks->frames, frame);
+        map_put_number(&stacks->frame_positions, event->frame.id, stacks->frames.count);
+        if (frame.depth > STACK_DEPTH_MAX)
             return FAIL(failure, "holds a stack deeper than the limit of %d frames",
                         STACK_DEPTH_MAX);
     }
@@ -136,19 +132,11 @@ static void add_source(const struct stacks *stacks, const struct source_frame *s
     free(path);
 }
 
-static bool is_cuda(struct stacks *stacks, uint32_t frame) {
-    uint64_t role = map_get(&stacks->roles, frame).number;
-    if (role == 0) {
-        role = profile_frame_role(stacks->profile, frame) + 1;
-        map_put_number(&stacks->roles, frame, role);
-    }
-    return role - 1 == FRAME_CUDA;
-}
-
 static void push_frame(struct stacks *stacks, struct partial_stack *partial, uint32_t frame,
                        bool is_exact) {
     struct profile *const profile = stacks->profile;
-    if (!is_exact && !partial->is_inside_cuda && is_cuda(stacks, frame)) {
+    if (!is_exact && !partial->is_inside_cuda &&
+        profile_frame_role(stacks->profile, frame) == FRAME_CUDA) {
         partial->is_inside_cuda = true;
         const struct frame *const caller = stack_frame(profile, partial->stack);
         const struct frame *const stub = profile_key(profile, TABLE_FRAMES, frame);
@@ -181,12 +169,30 @@ static const char *log_string(const struct stacks *stacks, uint32_t id) {
     return profile_string(stacks->profile, log_strings_profile_id(stacks->strings, id));
 }
 
-static void push_source(struct stacks *stacks, struct partial_stack *partial,
-                        const struct source_frame *source, const struct module *module,
-                        const struct um_frame *record) {
+static uint32_t add_source_frame(const struct stacks *stacks, const struct source_frame *source,
+                                 const struct module *module, const struct um_frame *record) {
     const uint32_t frame = add_frame(stacks, source, module, record);
     add_source(stacks, source, module, frame);
-    push_frame(stacks, partial, frame, record->is_exact);
+    return frame;
+}
+
+/* A script's line has a record in each call path that goes through it. */
+static uint32_t given_frame(struct stacks *stacks, const struct um_frame *record,
+                            const struct module *module) {
+    const uint64_t key[] = {record->pc, (uint64_t)record->function << 32 | record->file,
+                            (uint64_t)record->module << 32 | record->line, record->inference};
+    stacks->given.key_size = sizeof key;
+    const uint32_t id = interner_add(&stacks->given, key);
+    if (id > stacks->given_frames.count) {
+        struct source_frame given = {log_string(stacks, record->function),
+                                     log_string(stacks, record->file), record->line, NULL};
+        /* nsys puts the address in place of a name that it could not find. */
+        if (has_prefix(or_empty(given.function), "0x"))
+            given.function = NULL;
+        const uint32_t frame = add_source_frame(stacks, &given, module, record);
+        VECTOR_PUSH(&stacks->given_frames, frame);
+    }
+    return stacks->given_frames.items[id - 1];
 }
 
 static void push_record(struct stacks *stacks, struct partial_stack *partial,
@@ -194,12 +200,7 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
     if (partial->is_inside_cuda && !record->is_exact)
         return;
     if (!module || module->end == 0) {
-        struct source_frame given = {log_string(stacks, record->function),
-                                     log_string(stacks, record->file), record->line, NULL};
-        /* nsys puts the address in place of a name that it could not find. */
-        if (has_prefix(or_empty(given.function), "0x"))
-            given.function = NULL;
-        push_source(stacks, partial, &given, module, record);
+        push_frame(stacks, partial, given_frame(stacks, record, module), record->is_exact);
         return;
     }
     const uint64_t address = frame_address(record, module->bias);
@@ -208,7 +209,8 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
                            kept_names_find(&stacks->kept, module->id, address));
     note_binary(stacks, module, resolved->state);
     for (size_t i = 0; i < resolved->count; i++)
-        push_source(stacks, partial, &resolved->frames[i], module, record);
+        push_frame(stacks, partial, add_source_frame(stacks, &resolved->frames[i], module, record),
+                   record->is_exact);
 }
 
 /* A fault in the user's own code has its place. Callers that only some of its faults have would
@@ -231,11 +233,11 @@ static struct partial_stack resolve(struct stacks *stacks, struct log_frame *fra
     if (!frame)
         return (struct partial_stack){0};
     if (!frame->is_resolved) {
-        frame->resolved = resolve(stacks, frame->caller);
+        frame->resolved = resolve(stacks, caller_of(stacks, frame));
         push_record(stacks, &frame->resolved, &frame->record,
                     map_get(&stacks->modules, frame->record.module).pointer);
         if (frame->record.is_exact && frame->caller &&
-            frame->caller->record.inference == UM_INFERRED_FROM_SAMPLES)
+            caller_of(stacks, frame)->record.inference == UM_INFERRED_FROM_SAMPLES)
             settle_sampled_callers(stacks, &frame->resolved);
         frame->is_resolved = true;
     }
@@ -243,7 +245,7 @@ static struct partial_stack resolve(struct stacks *stacks, struct log_frame *fra
 }
 
 uint32_t stacks_resolve(struct stacks *stacks, uint32_t log_stack) {
-    return resolve(stacks, map_get(&stacks->frames, log_stack).pointer).stack;
+    return resolve(stacks, frame_of(stacks, log_stack)).stack;
 }
 
 /* NULL where two modules could have held the address then: no name is better than a wrong one. */
@@ -294,16 +296,17 @@ const struct frame *stacks_site(struct stacks *stacks, uint32_t log_stack) {
 
 /* With inlining, the frame that enters CUDA can still hold the user's line. */
 static const struct log_frame *outside_cuda(const struct stacks *stacks, uint32_t log_stack) {
-    const struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
-    while (frame && frame->caller && frame->resolved.stack == frame->caller->resolved.stack)
-        frame = frame->caller;
+    const struct log_frame *frame = frame_of(stacks, log_stack);
+    while (frame && frame->caller &&
+           frame->resolved.stack == caller_of(stacks, frame)->resolved.stack)
+        frame = caller_of(stacks, frame);
     return frame;
 }
 
 uint32_t stacks_innermost_difference(const struct stacks *stacks, uint32_t a, uint32_t b) {
     const struct log_frame *first = outside_cuda(stacks, a);
     for (const struct log_frame *second = outside_cuda(stacks, b); first && second;
-         first = first->caller, second = second->caller) {
+         first = caller_of(stacks, first), second = caller_of(stacks, second)) {
         if (first->record.pc != second->record.pc)
             return first->depth;
     }
@@ -311,26 +314,26 @@ uint32_t stacks_innermost_difference(const struct stacks *stacks, uint32_t a, ui
 }
 
 uint32_t stacks_outer_part(const struct stacks *stacks, uint32_t log_stack, uint32_t depth) {
-    const struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
+    const struct log_frame *frame = frame_of(stacks, log_stack);
     while (frame && frame->depth > depth)
-        frame = frame->caller;
+        frame = caller_of(stacks, frame);
     return frame ? frame->record.id : 0;
 }
 
 void stacks_note_launch(struct stacks *stacks, uint32_t log_stack) {
-    for (struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
-         frame && !frame->is_in_launch; frame = frame->caller)
+    for (struct log_frame *frame = frame_of(stacks, log_stack); frame && !frame->is_in_launch;
+         frame = caller_of(stacks, frame))
         frame->is_in_launch = true;
 }
 
 uint32_t stacks_shared_with_launch(const struct stacks *stacks, uint32_t log_stack) {
-    const struct log_frame *frame = map_get(&stacks->frames, log_stack).pointer;
+    const struct log_frame *frame = frame_of(stacks, log_stack);
     while (frame && !frame->is_in_launch)
-        frame = frame->caller;
+        frame = caller_of(stacks, frame);
     return frame ? frame->resolved.stack : 0;
 }
 
 uint64_t stacks_innermost_pc(const struct stacks *stacks, uint32_t log_stack) {
-    const struct log_frame *const frame = map_get(&stacks->frames, log_stack).pointer;
+    const struct log_frame *const frame = frame_of(stacks, log_stack);
     return frame ? frame->record.pc : 0;
 }

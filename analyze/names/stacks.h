@@ -7,6 +7,22 @@
 #include "analyze/names/options.h"
 #include "analyze/symbols/kept_names.h"
 
+/* A profile stack under construction, from the outside in. */
+struct partial_stack {
+    uint32_t stack;
+    uint32_t depth;
+    bool is_inside_cuda;
+};
+
+struct log_frame {
+    struct um_frame record;
+    uint32_t caller; /* its position in stacks.frames plus 1, or 0 */
+    uint32_t depth;
+    bool is_resolved;
+    bool is_in_launch;
+    struct partial_stack resolved;
+};
+
 struct stacks {
     struct profile *profile;
     struct symbolizer *symbolizer;
@@ -14,11 +30,13 @@ struct stacks {
     struct passed_limits *passed;
     uint32_t process;
     struct kept_names kept;
-    struct map modules;      /* by log id */
-    struct map frames;       /* by log id */
-    struct map instructions; /* address -> stack, where that cannot change any more */
-    struct map roles;        /* profile frame -> frame_role + 1 */
-    struct map sites;        /* profile stack -> stack_from_site */
+    struct map modules; /* by log id */
+    VECTOR(struct log_frame) frames;
+    struct map frame_positions;    /* log id -> position in frames, plus 1 */
+    struct map instructions;       /* address -> stack, where that cannot change any more */
+    struct interner given;         /* the frames that the log names itself */
+    VECTOR(uint32_t) given_frames; /* by their id - 1: the profile's */
+    struct map sites;              /* profile stack -> stack_from_site */
 };
 
 void stacks_init(struct stacks *stacks, struct profile *profile, struct symbolizer *symbolizer,

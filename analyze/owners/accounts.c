@@ -13,7 +13,8 @@ void accounts_init(struct accounts *accounts, struct catalog *catalog,
     accounts->catalog = accounts->shortlist.catalog = catalog;
     accounts->observer = observer;
     accounts->paths.stacks = &catalog->stacks;
-    accounts->extents.given.key_size = sizeof(struct range_key);
+    book_init(&accounts->book, catalog);
+    accounts->ranges.given.key_size = sizeof(struct range_key);
     accounts->contexts.key_size = sizeof(struct context);
     VECTOR_PUSH(&accounts->plain_contexts, 0);
 }
@@ -22,47 +23,56 @@ void accounts_finish(struct accounts *accounts) {
     shortlist_finish(&accounts->shortlist);
     interner_finish(&accounts->contexts);
     free(accounts->plain_contexts.items);
-    map_finish_with(&accounts->successions, free);
     call_paths_finish(&accounts->paths);
-    extents_finish(&accounts->extents);
-    advised_finish(&accounts->advised);
-    map_finish(&accounts->slices);
+    book_finish(&accounts->book);
+    row_ranges_finish(&accounts->ranges);
+    capacity_finish(&accounts->capacity);
+    struct map *const emptied[] = {&accounts->host_codes, &accounts->advice, &accounts->prefetches,
+                                   &accounts->censuses, &accounts->slices};
+    for (size_t i = 0; i < COUNT_OF(emptied); i++)
+        map_finish(emptied[i]);
 }
 
-uint32_t accounts_context(struct accounts *accounts, struct context context) {
+struct context_id accounts_context(struct accounts *accounts, struct context context) {
     if (!(accounts->catalog->shown & DIMENSION(THREAD)))
         context.detail.thread = 0;
-    const uint32_t id = interner_add(&accounts->contexts, &context);
-    if (id < accounts->plain_contexts.count)
+    const struct context_id id = {interner_add(&accounts->contexts, &context)};
+    if (id.number < accounts->plain_contexts.count)
         return id;
     accounts->catalog->passed.bits |=
         shortlist_path_at(&accounts->shortlist, context.path).passed.bits;
-    VECTOR_PUSH(&accounts->plain_contexts, id);
+    VECTOR_PUSH(&accounts->plain_contexts, id.number);
     context.detail = (struct detail){0};
-    const uint32_t plain = accounts_context(accounts, context);
-    accounts->plain_contexts.items[id] = plain;
+    const struct context_id plain = accounts_context(accounts, context);
+    accounts->plain_contexts.items[id.number] = plain.number;
     return id;
 }
 
-struct context accounts_context_of(const struct accounts *accounts, uint32_t id) {
-    return id ? *(const struct context *)interner_key(&accounts->contexts, id)
-              : (struct context){0};
+struct context accounts_context_of(const struct accounts *accounts, struct context_id id) {
+    return id.number ? *(const struct context *)interner_key(&accounts->contexts, id.number)
+                     : (struct context){0};
 }
 
 struct cell accounts_cell_of(const struct accounts *accounts, struct context context,
-                             uint32_t device_slot, uint32_t cause) {
+                             struct gpu_slot gpu, uint32_t cause) {
     return (struct cell){.region = context.detail.region,
                          .kernel = context.detail.kernel,
                          .stack = context.stack,
                          .cause = cause,
-                         .device = catalog_device_id(accounts->catalog, device_slot),
+                         .device = catalog_device(accounts->catalog, gpu).id,
                          .thread = context.detail.thread,
                          .rank = accounts->catalog->process_key.rank};
 }
 
 struct cell accounts_cell(const struct accounts *accounts, struct origin origin, uint32_t cause) {
-    return accounts_cell_of(accounts, accounts_context_of(accounts, origin.context),
-                            origin.device_slot, cause);
+    return accounts_cell_of(accounts, accounts_context_of(accounts, origin.context), origin.gpu,
+                            cause);
+}
+
+struct advised *accounts_advised(struct map *by_instance, const struct instance *root) {
+    if (!map_get(by_instance, root->number).pointer)
+        map_put_pointer(by_instance, root->number, allocate(1, sizeof(struct advised)));
+    return map_get(by_instance, root->number).pointer;
 }
 
 uint64_t accounts_row(struct accounts *accounts, const struct instance *instance) {
@@ -88,9 +98,9 @@ uint32_t accounts_name(struct accounts *accounts, const struct instance *instanc
     return interner_add(&accounts->catalog->profile->strings, name);
 }
 
-uint32_t accounts_partner(struct accounts *accounts, const struct instance *instance) {
+struct context_id accounts_partner(struct accounts *accounts, const struct instance *instance) {
     if (!instance || instance->kind >= KIND_INFERRED)
-        return 0;
+        return (struct context_id){0};
     const struct call_path *const path =
         instance->name ? NULL : call_path_of(&accounts->paths, instance->log_stack);
     return accounts_context(accounts,

@@ -4,10 +4,11 @@
 
 #include "analyze/names/call_paths.h"
 #include "analyze/names/regions.h"
-#include "analyze/owners/advised.h"
-#include "analyze/owners/burden.h"
-#include "analyze/owners/extents.h"
+#include "analyze/owners/book.h"
 #include "analyze/owners/instance.h"
+#include "analyze/owners/ranges.h"
+#include "analyze/pages/advised.h"
+#include "analyze/pages/capacity.h"
 
 /* What only cells need of a context. Each is 0 unless the output shows it. */
 struct detail {
@@ -16,17 +17,17 @@ struct detail {
 
 /* The code that an event belongs to, as findings name it. All but the path are profile ids. */
 struct context {
-    uint32_t path, kernel, stack, partner;
-    uint32_t piece; /* the row of the piece that a root holds this fact for */
+    uint32_t path, kernel, stack, after, partner;
+    uint32_t piece; /* the row of the piece that a root holds this flow for */
     struct detail detail;
 };
 
 struct origin {
-    uint32_t context; /* 0 is nowhere */
-    uint32_t device_slot;
+    struct context_id context;
+    struct gpu_slot gpu;
 };
 
-/* Tallies that become metrics. Those below them are facts. */
+/* Tallies that become metrics. Below them are the flows, and then the facts. */
 enum measure {
     MEASURE_MIGRATION = FACT_LIMIT, /* plus a direction */
     MEASURE_SHARED_MIGRATION = MEASURE_MIGRATION + DIRECTION_COUNT,
@@ -36,15 +37,15 @@ enum measure {
     MEASURE_THRASHING,
     MEASURE_THROTTLING,
     MEASURE_REMOTE_MAP,
-    /* These two only keep a number for a root. */
-    NOTED_FIRST_TOUCH,      /* bytes: its share of the blocks first touched on a GPU */
     NOTED_ALLOCATION_CALLS, /* count: how many had been made at an inferred range's last move */
 };
+
+_Static_assert((int)FLOW_COUNT <= (int)FACT_ALLOCATED_IN, "flows and facts share their numbers");
 
 /* The tallies of instances that were unpacked longer ago than this many are packed again. */
 enum { UNPACKED_MAX = 4096 };
 
-enum { RECENT_TALLIES = 1024 };
+enum { RECENT_BITS = 11 };
 
 struct recent_tally {
     const struct instance *instance;
@@ -58,19 +59,23 @@ struct accounts {
     const struct observer *observer;
     struct shortlist shortlist;
     struct interner contexts;
-    VECTOR(uint32_t) plain_contexts; /* by id: the same without its detail, which facts go by */
+    VECTOR(uint32_t) plain_contexts; /* by id: the same without its detail, which flows go by */
     struct call_paths paths;
-    struct extents extents;
-    struct map successions; /* allocations that could have been one, for churn */
-    struct advised advised;
-    struct burden burden;
-    struct map slices; /* by instance number: a map from address to the last residency sample */
+    struct book book;
+    struct row_ranges ranges;
+    struct capacity capacity;
+    struct map host_codes; /* by stack: its enum host_code, plus 1 */
+    /* By instance number, since few have these. */
+    struct map advice, prefetches; /* struct advised */
+    struct map censuses;
+    struct map slices; /* a map from address to the last residency sample */
     struct instance *unpacked[UNPACKED_MAX];
     uint32_t next_slot;
     uint64_t layout; /* changes whenever tallies move in memory */
-    struct recent_tally recent[RECENT_TALLIES];
+    struct recent_tally recent[1 << RECENT_BITS];
     struct tally discarded;
-    bool is_paused;                 /* outside the time filter: tallies are discarded */
+    bool is_paused; /* outside the time filter: tallies are discarded */
+    bool has_views;
     uint32_t seen_in_system_memory; /* um_counter kinds */
 };
 
@@ -79,7 +84,7 @@ void accounts_init(struct accounts *accounts, struct catalog *catalog,
                    const struct observer *observer);
 void accounts_finish(struct accounts *accounts);
 
-uint32_t accounts_context(struct accounts *accounts, struct context context);
+struct context_id accounts_context(struct accounts *accounts, struct context context);
 
 static inline struct context context_at(struct place place, uint32_t stack) {
     return (struct context){.path = place.nesting.path,
@@ -87,29 +92,37 @@ static inline struct context context_at(struct place place, uint32_t stack) {
                             .detail = {.region = place.nesting.region, .thread = place.thread}};
 }
 
-struct context accounts_context_of(const struct accounts *accounts, uint32_t id);
+struct context accounts_context_of(const struct accounts *accounts, struct context_id id);
 
 /* cause is a um_cause plus 1, or 0. */
 struct cell accounts_cell(const struct accounts *accounts, struct origin origin, uint32_t cause);
 struct cell accounts_cell_of(const struct accounts *accounts, struct context context,
-                             uint32_t device_slot, uint32_t cause);
+                             struct gpu_slot gpu, uint32_t cause);
 
-/* A measure's variant is a um_cause plus 1, or 0. A fact's only keeps tallies apart. */
+/* A measure's variant is a um_cause plus 1, or 0. A flow's is its circumstances, and FOR_HOST where
+ * the host waited for it. */
 struct tally_name {
     struct origin origin;
-    uint32_t what; /* a fact or a measure */
+    uint32_t what; /* a flow, a fact or a measure */
     uint32_t variant;
 };
 
-_Static_assert(NOTED_ALLOCATION_CALLS < 1 << 7 && UM_CAUSE_COUNT < 1 << 4, "a key would overflow");
+enum { VARIANT_BITS = 10, WHAT_BITS = 7, FOR_HOST = BY_HEADERS };
+
+_Static_assert(NOTED_ALLOCATION_CALLS < 1 << WHAT_BITS && FOR_HOST < 1 << VARIANT_BITS &&
+                   DEVICES_MAX < 1 << (32 - WHAT_BITS - VARIANT_BITS),
+               "a key would overflow");
 
 static inline uint64_t tally_key(struct origin origin, uint32_t what, uint32_t variant) {
-    return (uint64_t)origin.context << 32 | origin.device_slot << 11 | what << 4 | variant;
+    return (uint64_t)origin.context.number << 32 |
+           ((origin.gpu.number << WHAT_BITS | what) << VARIANT_BITS | variant);
 }
 
 static inline struct tally_name tally_name_of(uint64_t key) {
     return (struct tally_name){
-        {(uint32_t)(key >> 32), (uint32_t)key >> 11}, key >> 4 & 0x7f, key & 0xf};
+        {{(uint32_t)(key >> 32)}, {(uint32_t)key >> (WHAT_BITS + VARIANT_BITS)}},
+        key >> VARIANT_BITS & ((1 << WHAT_BITS) - 1),
+        key & ((1 << VARIANT_BITS) - 1)};
 }
 
 struct keyed_tally *accounts_search(struct accounts *accounts, struct instance *instance,
@@ -119,8 +132,8 @@ struct keyed_tally *accounts_search(struct accounts *accounts, struct instance *
 static inline struct keyed_tally *accounts_entry(struct accounts *accounts,
                                                  struct instance *instance, uint64_t key) {
     struct recent_tally *const recent =
-        &accounts
-             ->recent[((uint32_t)key + (key >> 32) * 8 + instance->number * 5U) % RECENT_TALLIES];
+        &accounts->recent[(key + instance->number) * UINT64_C(0x9e3779b97f4a7c15) >>
+                          (64 - RECENT_BITS)];
     if (recent->key != key || recent->instance != instance || recent->layout != accounts->layout) {
         struct keyed_tally *const entry = accounts_search(accounts, instance, key);
         *recent = (struct recent_tally){instance, key, accounts->layout, entry};
@@ -141,23 +154,26 @@ static inline struct tally *accounts_tally(struct accounts *accounts, struct ins
                : &accounts_entry(accounts, instance, tally_key(origin, what, variant))->tally;
 }
 
-static inline struct tally *accounts_fact(struct accounts *accounts, struct instance *instance,
-                                          struct origin origin, enum fact fact) {
-    return accounts_tally(accounts, instance, origin, fact, 0);
+/* A flow's tally, dated now. */
+static inline struct tally *accounts_flow(struct accounts *accounts, struct instance *instance,
+                                          struct origin origin, enum flow flow, uint32_t variant) {
+    struct tally *const tally = accounts_tally(accounts, instance, origin, flow, variant);
+    tally_date(tally, accounts->catalog->process_values.kernels);
+    return tally;
 }
 
-static inline void accounts_note_peak(struct accounts *accounts, struct instance *instance,
-                                      struct origin origin, enum fact fact, uint64_t peak) {
-    tally_add(accounts_fact(accounts, instance, origin, fact),
-              &(struct tally){.count = 1, .peak = peak});
-}
+/* The context by which another allocation's flows refer to this one; 0 for one without a name. */
+struct context_id accounts_partner(struct accounts *accounts, const struct instance *instance);
 
-/* The context by which another allocation's facts refer to this one; 0 for one without a name. */
-uint32_t accounts_partner(struct accounts *accounts, const struct instance *instance);
+/* Makes it if it is absent. */
+struct advised *accounts_advised(struct map *by_instance, const struct instance *root);
 
-static inline void accounts_relate(struct accounts *accounts, struct instance *instance,
-                                   enum fact fact, uint32_t partner, const struct tally *tally) {
-    tally_add(accounts_fact(accounts, instance, (struct origin){partner, 0}, fact), tally);
+/* The advice that is in force on some of a range. */
+static inline uint32_t accounts_advice(const struct accounts *accounts, const struct instance *root,
+                                       uint64_t base, uint64_t end) {
+    return root->has_advice ? (uint32_t)advised_kinds(
+                                  map_get(&accounts->advice, root->number).pointer, base, end)
+                            : 0;
 }
 
 /* A number, never 0, that instances share if they would now go to one row. */
@@ -168,17 +184,5 @@ uint32_t accounts_name(struct accounts *accounts, const struct instance *instanc
 
 /* Takes an instance's tallies away from it. The caller destroys them. */
 struct tallies *accounts_take(struct accounts *accounts, struct instance *instance);
-
-/* retirement.c */
-
-/* Moves the figures of `parts` to the row of `whole`, and frees the parts. */
-void accounts_retire(struct accounts *accounts, const struct instance *whole,
-                     struct instance *const *parts, size_t count);
-
-/* Drops a reference; the last one retires the instance. */
-static inline void accounts_release(struct accounts *accounts, struct instance *instance) {
-    if (--instance->references == 0)
-        accounts_retire(accounts, instance, &instance, 1);
-}
 
 #endif

@@ -1,11 +1,11 @@
 #include "analyze/owners/allocation_map.h"
 
-#include "analyze/owners/history.h"
+#include "analyze/base/strings.h"
 
 #include <search.h>
 #include <stdlib.h>
 
-enum { VIEW_SLACK_BYTES = 256 };
+enum { VIEW_SLACK_BYTES = 256, NEAR_SEARCHED = 256 };
 
 /* Instances in one tree never overlap, so overlapping can stand for equal. */
 static int compare_ranges(const void *left, const void *right) {
@@ -60,6 +60,61 @@ static bool takes_gpu_memory(const struct instance *instance) {
     return instance->depth == 0 && instance->kind != KIND_SYSTEM;
 }
 
+static bool has_used_instance(const struct allocation_map *map, uint64_t base, uint64_t end) {
+    for (const struct instance *other; (other = instance_overlapping(&map->live, base, end));
+         base = other->end) {
+        if (other->has_history || has_used_instance(map, base, other->base))
+            return true;
+    }
+    return false;
+}
+
+/* A grain that a neighbour is using keeps its history. */
+void allocation_map_start_history(struct allocation_map *map, struct instance *root) {
+    if (root->kind < KIND_INFERRED) {
+        const uint64_t first = root->base / GRAIN_SIZE * GRAIN_SIZE;
+        const uint64_t last = (root->end - 1) / GRAIN_SIZE * GRAIN_SIZE;
+        const uint64_t first_end = range_end(first, GRAIN_SIZE);
+        const uint64_t last_end = range_end(last, GRAIN_SIZE);
+        const bool shares_first = (first < root->base || root->end < first_end) &&
+                                  has_used_instance(map, first, first_end);
+        const bool shares_last = root->end < last_end && has_used_instance(map, last, last_end);
+        pages_forget(&map->pages, shares_first ? first_end : first, shares_last ? last : last_end);
+    }
+    root->has_history = true;
+}
+
+static bool holds_user(const struct deque *instances, uint64_t base, uint64_t end) {
+    for (uint64_t i = instances->head; i < MIN(instances->tail, instances->head + NEAR_SEARCHED);
+         i++) {
+        const struct instance *const instance = *(struct instance **)deque_at(instances, i);
+        if (instance->has_history && instance->base < end && base < instance->end)
+            return true;
+    }
+    return false;
+}
+
+static bool is_block_needed(const void *context, uint64_t base) {
+    const struct allocation_map *const map = context;
+    const uint64_t end = range_end(base, DRIVER_BLOCK_SIZE);
+    return instance_overlapping(&map->live, base, end) || holds_user(&map->departed, base, end) ||
+           holds_user(&map->upcoming, base, end);
+}
+
+void allocation_map_take_census(struct allocation_map *map, struct instance *instance) {
+    struct census *const census = allocate(1, sizeof *census);
+    pages_take_census(&map->pages, instance->base, instance->end, census);
+    /* The host has written a View's header, so the faults in that block do not look like first
+     * ones. */
+    struct marked_ranges *const touched = &census->sets[SET_FIRST_TOUCHED];
+    if (instance->has_view && touched->count > 0 && touched->items[0].offset <= DRIVER_BLOCK_SIZE) {
+        touched->bytes += touched->items[0].offset;
+        touched->items[0].offset = 0;
+    }
+    map_put_pointer(&map->accounts->censuses, instance->number, census);
+    instance->has_census = true;
+}
+
 static void close_instance(struct allocation_map *map, struct instance *instance, uint64_t time) {
     while (instance->pieces)
         close_instance(map, *(struct instance **)instance->pieces, time);
@@ -68,12 +123,13 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     instance->died = time;
     map->last_free = takes_gpu_memory(instance) ? time : map->last_free;
     call_paths_free(&map->accounts->paths, instance->log_stack);
-    if (instance->has_history) {
-        extents_capture(&map->accounts->extents, &map->pages, instance);
+    if (instance->has_history ||
+        (instance->tallies && instance->end - instance->base >= SCALAR_PART_BYTES))
+        allocation_map_take_census(map, instance);
+    if (instance->has_history)
         pages_vacate(&map->pages, instance->base, instance->end);
-    }
     if (instance->parent)
-        accounts_release(map->accounts, instance);
+        release_instance(map->accounts, instance);
     else
         *(struct instance **)deque_push(&map->departed) = instance;
 }
@@ -84,16 +140,29 @@ static void close_overlapping(struct allocation_map *map, void *const *tree, uin
         close_instance(map, other, time);
 }
 
+static void meet_neighbours(struct allocation_map *map, struct instance *root) {
+    const uint64_t first = root->base / DRIVER_BLOCK_SIZE * DRIVER_BLOCK_SIZE;
+    struct instance *const neighbours[] = {
+        instance_overlapping(&map->live, first, root->base),
+        instance_overlapping(&map->live, root->end, end_in_block(root->end - 1, UINT64_MAX))};
+    for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
+        if (neighbours[i])
+            neighbours[i]->shares_block = root->shares_block = true;
+    }
+}
+
 /* What still lies in its place must have been freed unseen. */
 static void open_instance(struct allocation_map *map, struct instance *instance) {
     void **const siblings = siblings_of(map, instance);
     close_overlapping(map, siblings, instance->base, instance->end, instance->born);
     instance->follows_free = map->last_free && instance->born - map->last_free < clock_tolerance_ns;
     if (instance->base == instance->end || !tsearch(instance, siblings, compare_ranges)) {
-        accounts_release(map->accounts, instance);
+        release_instance(map->accounts, instance);
         return;
     }
     map->managed_bytes += takes_gpu_memory(instance) ? instance->end - instance->base : 0;
+    if (!instance->parent)
+        meet_neighbours(map, instance);
     call_paths_allocate(&map->accounts->paths, instance->log_stack);
     map->peak_managed_bytes = MAX(map->peak_managed_bytes, map->managed_bytes);
 }
@@ -104,9 +173,11 @@ static void retire_departed(struct allocation_map *map, uint64_t time) {
         struct instance *const instance = *(struct instance **)deque_at(departed, departed->head);
         if (time != UINT64_MAX && instance->died + clock_tolerance_ns >= time)
             break;
-        if (instance->has_history)
-            history_end(map, instance);
-        accounts_release(map->accounts, instance);
+        const bool has_history = instance->has_history;
+        instance->has_history = false;
+        if (has_history)
+            pages_release(&map->pages, instance->base, instance->end, is_block_needed, map);
+        release_instance(map->accounts, instance);
     }
 }
 
@@ -128,6 +199,14 @@ static bool is_filled_by_view(const struct instance *instance, const struct um_p
     return !instance->has_view &&
            (instance->base == view->address || instance->kind == KIND_SYSTEM) &&
            range_end(view->bytes, VIEW_SLACK_BYTES) >= instance->end - instance->base;
+}
+
+/* Kokkos gives these labels to kokkos_malloc's blocks and to every Kokkos::vector, so their callers
+ * tell more. */
+static bool is_placeholder(struct accounts *accounts, uint32_t label, const struct instance *view) {
+    const char *const text = or_empty(profile_string(accounts->catalog->profile, label));
+    return (strcmp(text, "no-label") == 0 || strcmp(text, "Vector") == 0) &&
+           call_path_of(&accounts->paths, view->log_stack);
 }
 
 static void add_piece(struct allocation_map *map, const struct um_piece *record, uint64_t time) {
@@ -159,8 +238,10 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         named->source = record->source;
     }
     named->has_view |= is_view;
-    give_name(named, catalog_string(map->accounts->catalog, record->name),
-              is_view ? NAMED_BY_KOKKOS : NAMED_BY_NVTX);
+    map->accounts->has_views |= is_view;
+    const uint32_t name = catalog_string(map->accounts->catalog, record->name);
+    if (!is_view || !is_placeholder(map->accounts, name, named))
+        give_name(named, name, is_view ? NAMED_BY_KOKKOS : NAMED_BY_NVTX);
     if (named != parent)
         open_instance(map, named);
 }
@@ -233,7 +314,7 @@ void allocation_map_finish(struct allocation_map *map) {
         retire_departed(map, UINT64_MAX);
     }
     while (deque_count(&map->upcoming) > 0)
-        accounts_release(map->accounts,
+        release_instance(map->accounts,
                          *(struct instance **)deque_at(&map->upcoming, map->upcoming.head++));
     retire_departed(map, UINT64_MAX);
     deque_finish(&map->upcoming);

@@ -4,8 +4,8 @@
 #define UM_OWNERS_ALLOCATION_MAP_H
 
 #include "analyze/base/deque.h"
-#include "analyze/owners/accounts.h"
-#include "analyze/pages/page_table.h"
+#include "analyze/owners/retirement.h"
+#include "analyze/pages/blocks.h"
 
 struct allocation_map {
     struct accounts *accounts;
@@ -34,9 +34,30 @@ void allocation_map_apply(struct allocation_map *map, const struct um_event *eve
 /* Any of the instances in a tree that overlap the range, or NULL. */
 struct instance *instance_overlapping(void *const *tree, uint64_t base, uint64_t end);
 
-/* A range's end, kept from wrapping around. */
-static inline uint64_t range_end(uint64_t base, uint64_t bytes) {
-    return base + MIN(bytes, UINT64_MAX - base);
+void allocation_map_start_history(struct allocation_map *map, struct instance *root);
+
+/* Call it before the page table sees an event of this owner. Returns the owner's root.
+ *
+ * An address's history is forgotten at the first use of its next allocation, since a freed one's
+ * last records can trail its end. */
+static inline struct instance *history_begin(struct allocation_map *map, struct instance *owner) {
+    struct instance *const root = root_of(owner);
+    if (!root->has_history)
+        allocation_map_start_history(map, root);
+    return root;
 }
+
+/* A root's part of the block at an address. An inferred range is still growing, so it counts as its
+ * whole block. */
+static inline struct address_range share_of_block(const struct instance *root, uint64_t address) {
+    const uint64_t base = address - address % DRIVER_BLOCK_SIZE;
+    const uint64_t end = range_end(base, DRIVER_BLOCK_SIZE);
+    return root->kind == KIND_INFERRED
+               ? (struct address_range){base, end}
+               : (struct address_range){MAX(base, root->base), MIN(end, root->end)};
+}
+
+/* Keeps what an instance's pages have been through, for when it retires. */
+void allocation_map_take_census(struct allocation_map *map, struct instance *instance);
 
 #endif

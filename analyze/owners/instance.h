@@ -8,7 +8,6 @@
 
 /* A name replaces one of the same or a lower rank. */
 enum naming { NAMED_BY_NOTHING, NAMED_BY_SYMBOL, NAMED_BY_KOKKOS, NAMED_BY_NVTX };
-enum side { SIDE_NONE, SIDE_HOST, SIDE_GPU };
 
 /* A million can be live, so it is kept small. */
 struct instance {
@@ -28,11 +27,12 @@ struct instance {
     uint32_t last_step; /* of a root: the kernel that last fetched its pages */
     uint8_t kind;       /* enum memory_kind */
     uint8_t naming;
-    uint8_t source; /* of a piece */
-    uint8_t depth;  /* 0 unless it is a piece */
+    uint8_t source;   /* of a piece */
+    uint8_t depth;    /* 0 unless it is a piece */
+    int8_t time_owed; /* of copy time, in sixteenths of a nanosecond */
     /* From first_side on, these are set only in roots, so that naming pieces changes nothing. */
     uint8_t first_side;
-    uint8_t whole_marks; /* as in struct allocation_values */
+    uint8_t accesses; /* the ACCESSES of a pattern, in units of HOST_READS */
     bool has_view : 1;
     bool is_packed : 1;
     bool has_slices : 1;
@@ -41,7 +41,10 @@ struct instance {
     bool is_initialised : 1; /* it has migrated, or both sides have faulted on it */
     bool has_first_touch : 1;
     bool has_advice : 1;
-    bool has_extents : 1;
+    bool has_prefetches : 1;
+    bool has_census : 1;
+    bool shares_block : 1; /* with another allocation, at some time */
+    bool meets_gpu : 1;    /* through one of its pieces */
     bool has_had_pieces : 1;
     bool is_pooled : 1;
     bool follows_free : 1; /* it was allocated so soon after a free that records may be mixed up */

@@ -166,8 +166,8 @@ static void retire_inferred(struct owners *owners) {
             whole.born = MIN(whole.born, blocks.items[next]->born);
         }
         whole.number = ++number;
-        extents_capture(&owners->map->accounts->extents, &owners->map->pages, &whole);
-        accounts_retire(owners->map->accounts, &whole, blocks.items + first, next - first);
+        allocation_map_take_census(owners->map, &whole);
+        retire_instance(owners->map->accounts, &whole, blocks.items + first, next - first);
     }
     free(blocks.items);
     map_finish(&owners->inferred);
@@ -176,7 +176,7 @@ static void retire_inferred(struct owners *owners) {
 void owners_finish(struct owners *owners) {
     retire_inferred(owners);
     if (owners->nobody->tallies)
-        accounts_release(owners->map->accounts, owners->nobody);
+        release_instance(owners->map->accounts, owners->nobody);
     else
         free(owners->nobody);
     free(owners->parts.items);

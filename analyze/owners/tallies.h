@@ -4,7 +4,7 @@
 
 #include "analyze/base/map.h"
 #include "analyze/base/memory.h"
-#include "analyze/model/facts.h"
+#include "analyze/model/traffic.h"
 
 /* Traffic of a stretch that has not ended, whose waiting time is therefore not known yet. */
 struct pending {

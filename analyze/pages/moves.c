@@ -1,239 +1,253 @@
-/* What a migration is, given the history of its pages, and what it does to that history. */
-#include "analyze/pages/block.h"
+/* One function for each direction takes a run of pages through a move. It changes the run, and says
+ * what the move was for those pages. Classifying is the same on a copy of the run. */
+#include "analyze/pages/moves.h"
 
-#include <string.h>
+#include "analyze/pages/gaps.h"
 
-/* NULL where the GPU has never had a page of the block, unless `may_add`. */
-static inline struct holder *holder_of(struct block *block, uint32_t ordinal, bool may_add) {
-    for (struct holder *holder = block->has_holder ? &block->holder : NULL; holder;
-         holder = holder->next) {
-        if (holder->ordinal == ordinal)
-            return holder;
-    }
-    if (!may_add)
-        return NULL;
-    struct holder *holder = &block->holder;
-    if (block->has_holder) {
-        holder = allocate(1, sizeof *holder);
-        holder->next = block->holder.next;
-        block->holder.next = holder;
-    }
-    block->has_holder = true;
-    holder->ordinal = ordinal;
-    return holder;
+enum {
+    WHEREABOUTS = PAGE_DEPARTED | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED | PAGE_PULLED_BACK |
+                  PAGE_INVALIDATED,
+    BEFORE_FIRST_MOVE = PAGE_HOST_FAULTED | PAGE_HOST_MADE | PAGE_BESIDE_HOST_MADE,
+    USED = PAGE_HAS_MOVED | PAGE_HOST_FAULTED,
+};
+
+static uint32_t bit_of(struct gpu_ordinal gpu) {
+    return 1U << gpu.number % GPUS_COUNTED;
 }
 
-/* The bytes of a span that lie in some of its grains. */
-static uint64_t bytes_in(const struct span *span, uint64_t grains) {
-    grains &= span->mask;
-    if (grains == 0 || grains == span->mask)
-        return grains ? span->end - span->base : 0;
-    const bool has_first = grains >> __builtin_ctzll(span->mask) & 1;
-    const bool has_last = grains >> (63 - __builtin_clzll(span->mask)) & 1;
-    return (uint64_t)__builtin_popcountll(grains) * GRAIN_SIZE -
-           (has_first ? span->base % GRAIN_SIZE : 0) - (has_last ? -span->end % GRAIN_SIZE : 0);
+static enum flow marking(struct page_run *run, uint32_t marks, enum flow flow) {
+    run->marks |= marks;
+    return flow;
 }
 
-/* What the highest of some grains' counts becomes with this move, or `most` if that is higher. */
-static uint32_t next_count(const uint32_t *counts, size_t word, uint64_t grains, uint32_t most) {
-    if (!counts)
-        return MAX(most, grains != 0);
-    for (; grains; grains &= grains - 1)
-        most = MAX(most, counts[word * 64 + (size_t)__builtin_ctzll(grains)] + 1);
-    return most;
+static enum flow hop_flow(const struct page_run *run) {
+    return is_hopping(run) ? FLOW_HOP : FLOW_EARLY_HOP;
 }
 
-static void increment(uint32_t **counts, size_t word, uint64_t grains) {
-    if (grains && !*counts)
-        *counts = allocate(GRAINS, sizeof **counts);
-    for (; grains; grains &= grains - 1)
-        (*counts)[word * 64 + (size_t)__builtin_ctzll(grains)]++;
+/* The driver evicts a ReadMostly page without a copy or a record, since the host has it too. So one
+ * that comes again was evicted, unless a write had discarded it. */
+static enum flow arrive_again(struct page_run *run, uint32_t was, const struct move *move) {
+    if (!move->is_read_mostly || !(move->sees_host_writes || was & PAGE_INVALIDATED))
+        return FLOW_REPEAT;
+    if (was & PAGE_INVALIDATED)
+        return marking(run, PAGE_WAS_COPIED_AGAIN, FLOW_COPY_TO_GPU);
+    return marking(run, PAGE_WAS_EVICTED,
+                   is_on_demand(move->cause) ? FLOW_REFETCH : FLOW_REFETCH_BY_PREFETCH);
 }
 
-static void classify_arrival(const struct past *past, const struct holder *holder,
-                             const struct span *span, const struct move *move,
-                             struct flows *flows) {
-    const uint64_t evicted = past->evicted[span->word];
-    flows_add(flows, FACT_REFETCH, bytes_in(span, evicted));
-    if (move->cause == UM_CAUSE_USER_PREFETCH)
-        flows_add(flows, FACT_REFETCH_BY_PREFETCH, bytes_in(span, evicted));
-    if (!is_by_fault(move->cause))
-        return;
-    const uint64_t returned = past->departed[span->word] & span->mask;
-    const uint64_t repeated = holder ? holder->held[span->word] & ~evicted : 0;
-    flows_add(flows, FACT_RETURN, bytes_in(span, returned));
-    flows_add(flows, FACT_THRASHED_RETURN, bytes_in(span, returned & past->thrashed[span->word]));
-    flows_add(flows, FACT_REPEAT, bytes_in(span, repeated));
-    flows_add(flows, FACT_ARRIVAL, bytes_in(span, ~(evicted | returned | repeated)));
-    if (move->is_counted)
-        flows->trips = next_count(past->trips, span->word, returned, flows->trips);
+static enum flow come_back(const struct block *block, struct page_run *run, uint32_t was,
+                           const struct move *move, struct flows *flows) {
+    run->trips += move->is_counted;
+    flows->trips = MAX(flows->trips, move->is_counted ? run->trips : 0);
+    if (was & PAGE_PULLED_BACK)
+        return FLOW_WASTE_RETURN;
+    if (move->is_read_mostly)
+        return marking(run, PAGE_WAS_COPIED_AGAIN, FLOW_COPY_TO_GPU);
+    return marking(run, PAGE_WAS_FETCHED,
+                   is_thrashing(block, run)  ? FLOW_THRASHED_RETURN
+                   : run->trips >= TRIPS_MIN ? FLOW_RETURN
+                                             : FLOW_EARLY_RETURN);
 }
 
-static void classify_departure(const struct past *past, const struct span *span,
+static void count_hop(struct page_run *run, const struct move *move, struct flows *flows) {
+    run->hops += move->is_counted;
+    flows->hops = MAX(flows->hops, move->is_counted ? run->hops : 0);
+}
+
+static inline enum flow arrive(const struct block *block, struct page_run *run, uint32_t was,
                                const struct move *move, struct flows *flows) {
-    if (move->kernels_ended < past->prefetch_time)
-        flows_add(flows, FACT_WASTED_PREFETCH, bytes_in(span, past->prefetched[span->word]));
-    if (!is_by_fault(move->cause))
-        return;
-    flows_add(flows, FACT_REPEAT, bytes_in(span, past->departed[span->word]));
-    flows_add(flows, FACT_DEPARTURE, bytes_in(span, ~past->departed[span->word]));
+    const bool was_there = run->holders & bit_of(move->gpu);
+    run->holders |= bit_of(move->gpu);
+    if (move->cause == UM_CAUSE_USER_PREFETCH) {
+        run->marks |= PAGE_PREFETCHED;
+        if (was_there && !(was & PAGE_INVALIDATED) && move->is_read_mostly)
+            return arrive_again(run, was, move);
+        return was & PAGE_EVICTED ? FLOW_REFETCH_BY_PREFETCH : FLOW_PREFETCH_TO_GPU;
+    }
+    if (!is_on_demand(move->cause))
+        return FLOW_NONE;
+    if (was & PAGE_EVICTED)
+        return FLOW_REFETCH;
+    if (was & PAGE_STAGED) {
+        count_hop(run, move, flows);
+        return hop_flow(run);
+    }
+    if (was & PAGE_DEPARTED)
+        return come_back(block, run, was, move, flows);
+    return was_there ? arrive_again(run, was, move)
+                     : marking(run, PAGE_HAS_ARRIVED | PAGE_WAS_FETCHED, FLOW_ARRIVAL);
 }
 
-static bool is_asked_for(enum um_cause cause) {
-    return is_by_fault(cause) || cause == UM_CAUSE_USER_PREFETCH;
+/* An eviction leaves other GPUs their copies. The host's use may not. */
+static enum flow depart(const struct block *block, struct page_run *run, uint32_t was,
+                        const struct move *move) {
+    const bool is_wasted = was & PAGE_PREFETCHED && move->kernels_ended < block->prefetched_at;
+    run->holders &= move->cause == UM_CAUSE_EVICTION ? ~bit_of(move->gpu) : 0;
+    if (move->cause == UM_CAUSE_EVICTION)
+        return is_wasted ? marking(run, PAGE_EVICTED | PAGE_WAS_WASTED, FLOW_WASTE_EVICTED)
+                         : marking(run, PAGE_EVICTED | PAGE_WAS_EVICTED, FLOW_EVICTION);
+    if (!is_on_demand(move->cause))
+        return move->cause == UM_CAUSE_USER_PREFETCH ? FLOW_PREFETCH_TO_HOST : FLOW_NONE;
+    if (move->is_staged)
+        return marking(run, PAGE_STAGED | PAGE_WAS_STAGED, hop_flow(run));
+    run->marks |= PAGE_DEPARTED;
+    if (is_wasted)
+        return marking(run, PAGE_PULLED_BACK | PAGE_WAS_WASTED, FLOW_WASTE_PULLED_BACK);
+    if (move->is_read_mostly && was & (PAGE_DEPARTED | PAGE_WAS_COPIED_AGAIN))
+        return marking(run, PAGE_WAS_COPIED_AGAIN, FLOW_COPY_TO_HOST);
+    if (was & PAGE_DEPARTED)
+        return FLOW_REPEAT;
+    return marking(run, PAGE_WAS_READ_BACK,
+                   is_thrashing(block, run)  ? FLOW_THRASHED_DEPARTURE
+                   : run->trips >= TRIPS_MIN ? FLOW_DEPARTURE
+                                             : FLOW_EARLY_DEPARTURE);
 }
 
-static void classify_hop(const struct past *past, const struct span *span, const struct move *move,
-                         struct flows *flows) {
-    if (!is_asked_for(move->cause))
-        return;
-    flows_add(flows, is_by_fault(move->cause) ? FACT_HOP : FACT_DRAG, span->end - span->base);
-    if (is_by_fault(move->cause))
-        flows_add(flows, FACT_THRASHED_RETURN, bytes_in(span, past->thrashed[span->word]));
-    if (move->is_counted)
-        flows->hops = next_count(past->hops, span->word, span->mask, flows->hops);
+static enum flow hop(struct page_run *run, const struct move *move, struct flows *flows) {
+    run->holders = (run->holders & ~bit_of(move->peer)) | bit_of(move->gpu);
+    if (!is_on_demand(move->cause) && move->cause != UM_CAUSE_USER_PREFETCH)
+        return FLOW_NONE;
+    count_hop(run, move, flows);
+    if (is_on_demand(move->cause))
+        return hop_flow(run);
+    return is_hopping(run) ? FLOW_DRAG : FLOW_EARLY_DRAG;
+}
+
+static inline void move_run(const struct page_table *table, const struct block *block,
+                            struct page_run *run, uint64_t bytes, const struct move *move,
+                            struct flows *flows) {
+    const uint32_t was = run->marks;
+    if (block->is_wanted_by_host || (move->direction == TO_HOST && !run->holders)) {
+        const enum gap gap = gap_before(table, block, run, move);
+        flows->gap = MAX(flows->gap, gap);
+    }
+    run->marks = (was & ~(WHEREABOUTS | BEFORE_FIRST_MOVE)) | PAGE_HAS_MOVED;
+    flows_add(flows,
+              move->direction == TO_GPU    ? arrive(block, run, was, move, flows)
+              : move->direction == TO_HOST ? depart(block, run, was, move)
+                                           : hop(run, move, flows),
+              bytes);
+}
+
+static void flows_clear(struct flows *flows) {
+    flows->present = flows->trips = flows->hops = 0;
+    flows->gap = GAP_NONE;
+}
+
+static uint64_t bytes_in(const struct block *block, const struct page_run *run, uint64_t base,
+                         uint64_t end) {
+    const struct address_range range = run_range(block, run, base, end);
+    return range.end - range.base;
 }
 
 void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
                     struct flows *flows) {
-    static const struct past no_past;
     flows_clear(flows);
-    if (end - base > TRACKED_RECORD_MAX)
-        return;
-    EACH_SPAN (span, base, end) {
-        struct block *const block = block_at(table, span.base, false);
-        const struct past *const past = block && block->past ? block->past : &no_past;
-        if (move->direction == TO_GPU)
-            classify_arrival(past, block ? holder_of(block, move->ordinal, false) : NULL, &span,
-                             move, flows);
-        else if (move->direction == TO_HOST)
-            classify_departure(past, &span, move, flows);
-        else
-            classify_hop(past, &span, move, flows);
-        const enum gap gap = block ? gap_before(table, block, &span, move) : GAP_NONE;
-        flows->gap = MAX(flows->gap, gap);
+    for (uint64_t stop; base < end && end - base <= TRACKED_RECORD_MAX; base = stop) {
+        stop = end_in_block(base, end);
+        struct block *const block = block_at(table, base, true);
+        const struct page_runs runs = block_runs(block, base, stop);
+        for (const struct page_run *run = runs.first; run < runs.end; run++) {
+            struct page_run copy = *run;
+            move_run(table, block, &copy, bytes_in(block, run, base, stop), move, flows);
+        }
     }
-    if (move->cause == UM_CAUSE_EVICTION)
-        flows_add(flows, FACT_EVICTION, end - base);
-    else if (move->cause == UM_CAUSE_USER_PREFETCH)
-        flows_add(flows,
-                  move->direction == TO_HOST ? FACT_PREFETCHED_TO_HOST : FACT_PREFETCHED_TO_GPU,
-                  end - base);
-}
-
-static void arrive(struct block *block, const struct span *span, const struct move *move) {
-    struct past *const past = is_by_fault(move->cause) ? block->past : block_past(block);
-    holder_of(block, move->ordinal, true)->held[span->word] |= span->mask;
-    if (!past)
-        return;
-    if (is_by_fault(move->cause))
-        past->ever[MARK_FAULTED_IN][span->word] |= span->mask;
-    if (is_by_fault(move->cause) && move->is_counted) {
-        increment(&past->trips, span->word, past->departed[span->word] & span->mask);
-    } else if (move->cause == UM_CAUSE_USER_PREFETCH) {
-        if (move->kernels_ended >= past->prefetch_time)
-            memset(past->prefetched, 0, sizeof past->prefetched);
-        past->prefetch_time = move->time;
-        past->prefetched[span->word] |= span->mask;
-    }
-    past->departed[span->word] &= ~span->mask;
-    past->evicted[span->word] &= ~span->mask;
-}
-
-static uint64_t assign(uint64_t bits, uint64_t mask, bool value) {
-    return value ? bits | mask : bits & ~mask;
-}
-
-/* An eviction leaves other GPUs their copies. The host's use may not. */
-static void depart(struct block *block, const struct span *span, const struct move *move) {
-    const bool is_eviction = move->cause == UM_CAUSE_EVICTION;
-    const size_t word = span->word;
-    struct past *const past = block_past(block);
-    block->is_wanted_by_host = false;
-    for (struct holder *holder = &block->holder; holder; holder = holder->next) {
-        if (!is_eviction || holder->ordinal == move->ordinal)
-            holder->held[word] &= ~span->mask;
-    }
-    if (is_eviction || is_by_fault(move->cause))
-        past->ever[is_eviction ? MARK_EVICTED : MARK_READ_BACK][word] |= span->mask;
-    if (move->kernels_ended < past->prefetch_time)
-        past->ever[MARK_WASTED][word] |= past->prefetched[word] & span->mask;
-    past->departed[word] = assign(past->departed[word], span->mask, is_by_fault(move->cause));
-    past->evicted[word] = assign(past->evicted[word], span->mask, is_eviction);
-    past->prefetched[word] &= ~span->mask;
-}
-
-static void hop(struct block *block, const struct span *span, const struct move *move) {
-    struct past *const past = block_past(block);
-    holder_of(block, move->peer, true)->held[span->word] &= ~span->mask;
-    holder_of(block, move->ordinal, true)->held[span->word] |= span->mask;
-    if (is_asked_for(move->cause) && move->is_counted)
-        increment(&past->hops, span->word, span->mask);
 }
 
 static bool is_held(const struct block *block) {
-    uint64_t held[WORDS] = {0};
-    add_held(block, held);
-    return has_any(held, 0, DRIVER_BLOCK_SIZE);
+    for (size_t i = 0; i < block->count; i++) {
+        if (block->runs[i].holders)
+            return true;
+    }
+    return false;
+}
+
+static void arrive_at(struct page_table *table, struct block *block, struct gpu_ordinal gpu,
+                      uint64_t time) {
+    block->moved_at = time;
+    if (block->place != BLOCK_RESIDENT || block->gpu != gpu.number % GPUS_COUNTED)
+        block_set_place(table, block, BLOCK_RESIDENT, gpu.number % GPUS_COUNTED);
 }
 
 static void update_place(struct page_table *table, struct block *block, const struct move *move) {
-    if (move->cause == UM_CAUSE_EVICTION)
-        block->moved_at = move->time;
-    if (move->direction != TO_HOST)
-        block_arrive(table, block, move->ordinal, move->time);
-    else if (move->cause == UM_CAUSE_EVICTION)
-        block_set_place(table, block, BLOCK_EVICTED, move->ordinal);
-    else if (!is_held(block))
-        block_set_place(table, block, BLOCK_ELSEWHERE, 0);
-}
-
-static __attribute__((noinline)) void move_any(struct page_table *table, uint64_t base,
-                                               uint64_t end, const struct move *move,
-                                               struct flows *flows) {
-    pages_classify(table, base, end, move, flows);
-    if (end - base > TRACKED_RECORD_MAX)
+    if (move->direction != TO_HOST) {
+        arrive_at(table, block, move->gpu, move->time);
         return;
-    EACH_SPAN (span, base, end) {
-        struct block *const block = block_at(table, span.base, true);
-        block->used[span.word] |= span.mask;
-        if (block->touches)
-            block_move_touches(block, span.base, span.end, move);
-        if (move->direction == TO_GPU)
-            arrive(block, &span, move);
-        else if (move->direction == TO_HOST)
-            depart(block, &span, move);
-        else
-            hop(block, &span, move);
-        if (span.end == end || span.end % DRIVER_BLOCK_SIZE == 0)
-            update_place(table, block, move);
+    }
+    block->is_wanted_by_host = false;
+    if (move->cause == UM_CAUSE_EVICTION) {
+        block->moved_at = move->time;
+        block_set_place(table, block, BLOCK_EVICTED, move->gpu.number % GPUS_COUNTED);
+    } else if (!is_held(block)) {
+        block_set_place(table, block, BLOCK_ELSEWHERE, 0);
     }
 }
 
-/* The commonest record: pages reach a GPU by fault, in a block that nothing has yet left. */
-static inline bool arrive_first(struct page_table *table, uint64_t base, uint64_t end,
-                                const struct move *move) {
-    if (base / DRIVER_BLOCK_SIZE != (end - 1) / DRIVER_BLOCK_SIZE)
-        return false;
-    struct block *const block = block_at(table, base, true);
-    uint64_t *const held = holder_of(block, move->ordinal, true)->held;
-    if (block->past || has_any(held, base, end))
-        return false;
-    set_all(held, base, end);
-    set_all(block->used, base, end);
-    if (block->touches)
-        block_move_touches(block, base, end, move);
-    block_arrive(table, block, move->ordinal, move->time);
-    return true;
+/* A kernel that has run since the block's last prefetch may have used what that brought. */
+static void begin_prefetch(struct block *block, const struct move *move) {
+    if (move->kernels_ended >= block->prefetched_at)
+        block_change_marks(block, 0, DRIVER_BLOCK_SIZE, PAGE_PREFETCHED, 0);
+    block->prefetched_at = move->time;
+}
+
+static inline void move_runs(const struct page_table *table, struct block *block, uint64_t base,
+                             uint64_t end, const struct move *move, struct flows *flows) {
+    struct page_run *const only = run_at(block, base);
+    if (run_holds(only, end)) {
+        struct page_run moved = *only;
+        move_run(table, block, &moved, end - base, move, flows);
+        block_replace(block, only, base, end, moved);
+        return;
+    }
+    const struct page_runs runs = block_cut(block, base, end);
+    for (struct page_run *run = runs.first; run < runs.end; run++)
+        move_run(table, block, run, bytes_in(block, run, base, end), move, flows);
+    block_join(block, runs);
 }
 
 void pages_move(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
                 struct flows *flows) {
-    if (move->direction == TO_GPU && is_by_fault(move->cause) && base < end &&
-        arrive_first(table, base, end, move)) {
-        flows_clear(flows);
-        flows_add(flows, FACT_ARRIVAL, end - base);
-    } else {
-        move_any(table, base, end, move, flows);
+    flows_clear(flows);
+    for (uint64_t stop; base < end && end - base <= TRACKED_RECORD_MAX; base = stop) {
+        stop = end_in_block(base, end);
+        struct block *const block = block_at(table, base, true);
+        if (move->direction == TO_GPU && move->cause == UM_CAUSE_USER_PREFETCH)
+            begin_prefetch(block, move);
+        if (move->direction == TO_GPU && block->has_fresh_touch)
+            gaps_see_arrival(block, base, stop);
+        move_runs(table, block, base, stop, move, flows);
+        update_place(table, block, move);
     }
+}
+
+void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end) {
+    for (; base < end && end - base <= TRACKED_RECORD_MAX; base = end_in_block(base, end)) {
+        struct block *const block = block_at(table, base, true);
+        block->is_thrashing = true;
+        block_change_marks(block, base, end_in_block(base, end), 0, PAGE_WAS_FLAGGED);
+    }
+}
+
+void pages_invalidate_copies(struct page_table *table, uint64_t address) {
+    struct block *const block = block_at(table, address, true);
+    for (size_t i = 0; i < block->count; i++)
+        block->runs[i].marks |= block->runs[i].holders ? PAGE_INVALIDATED : 0;
+    block_join(block, all_runs(block));
+}
+
+bool pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
+                        struct gpu_ordinal gpu, uint64_t time) {
+    struct block *const block = block_at(table, base, true);
+    if (base >= end || block_marks(block, base, end) & USED)
+        return false;
+    arrive_at(table, block, gpu, time);
+    block_change_marks(block, base, end, 0, PAGE_WAS_FIRST_TOUCHED);
+    return true;
+}
+
+void pages_disprove_touch(struct page_table *table, uint64_t base, uint64_t end) {
+    struct block *const block = block_at(table, base, false);
+    if (block && base < end &&
+        (block_marks(block, base, end) & (USED | PAGE_WAS_FIRST_TOUCHED)) == PAGE_WAS_FIRST_TOUCHED)
+        block_change_marks(block, base, end, PAGE_WAS_FIRST_TOUCHED, 0);
 }

@@ -55,7 +55,8 @@ static const char *const library_modules[] = {
 
 static bool matches_any(const char *text, const char *const *patterns) {
     for (; *patterns; patterns++) {
-        if (fnmatch(*patterns, text, 0) == 0)
+        const bool may_match = !isalnum((unsigned char)**patterns) || **patterns == *text;
+        if (may_match && fnmatch(*patterns, text, 0) == 0)
             return true;
     }
     return false;

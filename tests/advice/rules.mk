@@ -14,6 +14,7 @@ $(addprefix $(ADVICE_TESTS)/,$(ADVICE_PROGRAMS)): $(ADVICE_TESTS)/%: $(BUILD)/ob
 	@mkdir -p $(@D)
 	$(LINK_WORKLOAD) $(SIM_LDLIBS)
 
-$(ADVICE_TESTS)/snippets: $(call objects,tests/advice/snippets.c $(wildcard analyze/advice/*.c analyze/base/*.c))
+$(ADVICE_TESTS)/snippets: $(call objects,tests/advice/snippets.c $(wildcard analyze/advice/*.c analyze/base/*.c) \
+		analyze/pages/room.c $(addprefix analyze/wording/,advice.c code.c words.c))
 	@mkdir -p $(@D)
 	$(CC) $(UM_LDFLAGS) $^ -o $@

@@ -1,6 +1,6 @@
 /* Prints each distinct piece of code that the advice can hold, under a line "@ DIALECT CUDA". It
  * goes through every value of all that the choice of code depends on. */
-#include "analyze/advice/advice.h"
+#include "analyze/wording/advice.h"
 
 #include <stdio.h>
 
@@ -13,47 +13,49 @@ static uint32_t pick(uint32_t *number, uint32_t count) {
     return digit;
 }
 
-static struct situation situation_at(uint32_t *number) {
+static struct topic topic_at(uint32_t *number, struct platform *platform) {
     static const uint32_t majors[] = {0, 12, 13};
-    static const uint32_t calls[] = {0, CALL_PREFETCH_TO_GPU | CALL_PREFER_GPU | CALL_PREFER_HOST,
-                                     CALL_PREFETCH_TO_HOST | CALL_ACCESSED_BY_GPU |
-                                         CALL_ACCESSED_BY_HOST};
+    static const pattern calls[] = {0, HAS_PREFETCH_TO_GPU | HAS_PREFER_GPU | HAS_PREFER_HOST,
+                                    HAS_PREFETCH_TO_HOST | HAS_ACCESSED_BY_GPU |
+                                        HAS_ACCESSED_BY_HOST};
     static const struct portion parts[] = {{.count = 0},
                                            {{{0, 4096}}, 1, .bytes = 4096},
                                            {{{8 * MIB, 6 * MIB}, {0, MIB}}, 2, .bytes = 7 * MIB}};
-    struct situation situation = {pick(number, PROBLEM_REMOTE + 1),
-                                  .places = {"", "", "", "", ""},
-                                  .has_offsets = true,
-                                  .fit = FIT_WELL,
-                                  .moves_to_gpu = true,
-                                  .moves_to_host = true,
-                                  .kept_bytes = 4 * MIB};
+    struct topic topic = {{pick(number, TROUBLE_COUNT), FAULTS_TO_GPU | FAULTS_TO_HOST, platform,
+                           .kept_bytes = 4 * MIB},
+                          .places = {"", "", "", "", ""},
+                          .has_offsets = true};
+    struct situation *const situation = &topic.situation;
     const uint32_t dialect = pick(number, LANGUAGE_PYTHON + 3);
-    situation.is_view = dialect > LANGUAGE_PYTHON;
-    situation.variable = situation.is_view ? "view" : "ptr";
-    situation.is_in_constructor =
-        dialect > LANGUAGE_PYTHON + 1 && situation.problem == PROBLEM_COLD;
-    situation.language = situation.is_view ? LANGUAGE_CXX : dialect;
-    situation.platform.cuda_major = majors[pick(number, COUNT_OF(majors))];
-    situation.platform.is_coherent = pick(number, 2);
-    situation.platform.host_maps_gpu = situation.platform.is_coherent ? ANSWER_YES : ANSWER_NO;
-    situation.platform.has_gpu_for_each_rank = true;
-    situation.kind = pick(number, KIND_SYSTEM + 1);
-    situation.calls_made = calls[pick(number, COUNT_OF(calls))];
-    situation.part = situation.host_part = parts[pick(number, COUNT_OF(parts))];
-    situation.size_bytes = pick(number, 2) || situation.part.bytes ? 64 * MIB : 8;
-    situation.capacity =
-        (struct capacity){.kept_bytes = 4 * MIB, .is_cheap_to_keep = pick(number, 2)};
-    situation.host_is_mpi = pick(number, 2) ? ANSWER_YES : ANSWER_NO;
-    situation.host_gains_more = pick(number, 2);
-    return situation;
+    situation->is_view = dialect > LANGUAGE_PYTHON;
+    topic.variable = situation->is_view ? "view" : "ptr";
+    topic.language = situation->is_view ? LANGUAGE_CXX : dialect;
+    *platform = (struct platform){majors[pick(number, COUNT_OF(majors))],
+                                  .has_gpu_for_each_rank = true, .room.kept_bytes = 4 * MIB};
+    platform->is_coherent = pick(number, 2);
+    platform->host_maps_gpu = platform->is_coherent ? ANSWER_YES : ANSWER_NO;
+    platform->room.is_cheap_to_keep = pick(number, 2);
+    topic.kind = pick(number, KIND_SYSTEM + 1);
+    topic.part = topic.host_part = parts[pick(number, COUNT_OF(parts))];
+    topic.size_bytes = pick(number, 2) || topic.part.bytes ? 64 * MIB : 8;
+    situation->part_bytes = situation->host_part_bytes = topic.part.bytes;
+    situation->host_gains_more = pick(number, 2);
+    situation->pattern |= calls[pick(number, COUNT_OF(calls))];
+    situation->pattern |=
+        pattern_if(pick(number, 2), HOST_IS_MPI) |
+        pattern_if(dialect > LANGUAGE_PYTHON + 1 && is_cold(situation->trouble), IN_CONSTRUCTOR) |
+        pattern_if(topic.kind == KIND_SYSTEM, IS_SYSTEM_MEMORY) |
+        pattern_if(topic.part.bytes, IS_PART) |
+        pattern_if((topic.part.bytes ? topic.part.bytes : topic.size_bytes) <= SCALAR_BYTES,
+                   IS_SCALAR);
+    return topic;
 }
 
-static const char *dialect_of(const struct situation *situation) {
+static const char *dialect_of(const struct topic *topic) {
     static const char *const names[] = {"unknown", "c", "c++", "fortran", "rust", "python"};
-    if (situation->problem == PROBLEM_SHARED_GPU)
+    if (topic->situation.trouble == TROUBLE_SHARED_GPU)
         return "shell";
-    return situation->is_view ? "kokkos" : names[situation->language];
+    return topic->situation.is_view ? "kokkos" : names[topic->language];
 }
 
 int main(void) {
@@ -61,15 +63,16 @@ int main(void) {
     struct buffer snippet = {0};
     for (uint32_t index = 0;; index++) {
         uint32_t rest = index;
-        const struct situation situation = situation_at(&rest);
+        struct platform platform;
+        const struct topic topic = topic_at(&rest, &platform);
         if (rest > 0)
             break;
-        const struct plan plan = plan_for(&situation);
+        const struct plan plan = plan_for(&topic.situation);
         struct advice_text text;
-        advice_text_init(&text, &plan, &situation);
+        advice_text_init(&text, &plan, &topic);
         buffer_truncate(&snippet, 0);
-        buffer_printf(&snippet, "@ %s %u\n%s", dialect_of(&situation),
-                      situation.platform.cuda_major, buffer_string(&text.code));
+        buffer_printf(&snippet, "@ %s %u\n%s", dialect_of(&topic), platform.cuda_major,
+                      buffer_string(&text.code));
         const uint32_t known = interner_count(&seen);
         if (text.code.size > 0 && interner_add(&seen, snippet.data) > known)
             fputs(snippet.data, stdout);

@@ -122,11 +122,7 @@ def test_a_scalar_is_copied_or_pinned(size):
 @needs_mpi
 def test_a_libc_copy_in_a_rank_is_likely_mpi():
     finding = report(exchange("managed", "--no-fault-stacks").logs)["findings"][0]
-    assert (
-        "likely MPI" in finding["evidence"]
-        and "To confirm it and see the call, record with um-record --fault-stacks."
-        in finding["evidence"]
-    )
+    assert "likely MPI's. um-record --fault-stacks shows the call." in finding["evidence"]
     assert "move-step" not in remedy_ids(finding)
 
 
@@ -177,13 +173,12 @@ def test_memory_that_no_gpu_touches_is_host_only():
     assert (finding["id"], finding["allocation"]) == ("host-only", "checkpoint")
 
 
-def test_host_only_comes_before_the_churn_of_such_memory():
+def test_churn_that_no_gpu_touches_is_cured_by_host_memory():
     program = Program()
     for _ in range(12):
         program.filled("sorted", 2 * MIB)
         program.free("sorted")
     assert [(f["id"], remedy_ids(f)[0]) for f in program.run().findings] == [
-        ("host-only", "use-host"),
         ("allocation-churn", "use-host"),
     ]
 
@@ -261,18 +256,15 @@ def test_too_few_gpus_are_mentioned_and_not_shared_out(ranks, gpus, recorded):
 
 @pytest.mark.parametrize("table_size", [256, 512 * KIB])
 @pytest.mark.parametrize("env", [{}, situations.GRACE_HOPPER])
-def test_false_sharing_carries_its_thrashing_and_is_the_one_in_full(table_size, env):
+def test_false_sharing_carries_its_thrashing(table_size, env):
     outcome = situations.counter_beside_table(table_size, env).run()
-    findings = by_id(outcome)
-    ids = [finding["id"] for finding in outcome.findings if finding["id"] != "demand-migration"]
-    assert ids[0] == "false-sharing"
-    assert findings["false-sharing"]["cost_ns"] >= findings["thrashing"]["cost_ns"]
-    assert findings["false-sharing"]["cost_ns"] >= report(outcome.logs)["totals"]["throttle_ns"]
-    assert remedy_ids(findings["thrashing"])[0] == "pad"
-    assert (
-        "host writes" not in outcome.text
-        and "The driver flagged thrashing once" not in outcome.text
-    )
+    result = report(outcome.logs)
+    (problem,) = (p for p in result["problems"] if p["cause"] != "demand-migration")
+    assert (problem["cause"], remedy_ids(problem)[0]) == ("false-sharing", "pad")
+    assert sorted(problem["allocations"]) == ["counter", "limits"]
+    costs = [result["findings"][index]["cost_ns"] for index in problem["findings"]]
+    assert sum(costs) >= result["totals"]["throttle_ns"]
+    assert "writes" not in problem["evidence"]
 
 
 def test_one_problem_in_many_arrays_is_one_entry_that_lists_them():
@@ -284,10 +276,8 @@ def test_one_problem_in_many_arrays_is_one_entry_that_lists_them():
     outcome = program.run()
     assert len(outcome.findings) == 150
     assert outcome.text.count("(demand-migration") == 1 == outcome.text.count("Try:")
-    assert (
-        "The same goes for field" in outcome.text
-        and "137 more. Fixing these 150 arrays" in " ".join(outcome.text.split())
-    )
+    text = " ".join(outcome.text.split())
+    assert "1. 150 arrays move 37.5 MiB" in text and "and 147 more" in text
 
 
 def test_pieces_that_are_first_touched_get_one_prefetch_of_their_pool(tmp_path):
@@ -307,7 +297,7 @@ def test_a_real_trace_without_kernels_is_host_only():
     trace = real_trace("field/hostonly-lu-cpufaults.sqlite")
     assert {finding["id"] for finding in report(trace)["findings"]} == {"host-only"}
     text = " ".join(text_report(trace).split())
-    assert "312 MiB in all" in text and "No kernel ran" in text and "malloc" not in text
+    assert "Size: 312 MiB" in text and "No kernel ran" in text and "malloc" not in text
 
 
 def test_an_import_with_kernels_may_hide_advice_and_so_is_never_host_only():

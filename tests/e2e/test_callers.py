@@ -72,7 +72,7 @@ def test_churn_in_a_helper_gets_a_pool_and_names_its_callers(shape):
         finding = churn[line(caller)]
         assert remedy_ids(finding)[0] == "pool" and "static" not in finding["advice"]
         assert f"called from {line_of('helpers.cu', caller)}" in finding["evidence"]
-        assert "allocates 32 times" in finding["evidence"]
+        assert "freed 16 times" in finding["evidence"]
 
 
 def test_a_filter_takes_the_site_or_the_caller_and_shows_the_stack():

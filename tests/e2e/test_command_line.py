@@ -292,7 +292,8 @@ def test_following_the_top_hint_hides_no_row(tmp_path):
         log.allocate(0, BASE + index * 2 * MIB, MIB, f"array{index}")
     log.kernel(MS, MS, 2 * MS, "fill")
     log.gpu_fault(MS + 1000, MS // 2, BASE)
-    log.bounce(10 * MS, BASE, MIB, 4)
+    log.bounce(10 * MS, BASE, MIB, 400)
+    log.migrate(3 * MS, HTOD, BASE + 2 * MIB, MIB)
     path = log.save(tmp_path)
     (top,) = re.findall(r"--top (\d+) shows", text_report(path))
     assert len(re.findall(r"^array\d ", text_report("--top", top, path), re.M)) == 6

@@ -100,4 +100,4 @@ def test_rings_leave_half_of_the_allowance_and_pin_next_to_nothing(perf, ranks):
 @needs_mpi
 def test_mpi_and_its_caller_are_named(perf):
     evidence = report(exchange("managed").logs)["findings"][0]["evidence"]
-    assert re.search(r"the host [^.]* <- \w+.*exchange\.cu:\d+.* it is MPI", evidence), evidence
+    assert re.search(r"The host [^.]* <- \w+.*exchange\.cu:\d+.* it is MPI", evidence), evidence

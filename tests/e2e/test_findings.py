@@ -31,7 +31,7 @@ def test_ping_pong_needs_three_round_trips(tmp_path):
     assert findings(bouncing(2), tmp_path) == {}
     finding = findings(bouncing(3), tmp_path)["ping-pong"]
     assert (finding["allocation"], finding["cost_ns"]) == ("halo", 3 * 50 * US)
-    for part in ("3 times", "192 KiB", "in step", "memcpy <- exchange(int)", "exchange.cc:131"):
+    for part in ("3 times", "448 KiB", "in step", "memcpy <- exchange(int)", "exchange.cc:131"):
         assert part in finding["evidence"]
 
 
@@ -71,14 +71,18 @@ def test_a_call_that_is_already_made_is_not_advised(tmp_path):
     assert "SetPreferredLocation" not in advice
 
 
-def test_read_only_sharing(tmp_path):
+def test_read_mostly_is_offered_only_where_both_sides_only_read(tmp_path):
+    def is_offered(log):
+        (finding,) = findings(log, tmp_path).values()
+        return finding["remedies"][-1]["id"] == "read-mostly"
+
     log = bouncing(gpu_access=READ)
     log.cpu_fault(100, BASE, WRITE)  # initialisation
-    assert list(findings(log, tmp_path)) == ["ping-pong", "read-only-sharing"]
+    assert is_offered(log)
     log.cpu_fault(100 * MS, BASE, WRITE)
-    assert list(findings(log, tmp_path)) == ["ping-pong"]
-    assert list(findings(bouncing(gpu_access=READ, host_access=0), tmp_path)) == ["ping-pong"]
-    assert list(findings(bouncing(gpu_access=READ, kind=2), tmp_path)) == ["ping-pong"]
+    assert not is_offered(log)
+    assert not is_offered(bouncing(gpu_access=READ, host_access=0))
+    assert not is_offered(bouncing(gpu_access=READ, kind=2))
 
 
 def test_false_sharing_names_every_allocation_on_the_page(tmp_path):
@@ -87,11 +91,13 @@ def test_false_sharing_names_every_allocation_on_the_page(tmp_path):
         log.allocate(0, BASE + 512 * index, 8, name)
     log.allocate(0, BASE + 4 * KIB, 8, "elsewhere")
     log.bounce(MS, BASE, 4 * KIB, 6)
-    first, *others = report(log.save(tmp_path))["findings"]
-    assert first["id"] == "false-sharing"
-    assert "count shares a bouncing page with flag and norm." in first["evidence"]
-    assert first["cost_ns"] == pytest.approx(6 * 50 * US, abs=100)
-    assert {finding["id"] for finding in others} == {"ping-pong"}
+    result = report(log.save(tmp_path))
+    (problem,) = result["problems"]
+    assert problem["cause"] == "false-sharing"
+    assert sorted(problem["allocations"]) == ["count", "flag", "norm"]
+    found = {finding["allocation"]: finding for finding in result["findings"]}
+    assert "flag shares a bouncing page with count and norm." in found["flag"]["evidence"]
+    assert sum(f["cost_ns"] for f in found.values()) == pytest.approx(6 * 50 * US, abs=100)
 
 
 def test_text_hides_findings_under_one_percent(tmp_path):
@@ -168,5 +174,5 @@ def test_pieces_of_a_pool_are_not_told_to_use_a_pool(tmp_path):
         log.migrate(step * MS + 500 * US, DTOH, BASE, MIB)
         log.add(step * MS + 900 * US, "piece_end", address=BASE, source=1)
     found = findings(log, tmp_path)
-    assert set(found) == {"ping-pong", "demand-migration"}
+    assert set(found) == {"ping-pong"}
     assert "scratch bounces between host and GPU 18 times" in found["ping-pong"]["evidence"]

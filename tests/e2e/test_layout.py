@@ -11,14 +11,6 @@ ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
 ROWS = re.findall(r"^\| (`(?:lib|analyze)/.*?) \|", ARCHITECTURE, re.M)
 FOLDERS = [row.strip("`") for row in ROWS]
 SOURCES = [*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")]
-# Files of these folders still use one another in circles. Add none.
-TANGLED = {
-    "analyze/attribute",
-    "analyze/findings",
-    "analyze/names",
-    "analyze/owners",
-    "analyze/pages",
-}
 
 
 def folder_of(path):
@@ -77,7 +69,7 @@ def uses_by_symbol():
 def test_no_circle_between_files():
     uses = defaultdict(set)
     for module, other in (*uses_by_include(), *uses_by_symbol()):
-        if module != other and not {folder_of(module), folder_of(other)} <= TANGLED:
+        if module != other:
             uses[module].add(other)
     try:
         graphlib.TopologicalSorter(uses).prepare()

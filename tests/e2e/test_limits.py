@@ -93,7 +93,7 @@ def one_name(log, length):
         (ranges_of_a_row, 256, "256 different ranges"),
         (calls_on_one_line, 64, "64 different calls"),
         (devices, 4096, "4,096 GPUs"),
-        (evicting_gpus, 64, "numbered 64 or higher"),
+        (evicting_gpus, 32, "numbered 32 or higher"),
         (one_record, 64, "larger than 64 MiB"),
         (one_name, 64 * KIB - 1, "limit of 64 KiB"),
     ],

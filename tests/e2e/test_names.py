@@ -41,7 +41,7 @@ def kernels(tmp_path, names, site=("main", "a_rather_long_file_name.cu", 12)):
 
 
 def first_cells(text):
-    table = text.split("\n\n")[1].splitlines()
+    table = text.split("\n\n")[-1].splitlines()
     return [re.split(r"  +", line)[0] for line in table[1:]]
 
 

@@ -60,10 +60,11 @@ def test_first_touch_of_named_pieces_is_still_found(tmp_path):
     assert "One call for the part of pool that holds these 64 pieces" in finding["advice"]
 
 
-def test_a_threshold_is_for_the_sum_of_a_row(tmp_path):
+def test_a_threshold_is_for_the_sum_of_a_call_path(tmp_path):
     log = Log()
+    stack = log.stack(("main", "app.cu", 9))
     for index in range(8):
-        log.allocate(0, BASE + index * 64 * KIB, 64 * KIB, "block")
+        log.allocate(0, BASE + index * 64 * KIB, 64 * KIB, "block", stack=stack)
         log.migrate(MS + index * US, HTOD, BASE + index * 64 * KIB, 64 * KIB)
     assert list(found(log, tmp_path)) == [("demand-migration", "block")]
 
@@ -79,8 +80,10 @@ def test_nobody_is_said_to_touch_an_array_on_a_shared_page(are_pieces, tmp_path)
         else:
             log.allocate(0, BASE + offset, size, name)
     log.bounce(MS, BASE, 4 * KIB, 5, host_access=WRITE)
-    evidence = found(log, tmp_path)["ping-pong", "table"]["evidence"]
-    assert "The GPU faults on its page in step" in evidence
+    evidence = found(log, tmp_path)["ping-pong" if are_pieces else "false-sharing", "table"][
+        "evidence"
+    ]
+    assert "The GPU faults on or beside it in step" in evidence
     assert "writes" not in evidence
     assert ("other pieces of its pool: flag" in evidence) == are_pieces
 
@@ -99,7 +102,7 @@ def test_figures_survive_more_live_allocations_than_stay_unpacked(tmp_path):
 
 
 @pytest.mark.parametrize("is_piece", [False, True])
-def test_a_piece_is_not_added_to_the_size_of_its_pool(is_piece, tmp_path):
+def test_a_piece_is_not_added_to_its_pool(is_piece, tmp_path):
     log = Log()
     log.allocate(0, BASE, (8 if is_piece else 6) * MIB, "pool")
     if is_piece:
@@ -110,4 +113,4 @@ def test_a_piece_is_not_added_to_the_size_of_its_pool(is_piece, tmp_path):
     for index in range(64):
         log.gpu_fault(MS + index * 100 * US, 90 * US, BASE + index * 128 * KIB)
     text = " ".join(text_report(log.save(tmp_path)).split())
-    assert "Fixing these 2 arrays " + ("saves" if is_piece else "(8 MiB in all) saves") in text
+    assert "1. 2 arrays are first touched" in text and "pages for up to 8 MiB" in text

@@ -8,7 +8,7 @@ Those are from umprof 0.1. v1-0.2-python is umprof 0.2's recording of a script o
 """
 
 import pytest
-from harness import ROOT, dump, report
+from harness import ROOT, dump, report, text_report
 from logs import KIB, MIB
 from small_runs import note_of
 from views import flat
@@ -107,3 +107,36 @@ def test_release_0_2_with_python_frames_and_device_memory(suffix):
     }
     assert "(cudaMalloc) allocated in <module> (solve.py:19)" in finding["evidence"]
     assert finding["saving"]["gpu_ns"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("v1-ping-pong", {"field": {"ping-pong", "gpu-first-touch"}}),
+        (
+            "v1-0.2-python",
+            {
+                f"/app/solve.py:{line}": {"oversubscription", "demand-migration"}
+                for line in (20, 21)
+            },
+        ),
+        (
+            "v1-every-event",
+            {
+                "app.cc:10": {"false-sharing"},
+                "flag": {"false-sharing"},
+                "halo": {"ping-pong", "thrashing"},
+                "heap": {"remote-resident"},
+                "pool": {"oversubscription", "wasted-prefetch"},
+            },
+        ),
+    ],
+)
+def test_a_summary_of_format_1_keeps_its_findings_in_the_new_format(name, expected, tmp_path):
+    old, new = FIXTURES / f"{name}.summary", tmp_path / "new.summary"
+    result, found = report(old), {}
+    for finding in result["findings"]:
+        found.setdefault(finding["allocation"], set()).add(finding["id"])
+    assert found == expected
+    text_report("--format", "summary", "-o", new, old)
+    assert report(new) == result

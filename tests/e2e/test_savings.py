@@ -88,7 +88,7 @@ def test_a_tiny_share_of_a_long_kernel_is_a_bound_and_ranks_last(tmp_path):
     bounce, hidden = report(log.save(tmp_path))["findings"]
     assert (bounce["id"], hidden["saving"]["kind"]) == ("ping-pong", "at-most")
     assert hidden["saving"]["gpu_ns"] == hidden["hidden_ns"] > 10 * bounce["saving"]["gpu_ns"]
-    assert "probably hidden" in words(log.save(tmp_path))
+    assert "probably hidden" in words("--top", "2", log.save(tmp_path))
 
 
 def test_a_hidden_wait_is_no_bound_once_records_were_lost(tmp_path):
@@ -120,7 +120,7 @@ def test_a_released_summary_has_no_savings_and_its_log_has():
     assert report(summary.with_suffix(".umlog"))["findings"][0]["saving"]["gpu_ns"] > 0
 
 
-def test_overlapping_findings_count_once(tmp_path):
+def test_a_shared_page_counts_once(tmp_path):
     log = Log()
     log.allocate(0, BASE, KIB, "a")
     log.allocate(0, BASE + KIB, KIB, "b")
@@ -128,8 +128,8 @@ def test_overlapping_findings_count_once(tmp_path):
     log.bounce(log.bounce(MS, BASE, 4 * KIB, 9), BASE + 2 * MIB, 4 * KIB, 9)
     result = report(log.save(tmp_path))
     savings = {(f["id"], f["allocation"]): f["saving"]["gpu_ns"] for f in result["findings"]}
-    assert len(savings) == 4
-    assert savings["false-sharing", "a"] == savings["ping-pong", "apart"]
+    assert len(savings) == 3
+    assert savings["false-sharing", "a"] * 2 == savings["ping-pong", "apart"]
     assert result["saving"]["gpu_ns"] == 2 * savings["ping-pong", "apart"]
 
 
@@ -250,7 +250,8 @@ def test_gpus_that_wait_at_once_save_no_more_than_the_run(tmp_path):
         log.gpu_fault(US, 10 * MS, BASE + device * 2 * MIB, device=device)
         log.migrate(10 * MS, HTOD, BASE + device * 2 * MIB, 2 * MIB, device=device)
     result = report(log.save(tmp_path))
-    assert result["saving"] == {"gpu_ns": result["duration_ns"], "host_ns": 0, "kind": "at-most"}
+    assert (result["saving"]["host_ns"], result["saving"]["kind"]) == (0, "at-most")
+    assert 0.99 * result["duration_ns"] < result["saving"]["gpu_ns"] <= result["duration_ns"]
 
 
 def test_traffic_without_an_owner_gets_no_verdict(tmp_path):

@@ -56,12 +56,10 @@ def test_the_finding_comes_first_and_its_fix_removes_it(name, page_size):
     assert finding_id not in {finding["id"] for finding in fixed}
 
 
-def test_read_only_sharing_follows_the_ping_pong_that_it_may_be():
-    assert [f["id"] for f in findings("read_only_sharing")][:2] == [
-        "ping-pong",
-        "read-only-sharing",
-    ]
-    assert "read-only-sharing" not in {f["id"] for f in findings("read_only_sharing", "--fixed")}
+def test_data_that_both_sides_only_read_is_one_ping_pong():
+    (finding,) = (f for f in findings("read_only_sharing") if f["allocation"] == "table")
+    assert finding["id"] == "ping-pong"
+    assert "read-mostly" in [remedy["id"] for remedy in finding["remedies"]]
 
 
 def test_false_sharing_names_both_arrays():

@@ -87,14 +87,13 @@ bool block_index_init(struct block_index *index, int file, uint32_t newest_versi
     if (fstat(file, &status) != 0)
         return FAIL(failure, "%s", strerror(errno));
     uint8_t header[UM_FILE_HEADER_SIZE];
-    uint32_t version;
     if (!read_exactly(file, header, sizeof header, 0))
         return FAIL(failure, "truncated inside its header; it holds no data");
-    if (!um_file_header_get(header, &version) || version == 0)
+    if (!um_file_header_get(header, &index->version) || index->version == 0)
         return FAIL(failure, "its header is corrupt");
-    if (version > newest_version)
+    if (index->version > newest_version)
         return FAIL(failure, "has format version %u, and this um-report reads up to %u; upgrade it",
-                    version, newest_version);
+                    index->version, newest_version);
     scan(index, file, (uint64_t)status.st_size);
     return true;
 }

@@ -14,6 +14,7 @@ struct block_entry {
 struct block_index {
     VECTOR(struct block_entry) blocks; /* in file order, without the end marker */
     uint64_t damaged_blocks;
+    uint32_t version;
     bool has_end;
 };
 

@@ -8,11 +8,13 @@
 #include "analyze/output/report/format.h"
 #include "analyze/output/report/outlook.h"
 #include "analyze/output/report/verdict.h"
+#include "analyze/wording/gains.h"
+#include "analyze/wording/story.h"
 
 #include <stdlib.h>
 
 enum {
-    FINDINGS_BYTES = 150000,
+    PROBLEMS_BYTES = 150000,
     NOTES_BYTES = 50000,
     SETTINGS_BYTES = 50000,
     PARAGRAPH_WIDTH = 2000,
@@ -82,33 +84,52 @@ static void add_settings(struct json *out, const char *key, const struct profile
     free(settings.keys.items);
 }
 
-static void add_findings(struct json *out, const struct report *report,
+static void add_problem(struct json *out, const struct report *report, struct narrator *narrator,
+                        const struct problem *problem) {
+    struct story story;
+    story_of_problem(&story, narrator, problem);
+    struct buffer gain = {0};
+    buffer_add_gain(&gain, &report->run, &problem->claim);
+    json_open_object(out, NULL);
+    json_string(out, "id", trouble_id(problem->claim.situation.trouble));
+    json_number(out, "allocation", story.allocation);
+    json_bool(out, "isMinor", problem_is_minor(narrator->findings, problem, &report->view));
+    add_paragraph(out, "gain", gain.data);
+    add_paragraph(out, "headline", buffer_string(&story.headline));
+    json_open_array(out, "clues");
+    for (size_t i = 0; i < story.evidence.clues.count; i++) {
+        const struct clue *const clue = &story.evidence.clues.items[i];
+        json_open_array(out, NULL);
+        add_paragraph(out, NULL, clue->label ? clue->label : clue->actor.data);
+        add_paragraph(out, NULL, buffer_string(&clue->text));
+        json_close_array(out);
+    }
+    json_close_array(out);
+    add_paragraph(out, "remarks", buffer_string(&story.evidence.remarks));
+    add_paragraph(out, "quote", buffer_string(&story.quote));
+    add_paragraph(out, "advice", buffer_string(&story.advice.lead));
+    add_paragraph(out, "code", buffer_string(&story.advice.code));
+    add_paragraph(out, "alternatives", buffer_string(&story.advice.alternatives));
+    json_close_object(out);
+    buffer_finish(&gain);
+    story_finish(&story);
+}
+
+static void add_problems(struct json *out, const struct report *report, const struct view *view,
                          const struct findings *findings) {
     struct buffer text = {0};
     buffer_add_outlook(&text, report, findings);
     add_paragraph(out, "outlook", buffer_string(&text));
     json_string(out, "verdict", run_verdict_name(judge_run(report, findings).verdict));
-    json_number(out, "findingCount", findings->all.count);
-    json_open_array(out, "findings");
-    const size_t limit = out->text.size + FINDINGS_BYTES;
-    for (size_t i = 0; i < findings->all.count && out->text.size < limit; i++) {
-        const struct finding *const finding = &findings->all.items[i];
-        json_open_object(out, NULL);
-        json_string(out, "id", finding->id);
-        json_number(out, "allocation", finding->allocation);
-        json_bool(out, "isMinor", finding_is_minor(findings, finding, &report->view));
-        buffer_truncate(&text, 0);
-        buffer_add_gain(&text, &report->run, finding);
-        add_paragraph(out, "gain", text.data);
-        add_paragraph(out, "headline", buffer_string(&finding->headline));
-        add_paragraph(out, "evidence", buffer_string(&finding->evidence));
-        add_paragraph(out, "quote", finding->quote ? finding->quote : "");
-        add_paragraph(out, "advice", buffer_string(&finding->advice.lead));
-        add_paragraph(out, "code", buffer_string(&finding->advice.code));
-        add_paragraph(out, "alternatives", buffer_string(&finding->advice.alternatives));
-        json_close_object(out);
-    }
+    json_number(out, "problemCount", findings->problems.count);
+    struct narrator narrator;
+    narrator_init(&narrator, findings, view, &report->facts, FINDING_NAME_WIDTH);
+    json_open_array(out, "problems");
+    const size_t limit = out->text.size + PROBLEMS_BYTES;
+    for (size_t i = 0; i < findings->problems.count && out->text.size < limit; i++)
+        add_problem(out, report, &narrator, &findings->problems.items[i]);
     json_close_array(out);
+    narrator_finish(&narrator);
     buffer_finish(&text);
 }
 
@@ -116,7 +137,7 @@ static void write_html(FILE *out, const struct report *report, void *timeline) {
     struct view allocations;
     report_view_by(&allocations, report, (const enum dimension[]){BY_ALLOCATION}, 1);
     struct findings findings;
-    findings_init(&findings, &allocations, &report->facts, FINDING_NAME_WIDTH);
+    findings_init(&findings, &allocations, &report->facts);
     const char *const marker = strstr(html_page, data_marker);
     struct json page = {0};
     buffer_append(&page.text, html_page, (size_t)(marker - html_page));
@@ -125,7 +146,7 @@ static void write_html(FILE *out, const struct report *report, void *timeline) {
     add_notes(&page, &report->coverage);
     add_settings(&page, "metadata", report->profile, TABLE_METADATA);
     add_settings(&page, "platform", report->profile, TABLE_PROPERTIES);
-    add_findings(&page, report, &findings);
+    add_problems(&page, report, &allocations, &findings);
     add_tables(&page, report, &allocations);
     add_timeline(&page, report, &allocations, &findings, timeline);
     json_close_object(&page);

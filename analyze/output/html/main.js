@@ -27,7 +27,7 @@ function addThemeSwitch() {
 function addSections() {
     /** @type {[string, boolean, () => void][]} */
     const sections = [
-        [ 'findings', true, addFindings ],
+        [ 'problems', true, addProblems ],
         [
             'timeline', report.totals.some(Boolean) || report.lanes.length + report.maps.length > 0,
             addTimeline

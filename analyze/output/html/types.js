@@ -5,13 +5,14 @@
 /**
  * @typedef {(number|null)[]} Metrics In the order of Report.metricNames; null was not measured.
  *
- * @typedef {object} Finding
+ * @typedef {object} Problem
  * @property {string} id
  * @property {number} allocation
  * @property {boolean} isMinor
  * @property {string} gain What its fix would save, in words.
  * @property {string} headline
- * @property {string} evidence
+ * @property {[string, string][]} clues Labelled places and figures.
+ * @property {string} remarks
  * @property {string} quote
  * @property {string} advice
  * @property {string} alternatives
@@ -69,8 +70,8 @@
  * @property {{key: string, value: string}[]} platform
  * @property {string} outlook What all the fixes would save; may be empty.
  * @property {'worth-fixing'|'clear'|'unknown'} verdict
- * @property {number} findingCount
- * @property {Finding[]} findings
+ * @property {number} problemCount
+ * @property {Problem[]} problems
  * @property {string[]} metricNames
  * @property {number} lowerBounds A bit for each metric of which some was lost.
  * @property {Metrics} totals

@@ -1,5 +1,5 @@
 /* The JSON report. */
-#include "analyze/output/json/values.h"
+#include "analyze/output/json/problems.h"
 #include "analyze/output/report/format.h"
 #include "analyze/output/report/verdict.h"
 
@@ -67,61 +67,6 @@ static void add_explicit_copies(struct json *out, const struct run *run) {
     json_close_object(out);
 }
 
-static void add_remedies(struct json *out, const struct finding *finding) {
-    json_open_array(out, "remedies");
-    for (size_t i = 0; i < finding->step_count; i++) {
-        const struct step *const step = &finding->steps[i];
-        json_open_object(out, NULL);
-        json_string(out, "id", remedy_id(step->remedy));
-        json_number_or_null(out, "bytes", step->bytes > 0, step->bytes);
-        json_string(out, "condition", step->condition);
-        json_close_object(out);
-    }
-    json_close_array(out);
-}
-
-static void add_ranges(struct json *out, const struct finding *finding) {
-    if (finding->range_count == 0) {
-        json_null(out, "ranges");
-        return;
-    }
-    json_open_array(out, "ranges");
-    for (size_t i = 0; i < finding->range_count; i++) {
-        json_open_object(out, NULL);
-        json_number(out, "offset", finding->ranges[i].offset);
-        json_number(out, "bytes", finding->ranges[i].bytes);
-        json_close_object(out);
-    }
-    json_close_array(out);
-}
-
-static void add_finding(struct json *out, const struct profile *profile,
-                        const struct finding *finding) {
-    const struct allocation *const allocation =
-        profile_key(profile, TABLE_ALLOCATIONS, finding->allocation);
-    struct buffer text = {0};
-    json_open_object(out, NULL);
-    json_string(out, "id", finding->id);
-    json_string(out, "allocation", allocation ? profile_string(profile, allocation->name) : NULL);
-    json_number_or_null(out, "cost_ns", finding->has_cost, finding->cost_ns);
-    json_saving(out, "saving", &finding->saving);
-    json_number_or_null(out, "hidden_ns", finding->saving.is_known, finding->saving.hidden_ns);
-    add_remedies(out, finding);
-    add_ranges(out, finding);
-    buffer_printf(&text, "%s.%s%s", buffer_string(&finding->headline),
-                  finding->evidence.size ? " " : "", buffer_string(&finding->evidence));
-    if (finding->quote)
-        buffer_printf(&text, " It is allocated at %s", finding->quote);
-    json_string(out, "evidence", text.data);
-    buffer_truncate(&text, 0);
-    buffer_add_advice(&text, finding);
-    buffer_printf(&text, "\n%s", buffer_string(&finding->advice.code));
-    buffer_truncate(&text, text.size - 1);
-    json_string(out, "advice", text.data);
-    json_close_object(out);
-    buffer_finish(&text);
-}
-
 static void add_overview(struct json *out, const struct report *report,
                          const struct findings *findings) {
     json_break_line(out, MEMBER_LINE);
@@ -147,7 +92,7 @@ static void add_overview(struct json *out, const struct report *report,
 static void write_json(FILE *out, const struct report *report, void *context) {
     (void)context;
     struct findings findings;
-    findings_init(&findings, &report->view, &report->facts, 0);
+    findings_init(&findings, &report->view, &report->facts);
     struct json json = {.is_spaced = true};
     json_open_object(&json, NULL);
     json_number(&json, "schema", JSON_SCHEMA);
@@ -162,15 +107,7 @@ static void write_json(FILE *out, const struct report *report, void *context) {
     }
     json_close_array(&json);
 
-    json_break_line(&json, MEMBER_LINE);
-    json_open_array(&json, "findings");
-    for (size_t i = 0; i < findings.all.count; i++) {
-        json_break_line(&json, ITEM_LINE);
-        add_finding(&json, report->profile, &findings.all.items[i]);
-        flush_text(out, &json.text);
-    }
-    json_close_array(&json);
-
+    json_write_problems(out, &json, report, &findings);
     json_close_object(&json);
     fprintf(out, "%s\n", json.text.data);
     buffer_finish(&json.text);

@@ -27,25 +27,32 @@ void json_metrics(struct json *out, const struct metrics *metrics) {
     json_close_array(out);
 }
 
+void json_frame(struct json *out, const char *key, const struct profile *profile,
+                const struct frame *frame) {
+    if (!frame) {
+        json_null(out, key);
+        return;
+    }
+    json_open_object(out, key);
+    json_string(out, "function", frame_name(profile, frame));
+    json_string(out, "file", profile_string(profile, frame->file));
+    json_number_or_null(out, "line", frame->line != 0, frame->line);
+    json_string(out, "module", profile_string(profile, frame->module));
+    if (frame->inference != UM_NOT_INFERRED)
+        json_string(out, "inferred_from",
+                    frame->inference == UM_INFERRED_FROM_DATA_REGION ? "openacc-data-region"
+                                                                     : "cpu-samples");
+    json_close_object(out);
+}
+
 void json_stack(struct json *out, const char *key, const struct profile *profile, uint32_t stack) {
     if (stack == 0) {
         json_null(out, key);
         return;
     }
     json_open_array(out, key);
-    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id)) {
-        const struct frame *const frame = stack_frame(profile, id);
-        json_open_object(out, NULL);
-        json_string(out, "function", frame_name(profile, frame));
-        json_string(out, "file", profile_string(profile, frame->file));
-        json_number_or_null(out, "line", frame->line != 0, frame->line);
-        json_string(out, "module", profile_string(profile, frame->module));
-        if (frame->inference != UM_NOT_INFERRED)
-            json_string(out, "inferred_from",
-                        frame->inference == UM_INFERRED_FROM_DATA_REGION ? "openacc-data-region"
-                                                                         : "cpu-samples");
-        json_close_object(out);
-    }
+    for (uint32_t id = stack; id != 0; id = stack_caller(profile, id))
+        json_frame(out, NULL, profile, stack_frame(profile, id));
     json_close_array(out);
 }
 

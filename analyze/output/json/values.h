@@ -15,6 +15,8 @@ enum { JSON_SCHEMA = 1 };
 void json_metrics(struct json *out, const struct metrics *metrics);
 void json_row_key(struct json *out, const struct report *report, size_t row);
 
+void json_frame(struct json *out, const char *key, const struct profile *profile,
+                const struct frame *frame);
 void json_stack(struct json *out, const char *key, const struct profile *profile, uint32_t stack);
 void json_saving(struct json *out, const char *key, const struct saving *saving);
 void json_coverage(struct json *out, const char *key, const struct coverage *coverage);

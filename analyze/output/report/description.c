@@ -33,7 +33,7 @@ void describe_run(const struct report *report,
     give(&listing, "umprof.command", report->run.command);
     give(&listing, "umprof.complete", report->coverage.is_complete ? "true" : "false");
     struct findings findings;
-    findings_init(&findings, &report->view, &report->facts, 0);
+    findings_init(&findings, &report->view, &report->facts);
     give(&listing, "umprof.verdict", run_verdict_name(judge_run(report, &findings).verdict));
     findings_finish(&findings);
     give(&listing, "umprof.simulated", report->run.is_simulated ? "true" : "false");

@@ -15,7 +15,7 @@ void diff_init(struct diff *diff, const struct report *base, const struct report
                     (const struct fact_index *const[]){&base->facts, &changed->facts});
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
         findings_init(&diff->findings[side], &diff->reports[side]->view,
-                      &diff->reports[side]->facts, true);
+                      &diff->reports[side]->facts);
 }
 
 void diff_finish(struct diff *diff) {

@@ -2,6 +2,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/output/report/verdict.h"
+#include "analyze/wording/gains.h"
 
 /* Explicit copies dwarf migrations from this ratio on. */
 enum { DWARFING_RATIO = 10 };

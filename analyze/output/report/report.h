@@ -2,6 +2,7 @@
 #ifndef UM_OUTPUT_REPORT_REPORT_H
 #define UM_OUTPUT_REPORT_REPORT_H
 
+#include "analyze/base/buffer.h"
 #include "analyze/findings/findings.h"
 #include "analyze/model/notes.h"
 #include "analyze/model/observer.h"
@@ -13,6 +14,7 @@ struct presentation {
     size_t width;
     bool has_colour;
     bool cuts_names; /* to fit `width`; otherwise that only wraps sentences */
+    bool is_crowded; /* by the problems, so that tables are to be short */
 };
 
 /* The width for a name that would usually get `usual`. */

@@ -45,10 +45,10 @@ static bool may_use_host_memory(const struct report *report) {
         const struct allocation *const key = profile_key(report->profile, TABLE_ALLOCATIONS, id);
         if (key->kind != KIND_SYSTEM)
             continue;
-        const struct facts facts = facts_of(&report->facts, id);
-        const uint64_t sampled = facts_sum(facts, FACT_SAMPLED_BUSY).bytes;
-        if (sampled == 0 || percent_of(facts_sum(facts, FACT_SAMPLED_BUSY_ON_HOST).bytes, sampled) >
-                                STRAY_HOST_PERCENT)
+        const uint64_t sampled = fact_sum(&report->facts, id, FACT_SAMPLED_BUSY).bytes;
+        if (sampled == 0 ||
+            percent_of(fact_sum(&report->facts, id, FACT_SAMPLED_BUSY_ON_HOST).bytes, sampled) >
+                STRAY_HOST_PERCENT)
             return true;
     }
     return false;

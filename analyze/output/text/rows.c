@@ -8,10 +8,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { ROWS_SHOWN = 10, TREE_ROWS_SHOWN = 25, SPREAD_ROWS = 5, FRAMES_SHOWN = 8 };
+enum {
+    ROWS_SHOWN = 10,
+    FEW_ROWS_SHOWN = 5,
+    TREE_ROWS_SHOWN = 25,
+    SPREAD_ROWS = 5,
+    FRAMES_SHOWN = 8
+};
 
 size_t rows_shown(const struct report *report) {
-    const size_t usual = report->view.options.by[0] == BY_REGION ? TREE_ROWS_SHOWN : ROWS_SHOWN;
+    const size_t usual = report->view.options.by[0] == BY_REGION ? TREE_ROWS_SHOWN
+                         : report->presentation.is_crowded       ? FEW_ROWS_SHOWN
+                                                                 : ROWS_SHOWN;
     const size_t count = report->view.rows.count;
     /* A row for the rest would take the place of the one row that it hides. */
     return report->presentation.top ? MIN(report->presentation.top, count)

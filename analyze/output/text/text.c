@@ -2,7 +2,7 @@
 #include "analyze/base/strings.h"
 #include "analyze/output/report/format.h"
 #include "analyze/output/report/outlook.h"
-#include "analyze/output/text/findings.h"
+#include "analyze/output/text/problems.h"
 #include "analyze/output/text/rows.h"
 #include "analyze/output/text/tree.h"
 #include "analyze/symbols/shorten.h"
@@ -79,8 +79,7 @@ static void write_text(FILE *out, const struct report *report, void *context) {
     write_wrapped(out, &report->presentation, STYLE_BOLD, "", line.data);
     write_totals(out, report);
     struct findings findings;
-    findings_init(&findings, view, &report->facts,
-                  name_width(&report->presentation, FINDING_NAME_WIDTH));
+    findings_init(&findings, view, &report->facts);
     buffer_truncate(&line, 0);
     buffer_add_outlook(&line, report, &findings);
     write_wrapped(out, &report->presentation, STYLE_PLAIN, "", buffer_string(&line));
@@ -88,6 +87,9 @@ static void write_text(FILE *out, const struct report *report, void *context) {
     write_metadata(out, report);
     write_notes(out, &report->presentation, &report->coverage,
                 view_dimensions(&view->options) & (DIMENSION(REGION) | DIMENSION(THREAD)));
+    struct report rest = *report;
+    rest.presentation.is_crowded =
+        write_problems(out, report, &findings) && view->dimensions == DIMENSION(ALLOCATION);
 
     fputc('\n', out);
     if (view->rows.count == 0)
@@ -100,10 +102,10 @@ static void write_text(FILE *out, const struct report *report, void *context) {
     else if (view->options.by[0] == BY_REGION)
         write_region_tree(out, report);
     else
-        write_rows(out, report);
-    write_rank_spread(out, report);
+        write_rows(out, &rest);
+    if (!rest.presentation.is_crowded)
+        write_rank_spread(out, report);
     write_residency(out, report);
-    write_findings(out, report, &findings);
     findings_finish(&findings);
 }
 

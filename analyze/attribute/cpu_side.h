@@ -1,0 +1,35 @@
+/* CPU faults: their sampled stacks, and the migrations that they cause. */
+#ifndef UM_ATTRIBUTE_CPU_SIDE_H
+#define UM_ATTRIBUTE_CPU_SIDE_H
+
+#include "analyze/attribute/fault_callers.h"
+#include "analyze/attribute/scene.h"
+
+struct cpu_side {
+    struct scene *scene;
+    /* Of the last fault, which most repeat. */
+    struct place host_place;
+    uint32_t host_stack, host_launch;
+    struct context_id host_context;
+    struct deque cpu_faults; /* recent ones, for the migrations that they cause */
+    struct deque samples;    /* within the clock tolerance of now */
+    uint64_t samples_applied;
+    struct fault_callers fault_callers;
+    bool is_in_flood; /* of page faults, which the default sampling sits out */
+};
+
+/* `file` is the log, whose samples it reads ahead. */
+void cpu_side_init(struct cpu_side *side, struct scene *scene, int file);
+void cpu_side_finish(struct cpu_side *side);
+
+void announce_fault_sample(struct cpu_side *side, const struct um_event *event);
+void apply_fault_sample(struct cpu_side *side, const struct um_event *event);
+void apply_cpu_fault(struct cpu_side *side, const struct um_event *event);
+
+/* The context of the CPU fault that caused a migration to the host, or 0. With `may_be_old`, that
+ * can be a fault from long before. */
+struct context_id context_of_cause_on_host(struct cpu_side *side, const struct um_event *migration,
+                                           bool may_be_old);
+struct context_id context_on_host(struct cpu_side *side, uint32_t thread, uint32_t stack);
+
+#endif

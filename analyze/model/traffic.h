@@ -1,0 +1,255 @@
+/* Classified traffic: what happened to an array's pages, through which code, and at what cost.
+ * Findings are made from this. Summaries store all these numbers. */
+#ifndef UM_MODEL_TRAFFIC_H
+#define UM_MODEL_TRAFFIC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The driver's unit of work. No migration crosses one. */
+enum { DRIVER_BLOCK_SIZE = 2 << 20 };
+
+/* History is kept in grains of the smallest page that CUDA supports, so that it is exact for any
+ * page size: a larger page is several grains that always move together. */
+enum { GRAIN_SIZE = 4 << 10 };
+
+/* A page bounces from this many round trips on. */
+enum { TRIPS_MIN = 3 };
+
+/* Below this, the first faults of one call path's arrays are not worth a finding. */
+enum { COLD_BYTES_MIN = 256 << 10 };
+
+/* Allocations churn once a line has replaced them this often. */
+enum { REPLACEMENTS_MIN = 9 };
+
+/* A fault moves 64 KiB, so a scalar or two in a large array look like this much. */
+enum { SCALAR_BYTES = 16 << 10, SCALAR_PART_BYTES = 128 << 10 };
+
+/* Each migrated byte has one class at most, which follows from its own page's history. */
+enum traffic_class {
+    CLASS_NONE,
+    CLASS_COLD,        /* faults move it, but not over and over */
+    CLASS_FIRST_TOUCH, /* a GPU's faults create it */
+    CLASS_BOUNCING,
+    CLASS_THRASHING,
+    CLASS_SHARED_PAGE, /* it bounces, but through faults on other arrays or on pages shared with
+                          them */
+    CLASS_EVICTED,
+    CLASS_WASTED, /* it was prefetched, and left before any kernel ran */
+    CLASS_BETWEEN_GPUS,
+    CLASS_WRITTEN_COPIES, /* under ReadMostly */
+    CLASS_CHURN,          /* the first uses of allocations that replace one another */
+    CLASS_HOST_ONLY,
+    CLASS_COUNT,
+};
+
+/* The part that a row plays in its class. */
+enum leg {
+    /* Migrations. Their peak is a page's round trips, or its moves between GPUs. */
+    LEG_TO_GPU,
+    LEG_TO_HOST,
+    LEG_PREFETCH,
+    LEG_EVICTION,
+    LEG_ARRIVAL, /* the first, of pages that then move again and again */
+    MOVING_LEGS,
+
+    /* These cost time too. */
+    LEG_FAULT = 8, /* that moved nothing; bytes: the pages that they created */
+    LEG_THROTTLE,
+    LEG_CREATION, /* as LEG_ARRIVAL, for pages that a GPU first touched */
+    COSTLY_LEGS,
+
+    /* These only describe. */
+    LEG_THRASH_FLAG = 16,
+    LEG_LASTING_EVICTION, /* of pages that never came back */
+    LEG_PAGE_MATE,        /* `partner` is on one of its bouncing pages */
+    LEG_POOL_MATE,        /* likewise, for another piece of its pool */
+    LEG_EVICTOR,          /* `partner` took its room */
+    LEG_ALLOCATION,       /* count and bytes: those that were freed; peak: a site's replacements */
+    LEG_PREFETCH_TO_GPU_CALL,
+    LEG_PREFETCH_TO_HOST_CALL,
+    LEG_ADVICE_CALL,
+    /* bytes: those of the class's pages; peak: the most that their ranges span in one instance.
+     * `partner` is a piece's pool. The second is for what the host reads back of cold pages. */
+    LEG_EXTENT,
+    LEG_HOST_EXTENT,
+};
+
+/* A pattern says how one instance had a class of traffic. It is settled for each instance, in its
+ * own process, so that neither names nor other ranks can change it. */
+typedef uint64_t pattern;
+#define PATTERN_BIT(number) (UINT64_C(1) << (number))
+
+/* The advice that was in force on those pages, and the prefetches that cover some of them. */
+#define HAS_READ_MOSTLY PATTERN_BIT(0)
+#define HAS_PREFER_GPU PATTERN_BIT(1)
+#define HAS_PREFER_HOST PATTERN_BIT(2)
+#define HAS_ACCESSED_BY_GPU PATTERN_BIT(3)
+#define HAS_ACCESSED_BY_HOST PATTERN_BIT(4)
+#define HAS_PREFETCH_TO_GPU PATTERN_BIT(5)
+#define HAS_PREFETCH_TO_HOST PATTERN_BIT(6)
+#define HAS_ADVICE (HAS_PREFETCH_TO_GPU - 1)
+enum { HINT_KINDS = 7 };
+
+/* What moved the pages. */
+#define BY_COUNTERS PATTERN_BIT(7) /* access counters, and no fault, brought them to the GPU */
+#define BY_HEADERS PATTERN_BIT(8)  /* Kokkos's use of some View's header */
+#define BY_PREFETCH PATTERN_BIT(9)
+#define BY_EVICTION PATTERN_BIT(10)
+#define FAULTS_TO_GPU PATTERN_BIT(11)
+#define FAULTS_TO_HOST PATTERN_BIT(12)
+
+/* What faults show of the array's use, once both sides have had it. */
+#define HOST_READS PATTERN_BIT(13)
+#define HOST_WRITES PATTERN_BIT(14)
+#define GPU_READS PATTERN_BIT(15)
+#define GPU_WRITES PATTERN_BIT(16)
+#define UNKNOWN_ACCESS PATTERN_BIT(17)
+#define ATOMICS PATTERN_BIT(18)
+#define ACCESSES (ATOMICS * 2 - HOST_READS)
+
+/* Which pages. "On host" is about those that the host reads back of cold ones. */
+#define IS_PART PATTERN_BIT(19)
+#define IS_PART_ON_HOST PATTERN_BIT(20)
+#define IS_SCATTERED PATTERN_BIT(21)
+#define IS_SCATTERED_ON_HOST PATTERN_BIT(22)
+#define IS_SCALAR PATTERN_BIT(23)
+#define VARIES_BY_STEP PATTERN_BIT(24) /* each kernel fetches only some of them */
+#define ON_SEVERAL_GPUS PATTERN_BIT(25)
+#define REPEATS PATTERN_BIT(26)    /* the same pages move again and again */
+#define IS_DRAGGED PATTERN_BIT(27) /* along with a neighbour that has a problem of its own */
+
+/* How its kernels' data fits the GPU. At most one of the last three is set. */
+#define GPU_IS_FULL PATTERN_BIT(28)
+#define FIT_CONTENDED PATTERN_BIT(29) /* so nearly that a prefetch would evict what is needed */
+#define FIT_TOO_LARGE PATTERN_BIT(30)
+#define FIT_DOUBTFUL PATTERN_BIT(31)
+#define MISFITS (FIT_CONTENDED | FIT_TOO_LARGE | FIT_DOUBTFUL)
+
+/* The code and the memory. */
+#define HOST_IS_MPI PATTERN_BIT(32)
+#define HOST_MAY_BE_MPI PATTERN_BIT(33)
+#define IN_CONSTRUCTOR PATTERN_BIT(34) /* a View's, which fills it with zeros */
+#define MAY_BE_UNUSED PATTERN_BIT(35)  /* only prefetches tie it to a GPU */
+#define IS_MISPLACED PATTERN_BIT(36)   /* and they took no data along */
+#define NO_GPU_USE PATTERN_BIT(37)
+#define NEEDS_POOL PATTERN_BIT(38) /* several are alive at once, or come from one helper */
+#define IS_SYSTEM_MEMORY PATTERN_BIT(39)
+#define HAS_SIBLINGS_ON_GPU PATTERN_BIT(40) /* from its call path, in its process */
+#define IS_ONE_OF_MANY PATTERN_BIT(41)      /* on shared pages that one host function touches */
+#define IS_STAGED                                                                   \
+    PATTERN_BIT(42) /* between GPUs by way of the host, so they have no peer access \
+                     */
+enum { PATTERN_BITS = 43 };
+
+static inline pattern pattern_if(bool holds, pattern bits) {
+    return holds ? bits : 0;
+}
+
+/* Sets of an allocation's pages. Those that bounce, hop or thrash have no page in common, nor any
+ * with those that were fetched, read back or first touched. */
+enum page_set {
+    SET_FETCHED,
+    SET_READ_BACK,
+    SET_EVICTED,
+    SET_WASTED,
+    SET_FIRST_TOUCHED,
+    SET_BOUNCING,
+    SET_HOPPING,
+    SET_THRASHING,
+    SET_COPIED_AGAIN,
+    SET_COUNT,
+};
+
+/* The pages that a class is about; SET_COUNT where it is about the whole allocation. */
+enum page_set set_of_class(enum traffic_class class);
+
+/* The code behind a row. `after` is the last launch before host code that has no frame of the
+ * user's. `partner` is a name; until the rows are settled, `stack` is an unnamed partner's. */
+struct code {
+    uint32_t region, kernel, stack, after, partner, device;
+};
+
+struct traffic_key {
+    uint32_t allocation, class, pattern_low, pattern_high, leg;
+    struct code code;
+};
+
+static inline pattern pattern_of(const struct traffic_key *key) {
+    return (pattern)key->pattern_high << 32 | key->pattern_low;
+}
+
+static inline void set_pattern(struct traffic_key *key, pattern bits) {
+    key->pattern_low = (uint32_t)bits;
+    key->pattern_high = (uint32_t)(bits >> 32);
+}
+
+/* In a profile, `earliness` and `lateness` are 1 more than thousandths of the process's kernels:
+ * those still to begin at the first event, and those before the one of the last. 0 is unknown. */
+enum { WHOLE_RUN = 1000 };
+
+struct tally {
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t stall_ns;
+    uint64_t copy_ns;
+    uint64_t peak; /* merges by maximum */
+    /* Estimates: how long each side waited for these bytes, and how much less it would wait for a
+     * prefetch of them. */
+    uint64_t gpu_wait_ns, gpu_spared_ns;
+    uint64_t host_wait_ns, host_spared_ns;
+    uint64_t hidden_ns;           /* waits that other work probably hid; not part of gpu_wait_ns */
+    uint64_t earliness, lateness; /* both merge by maximum */
+};
+
+/* For the schema of a relation that holds tallies. */
+#define TALLY_COLUMN(member) [offsetof(struct tally, member) / sizeof(uint64_t)] = MERGE_MAX
+#define TALLY_MERGES \
+    { TALLY_COLUMN(peak), TALLY_COLUMN(earliness), TALLY_COLUMN(lateness) }
+
+void tally_add(struct tally *sum, const struct tally *part);
+
+/* By bytes, then count. One whose wait is probably hidden is the lighter, as a fix there gains
+ * little. */
+int tally_compare(const struct tally *a, const struct tally *b);
+
+/* Takes `part` out of every `whole` from a tally's sums. The peaks stay, and go along too. */
+struct tally tally_split(struct tally *tally, uint64_t part, uint64_t whole);
+
+static inline uint64_t tally_wait_ns(const struct tally *tally) {
+    return tally->gpu_wait_ns + tally->host_wait_ns;
+}
+
+static inline uint64_t tally_all_waits_ns(const struct tally *tally) {
+    return tally_wait_ns(tally) + tally->hidden_ns;
+}
+
+/* Waits on several GPUs or threads overlap, and each is only an estimate. This shrinks one tally's,
+ * where all of them together come to more than the run. */
+void tally_fit_waits(struct tally *tally, uint64_t run_ns, uint64_t all_waits_ns);
+
+/* Prefetches still move these, so a fix spares only a part of their waits. */
+static inline bool is_first_use(enum traffic_class class) {
+    return class == CLASS_COLD || class == CLASS_FIRST_TOUCH;
+}
+
+/* value * part / whole, rounded down, without overflow. */
+static inline uint64_t prorate(uint64_t value, uint64_t part, uint64_t whole) {
+    if (part == 0 || part >= whole)
+        return part ? value : 0;
+    uint64_t product;
+    return __builtin_mul_overflow(value, part, &product)
+               ? (uint64_t)((unsigned __int128)value * part / whole)
+               : product / whole;
+}
+
+/* The part of what is left that `bytes` take, so that the parts add up to the nanosecond. */
+static inline uint64_t take_time(uint64_t *time_left, uint64_t *bytes_left, uint64_t bytes) {
+    const uint64_t time = prorate(*time_left, bytes, *bytes_left);
+    *time_left -= time;
+    *bytes_left -= bytes;
+    return time;
+}
+
+#endif

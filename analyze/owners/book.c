@@ -1,0 +1,248 @@
+#include "analyze/owners/book.h"
+
+#include "analyze/model/site.h"
+#include "analyze/model/view.h"
+#include "analyze/pages/flows.h"
+
+#include <stdlib.h>
+
+struct book_key {
+    struct traffic_key key;
+    uint32_t host;
+    const struct lineage *lineage; /* NULL where the row's fate is settled */
+    uint32_t is_freed;
+    uint16_t has_own_row, shares_block;
+};
+
+_Static_assert(sizeof(struct book_key) == sizeof(struct traffic_key) + 4 + sizeof(void *) + 8,
+               "a key has no padding");
+
+void book_init(struct book *book, struct catalog *catalog) {
+    static const struct schema schema = {sizeof(struct book_key), sizeof(struct tally),
+                                         .merges = TALLY_MERGES};
+    *book = (struct book){.catalog = catalog};
+    relation_init(&book->rows, &schema);
+}
+
+void book_finish(struct book *book) {
+    relation_finish(&book->rows);
+    lineages_finish(&book->lineages);
+}
+
+static void add_first_uses(struct first_uses *sums, const struct booked_life *life) {
+    for (size_t i = 0; i < life->rows.count; i++) {
+        const struct booked_row *const row = &life->rows.items[i];
+        const bool is_cold = row->key.class == CLASS_COLD;
+        sums->to_gpu += is_cold && row->key.leg == LEG_TO_GPU ? row->tally.bytes : 0;
+        sums->to_host += is_cold && row->key.leg == LEG_TO_HOST ? row->tally.bytes : 0;
+        sums->first_touched +=
+            row->key.class == CLASS_FIRST_TOUCH && row->key.leg == LEG_FAULT ? row->tally.bytes : 0;
+    }
+}
+
+/* Takes out of a first use each direction that is too small to tell of. Returns whether the row
+ * is left. */
+static bool trim_first_use(const struct first_uses *sums, struct traffic_key *key) {
+    if (key->class != CLASS_COLD)
+        return key->class != CLASS_FIRST_TOUCH || sums->first_touched >= COLD_BYTES_MIN;
+    const bool to_gpu = sums->to_gpu >= COLD_BYTES_MIN, to_host = sums->to_host >= COLD_BYTES_MIN;
+    set_pattern(key,
+                pattern_of(key) & ~pattern_if(!to_gpu, FAULTS_TO_GPU | IS_PART | IS_SCATTERED) &
+                    ~pattern_if(!to_host, FAULTS_TO_HOST | IS_PART_ON_HOST | IS_SCATTERED_ON_HOST));
+    return key->leg == LEG_TO_GPU ? to_gpu : key->leg == LEG_TO_HOST ? to_host : to_gpu || to_host;
+}
+
+static struct lineage *enter_lineage(struct book *book, const struct booked_life *life,
+                                     bool counts_as_free) {
+    if (!life->path && !counts_as_free)
+        return NULL;
+    const uint64_t by_size = life->size << 1 | 1;
+    struct lineage *const lineage =
+        lineage_of(&book->lineages, life->path ? (uint64_t)life->line << 1 : by_size,
+                   life->path ? (uint64_t)life->path << 1 : by_size, life->row);
+    lineage->meets_gpu |= life->meets_gpu;
+    add_first_uses(&lineage->first_uses, life);
+    if (counts_as_free)
+        lineage_count_free(lineage, life->born, life->died);
+    return lineage;
+}
+
+/* Allocations without a stack can be a million rows, so a first use that is too small by itself
+ * stays only as a part of their size's churn. */
+void book_add_life(struct book *book, const struct booked_life *life) {
+    struct first_uses own = {0};
+    add_first_uses(&own, life);
+    const bool is_freed = life->is_freed && (life->has_slow_calls ||
+                                             own.to_gpu + own.to_host + own.first_touched > 0);
+    struct lineage *const lineage = enter_lineage(book, life, is_freed);
+    const uint32_t churning_row = lineage && life->has_own_row ? lineage->first_row : life->row;
+    for (size_t i = 0; i < life->rows.count; i++) {
+        const struct booked_row *const row = &life->rows.items[i];
+        struct book_key key = {row->key, row->host,         lineage,
+                               is_freed, life->has_own_row, life->shares_block};
+        if (lineage)
+            lineage->is_host_only |= row->key.class == CLASS_HOST_ONLY;
+        if (!life->path && !trim_first_use(&own, &key.key)) {
+            if (!is_freed || row->key.leg >= COSTLY_LEGS)
+                continue;
+            key.key.class = CLASS_CHURN;
+            key.key.allocation = churning_row;
+        }
+        relation_add(&book->rows, &key, &row->tally);
+    }
+    if (!is_freed)
+        return;
+    struct tally freed = {.count = 1, .bytes = life->size};
+    tally_date(&freed, book->catalog->process_values.kernels);
+    relation_add(
+        &book->rows,
+        &(struct book_key){
+            {churning_row, CLASS_CHURN, .leg = LEG_ALLOCATION}, 0, lineage, true, false, false},
+        &freed);
+}
+
+/* Padding makes each array fault by itself, which costs more than it saves beyond a few. */
+enum { PADDED_ARRAYS_MAX = 8 };
+
+/* What one of the host's functions brings over again and again. */
+struct host_function {
+    uint64_t scalar_bytes;
+    uint64_t arrays_on_shared_pages;
+    bool drags; /* it wants an array for its own sake, and that has neighbours */
+};
+
+/* What the rows show together. */
+struct survey {
+    const struct process_values *process;
+    struct map functions;
+    bool has_churn;
+};
+
+static struct host_function *function_at(const struct book *book, struct survey *survey,
+                                         uint32_t stack) {
+    const struct frame *const site =
+        stack_frame(book->catalog->profile, stacks_from_site(&book->catalog->stacks, stack));
+    const uint32_t name = site->function ? site->function : site->location;
+    if (!map_get(&survey->functions, name).pointer)
+        map_put_pointer(&survey->functions, name, allocate(1, sizeof(struct host_function)));
+    return map_get(&survey->functions, name).pointer;
+}
+
+static void survey_row(const struct book *book, struct survey *survey, uint32_t id) {
+    const struct book_key *const row = relation_key(&book->rows, id);
+    const struct traffic_key *const key = &row->key;
+    const bool is_own = key->class == CLASS_BOUNCING || key->class == CLASS_THRASHING;
+    if (pattern_of(key) & BY_HEADERS || !(is_own || key->class == CLASS_SHARED_PAGE))
+        return;
+    if (is_own && row->shares_block && key->leg == LEG_TO_HOST && key->code.stack)
+        function_at(book, survey, key->code.stack)->drags = true;
+    if (key->leg != LEG_EXTENT || !row->host)
+        return;
+    struct tally extent;
+    relation_values(&book->rows, id, &extent);
+    struct host_function *const function = function_at(book, survey, row->host);
+    function->scalar_bytes += pattern_of(key) & IS_SCALAR ? extent.bytes : 0;
+    function->arrays_on_shared_pages += !is_own && extent.bytes > 0 ? extent.count : 0;
+}
+
+static void make_churn(const struct survey *survey, const struct book_key *row,
+                       struct traffic_key *key) {
+    const struct lineage *const lineage = row->lineage;
+    const bool is_host_only = lineage->is_host_only && !lineage->meets_gpu &&
+                              survey->process->traits & PROCESS_SEES_GPU_USE;
+    key->class = CLASS_CHURN;
+    key->allocation = row->has_own_row ? lineage->first_row : key->allocation;
+    set_pattern(key, REPEATS | lineage_pattern(lineage) | pattern_if(is_host_only, NO_GPU_USE));
+}
+
+/* A function that touches many small arrays is working on data, and not on a few scalars. */
+static void settle_by_host(const struct host_function *host, struct traffic_key *key) {
+    pattern bits = pattern_of(key) & ~pattern_if(host->scalar_bytes > SCALAR_PART_BYTES, IS_SCALAR);
+    if (key->class == CLASS_SHARED_PAGE)
+        bits |= host->drags
+                    ? IS_DRAGGED
+                    : pattern_if(host->arrays_on_shared_pages > PADDED_ARRAYS_MAX, IS_ONE_OF_MANY);
+    set_pattern(key, bits);
+}
+
+/* Returns whether the row has a class in the end. */
+static bool settle(const struct book *book, struct survey *survey, const struct book_key *row,
+                   struct traffic_key *key) {
+    *key = row->key;
+    const bool is_by_headers = pattern_of(key) & BY_HEADERS;
+    const bool is_new_memory = is_first_use(key->class) || key->class == CLASS_HOST_ONLY;
+    if (row->is_freed && lineage_churns(row->lineage) &&
+        (is_new_memory || is_by_headers || key->class == CLASS_CHURN)) {
+        make_churn(survey, row, key);
+        return key->leg < COSTLY_LEGS || key->leg == LEG_ALLOCATION;
+    }
+    if (key->class == CLASS_CHURN)
+        return !row->lineage && !is_by_headers;
+    if (is_by_headers && survey->has_churn) {
+        key->class = CLASS_SHARED_PAGE;
+        set_pattern(key, BY_HEADERS | IS_DRAGGED | REPEATS);
+        return true;
+    }
+    const bool may_miss_use = !(survey->process->traits & PROCESS_SEES_GPU_USE);
+    set_pattern(key, pattern_of(key) & ~BY_HEADERS &
+                         ~pattern_if(key->class == CLASS_WASTED && may_miss_use, MAY_BE_UNUSED));
+    if (row->host)
+        settle_by_host(function_at(book, survey, row->host), key);
+    if (key->class == CLASS_HOST_ONLY) {
+        set_pattern(key, pattern_if(row->lineage && row->lineage->meets_gpu, HAS_SIBLINGS_ON_GPU));
+        return !may_miss_use;
+    }
+    return !row->lineage || trim_first_use(&row->lineage->first_uses, key);
+}
+
+static void date_in_thousandths(struct tally *tally, uint64_t kernels) {
+    if (tally->earliness == 0 || kernels == 0) {
+        tally->earliness = tally->lateness = 0;
+        return;
+    }
+    tally->earliness =
+        1 + prorate(WHOLE_RUN, kernels - MIN(first_step_of(tally), kernels), kernels);
+    tally->lateness = 1 + prorate(WHOLE_RUN, MAX(tally->lateness, 1) - 1, kernels);
+}
+
+/* Stalls that other work hid cost nothing, and those inside cudaMemcpy are that call's. */
+static struct process_values burden_of(const struct book *book, uint64_t explicit_stall_ns) {
+    struct metrics faulted = book->metrics;
+    faulted.value[METRIC_COPY_NS] -=
+        prorate(faulted.value[METRIC_COPY_NS], faulted.value[METRIC_USER_PREFETCH_BYTES],
+                metrics_bytes_moved(&faulted));
+    const uint64_t harmless_ns = book->hidden_ns + explicit_stall_ns;
+    const uint64_t by_faults = time_lost(&faulted), by_all = time_lost(&book->metrics);
+    return (struct process_values){
+        .fault_ns = MAX(by_faults - MIN(by_faults, harmless_ns), book->host_wait_ns),
+        .traffic_ns = by_all - MIN(by_all, harmless_ns)};
+}
+
+void book_close(struct book *book, const struct process_values *process) {
+    struct survey survey = {process, .has_churn = any_lineage_churns(&book->lineages)};
+    const uint32_t count = relation_count(&book->rows);
+    struct traffic_key key;
+    struct tally tally;
+    for (uint32_t id = 1; id <= count; id++)
+        survey_row(book, &survey, id);
+    uint64_t all_ns = 0;
+    for (uint32_t id = 1; id <= count; id++) {
+        relation_values(&book->rows, id, &tally);
+        all_ns += settle(book, &survey, relation_key(&book->rows, id), &key)
+                      ? tally_all_waits_ns(&tally)
+                      : 0;
+    }
+    struct process_values burden = burden_of(book, process->explicit_stall_ns);
+    for (uint32_t id = 1; id <= count; id++) {
+        if (!settle(book, &survey, relation_key(&book->rows, id), &key))
+            continue;
+        relation_values(&book->rows, id, &tally);
+        tally_fit_waits(&tally, process->duration_ns, all_ns);
+        date_in_thousandths(&tally, process->kernels);
+        burden.curable_ns += is_first_use(key.class) ? tally.gpu_spared_ns + tally.host_spared_ns
+                                                     : tally_wait_ns(&tally);
+        profile_add(book->catalog->profile, TABLE_TRAFFIC, &key, &tally);
+    }
+    profile_add(book->catalog->profile, TABLE_PROCESSES, &book->catalog->process_key, &burden);
+    map_finish_with(&survey.functions, free);
+}

@@ -1,0 +1,61 @@
+#include "analyze/owners/churn.h"
+
+#include "analyze/base/memory.h"
+
+#include <stdlib.h>
+
+/* A line that churns can also make arrays that last. */
+enum { OWN_FREES_MIN = 3 };
+
+void lineages_finish(struct lineages *lineages) {
+    map_finish_with(&lineages->by_path, free);
+    map_finish_with(&lineages->by_line, free);
+}
+
+struct lineage *lineage_of(struct lineages *lineages, uint64_t line, uint64_t path, uint32_t row) {
+    struct lineage *lineage = map_get(&lineages->by_path, path).pointer;
+    if (lineage)
+        return lineage;
+    if (!map_get(&lineages->by_line, line).pointer)
+        map_put_pointer(&lineages->by_line, line, allocate(1, sizeof(struct succession)));
+    lineage = allocate(1, sizeof *lineage);
+    *lineage = (struct lineage){map_get(&lineages->by_line, line).pointer, .first_row = row};
+    map_put_pointer(&lineages->by_path, path, lineage);
+    return lineage;
+}
+
+void lineage_count_free(struct lineage *lineage, uint64_t born, uint64_t died) {
+    struct succession *const line = lineage->succession;
+    const bool is_replacement = line->last_death > 0 && born >= line->first_death;
+    line->has_overlap |= is_replacement && born < line->last_death;
+    line->replacements += is_replacement;
+    line->first_birth = line->last_death ? MIN(line->first_birth, born) : born;
+    lineage->longest_life = MAX(lineage->longest_life, died - born);
+    line->first_death = line->last_death ? MIN(line->first_death, died) : died;
+    line->last_death = MAX(line->last_death, died);
+    line->repeating_paths += ++lineage->frees == OWN_FREES_MIN;
+}
+
+/* A recursion can reach its line by a new path each time. Then a short life has to do. */
+bool lineage_churns(const struct lineage *lineage) {
+    const struct succession *const line = lineage ? lineage->succession : NULL;
+    if (!line || lineage->frees == 0 || line->replacements < REPLACEMENTS_MIN)
+        return false;
+    return lineage->frees >= OWN_FREES_MIN ||
+           (line->repeating_paths == 0 &&
+            lineage->longest_life <= (line->last_death - line->first_birth) / 2);
+}
+
+bool any_lineage_churns(const struct lineages *lineages) {
+    MAP_EACH (slot, &lineages->by_path) {
+        if (lineage_churns(slot->value.pointer))
+            return true;
+    }
+    return false;
+}
+
+/* Hoisting inside a helper would make all its arrays the same memory. */
+pattern lineage_pattern(const struct lineage *lineage) {
+    return pattern_if(lineage->succession->has_overlap || lineage->succession->repeating_paths > 1,
+                      NEEDS_POOL);
+}

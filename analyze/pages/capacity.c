@@ -1,0 +1,78 @@
+/* A GPU's room is measured, as the blocks that it holds when it has to evict one, so it allows for
+ * the CUDA context and for other processes. The excess is what is evicted at one time and needed
+ * again later.
+ *
+ * The driver evicts the block that arrived first, whether or not the running kernel needs it. So
+ * the age of what a kernel evicts, or fetches back, shows whether all of that kernel's data fits.
+ */
+#include "analyze/pages/capacity.h"
+
+void capacity_finish(struct capacity *capacity) {
+    map_finish(&capacity->kernels);
+}
+
+/* `moved_at` is when the block last arrived, or was evicted. */
+static pattern misfit_of(const struct fetching_kernel *kernel, bool is_eviction,
+                         uint64_t moved_at) {
+    const bool is_this_kernels = kernel->start > 0 && moved_at >= kernel->start;
+    const bool is_needed = is_eviction ? kernel->has_fetched_owner : is_this_kernels;
+    if (is_eviction && is_this_kernels)
+        return FIT_TOO_LARGE;
+    if (is_needed && kernel->has_fetched_several)
+        return FIT_CONTENDED;
+    return is_needed || (is_eviction && moved_at > kernel->previous_start) ? FIT_DOUBTFUL : 0;
+}
+
+static void raise_to(uint64_t *peak, uint64_t blocks) {
+    *peak = MAX(*peak, blocks * DRIVER_BLOCK_SIZE);
+}
+
+void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t address,
+                  const struct move *move, const struct fetching_kernel *kernel, uint64_t step) {
+    const struct occupancy *const gpu = &table->gpus[move->gpu.number % GPUS_COUNTED];
+    const struct block *const block = block_at(table, address, false);
+    const enum block_place place =
+        block && block->gpu == move->gpu.number % GPUS_COUNTED ? block->place : BLOCK_ELSEWHERE;
+    const bool is_eviction = move->cause == UM_CAUSE_EVICTION;
+    if (is_eviction && place != BLOCK_EVICTED) {
+        raise_to(&capacity->room.room_bytes, gpu->resident + (place != BLOCK_RESIDENT));
+        raise_to(&capacity->room.evicted_bytes, gpu->evicted + 1);
+        capacity->last_eviction_step = step + 1;
+    } else if (move->direction == TO_GPU && place == BLOCK_EVICTED) {
+        /* What left for good is no excess: it is away, but not among those that have come back. */
+        const uint64_t blocks = MIN(gpu->evicted - 1, gpu->refetched - block->refetched_before);
+        raise_to(&capacity->room.excess_bytes, MAX(blocks, 1));
+    } else {
+        return;
+    }
+    if (!kernel)
+        return;
+    const uint64_t moved_at = block ? block->moved_at : 0;
+    const pattern seen = map_get(&capacity->kernels, kernel->key).number |
+                         (is_eviction ? GPU_IS_FULL : 0) |
+                         (moved_at ? misfit_of(kernel, is_eviction, moved_at) : 0);
+    if (seen)
+        map_put_number(&capacity->kernels, kernel->key, seen);
+}
+
+pattern capacity_of_kernel(const struct capacity *capacity, const struct code *code) {
+    const pattern seen = map_get(&capacity->kernels, kernel_key(code)).number;
+    /* With no excess, nothing shows whether the kernel had used what it evicted for good. */
+    const bool is_unclear = seen & GPU_IS_FULL && capacity->room.excess_bytes == 0;
+    return seen & FIT_TOO_LARGE ? FIT_TOO_LARGE
+                                : (seen & MISFITS) | (is_unclear ? FIT_DOUBTFUL : 0);
+}
+
+pattern capacity_fit(const struct capacity *capacity, const struct fit_evidence *evidence) {
+    const uint64_t gpu_bytes = capacity->gpu_bytes ? capacity->gpu_bytes : UINT64_MAX;
+    const uint64_t room = capacity->room.room_bytes;
+    /* Evictions that ended early in these pages' use, as at start-up, say nothing about them. */
+    const bool is_full =
+        evidence->were_evicted || capacity->last_eviction_step > evidence->middle_step;
+    pattern misfits = is_full ? evidence->of_kernels : 0;
+    if (evidence->bytes > (is_full && room ? MIN(room, gpu_bytes) : gpu_bytes))
+        misfits |= FIT_TOO_LARGE;
+    if (evidence->were_evicted && room == 0)
+        misfits |= FIT_DOUBTFUL;
+    return (is_full ? GPU_IS_FULL : 0) | (misfits & -misfits);
+}

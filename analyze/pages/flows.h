@@ -1,0 +1,115 @@
+/* What an event is, as far as the history of its pages shows when it happens. An array's flows get
+ * their classes when its life ends, since only then is it known whether early trips were the start
+ * of many. */
+#ifndef UM_PAGES_FLOWS_H
+#define UM_PAGES_FLOWS_H
+
+#include "analyze/base/memory.h"
+#include "analyze/model/metrics.h"
+#include "analyze/model/traffic.h"
+#include "analyze/names/ids.h"
+
+#include <stdbool.h>
+
+enum flow {
+    /* Each migrated byte is one of these. "Early" is before its page bounces. */
+    FLOW_NONE,
+    FLOW_ARRIVAL,
+    FLOW_EARLY_RETURN,
+    FLOW_RETURN,
+    FLOW_THRASHED_RETURN,
+    FLOW_EARLY_DEPARTURE,
+    FLOW_DEPARTURE,
+    FLOW_THRASHED_DEPARTURE,
+    FLOW_EARLY_HOP,
+    FLOW_HOP,
+    FLOW_EARLY_DRAG, /* between GPUs by prefetch */
+    FLOW_DRAG,
+    FLOW_EVICTION,
+    FLOW_REFETCH,
+    FLOW_REFETCH_BY_PREFETCH,
+    FLOW_PREFETCH_TO_GPU,
+    FLOW_PREFETCH_TO_HOST,
+    FLOW_WASTE_PULLED_BACK,
+    FLOW_WASTE_EVICTED,
+    FLOW_WASTE_RETURN,
+    FLOW_COPY_TO_GPU, /* again, under ReadMostly */
+    FLOW_COPY_TO_HOST,
+    FLOW_REPEAT, /* to a side that had it already, for no known reason */
+    FLOW_REUSE,  /* likewise, where the address has probably been allocated again */
+    MIGRATION_FLOWS,
+
+    FLOW_FIRST_TOUCH = 32,
+    FLOW_HOST_FAULT,
+    FLOW_ADVISED_WRITE,
+    FLOW_THROTTLE,
+    FLOW_THRASH_FLAG,
+    FLOW_PAGE_MATE,
+    FLOW_POOL_MATE,
+    FLOW_EVICTOR,
+    FLOW_FETCHING_STEP, /* kernels that fetched it, and bytes; before any eviction, only returns */
+    FLOW_OWN_FETCH,     /* faults, in each direction, on pages that it has to itself */
+    FLOW_OWN_DEPARTURE,
+    FLOW_COUNT,
+};
+
+/* Until a process ends, a tally's times are steps: the number of kernels that had begun. */
+static inline void tally_date(struct tally *tally, uint64_t step) {
+    tally->earliness = tally->earliness ? tally->earliness : UINT32_MAX - MIN(step, UINT32_MAX - 1);
+    tally->lateness = step;
+}
+
+static inline uint64_t first_step_of(const struct tally *tally) {
+    return tally->earliness ? UINT32_MAX - tally->earliness : 0;
+}
+
+enum side { SIDE_NONE, SIDE_HOST, SIDE_GPU };
+
+struct move {
+    enum direction direction;
+    enum um_cause cause;
+    struct gpu_ordinal gpu;  /* between GPUs, the destination */
+    struct gpu_ordinal peer; /* between GPUs, the source */
+    uint64_t time;
+    uint64_t kernels_ended; /* the latest end of a kernel begun so far on its GPU */
+    bool is_counted;        /* in round trips and hops */
+    bool is_staged;         /* to the host, but only on the way to another GPU */
+    bool is_read_mostly;
+    bool sees_host_writes; /* the log has CPU faults */
+};
+
+static inline bool is_by_fault(enum um_cause cause) {
+    return cause == UM_CAUSE_FAULT || cause == UM_CAUSE_DRIVER_PREFETCH;
+}
+
+/* Because a processor used the page, or its neighbour. */
+static inline bool is_on_demand(enum um_cause cause) {
+    return is_by_fault(cause) || cause == UM_CAUSE_ACCESS_COUNTER;
+}
+
+/* Whether a migration shows that an earlier one of its pages was not recorded. */
+enum gap {
+    GAP_NONE,
+    GAP_UNLESS_ADVISED, /* cudaMemAdvise could explain it too */
+    GAP_CERTAIN,
+};
+
+/* What a migration was. bytes[flow] is set only where the flow's bit is in `present`. */
+struct flows {
+    uint32_t present;
+    uint32_t trips; /* the most round trips of any page that returned */
+    uint32_t hops;
+    enum gap gap;
+    uint64_t bytes[MIGRATION_FLOWS];
+};
+
+static inline uint64_t flows_bytes(const struct flows *flows, enum flow flow) {
+    return flows->present >> flow & 1 ? flows->bytes[flow] : 0;
+}
+
+static inline void flows_add(struct flows *flows, enum flow flow, uint64_t bytes) {
+    flows->bytes[flow] = flows_bytes(flows, flow) + bytes;
+    flows->present |= 1U << flow;
+}
+
+#endif

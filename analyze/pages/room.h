@@ -1,0 +1,35 @@
+/* What a whole run's evictions mean for its remedies. */
+#ifndef UM_PAGES_ROOM_H
+#define UM_PAGES_ROOM_H
+
+#include "analyze/model/profile.h"
+
+/* What can be done about a run's evictions. Sizes are 0 where unknown. */
+struct room {
+    struct room_values peaks;
+    uint64_t gpu_bytes;
+    uint32_t device_site; /* the stack of peaks.device_site_bytes */
+    uint64_t kept_bytes;  /* to leave on the host, of all arrays: the excess and a margin */
+    uint64_t device_bytes_to_free;
+    bool is_cheap_to_keep; /* reading that much over the link beats moving everything */
+    bool is_device_memory_to_blame, would_freeing_help;
+    bool has_unseen_reuse; /* some kernels ran without faults */
+};
+
+/* The evicted traffic of a run, for one of its processes on average. */
+struct refetching {
+    uint64_t bytes;
+    uint64_t kernels, faulting_kernels;
+    bool is_contended;
+};
+
+/* Sets all but the first three members. */
+void room_weigh(struct room *room, const struct refetching *refetching);
+
+/* FIT_TOO_LARGE, where that holds of an array that has not moved. */
+pattern room_fit(const struct room *room, uint64_t bytes);
+
+/* Whether a prefetch to the GPU would evict data that is still needed, even in tiles. */
+bool would_prefetch_harm(const struct room *room, pattern fit, bool is_coherent);
+
+#endif

@@ -1,0 +1,48 @@
+/* What advice is about, as its words and code need it. */
+#ifndef UM_WORDING_TOPIC_H
+#define UM_WORDING_TOPIC_H
+
+#include "analyze/advice/plan.h"
+#include "analyze/model/language.h"
+#include "analyze/model/portion.h"
+
+/* Phrases such as " in main (app.c:9)"; may be empty, never NULL. */
+struct places {
+    const char *prefetch_to_gpu, *prefetch_to_host, *advice, *device_site;
+    const char *pool; /* the name of the pool that these many pieces lie in */
+};
+
+struct topic {
+    struct situation situation;
+    struct places places;
+    bool is_plural;       /* it is about several arrays */
+    bool has_other_ranks; /* so the host's code may be packing messages */
+
+    /* Of the array that the code is for. */
+    enum memory_kind kind;
+    enum language language;
+    const char *variable;
+    bool is_pooled;   /* from a CUDA memory pool */
+    bool has_offsets; /* those of `part` are right for a pointer to any instance */
+    uint64_t size_bytes;
+    uint64_t pieces; /* of one pool, where the row is several; else 0 */
+    struct portion part, host_part;
+};
+
+static inline bool topic_has(const struct topic *topic, pattern bits) {
+    return topic->situation.pattern & bits;
+}
+
+/* Whether a step is a prefetch that the program makes, though not to enough effect. */
+static inline bool is_already_called(const struct step *step, const struct topic *topic) {
+    return (step->remedy == REMEDY_PREFETCH_TO_GPU && topic_has(topic, HAS_PREFETCH_TO_GPU)) ||
+           (step->remedy == REMEDY_PREFETCH_TO_HOST && topic_has(topic, HAS_PREFETCH_TO_HOST));
+}
+
+/* The host needs other pages in each step. */
+static inline bool host_varies(const struct topic *topic) {
+    return is_bouncing(topic->situation.trouble) &&
+           topic_has(topic, VARIES_BY_STEP | ON_SEVERAL_GPUS);
+}
+
+#endif
