@@ -7,6 +7,7 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(FORMAT_OBJECTS)
 	$(CC) $(UM_LDFLAGS) $^ -lcmocka $(ANALYZE_LIBS) -ldl -o $@
 
 $(ANALYZE_UNIT_TESTS): $(call objects,$(wildcard analyze/base/*.c analyze/symbols/*.c))
+$(addprefix $(BUILD)/tests/unit/test_,pages remedies): $(ANALYZE_OBJECTS)
 $(call objects,tests/unit/test_names.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
 
 .PHONY: test-unit
