@@ -28,6 +28,7 @@ class Cliff:
     options: tuple[str, ...] = ()
     mib: float | None = None  # at both sizes
     seconds: float | None = None  # at the first size
+    seconds_at_most: float | None = None  # at both sizes
     twice_that_of: str | None = None  # another shape, at both sizes
 
 
@@ -49,6 +50,10 @@ CLIFFS = (
     Cliff("  from one line, with padding", "padded-crowd", MIGRATIONS),
     Cliff("evictions, 4,000 prefetches queued", "queued", EVICTIONS, twice_that_of="evictions"),
     Cliff("  with their arrivals", "queued-tiles", EVICTIONS, twice_that_of="tiles"),
+    Cliff("GiB that move both ways in blocks", "huge", (102, 1_024), mib=200),
+    Cliff("pieces, and prefetches of their pool", "pool", (10_000, 100_000), seconds=2),
+    Cliff("cudaMalloc paths, with evictions", "device-paths", (10_000, 100_000)),
+    Cliff("Python call paths", "python-paths", (20_000, 200_000), seconds_at_most=5),
 )
 
 
@@ -89,6 +94,8 @@ def check(cliff: Cliff) -> bool:
         limits[f"limit {cliff.mib} MiB"] = all(cost.mib <= cliff.mib for cost in costs)
     if cliff.seconds:
         limits[f"limit {cliff.seconds} s"] = costs[0].seconds <= cliff.seconds
+    if cliff.seconds_at_most:
+        limits[f"limit {cliff.seconds_at_most} s"] = costs[1].seconds <= cliff.seconds_at_most
     for count, by_shape in zip(cliff.counts, measured, strict=True):
         if cliff.twice_that_of:
             ratio = by_shape[cliff.shape].seconds / by_shape[cliff.twice_that_of].seconds
@@ -98,7 +105,7 @@ def check(cliff: Cliff) -> bool:
         for count, cost in zip(cliff.counts, costs, strict=True)
     )
     verdicts = "; ".join(text + ("" if holds else " MISSED") for text, holds in limits.items())
-    print(f"{cliff.title:<35}{figures}  {verdicts}", flush=True)
+    print(f"{cliff.title:<38}{figures}  {verdicts}", flush=True)
     return all(limits.values())
 
 

@@ -185,6 +185,64 @@ static void add_pending(uint32_t count) {
         1000);
 }
 
+/* `count` is in GiB. */
+static void add_huge(uint32_t count) {
+    const uint32_t blocks = count * (uint32_t)((1 << 30) / BLOCK);
+    ADD(1, ALLOCATE, allocate, MAIN_THREAD, base, (uint64_t)blocks * BLOCK, .stack = SITE);
+    for (uint32_t i = 0; i < 2 * blocks; i++)
+        ADD(time_of(i), MIGRATION, migration, i < blocks ? UM_COUNTER_HTOD : UM_COUNTER_DTOH,
+            UM_CAUSE_FAULT, base + (uint64_t)(i % blocks) * BLOCK, BLOCK, 90000);
+}
+
+/* As many named pieces as prefetches of the whole pool. */
+static void add_pool(uint32_t count) {
+    const uint64_t bytes = (uint64_t)count * PAGE;
+    ADD(1, ALLOCATE, allocate, MAIN_THREAD, base, bytes, .stack = SITE);
+    for (uint32_t i = 0; i < count; i++)
+        ADD(2, PIECE, piece, MAIN_THREAD, base + (uint64_t)i * PAGE, PAGE, numbered("piece", i),
+            .source = UM_PIECE_NVTX);
+    for (uint32_t i = 0; i < count; i++)
+        ADD(time_of(i), CALL, call, MAIN_THREAD, UM_CALL_PREFETCH, base, bytes, SITE,
+            .location = UM_LOCATION_DEVICE);
+    for (uint64_t at = 0; at < bytes; at += BLOCK)
+        ADD(time_of(0) + 1 + at / BLOCK, MIGRATION, migration, UM_COUNTER_HTOD,
+            UM_CAUSE_USER_PREFETCH, base + at, MIN(BLOCK, bytes - at), 80000);
+}
+
+/* Each call path stays alive, and an eviction follows each. */
+static void add_device_paths(uint32_t count) {
+    allocate_arrays((uint64_t)TILES * BLOCK / ARRAYS);
+    const uint32_t file = string("model.cc");
+    for (uint32_t i = 0; i < count; i++) {
+        ADD(0, FRAME, frame, .id = SITE + 1 + i, .caller = SITE, .file = file, .line = i + 1);
+        ADD(time_of(i) - 1, DEVICE_MEMORY, device_memory, PAGE, SITE + 1 + i);
+        evict(i);
+    }
+}
+
+/* Each array is made by another path: a script's lines, above the frames of an installed package.
+ */
+static void add_python_paths(uint32_t count) {
+    enum { LINES = 500, PACKAGE_FRAMES = 8 };
+    const uint32_t script = string("/home/user/train.py"), function = string("forward");
+    const uint32_t package = string("/usr/lib/python3.12/site-packages/cupy/_core/memory.py");
+    uint32_t id = SITE;
+    for (uint32_t i = 0, outer = 0; i < count; i++) {
+        if (i % LINES == 0) {
+            outer = ++id;
+            ADD(0, FRAME, frame, .id = outer, .function = function, .file = script,
+                .line = LINES + 1 + i / LINES);
+        }
+        for (uint32_t depth = 0; depth <= PACKAGE_FRAMES; depth++, id++)
+            ADD(0, FRAME, frame, .id = id + 1, .caller = depth ? id : outer, .function = function,
+                .file = depth ? package : script, .line = depth ? depth : i % LINES + 1);
+        ADD(time_of(i), ALLOCATE, allocate, MAIN_THREAD, base, BLOCK, .stack = id);
+        ADD(time_of(i) + 20000, MIGRATION, migration, UM_COUNTER_HTOD, UM_CAUSE_FAULT, base, BLOCK,
+            90000);
+        ADD(time_of(i) + 150000, FREE, free, MAIN_THREAD, base);
+    }
+}
+
 static const struct shape {
     const char *name;
     void (*add)(uint32_t count);
@@ -198,7 +256,11 @@ static const struct shape {
               {"queued", add_queued},
               {"tiles", add_tiles},
               {"queued-tiles", add_queued_tiles},
-              {"pending", add_pending}};
+              {"pending", add_pending},
+              {"huge", add_huge},
+              {"pool", add_pool},
+              {"device-paths", add_device_paths},
+              {"python-paths", add_python_paths}};
 
 static bool write_block(void *file, const uint8_t *bytes, size_t size) {
     return fwrite(bytes, 1, size, file) == size;

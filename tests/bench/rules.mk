@@ -4,7 +4,7 @@ NSYS_HOME := .deps/nsys
 NSYS ?= $(or $(firstword $(wildcard $(NSYS_HOME)/nsight-compute*/host/target-*/nsys $(NSYS_HOME)/nsight-compute/*/host/target-*/nsys)),nsys)
 
 $(BUILD)/tests/bench/make_log: $(call objects,tests/bench/make_log.c $(wildcard analyze/base/*.c) \
-		analyze/input/log/log_reader.c analyze/input/log/block_index.c analyze/input/log/inflate.c) $(FORMAT_OBJECTS)
+		$(filter-out %/read_ahead.c,$(wildcard analyze/input/log/*.c))) $(FORMAT_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(UM_LDFLAGS) $^ -lz -ldl -o $@
 
