@@ -41,6 +41,10 @@ static void announce(void *context, const struct um_event *event) {
         operations_launch(&pass->scene.operations, &event->launch,
                           regions_of_caller(&pass->regions_ahead, event->launch.thread));
         break;
+    case UM_EVENT_PASSED:
+    case UM_EVENT_SCAN:
+        passed_announce(&pass->scene.passed, event);
+        break;
     case UM_EVENT_CALL:
         hints_announce_call(&pass->hints, event,
                             regions_of_caller(&pass->regions_ahead, event->call.thread));
@@ -72,6 +76,8 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
     recent_hints_wake(&pass->hints.recent, operations_start(&pass->scene.operations, event));
     waits_start_operation(&pass->scene.waits, event,
                           catalog_gpu(&pass->scene.catalog, event->operation.device));
+    if (event->operation.kind == UM_OPERATION_KERNEL)
+        see_passed_arrays(&pass->scene, &event->operation);
     if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->scene.accounts.is_paused) {
         pass->scene.catalog.process_values.explicit_bytes += event->operation.bytes;
         pass->scene.catalog.process_values.explicit_ns += event->operation.duration;
@@ -166,6 +172,7 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     pass->regions_ahead =
         (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist, .observer = NULL};
     operations_init(&pass->scene.operations, &pass->scene.accounts);
+    passed_init(&pass->scene.passed);
     pass->scene.waits.accounts = &pass->scene.accounts;
     pass->scene.stalls = (struct stalls){.accounts = &pass->scene.accounts,
                                          .allocations = &pass->scene.allocations,
@@ -201,6 +208,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state,
     mitigations_finish(&pass->mitigations);
     presences_finish(&pass->presences);
     operations_finish(&pass->scene.operations);
+    passed_finish(&pass->scene.passed);
     cpu_side_finish(&pass->cpu_side);
     hints_finish(&pass->hints);
     accounts_finish(&pass->scene.accounts);

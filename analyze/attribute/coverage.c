@@ -63,6 +63,11 @@ static void note_doubts(const struct log_coverage *coverage) {
                      "GPU faults before the first managed allocation are on other memory, probably "
                      "from malloc. They are counted, but get no advice.",
                      coverage->scene->seen.faults_before_allocation, "fault groups");
+    if (coverage->scene->seen.unscanned_kernels > 0)
+        catalog_note(catalog, NOTE_UNSCANNED_KERNELS,
+                     "The parameters of some kernels could not be read, so the log does not show "
+                     "whether they were passed pinned or malloc memory.",
+                     coverage->scene->seen.unscanned_kernels, "kernels");
 }
 
 /* A GPU's first use faults, unless advice maps the memory there. An import shows no advice. */

@@ -32,6 +32,16 @@ struct context_id find_context_on_gpu(struct scene *scene, struct gpu_slot gpu, 
     return fault ? fault->origin.context : context;
 }
 
+void see_passed_arrays(struct scene *scene, const struct um_operation *kernel) {
+    const uint64_t much = 1 << 20;
+    if (!(scene->catalog.process_values.features & UM_FEATURE_SCANS))
+        return;
+    const struct passed_arrays arrays = passed_to(&scene->passed, &scene->allocations, kernel);
+    scene->seen.unscanned_kernels +=
+        arrays.outcome != UM_SCANNED && !scene->accounts.is_paused &&
+        scene->allocations.pinned_bytes + scene->allocations.system_bytes >= much;
+}
+
 void apply_gpu_fault(struct scene *scene, const struct um_event *event) {
     const struct um_gpu_fault *const record = &event->gpu_fault;
     const uint64_t end = event->time + MIN(record->duration, INT64_MAX);

@@ -6,7 +6,7 @@ enum { MIGRATIONS_FOR_EACH_GAP = 1000 };
 /* The kernel moves and drops malloc memory unseen. Without allocation records, only the calls
  * show that an address may have become another array's. */
 static bool is_history_whole(const struct catalog *catalog, const struct instance *root) {
-    return root->kind == KIND_INFERRED ? catalog->first_allocation != 0 : root->kind != KIND_SYSTEM;
+    return root->kind == KIND_INFERRED ? catalog->first_allocation != 0 : !is_host_kind(root->kind);
 }
 
 /* Under ReadMostly a copy is dropped with no record, and nsys does not show advice. A late record

@@ -5,6 +5,7 @@
 #include "analyze/attribute/event_window.h"
 #include "analyze/attribute/losses.h"
 #include "analyze/attribute/operations.h"
+#include "analyze/attribute/passed.h"
 #include "analyze/cost/stalls.h"
 #include "analyze/owners/device_memory.h"
 #include "analyze/owners/owners.h"
@@ -18,6 +19,7 @@ struct sightings {
     uint64_t ambiguous_events, ambiguous_bytes;
     uint64_t guessed_threads;
     uint64_t faults_before_allocation;
+    uint64_t unscanned_kernels; /* that began while much host memory was in reach */
 };
 
 struct scene {
@@ -29,6 +31,7 @@ struct scene {
     struct device_memory device_memory;
     struct regions regions;
     struct operations operations;
+    struct passed passed;
     struct stalls stalls;
     struct waits waits;
     struct sightings seen;

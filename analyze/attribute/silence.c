@@ -40,7 +40,7 @@ static void see_prefetch(struct silence *silence, const struct allocation_map *a
     for (const struct instance *root; (root = instance_overlapping(&allocations->live, base, end));
          base = root->end) {
         see_prefetch(silence, allocations, event, base, root->base);
-        if (root->kind != KIND_SYSTEM)
+        if (!is_host_kind(root->kind))
             add_prefetch(silence, root, event);
     }
 }
@@ -52,7 +52,7 @@ static void end_allocation(struct silence *silence, const struct instance *root)
                             part->base / GRAIN_SIZE <= root->base / GRAIN_SIZE &&
                             (part->end - 1) / GRAIN_SIZE >= (root->end - 1) / GRAIN_SIZE;
     silence->is_unexplained |=
-        root->kind != KIND_SYSTEM && silence->last_work >= root->born && !is_covered;
+        !is_host_kind(root->kind) && silence->last_work >= root->born && !is_covered;
     if (part)
         map_remove(&silence->prefetched, root->number);
     free(part);

@@ -176,6 +176,7 @@ const char *dimension_name(enum dimension dimension) {
 }
 
 const char *memory_kind_name(enum memory_kind kind) {
-    static const char *const names[] = {"managed", "static", "system", "inferred", "unattributed"};
+    static const char *const names[] = {"managed",  "static",       "system",
+                                        "inferred", "unattributed", "pinned"};
     return names[kind < COUNT_OF(names) ? kind : KIND_MANAGED];
 }

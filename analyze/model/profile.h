@@ -117,7 +117,24 @@ struct device_user {
     uint32_t device, process, ordinal;
 };
 
-enum memory_kind { KIND_MANAGED, KIND_STATIC, KIND_SYSTEM, KIND_INFERRED, KIND_UNATTRIBUTED };
+enum memory_kind {
+    KIND_MANAGED,
+    KIND_STATIC,
+    KIND_SYSTEM,
+    KIND_INFERRED,
+    KIND_UNATTRIBUTED,
+    KIND_PINNED
+};
+
+/* Whether the log has an event for such an allocation. */
+static inline bool is_recorded_kind(enum memory_kind kind) {
+    return kind != KIND_INFERRED && kind != KIND_UNATTRIBUTED;
+}
+
+/* Memory that the host allocated. It takes no room on a GPU, and its use need leave no record. */
+static inline bool is_host_kind(enum memory_kind kind) {
+    return kind == KIND_SYSTEM || kind == KIND_PINNED;
+}
 /* Each call path is a row until rows_settle (rows.h) joins them and sets `caller`. `twin` is 0
  * where the program named it, and otherwise numbers the rows that one line would name. */
 struct allocation {

@@ -99,7 +99,7 @@ uint32_t accounts_name(struct accounts *accounts, const struct instance *instanc
 }
 
 struct context_id accounts_partner(struct accounts *accounts, const struct instance *instance) {
-    if (!instance || instance->kind >= KIND_INFERRED)
+    if (!instance || !is_recorded_kind(instance->kind))
         return (struct context_id){0};
     const struct call_path *const path =
         instance->name ? NULL : call_path_of(&accounts->paths, instance->log_stack);

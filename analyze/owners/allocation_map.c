@@ -57,7 +57,16 @@ static void **siblings_of(struct allocation_map *map, const struct instance *ins
 }
 
 static bool takes_gpu_memory(const struct instance *instance) {
-    return instance->depth == 0 && instance->kind != KIND_SYSTEM;
+    return instance->depth == 0 && !is_host_kind(instance->kind);
+}
+
+/* NULL for a piece, which lies in memory that is counted already. */
+static uint64_t *total_for(struct allocation_map *map, const struct instance *instance) {
+    if (instance->depth > 0)
+        return NULL;
+    if (instance->kind == KIND_PINNED)
+        return &map->pinned_bytes;
+    return instance->kind == KIND_SYSTEM ? &map->system_bytes : &map->managed_bytes;
 }
 
 static bool has_used_instance(const struct allocation_map *map, uint64_t base, uint64_t end) {
@@ -71,7 +80,7 @@ static bool has_used_instance(const struct allocation_map *map, uint64_t base, u
 
 /* A grain that a neighbour is using keeps its history. */
 void allocation_map_start_history(struct allocation_map *map, struct instance *root) {
-    if (root->kind < KIND_INFERRED) {
+    if (is_recorded_kind(root->kind)) {
         const uint64_t first = root->base / GRAIN_SIZE * GRAIN_SIZE;
         const uint64_t last = (root->end - 1) / GRAIN_SIZE * GRAIN_SIZE;
         const uint64_t first_end = range_end(first, GRAIN_SIZE);
@@ -119,7 +128,9 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     while (instance->pieces)
         close_instance(map, *(struct instance **)instance->pieces, time);
     tdelete(instance, siblings_of(map, instance), compare_ranges);
-    map->managed_bytes -= takes_gpu_memory(instance) ? instance->end - instance->base : 0;
+    uint64_t *const total = total_for(map, instance);
+    if (total)
+        *total -= instance->end - instance->base;
     instance->died = time;
     map->last_free = takes_gpu_memory(instance) ? time : map->last_free;
     call_paths_free(&map->accounts->paths, instance->log_stack);
@@ -160,7 +171,9 @@ static void open_instance(struct allocation_map *map, struct instance *instance)
         release_instance(map->accounts, instance);
         return;
     }
-    map->managed_bytes += takes_gpu_memory(instance) ? instance->end - instance->base : 0;
+    uint64_t *const total = total_for(map, instance);
+    if (total)
+        *total += instance->end - instance->base;
     if (!instance->parent)
         meet_neighbours(map, instance);
     call_paths_allocate(&map->accounts->paths, instance->log_stack);
@@ -189,6 +202,7 @@ void allocation_map_announce(struct allocation_map *map, const struct um_event *
     instance->is_pooled = record->is_pooled;
     instance->kind = record->kind == UM_MEMORY_STATIC   ? KIND_STATIC
                      : record->kind == UM_MEMORY_SYSTEM ? KIND_SYSTEM
+                     : record->kind == UM_MEMORY_PINNED ? KIND_PINNED
                                                         : KIND_MANAGED;
     give_name(instance, catalog_demangled(map->accounts->catalog, record->name), NAMED_BY_SYMBOL);
     *(struct instance **)deque_push(&map->upcoming) = instance;
@@ -197,7 +211,7 @@ void allocation_map_announce(struct allocation_map *map, const struct um_event *
 /* Kokkos aligns a host View inside its malloc block, so there it need not start at the base. */
 static bool is_filled_by_view(const struct instance *instance, const struct um_piece *view) {
     return !instance->has_view &&
-           (instance->base == view->address || instance->kind == KIND_SYSTEM) &&
+           (instance->base == view->address || is_host_kind(instance->kind)) &&
            range_end(view->bytes, VIEW_SLACK_BYTES) >= instance->end - instance->base;
 }
 
@@ -233,7 +247,9 @@ static void add_piece(struct allocation_map *map, const struct um_piece *record,
         named->parent = parent;
         parent->references++;
         parent->has_had_pieces = true;
-        named->kind = parent->kind;
+        named->kind = record->source == UM_PIECE_PINNED ? KIND_PINNED : parent->kind;
+        if (record->source == UM_PIECE_PINNED)
+            give_name(named, parent->name, NAMED_BY_SYMBOL);
         named->depth = parent->depth + 1;
         named->source = record->source;
     }

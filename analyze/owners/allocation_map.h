@@ -17,7 +17,8 @@ struct allocation_map {
     uint64_t last_free; /* of managed memory; 0 before the first */
     uint64_t managed_bytes;
     uint64_t peak_managed_bytes;
-    uint64_t version; /* changes with every change of ownership */
+    uint64_t pinned_bytes, system_bytes; /* of the live allocations */
+    uint64_t version;                    /* changes with every change of ownership */
 };
 
 void allocation_map_init(struct allocation_map *map, struct accounts *accounts);

@@ -166,7 +166,7 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
                                      .size = booked->size,
                                      .accesses = root->accesses * HOST_READS,
                                      .shares_block = root->shares_block,
-                                     .meets_gpu = booked->meets_gpu || root->kind == KIND_SYSTEM},
+                                     .meets_gpu = booked->meets_gpu || is_host_kind(root->kind)},
                             .around = {catalog->profile, &accounts->capacity,
                                        root->has_prefetches
                                            ? map_get(&accounts->prefetches, root->number).pointer

@@ -51,10 +51,10 @@ static void describe_addressing(const struct um_driver_probe *probe, const char 
     if (!probe->reaches_system_memory)
         um_verdict(UM_VERDICT_OK, "system memory", "the GPU does not use malloc memory here");
     else if (!probe->uses_host_tables)
-        um_verdict(UM_VERDICT_OK, "system memory", "HMM; record it with --system-memory");
+        um_verdict(UM_VERDICT_OK, "system memory", "HMM; um-record tracks it");
     else
         um_verdict(UM_VERDICT_OK, "system memory",
-                   "ATS; record it with --system-memory. Remote accesses leave no record%s",
+                   "ATS; um-record tracks it. Remote accesses leave no record%s",
                    release > 0 && release < FIRST_DRIVER_WITH_ATS_EVENTS
                        ? ", and before driver 580 neither do its migrations"
                        : "");
@@ -167,15 +167,15 @@ static void probe_move_pages(void *error) {
 static void check_move_pages(void) {
     int error = 0;
     if (!um_child_run(&child, probe_move_pages, &error, sizeof error, KERNEL_SECONDS))
-        um_verdict(UM_VERDICT_LIMITED, "move_pages",
-                   "the probe %s; do not use --system-memory here", child.failure);
+        um_verdict(UM_VERDICT_LIMITED, "move_pages", "the probe %s; give --no-system-memory here",
+                   child.failure);
     else if (error)
         um_verdict(UM_VERDICT_LIMITED, "move_pages",
                    "%s; residency will come from numa_maps, which is coarser. Allow the call in "
                    "the container's seccomp profile",
                    strerror(error));
     else
-        um_verdict(UM_VERDICT_OK, "move_pages", "--system-memory can sample where pages live");
+        um_verdict(UM_VERDICT_OK, "move_pages", "um-record can sample where pages live");
 }
 
 /* This program lies in PREFIX/libexec/umprof. */

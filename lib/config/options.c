@@ -65,6 +65,7 @@ bool um_options_read(struct um_options *options, um_option_complaint *complain) 
     }
     UM_OPTIONS(READ)
     options->fault_stacks &= !options->no_fault_stacks;
+    options->system_memory &= !options->no_system_memory;
     return is_valid;
 }
 

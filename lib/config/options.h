@@ -29,7 +29,9 @@
     O(FLAG, no_fault_stacks, "no-fault-stacks", "UMPROF_NO_FAULT_STACKS", NULL, NULL,            \
       "take none (default: a sample, where perf is allowed)")                                    \
     O(FLAG, system_memory, "system-memory", "UMPROF_SYSTEM_MEMORY", NULL, NULL,                  \
-      "also track large malloc, new and mmap allocations")                                       \
+      "track large malloc, new and mmap allocations")                                            \
+    O(FLAG, no_system_memory, "no-system-memory", "UMPROF_NO_SYSTEM_MEMORY", NULL, NULL,         \
+      "do not (default: only where the GPU can use them)")                                       \
     O(SIZE, system_memory_min, "system-memory-min", "UMPROF_SYSTEM_MEMORY_MIN", "SIZE", "1MiB",  \
       "the smallest such allocation")                                                            \
     O(TIME, residency_interval_ns, "residency-interval", "UMPROF_RESIDENCY_INTERVAL", "TIME",    \

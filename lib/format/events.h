@@ -60,6 +60,8 @@ struct um_text {
     E(44, HOST, CALL, call)                        \
     E(45, HOST, DEVICE_MEMORY, device_memory)      \
     E(46, HOST, THREAD_END, thread_end)            \
+    E(48, HOST, PASSED, passed)                    \
+    E(49, HOST, SCAN, scan)                        \
     E(64, GPU, OPERATION, operation)               \
     E(80, UM, MIGRATION, migration)                \
     E(81, UM, CPU_FAULT, cpu_fault)                \
@@ -169,12 +171,22 @@ struct um_text {
     F(uint32_t, device, PLAIN) F(uint8_t, is_freed, PLAIN)
 /* A thread that made calls has ended, so no later fault is its own. */
 #define UM_FIELDS_thread_end(F) F(uint32_t, thread, DELTA)
+/* One of the `count` arrays of a set, which replaces the set in this thread's slot. The range is that
+ * of an allocation or a piece as it was logged, and never the pointer that was passed. */
+#define UM_FIELDS_passed(F) F(uint32_t, thread, DELTA) F(uint32_t, slot, DELTA)                 \
+    F(uint32_t, index, PLAIN) F(uint32_t, count, DELTA) F(uint64_t, address, ADDRESS)           \
+    F(uint64_t, bytes, SIZE)
+/* The kernels with this correlation and node were passed the set that is now in this thread's slot;
+ * slot 0 is the empty set. outcome is a um_scan_outcome. It has the time of its launch. */
+#define UM_FIELDS_scan(F) F(uint32_t, thread, DELTA) F(uint32_t, correlation, DELTA)            \
+    F(uint64_t, node, DELTA) F(uint32_t, slot, PLAIN) F(uint8_t, outcome, PLAIN)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
- * a memcpy copied, where that is known. */
+ * a memcpy copied, where that is known. node: CUPTI's id of a kernel's node in a graph, or 0. */
 #define UM_FIELDS_operation(F) F(uint64_t, duration, PLAIN) F(uint32_t, correlation, DELTA)     \
     F(uint32_t, name, PLAIN) F(uint32_t, stream, DELTA) F(uint8_t, kind, PLAIN)                 \
-    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)
+    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)        \
+    F(uint64_t, node, DELTA)
 
 /* direction is a um_counter. device is the GPU; between GPUs it is the destination, and peer the
  * source. */

@@ -33,6 +33,8 @@ enum um_feature {
     UM_FEATURE_FAULT_STACKS = 1 << 5,
     UM_FEATURE_SYSTEM_MEMORY = 1 << 6,
     UM_FEATURE_RESIDENCY = 1 << 7,
+    UM_FEATURE_SCANS = 1 << 10,  /* which arrays kernels are passed */
+    UM_FEATURE_PINNED = 1 << 11, /* pinned allocations */
 };
 
 /* CUPTI's migration causes and access types. */
@@ -53,8 +55,25 @@ enum um_access {
     UM_ACCESS_PREFETCH,
 };
 
-enum um_memory { UM_MEMORY_MANAGED, UM_MEMORY_STATIC, UM_MEMORY_SYSTEM };
-enum um_piece_source { UM_PIECE_KOKKOS, UM_PIECE_NVTX };
+enum um_memory { UM_MEMORY_MANAGED, UM_MEMORY_STATIC, UM_MEMORY_SYSTEM, UM_MEMORY_PINNED };
+enum um_piece_source {
+    UM_PIECE_KOKKOS,
+    UM_PIECE_NVTX,
+    UM_PIECE_PINNED, /* cudaHostRegister on a system allocation, or on a part of one */
+};
+
+/* Whether a kernel's arguments were searched for pointers, or why not. */
+enum um_scan_outcome {
+    UM_SCANNED,
+    UM_UNSCANNED_NO_LAYOUT,  /* no module that could be read gives its parameters */
+    UM_UNSCANNED_AMBIGUOUS,  /* two modules may give its name different parameters */
+    UM_UNSCANNED_NO_FUNCTOR, /* the copy of its Kokkos functor was not seen */
+    UM_UNSCANNED_GRAPH,      /* its node was made or changed in a way that we cannot follow */
+    UM_UNSCANNED_LIMIT,      /* it has too many arrays, or memory ran short */
+    UM_UNSCANNED_UNSEEN,     /* never logged: it stands for a kernel that has no scan event */
+};
+
+enum { UM_SCAN_SLOTS = 1024 }; /* of each thread */
 
 enum um_range_kind {
     UM_RANGE_NVTX,

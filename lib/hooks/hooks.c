@@ -1,5 +1,5 @@
 /* libumprof-system.so: passes every allocation on to the allocator that the program would have
- * used, and reports the large ones. Only --system-memory loads it. */
+ * used, and reports the large ones. um-record loads it only to track malloc memory. */
 #include "lib/session/allocator_entry.h"
 
 #include <dlfcn.h>

@@ -5,6 +5,7 @@
 #include "lib/launch/arguments.h"
 #include "lib/launch/child.h"
 #include "lib/launch/companion.h"
+#include "lib/launch/malloc_reach.h"
 #include "lib/launch/runs.h"
 
 #include <errno.h>
@@ -55,6 +56,14 @@ static void join(const char *variable, const char *first, const char *second) {
     free(list);
 }
 
+/* UMPROF_SYSTEM_MEMORY=0 has always meant no. */
+static bool tracks_malloc(const struct um_options *options) {
+    const char *const chosen = getenv("UMPROF_SYSTEM_MEMORY");
+    if (options->no_system_memory || (chosen && *chosen))
+        return options->system_memory;
+    return um_gpu_reaches_malloc();
+}
+
 static void preload(const char *library, const struct um_options *options) {
     if (strpbrk(library, ": ")) {
         /* CUDA, NVTX and Kokkos still load it through their own variables. */
@@ -69,7 +78,7 @@ static void preload(const char *library, const struct um_options *options) {
     const char *const preloads = getenv("LD_PRELOAD");
     if (!preloads || !strstr(preloads, library))
         join("LD_PRELOAD", preloads, library);
-    if (options->system_memory) { /* first, to see the calls that go on to another allocator */
+    if (tracks_malloc(options)) { /* first, to see the calls that go on to another allocator */
         char *const hooks = installed_file("lib/libumprof-system.so");
         join("LD_PRELOAD", hooks, getenv("LD_PRELOAD"));
         free(hooks);

@@ -1,5 +1,6 @@
 #include "lib/record/fork.h"
 
+#include "lib/record/live_arrays.h"
 #include "lib/record/loss.h"
 #include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
@@ -12,4 +13,5 @@ void um_recording_forget(void) {
     um_meta_forget();
     um_losses_forget();
     um_strings_forget();
+    um_live_arrays_forget();
 }

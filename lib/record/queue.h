@@ -46,7 +46,7 @@ static inline size_t um_queued_size(enum um_event_type type) {
     P(DEVICE_MEMORY, ESSENTIAL)                                                                \
     P(PIECE_END, ESSENTIAL) P(NAME, ESSENTIAL) P(POP, ESSENTIAL) P(RANGE_END, ESSENTIAL)       \
     P(PUSH, ACTIVITY) P(RANGE_START, ACTIVITY) P(MARK, ACTIVITY) P(LAUNCH, ACTIVITY)           \
-    P(CALL, ACTIVITY) P(THREAD_END, ACTIVITY)
+    P(CALL, ACTIVITY) P(THREAD_END, ACTIVITY) P(PASSED, ACTIVITY) P(SCAN, ACTIVITY)
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): they are terms of a sum */

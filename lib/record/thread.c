@@ -34,6 +34,7 @@ static void destroy(void *state) {
         thread->destroy_stack_memo(thread->stack_memo);
     if (thread->python_memo)
         thread->destroy_python_memo(thread->python_memo);
+    free(thread->scan_memo);
     free(thread);
     um_shield_lower(&shield);
     is_in_transition = false;

@@ -26,6 +26,7 @@ struct um_thread {
     void (*destroy_stack_memo)(struct um_stack_memo *memo);
     struct um_python_memo *python_memo; /* likewise */
     void (*destroy_python_memo)(struct um_python_memo *memo);
+    struct um_scan_memo *scan_memo; /* one block from malloc */
 };
 
 extern _Thread_local struct um_thread *um_this_thread;

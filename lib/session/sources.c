@@ -1,5 +1,6 @@
 #include "lib/session/sources.h"
 
+#include "lib/record/live_arrays.h"
 #include "lib/sources/cupti/cupti.h"
 #include "lib/sources/faults/faults.h"
 #include "lib/sources/kokkos/kokkos.h"
@@ -27,8 +28,10 @@ void um_sources_tick(void) {
     CALL_EACH(tick);
 }
 
+/* A source may first make an allocation for a piece to lie in. */
 void um_sources_observe(struct um_event *event) {
     CALL_EACH(observe, event);
+    um_live_arrays_observe(event);
 }
 
 void um_sources_after_call(void) {

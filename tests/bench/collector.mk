@@ -5,7 +5,8 @@ $(BENCH_CUPTI): $(call objects,tests/bench/collector_cupti.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $^ $(UM_LDFLAGS) -Wl,-soname,$(@F) -ldl -o $@
 
-$(BUILD)/tests/bench/collector_loops: $(call objects,tests/bench/collector_loops.c) $(BENCH_CUPTI)
+$(BUILD)/tests/bench/collector_loops: $(call objects,tests/bench/collector_loops.c tests/bench/collector_scans.c \
+	tests/sim/driver/cubin.c) $(BENCH_CUPTI)
 	$(CC) $^ $(UM_LDFLAGS) -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
 TEST_PROGRAMS += $(BUILD)/tests/bench/collector_loops

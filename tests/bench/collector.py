@@ -110,6 +110,9 @@ def main() -> None:
     show_heaptrack()
     show_added_cost("kernel launch, 20 frames", "launch")
     show_added_cost("kernel launch, 256 stacks of 28 frames in turn", "launch_sites")
+    show_added_cost("that first launch, with 512 B that point to 8 of 10,000 arrays", "scan")
+    show_added_cost("the same, with 64 of them", "scan_full")
+    show_added_cost("the same, with 8 others each time", "scan_new")
     title = f"kernel launch, 30 frames of Python {platform.python_version()}"
     show_cost_in(title, sys.executable, Path(__file__).with_name("collector_python.py"), STAND_IN)
     for name in ("NVTX", "Kokkos"):

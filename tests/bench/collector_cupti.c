@@ -11,6 +11,7 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static char context;
 static size_t stride;
+static const char *kernel_name;
 
 void (*stand_in_interruption)(void);
 
@@ -36,11 +37,21 @@ void stand_in_start(void) {
     stand_in_create_context();
 }
 
+void stand_in_load(const char *kernel, const char *cubin, size_t bytes) {
+    CUpti_ModuleResourceData module = {1, bytes, cubin};
+    kernel_name = kernel;
+    if (subscriber)
+        subscriber(
+            NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+            &(CUpti_ResourceData){.context = (CUcontext)&context, .resourceDescriptor = &module});
+}
+
 void stand_in_call(CUpti_CallbackId id, const void *params) {
     static uint32_t correlation;
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
                                .functionParams = params,
                                .functionReturnValue = &(CUresult){CUDA_SUCCESS},
+                               .symbolName = kernel_name,
                                .context = (CUcontext)&context,
                                .correlationData = &(uint64_t){0},
                                .correlationId = ++correlation};
@@ -126,6 +137,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     }
 SUCCEEDS(cuptiGetResultString)
 SUCCEEDS(cuptiGetDeviceId)
+SUCCEEDS(cuptiGetGraphNodeId)
 SUCCEEDS(cuptiEnableCallback)
 SUCCEEDS(cuptiActivitySetAttribute)
 SUCCEEDS(cuptiActivityEnable)

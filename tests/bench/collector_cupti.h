@@ -11,6 +11,9 @@ void stand_in_create_context(void);
 /* A driver call's two callbacks. */
 void stand_in_call(CUpti_CallbackId id, const void *params);
 
+/* The name that launches give their kernel, and the callback for its module. */
+void stand_in_load(const char *kernel, const char *cubin, size_t bytes);
+
 /* Such a call to cuLaunchKernel, for callers without CUPTI's headers. */
 void stand_in_launch(void);
 

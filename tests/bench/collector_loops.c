@@ -1,6 +1,7 @@
 /* The loops that collector.py times, with and without a tool. It prints two figures in CPU
  * nanoseconds for each step: the calling thread's (the median burst) and all other threads'. */
 #include "tests/bench/collector_cupti.h"
+#include "tests/bench/collector_scans.h"
 
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
@@ -240,6 +241,9 @@ int main(int count, char **arguments) {
                  {"allocate", step_allocate},
                  {"launch", step_launch},
                  {"launch_sites", step_launch_sites},
+                 {"scan", step_scan},
+                 {"scan_full", step_scan_full},
+                 {"scan_new", step_scan_new},
                  {"nvtx", step_nvtx},
                  {"kokkos", step_kokkos}};
     if (count != 3)
@@ -249,6 +253,8 @@ int main(int count, char **arguments) {
     pop_region = dlsym(RTLD_DEFAULT, "kokkosp_pop_profile_region");
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
         step = strcmp(arguments[1], loops[i].name) == 0 ? loops[i].step : step;
+    if (strncmp(arguments[1], "scan", strlen("scan")) == 0)
+        prepare_scans();
     if (step)
         time_steps(strtoul(arguments[2], NULL, 10));
     else if (strcmp(arguments[1], "threads") == 0)

@@ -72,6 +72,7 @@ class Ledger:
     def __init__(self, folder):
         self.allocations = []
         self.entries = []
+        self.kernels = []
         for path in sorted(Path(folder).glob("*.jsonl")):
             self._read(path)
 
@@ -82,6 +83,7 @@ class Ledger:
             if "allocation" in line:
                 owners[line["allocation"]].update(line)
         self.allocations += [owner for number, owner in owners.items() if number]
+        self.kernels += [line for line in lines if "launch" in line]
         for line in lines:
             if "owner" in line:
                 line["allocation"] = owners[line["owner"]].get("name")

@@ -66,7 +66,7 @@ def main() -> int:
     parser.add_argument("--sim", action="store_true", help="use the simulated GPU")
     parser.add_argument("--only-find-gpu", action="store_true", help="check that there is one")
     scope = parser.add_mutually_exclusive_group()
-    scope.add_argument("--plain", action="store_true", help="use only cudaMalloc memory")
+    scope.add_argument("--plain", action="store_true", help="use no managed memory")
     scope.add_argument("--oversubscribe", action="store_true", help="also overfill the GPU")
     options = parser.parse_args()
     obstacle = "" if options.sim else why_no_gpu()

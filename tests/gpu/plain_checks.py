@@ -1,4 +1,4 @@
-"""Checks that use only cudaMalloc memory, and so are safe on any GPU."""
+"""Checks that use only cudaMalloc and pinned memory, and so are safe on any GPU."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections import Counter
 from statistics import median
 
 from bench import ALL_KINDS, Bench, Outcome
+from scans import SCANNED, kernels_of
 
 LAUNCHES = 100
 TIMED_LAUNCHES = 5000
@@ -81,6 +82,21 @@ def check_device_memory(bench: Bench) -> None:
     bench.expect("device memory", seen == expected and not outcome.failure, text)
 
 
+def check_scans(bench: Bench) -> None:
+    """Settles whether CUPTI shows cubins, graph nodes and functors' copies as we take it to."""
+    outcome = bench.record("passed", bench.target / "check/passed")
+    kernels = kernels_of(bench.events("passed"))
+    told = [line.split(":") for line in outcome.output.splitlines()]
+    is_whole = len(kernels) == len(told) > 0 and not outcome.failure
+    bench.expect("scans", is_whole, f"{len(kernels)} of {len(told)} kernels {outcome.failure}")
+    for (way, addresses), kernel in zip(told, kernels):  # noqa: B905 (strict needs Python 3.10)
+        expected = {int(word) for word in addresses.split()}
+        text = f"{len(expected & set(kernel.arrays))} of {len(expected)} pinned buffers"
+        if kernel.outcome != SCANNED:
+            text = f"unscanned, with outcome {kernel.outcome}"
+        bench.expect(f"scan, {way}", set(kernel.arrays) == expected, text)
+
+
 def measure_launches(bench: Bench) -> None:
     command = (bench.target / "check/plain", TIMED_LAUNCHES)
     ways = {
@@ -96,10 +112,11 @@ def measure_launches(bench: Bench) -> None:
 
 
 def run_plain_checks(bench: Bench) -> None:
-    bench.say("\nWith cudaMalloc memory (a CUPTI result of 0 is success)")
+    bench.say("\nWith cudaMalloc and pinned memory (a CUPTI result of 0 is success)")
     check_injection(bench)
     check_configuring(bench)
     check_collector(bench)
     check_devices(bench)
     check_device_memory(bench)
+    check_scans(bench)
     measure_launches(bench)

@@ -30,6 +30,8 @@ $(HOSTS)/%.so: tests/hosts/%.cpp
 	$(HOST_CXX) -shared
 $(HOSTS)/libplugin_%.so: tests/hosts/libplugin.c
 	$(HOST_CC) -shared -DPLUGIN_NAME='"plugin $*"'
+$(HOSTS)/passing: $(call objects,tests/sim/driver/cubin.c)
+$(HOSTS)/pinning: private HOST_LIBS = $(SIM_LDLIBS) -rdynamic
 $(HOSTS)/libbad_disk.so: private SANITIZER :=
 
 $(HOSTS)/cuda_in_constructor $(HOSTS)/fork_during_walk $(HOSTS)/descriptor_race: private HOST_LIBS = $(SIM_LDLIBS) -rdynamic

@@ -35,7 +35,8 @@ void sim_pump(const void *address, size_t bytes, uint64_t count);
 /* The next three are in the driver only, so a program with the static runtime lacks them. */
 
 /* For a kernel's body: spends the time to read what of a range is not on its GPU, since no trap
- * sees such accesses. Fails the test if the GPU could not reach the memory. */
+ * sees such accesses. Fails the test if the GPU could not reach the memory. A kernel that never
+ * calls it is charged for 4 bytes a thread of each array that it is passed. */
 void sim_use(const void *data, size_t bytes);
 
 /* The sum of all modelled costs so far, which load on the machine does not change. */

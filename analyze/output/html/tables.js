@@ -33,7 +33,7 @@ const ALLOCATION_COLUMN = {
     title : 'Allocation',
     value : row => row.name,
     show : row => element('span', '', mapButton(row.name, row.id) ?? row.name, ' ',
-                          [ 'static', 'system', 'inferred' ].includes(row.kind ?? '')
+                          [ 'static', 'system', 'pinned', 'inferred' ].includes(row.kind ?? '')
                               ? element('span', 'tag', row.kind ?? '')
                               : ''),
 };

@@ -22,6 +22,8 @@ static void track(const struct um_allocation *allocation, uint32_t serial) {
         entry->bytes = allocation->bytes;
         entry->context = allocation->context;
         entry->serial = serial;
+        entry->kind = allocation->kind;
+        entry->piece_address = allocation->piece_address;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -34,9 +36,15 @@ void um_allocation_begin(struct um_thread *thread, const struct um_allocation *a
                          uint64_t time, uint32_t stack) {
     const uint32_t serial = next_serial();
     track(allocation, serial);
-    UM_EMIT_MEMORY(thread, time, ALLOCATE, allocate, .thread = thread->id,
-                   .address = allocation->address, .bytes = allocation->bytes, .serial = serial,
-                   .stack = stack, .kind = UM_MEMORY_MANAGED, .is_pooled = !allocation->context);
+    if (allocation->piece_address)
+        UM_EMIT_MEMORY(thread, time, PIECE, piece, .thread = thread->id,
+                       .address = allocation->piece_address, .bytes = allocation->bytes,
+                       .stack = stack, .source = UM_PIECE_PINNED);
+    else
+        UM_EMIT_MEMORY(thread, time, ALLOCATE, allocate, .thread = thread->id,
+                       .address = allocation->address, .bytes = allocation->bytes, .serial = serial,
+                       .stack = stack, .kind = allocation->kind,
+                       .is_pooled = allocation->kind == UM_MEMORY_MANAGED && !allocation->context);
 }
 
 bool um_allocation_take(uint64_t address, struct um_allocation *allocation) {
@@ -52,8 +60,12 @@ bool um_allocation_take(uint64_t address, struct um_allocation *allocation) {
 
 void um_allocation_end(struct um_thread *thread, const struct um_allocation *allocation,
                        uint64_t time) {
-    UM_EMIT_MEMORY(thread, time, FREE, free, .thread = thread->id, .address = allocation->address,
-                   .serial = allocation->serial);
+    if (allocation->piece_address)
+        UM_EMIT_MEMORY(thread, time, PIECE_END, piece_end, .thread = thread->id,
+                       .address = allocation->piece_address, .source = UM_PIECE_PINNED);
+    else
+        UM_EMIT_MEMORY(thread, time, FREE, free, .thread = thread->id,
+                       .address = allocation->address, .serial = allocation->serial);
 }
 
 void um_allocations_end_context(struct um_thread *thread, const void *context, uint64_t time) {

@@ -1,4 +1,4 @@
-/* The live managed allocations, and their allocate and free events. */
+/* The live managed and pinned allocations, and their allocate and free events. */
 #ifndef UM_CUPTI_ALLOCATIONS_H
 #define UM_CUPTI_ALLOCATIONS_H
 
@@ -8,6 +8,8 @@ struct um_allocation {
     uint64_t address, bytes;
     const void *context; /* the CUDA context that takes it along when destroyed; NULL in a pool */
     uint32_t serial;     /* set by um_allocation_begin */
+    enum um_memory kind;
+    uint64_t piece_address; /* where it is logged as a piece of a system allocation; else 0 */
 };
 
 /* Tracks it and emits its event. */

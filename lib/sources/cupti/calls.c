@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/device_memory.h"
+#include "lib/sources/cupti/graphs.h"
 #include "lib/sources/cupti/records.h"
 #include "lib/stacks/stacks.h"
 
@@ -25,7 +26,9 @@ static void launch_on(const struct um_driver_call *call, CUstream stream) {
     struct um_thread *const thread = call->thread;
     um_records_expect_one();
     const uint32_t stack = um_options.no_launch_stacks ? 0 : um_stack_here(thread);
-    UM_EMIT(thread, um_now(), LAUNCH, launch, .thread = thread->id,
+    stamp(call);
+    um_graphs_begin_launch();
+    UM_EMIT(thread, *call->data->correlationData, LAUNCH, launch, .thread = thread->id,
             .correlation = call->data->correlationId, .stack = stack,
             .queue = um_queue_of(call, stream));
 }
@@ -62,14 +65,26 @@ static void launch_on_devices(const struct um_driver_call *call) {
 #define LAUNCH(name)                                                                 \
     TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), \
           .at_entry = launch)
+#define LAUNCH_THEN(name, handler)                                                   \
+    TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), \
+          .at_entry = launch, .at_exit = (handler))
 #define NEWER_COPY(name, words) \
     TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .stream_end = 8 * (words) + 8),
 #define STAMPED(handler) .at_entry = stamp, .at_exit = (handler)
+#define FREE .at_entry = um_on_free_entry, .at_exit = um_on_free_exit
+#define INSTANTIATE .at_entry = um_on_graph_instantiate_entry, .at_exit = um_on_graph_instantiate_exit
 #define WAIT(handler) .at_entry = um_on_synchronize_entry, .at_exit = (handler)
 
 static const struct handling handlings[UM_CBID_END] = {
     [ID(cuMemAllocManaged)] = {STAMPED(um_on_allocate_exit), .needs_counters = true},
-    [ID(cuMemFree_v2)] = {.at_entry = um_on_free_entry, .at_exit = um_on_free_exit},
+    [ID(cuMemFree_v2)] = {FREE},
+
+    [ID(cuMemAllocHost_v2)] = {STAMPED(um_on_host_allocate)},
+    [ID(cuMemHostAlloc)] = {STAMPED(um_on_host_allocate)},
+    [ID(cuMemHostRegister)] = {STAMPED(um_on_host_register)},
+    [ID(cuMemHostRegister_v2)] = {STAMPED(um_on_host_register)},
+    [ID(cuMemFreeHost)] = {FREE},
+    [ID(cuMemHostUnregister)] = {FREE},
 
     [ID(cuMemAlloc_v2)] = {.at_exit = um_on_device_allocate},
     [ID(cuMemAllocPitch_v2)] = {.at_exit = um_on_device_allocate_pitch},
@@ -107,9 +122,37 @@ static const struct handling handlings[UM_CBID_END] = {
     NEWER(cuMemDiscardAndPrefetchBatchAsync, STAMPED(um_on_discard_and_prefetch_batch),
           STREAM_IN(struct um_prefetch_batch_params)),
 
-    LAUNCH(cuLaunchKernel), LAUNCH(cuLaunchCooperativeKernel), LAUNCH(cuGraphLaunch),
-    TWINS(ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), .at_entry = launch_with_config),
-    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch_on_devices},
+    LAUNCH_THEN(cuLaunchKernel, um_on_kernel),
+    LAUNCH_THEN(cuLaunchCooperativeKernel, um_on_cooperative_kernel),
+    LAUNCH_THEN(cuGraphLaunch, um_on_graph_launch),
+    TWINS(ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), .at_entry = launch_with_config,
+          .at_exit = um_on_kernel_with_config),
+    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch_on_devices,
+                                                  .at_exit = um_on_kernel_on_devices},
+
+    [ID(cuModuleGetFunction)] = {.at_exit = um_on_get_function},
+    [ID(cuLibraryGetKernel)] = {.at_exit = um_on_get_function},
+    [ID(cuKernelGetFunction)] = {.at_exit = um_on_get_function_of_kernel},
+    [ID(cuLibraryUnload)] = {.at_entry = um_on_library_unload},
+
+    [ID(cuGraphAddKernelNode)] = {.at_exit = um_on_add_kernel_node_v1},
+    [ID(cuGraphAddKernelNode_v2)] = {.at_exit = um_on_add_kernel_node},
+    [UM_CBID_cuGraphAddNode] = {.at_exit = um_on_add_node_v1},
+    [UM_CBID_cuGraphAddNode_v2] = {.at_exit = um_on_add_node},
+    [ID(cuGraphKernelNodeSetParams)] = {.at_exit = um_on_set_kernel_node_v1},
+    [ID(cuGraphKernelNodeSetParams_v2)] = {.at_exit = um_on_set_kernel_node},
+    [UM_CBID_cuGraphNodeSetParams] = {.at_exit = um_on_set_node},
+    [ID(cuGraphInstantiate)] = {INSTANTIATE},
+    [ID(cuGraphInstantiate_v2)] = {INSTANTIATE},
+    [ID(cuGraphInstantiateWithFlags)] = {INSTANTIATE},
+    TWINS(ID(cuGraphInstantiateWithParams), ID(cuGraphInstantiateWithParams_ptsz), INSTANTIATE),
+    [ID(cuGraphExecKernelNodeSetParams)] = {.at_exit = um_on_set_executable_kernel_v1},
+    [ID(cuGraphExecKernelNodeSetParams_v2)] = {.at_exit = um_on_set_executable_kernel},
+    [UM_CBID_cuGraphExecNodeSetParams] = {.at_exit = um_on_set_executable_node},
+    [ID(cuGraphExecChildGraphNodeSetParams)] = {.at_exit = um_on_set_executable_child},
+    [ID(cuGraphExecUpdate)] = {.at_exit = um_on_executable_update},
+    [ID(cuGraphExecUpdate_v2)] = {.at_exit = um_on_executable_update},
+    [ID(cuGraphExecDestroy)] = {.at_entry = um_on_executable_destroy},
 
     BLOCKING_LAUNCH(cuMemsetD8_v2), BLOCKING_LAUNCH(cuMemsetD2D8_v2),
     BLOCKING_LAUNCH(cuMemsetD16_v2), BLOCKING_LAUNCH(cuMemsetD2D16_v2),
@@ -118,8 +161,9 @@ static const struct handling handlings[UM_CBID_END] = {
     LAUNCH(cuMemsetD16Async), LAUNCH(cuMemsetD2D16Async),
     LAUNCH(cuMemsetD32Async), LAUNCH(cuMemsetD2D32Async),
 
-    BLOCKING_LAUNCH(cuMemcpy), LAUNCH(cuMemcpyAsync),
-    BLOCKING_LAUNCH(cuMemcpyHtoD_v2), LAUNCH(cuMemcpyHtoDAsync_v2),
+    BLOCKING_LAUNCH(cuMemcpy), LAUNCH_THEN(cuMemcpyAsync, um_on_possible_functor_copy),
+    BLOCKING_LAUNCH(cuMemcpyHtoD_v2),
+    LAUNCH_THEN(cuMemcpyHtoDAsync_v2, um_on_possible_functor_copy),
     BLOCKING_LAUNCH(cuMemcpyDtoH_v2), LAUNCH(cuMemcpyDtoHAsync_v2),
     BLOCKING_LAUNCH(cuMemcpyDtoD_v2), LAUNCH(cuMemcpyDtoDAsync_v2),
     BLOCKING_LAUNCH(cuMemcpyHtoA_v2), LAUNCH(cuMemcpyHtoAAsync_v2),

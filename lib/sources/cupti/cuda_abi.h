@@ -6,9 +6,13 @@
 #include <stddef.h>
 
 #define UM_CALLS_OF_13_0(C)                        \
+    C(cuGraphAddNode, 712)                         \
+    C(cuGraphNodeSetParams, 713)                   \
+    C(cuGraphExecNodeSetParams, 714)               \
     C(cuMemAdvise_v2, 715)                         \
     C(cuMemPrefetchAsync_v2, 716)                  \
     C(cuMemPrefetchAsync_v2_ptsz, 717)             \
+    C(cuGraphAddNode_v2, 723)                      \
     C(cuMemcpyBatchAsync, 776)                     \
     C(cuMemcpyBatchAsync_ptsz, 777)                \
     C(cuMemcpy3DBatchAsync, 778)                   \
@@ -114,6 +118,40 @@ struct um_get_pool_params {
     CUmemAllocationType type;
 };
 
+struct um_node_params {
+    CUgraphNodeType type;
+    int reserved0[3];
+    CUDA_KERNEL_NODE_PARAMS_v2 kernel;
+};
+
+struct um_add_node_params {
+    const CUgraphNode *phGraphNode;
+    CUgraph hGraph;
+    const CUgraphNode *dependencies;
+    size_t numDependencies;
+    const struct um_node_params *nodeParams;
+};
+
+struct um_add_node_v2_params {
+    const CUgraphNode *phGraphNode;
+    CUgraph hGraph;
+    const CUgraphNode *dependencies;
+    const void *dependencyData;
+    size_t numDependencies;
+    const struct um_node_params *nodeParams;
+};
+
+struct um_set_node_params {
+    CUgraphNode hNode;
+    const struct um_node_params *nodeParams;
+};
+
+struct um_set_executable_node_params {
+    CUgraphExec hGraphExec;
+    CUgraphNode hNode;
+    const struct um_node_params *nodeParams;
+};
+
 /* Of these copies we need only the stream, which follows this many 8-byte parameters. */
 #define UM_COPIES_OF_13_0(C)    \
     C(cuMemcpyBatchAsync, 8)    \
@@ -143,6 +181,12 @@ UM_CHECK_FIELD(um_discard_batch_params, cuMemDiscardBatchAsync_params, hStream);
 UM_CHECK_FIELD(um_synchronize_v2_params, cuCtxSynchronize_v2_params, ctx);
 UM_CHECK_FIELD(um_get_pool_params, cuMemGetMemPool_params, type);
 UM_CHECK_FIELD(um_get_pool_params, cuMemGetDefaultMemPool_params, type);
+UM_CHECK_FIELD(um_node_params, CUgraphNodeParams, kernel.kernelParams);
+UM_CHECK_FIELD(um_node_params, CUgraphNodeParams, kernel.kern);
+UM_CHECK_FIELD(um_add_node_params, cuGraphAddNode_params, nodeParams);
+UM_CHECK_FIELD(um_add_node_v2_params, cuGraphAddNode_v2_params, nodeParams);
+UM_CHECK_FIELD(um_set_node_params, cuGraphNodeSetParams_params, nodeParams);
+UM_CHECK_FIELD(um_set_executable_node_params, cuGraphExecNodeSetParams_params, nodeParams);
 #define UM_CHECK_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
 UM_CHECK_VALUE(offsetof(struct um_state_data, message),
                offsetof(CUpti_StateData, notification.message));

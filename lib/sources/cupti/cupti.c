@@ -7,6 +7,7 @@
 #include "lib/sources/cupti/defects.h"
 #include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/devices.h"
+#include "lib/sources/cupti/graphs.h"
 #include "lib/sources/cupti/machine.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/records.h"
@@ -72,6 +73,18 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     }
 }
 
+static void on_module_or_node(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+    struct um_thread *const thread = um_enter();
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) /* one that we skip could leave a name wrong */
+        um_signatures_load_module(thread ? resource->resourceDescriptor : NULL);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        um_signatures_forget_handles();
+    else if (thread)
+        um_graphs_see_node(id, resource->resourceDescriptor);
+    if (thread)
+        um_leave(thread);
+}
+
 /* CUPTI has shut itself down. */
 static void on_fatal_error(const struct um_state_data *state) {
     is_attached = false;
@@ -105,9 +118,23 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED ||
                                                id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         on_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_module_or_node(id, data);
     else if ((int)domain == UM_DOMAIN_STATE)
         on_state(id, data);
     um_host_restore(host);
+}
+
+static bool enable_scans(CUpti_SubscriberHandle subscriber) {
+    static const CUpti_CallbackId ids[] = {
+        CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING};
+    bool is_enabled = true;
+    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
+        is_enabled &= um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]) ==
+                      CUPTI_SUCCESS;
+    return is_enabled;
 }
 
 static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
@@ -117,7 +144,8 @@ static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
     um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                             CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     if (um_calls_enable(subscriber, flush))
-        um_coverage(0, UM_FEATURE_ALLOCATIONS);
+        um_coverage(0, UM_FEATURE_ALLOCATIONS | UM_FEATURE_PINNED |
+                           (enable_scans(subscriber) ? UM_FEATURE_SCANS : 0));
     return um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                    CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
 }

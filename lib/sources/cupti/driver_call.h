@@ -37,6 +37,11 @@ um_call_handler um_on_stream_create, um_on_stream_destroy;
 um_call_handler um_on_synchronize_entry, um_on_stream_synchronize;
 um_call_handler um_on_context_synchronize, um_on_context_synchronize_v2;
 
+/* pinned.c and kernel_calls.c. They run at exit, and find the time of entry in correlationData. */
+um_call_handler um_on_host_allocate, um_on_host_register;
+um_call_handler um_on_kernel, um_on_kernel_with_config, um_on_cooperative_kernel;
+um_call_handler um_on_kernel_on_devices;
+
 /* hints.c. They run at exit, and find the time of entry in correlationData. */
 um_call_handler um_on_prefetch, um_on_prefetch_v2, um_on_advise, um_on_advise_v2, um_on_attach;
 um_call_handler um_on_prefetch_batch, um_on_discard_batch, um_on_discard_and_prefetch_batch;

@@ -11,6 +11,7 @@
     F(GetResultString)                       \
     F(GetTimestamp)                          \
     F(GetDeviceId)                           \
+    F(GetGraphNodeId)                        \
     F(Subscribe)                             \
     F(EnableCallback)                        \
     F(ActivitySetAttribute)                  \

@@ -44,7 +44,7 @@ void um_on_pool_allocate_exit(const struct um_driver_call *call) {
         um_device_memory_begin(call, *params->dptr, params->bytesize, NULL);
 }
 
-/* Both kinds of free have the address first. */
+/* Every kind of free has the address first. */
 void um_on_free_entry(const struct um_driver_call *call) {
     const cuMemFree_v2_params *const params = call->params;
     const bool is_tracked = um_allocation_take(params->dptr, &being_freed);

@@ -262,8 +262,9 @@ static void start_threads(void) {
 /* Nobody asked for the default sampling, so it costs nothing without managed memory, and says
  * nothing where it cannot run. */
 static void observe(struct um_event *event) {
-    if (event->type != UM_EVENT_ALLOCATE || owner != 0 || samples_all() ||
-        !um_options_want_fault_stacks(&um_options) || atomic_exchange(&owner, getpid()) != 0)
+    if (event->type != UM_EVENT_ALLOCATE || event->allocate.kind == UM_MEMORY_PINNED ||
+        owner != 0 || samples_all() || !um_options_want_fault_stacks(&um_options) ||
+        atomic_exchange(&owner, getpid()) != 0)
         return;
     const struct um_host_state host = um_host_save();
     struct um_shield shield;

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/config/job.h"
+#include "lib/record/live_arrays.h"
 #include "lib/record/meta.h"
 #include "lib/sources/system/block_owner.h"
 #include "lib/sources/system/page_locations.h"
@@ -22,8 +23,10 @@ static uint64_t page_size(void) {
 /* Pieces are reported from inside the collector, and blocks from outside it. */
 static void emit(const struct um_event *event) {
     struct um_thread *entered = um_enter();
-    if (um_is_recording() && um_this_thread)
+    if (um_is_recording() && um_this_thread) {
+        um_live_arrays_observe(event);
         um_emit(um_this_thread, event);
+    }
     if (entered)
         um_leave(entered);
 }
@@ -84,7 +87,8 @@ extern size_t sanitizer_function(const void *block) __asm__("__sanitizer_get_all
 size_t um_blocks_attach(const void *hook, const void *allocator, bool sees_heap) {
     um_options_load();
     has_sanitizer = sanitizer_function != NULL;
-    if (has_sanitizer || !um_options_select_rank(&um_options, um_job_read().rank))
+    if (has_sanitizer || um_options.no_system_memory ||
+        !um_options_select_rank(&um_options, um_job_read().rank))
         return SIZE_MAX;
     um_block_owner_init(hook, allocator);
     hooks_see_heap = sees_heap;
@@ -167,7 +171,7 @@ void um_blocks_piece_begin(const struct um_piece *piece, uint64_t time) {
 }
 
 void um_blocks_piece_end(const struct um_piece_end *piece) {
-    if (minimum != UINT64_MAX)
+    if (minimum != UINT64_MAX && piece->source != UM_PIECE_PINNED)
         release(piece->address, kind_of(piece->source));
 }
 

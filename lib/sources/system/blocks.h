@@ -1,4 +1,4 @@
-/* --system-memory: large host allocations, as allocations of kind UM_MEMORY_SYSTEM. */
+/* Large host allocations, as allocations of kind UM_MEMORY_SYSTEM. */
 #ifndef UM_SYSTEM_BLOCKS_H
 #define UM_SYSTEM_BLOCKS_H
 

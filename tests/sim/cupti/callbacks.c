@@ -1,5 +1,6 @@
 #include "tests/sim/cupti/cupti_state.h"
 #include "tests/sim/driver/clock.h"
+#include "tests/sim/driver/graph.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -160,6 +161,14 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) {
     if (!context)
         return CUPTI_ERROR_INVALID_DEVICE;
     *device = (uint32_t)context->device;
+    return result;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
+    const CUptiResult result = sim_cupti_check();
+    if (!node)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *id = node->id;
     return result;
 }
 

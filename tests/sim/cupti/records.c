@@ -108,16 +108,16 @@ static uint32_t correlation_of(const struct sim_record *record) {
     return sim_has_correlation_ids() ? record->correlation : 0;
 }
 
-#define ENCODE_OPERATION(target, record)                        \
-    do {                                                        \
-        (target).start = on_gpu_clock((record)->start);         \
-        (target).end = on_gpu_clock((record)->end);             \
-        (target).deviceId = (record)->device;                   \
-        (target).contextId = (record)->device + 1;              \
-        (target).streamId = (record)->stream;                   \
-        (target).correlationId = correlation_of(record);        \
-        (target).graphId = (record)->graph;                     \
-        (target).graphNodeId = (uint64_t)(record)->graph << 32; \
+#define ENCODE_OPERATION(target, record)                     \
+    do {                                                     \
+        (target).start = on_gpu_clock((record)->start);      \
+        (target).end = on_gpu_clock((record)->end);          \
+        (target).deviceId = (record)->device;                \
+        (target).contextId = (record)->device + 1;           \
+        (target).streamId = (record)->stream;                \
+        (target).correlationId = correlation_of(record);     \
+        (target).graphId = (uint32_t)((record)->node >> 32); \
+        (target).graphNodeId = (record)->node;               \
     } while (0)
 
 static void encode_memory(const struct sim_record *record, CUpti_ActivityMemory4 *memory) {

@@ -121,15 +121,20 @@ void sim_free_context(CUcontext context) {
     sim_unlock_model();
 }
 
-bool sim_is_managed(uintptr_t address, size_t bytes) {
-    bool is_inside = false;
+struct sim_extent sim_managed_extent(uintptr_t address) {
+    struct sim_extent extent = {0};
     sim_lock_model();
     const struct sim_block *block = sim_block_at(address);
-    for (const struct sim_allocation *next = block ? block->allocations : NULL; next && !is_inside;
-         next = next->next) {
-        const uintptr_t offset = address - next->address;
-        is_inside = offset < next->bytes && bytes <= next->bytes - offset;
+    for (const struct sim_allocation *next = block ? block->allocations : NULL;
+         next && extent.bytes == 0; next = next->next) {
+        if (address - next->address < next->bytes)
+            extent = (struct sim_extent){next->address, next->bytes};
     }
     sim_unlock_model();
-    return is_inside;
+    return extent;
+}
+
+bool sim_is_managed(uintptr_t address, size_t bytes) {
+    const struct sim_extent extent = sim_managed_extent(address);
+    return extent.bytes > 0 && bytes <= extent.address + extent.bytes - address;
 }

@@ -20,6 +20,10 @@ int sim_device_of(CUstream stream);
 /* Queues work on a stream for the given call, or adds it to the graph being captured. */
 CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_work work);
 
+/* Loads the kernel's module if need be. The work borrows the argument. */
+CUresult sim_kernel_work(const struct sim_call *call, const CUDA_KERNEL_NODE_PARAMS *launch,
+                         struct sim_work *work);
+
 /* Waits for a stream; the default one is that of the call's device. */
 CUresult sim_wait(const struct sim_call *call, CUstream stream);
 

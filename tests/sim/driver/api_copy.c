@@ -1,5 +1,6 @@
 /* Memsets and copies run on the GPU too, and fault like kernels. */
 #include "tests/sim/driver/api.h"
+#include "tests/sim/driver/link.h"
 
 #include <string.h>
 
@@ -87,6 +88,13 @@ CUresult cuMemcpyAsync(CUdeviceptr destination, CUdeviceptr source, size_t bytes
 CUresult cuMemcpyHtoD(CUdeviceptr destination, const void *source, size_t bytes) {
     SIM_ENTER_STREAM(cuMemcpyHtoD_v2, _ptds, destination, source, bytes);
     return submit_transfer(&call, NULL, WAIT, copy(destination, (uintptr_t)source, bytes));
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr destination, const void *source, size_t bytes,
+                           CUstream stream) {
+    SIM_ENTER_STREAM(cuMemcpyHtoDAsync_v2, _ptsz, destination, source, bytes, stream);
+    return submit_transfer(&call, stream, RETURN_AT_ONCE,
+                           copy(destination, (uintptr_t)source, bytes));
 }
 
 CUresult cuMemcpyDtoH(void *destination, CUdeviceptr source, size_t bytes) {

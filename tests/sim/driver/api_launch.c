@@ -11,19 +11,13 @@ static const char *name_of(CUfunction function) {
 }
 
 static CUresult launch(const struct sim_call *call, CUfunction function, void **arguments,
-                       const CUlaunchConfig *config) {
-    const struct sim_kernel *kernel = (const struct sim_kernel *)function;
-    const size_t threads = (size_t)config->gridDimX * config->gridDimY * config->gridDimZ *
-                           config->blockDimX * config->blockDimY * config->blockDimZ;
-    if (!kernel || threads == 0)
-        return CUDA_ERROR_INVALID_VALUE;
-    const struct sim_work work = {
-        .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel->name},
-        .body = kernel->body,
-        .threads = threads,
-        .argument_bytes = kernel->argument_bytes,
-        .argument = kernel->argument_bytes ? arguments[0] : NULL,
-    };
+                       void **extra, const CUlaunchConfig *config) {
+    const CUDA_KERNEL_NODE_PARAMS given = {
+        function,          config->gridDimX,          config->gridDimY,
+        config->gridDimZ,  config->blockDimX,         config->blockDimY,
+        config->blockDimZ, .kernelParams = arguments, .extra = extra};
+    struct sim_work work;
+    SIM_RETURN_ON_ERROR(sim_kernel_work(call, &given, &work));
     return sim_submit(call, config->hStream, work);
 }
 
@@ -34,20 +28,20 @@ static CUresult launch(const struct sim_call *call, CUfunction function, void **
 
 CUresult cuLaunchKernel(CUfunction function, SHAPE_PARAMETERS, void **arguments, void **extra) {
     ENTER_LAUNCH(cuLaunchKernel, function, function, SHAPE, arguments, extra);
-    return sim_call_exit(&call,
-                         launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0}));
+    return sim_call_exit(
+        &call, launch(&call, function, arguments, extra, &(CUlaunchConfig){SHAPE, NULL, 0}));
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, SHAPE_PARAMETERS, void **arguments) {
     ENTER_LAUNCH(cuLaunchCooperativeKernel, function, function, SHAPE, arguments);
-    return sim_call_exit(&call,
-                         launch(&call, function, arguments, &(CUlaunchConfig){SHAPE, NULL, 0}));
+    return sim_call_exit(
+        &call, launch(&call, function, arguments, NULL, &(CUlaunchConfig){SHAPE, NULL, 0}));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra) {
     ENTER_LAUNCH(cuLaunchKernelEx, function, config, function, arguments, extra);
-    return sim_call_exit(&call, launch(&call, function, arguments, config));
+    return sim_call_exit(&call, launch(&call, function, arguments, extra, config));
 }
 
 static bool has_a_gpu_for_each(const CUDA_LAUNCH_PARAMS *parts, unsigned int count) {
@@ -71,7 +65,7 @@ CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *parts, unsigne
         const CUlaunchConfig config = {part->gridDimX,          part->gridDimY,  part->gridDimZ,
                                        part->blockDimX,         part->blockDimY, part->blockDimZ,
                                        .hStream = part->hStream};
-        result = launch(&call, part->function, part->kernelParams, &config);
+        result = launch(&call, part->function, part->kernelParams, NULL, &config);
     }
     return sim_call_exit(&call, result);
 }

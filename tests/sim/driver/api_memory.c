@@ -147,6 +147,30 @@ CUresult cuMemHostAlloc(void **result, size_t bytes, unsigned int flags) {
     return sim_call_exit(&call, *result || bytes == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
+CUresult cuMemAllocHost(void **result, size_t bytes) {
+    SIM_ENTER(cuMemAllocHost_v2, result, bytes);
+    *result = SIM_POINTER(sim_fixed_allocate(bytes, SIM_CPU, call.data.context));
+    return sim_call_exit(&call, *result || bytes == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+CUresult cuMemHostRegister(void *address, size_t bytes, unsigned int flags) {
+    SIM_ENTER(cuMemHostRegister_v2, address, bytes, flags);
+    if (!address || bytes == 0 || sim_is_managed((uintptr_t)address, 1))
+        return sim_call_exit(&call, CUDA_ERROR_INVALID_VALUE);
+    return sim_call_exit(&call, sim_fixed_register((uintptr_t)address, bytes, call.data.context)
+                                    ? CUDA_SUCCESS
+                                    : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+}
+
+CUresult cuMemHostUnregister(void *address) {
+    SIM_ENTER(cuMemHostUnregister, address);
+    if (!address || sim_fixed_extent((uintptr_t)address).address != (uintptr_t)address)
+        return sim_call_exit(&call, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+    sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);
+    sim_fixed_free((uintptr_t)address);
+    return sim_call_exit(&call, CUDA_SUCCESS);
+}
+
 CUresult cuMemFreeHost(void *address) {
     SIM_ENTER(cuMemFreeHost, address);
     sim_synchronise(SIM_ALL_DEVICES, SIM_DEFAULT_STREAM);

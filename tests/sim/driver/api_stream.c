@@ -1,14 +1,8 @@
 #include "tests/sim/driver/api.h"
+#include "tests/sim/driver/graph.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-
-/* A graph is a list of work, which a launch queues in order. */
-struct CUgraph_st {
-    struct sim_work *nodes;
-    uint32_t id;
-    _Atomic int references;
-};
 
 struct CUstream_st {
     uint32_t id;
@@ -16,7 +10,7 @@ struct CUstream_st {
     CUgraph capture;
 };
 
-static _Atomic uint32_t last_stream = SIM_DEFAULT_STREAM, last_graph;
+static _Atomic uint32_t last_stream = SIM_DEFAULT_STREAM;
 
 /* A destroyed stream's handle is used again at once. */
 static _Atomic CUstream spare;
@@ -40,15 +34,10 @@ CUresult sim_submit(const struct sim_call *call, CUstream stream, struct sim_wor
         (uint32_t)(is_default(stream) ? call->data.context->device : stream->device);
     work.record.correlation = call->data.correlationId;
     work.record.stream = id_of(stream);
-    if (is_default(stream) || !stream->capture) {
+    if (is_default(stream) || !stream->capture)
         sim_enqueue(&work);
-        return CUDA_SUCCESS;
-    }
-    struct sim_work **link = &stream->capture->nodes;
-    while (*link)
-        link = &(*link)->next;
-    work.record.graph = stream->capture->id;
-    *link = sim_work_create(&work);
+    else
+        sim_graph_add(stream->capture, &work, call->data.context);
     return CUDA_SUCCESS;
 }
 
@@ -99,9 +88,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
     SIM_ENTER_STREAM(cuStreamBeginCapture_v2, _ptsz, stream, mode);
     if (is_default(stream) || stream->capture)
         return sim_call_exit(&call, CUDA_ERROR_ILLEGAL_STATE);
-    stream->capture = sim_checked(calloc(1, sizeof *stream->capture));
-    stream->capture->id = ++last_graph;
-    stream->capture->references = 1;
+    stream->capture = sim_graph_create();
     return sim_call_exit(&call, CUDA_SUCCESS);
 }
 
@@ -112,36 +99,4 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
     *graph = stream->capture;
     stream->capture = NULL;
     return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-/* An executable graph is another reference to its graph. */
-CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
-    SIM_ENTER(cuGraphInstantiateWithFlags, executable, graph, flags);
-    graph->references++;
-    *executable = (CUgraphExec)graph;
-    return sim_call_exit(&call, CUDA_SUCCESS);
-}
-
-CUresult cuGraphDestroy(CUgraph graph) {
-    SIM_RETURN_ON_ERROR(sim_check_driver(false));
-    if (--graph->references > 0)
-        return CUDA_SUCCESS;
-    for (struct sim_work *node = graph->nodes, *next; node; node = next) {
-        next = node->next;
-        sim_work_destroy(node);
-    }
-    free(graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphExecDestroy(CUgraphExec executable) {
-    return cuGraphDestroy((CUgraph)executable);
-}
-
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-    SIM_ENTER_STREAM(cuGraphLaunch, _ptsz, executable, stream);
-    CUresult result = CUDA_SUCCESS;
-    for (const struct sim_work *node = ((CUgraph)executable)->nodes; node; node = node->next)
-        result = sim_submit(&call, stream, *node);
-    return sim_call_exit(&call, result);
 }

@@ -1,6 +1,7 @@
 #include "tests/sim/driver/engine.h"
 
 #include "tests/sim/driver/ledger.h"
+#include "tests/sim/driver/link.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -108,6 +109,8 @@ static void run(const struct sim_work *work) {
             work->argument[i] = sim_view_of(work->argument[i], (int)work->record.device + 1);
     running = work;
     work->body(work->argument, work->threads);
+    if (work->record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        sim_link_end_kernel(work);
     if (has_record(work)) {
         struct sim_actor actor = {.time = work->record.start};
         sim_spend(&actor, LAUNCH_NS + work->threads * THREAD_NS);

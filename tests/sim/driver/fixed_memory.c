@@ -11,6 +11,7 @@ struct fixed_block {
     int processor;
     CUcontext context;
     struct fixed_block *next_doomed;
+    bool is_registered; /* the program owns the memory */
 };
 
 static void *live;
@@ -35,7 +36,7 @@ uintptr_t sim_fixed_allocate(size_t bytes, int processor, CUcontext context) {
     const uintptr_t address = fits && bytes > 0 ? (uintptr_t)malloc(bytes) : 0;
     if (address) {
         struct fixed_block *const block = sim_checked(malloc(sizeof *block));
-        *block = (struct fixed_block){address, bytes, processor, context, NULL};
+        *block = (struct fixed_block){address, bytes, processor, context, NULL, false};
         sim_checked(tsearch(block, &live, compare_ranges));
         taken[processor] += bytes;
     }
@@ -48,7 +49,21 @@ uintptr_t sim_fixed_allocate(size_t bytes, int processor, CUcontext context) {
     return address;
 }
 
+bool sim_fixed_register(uintptr_t address, size_t bytes, CUcontext context) {
+    struct fixed_block *const block = sim_checked(malloc(sizeof *block));
+    *block = (struct fixed_block){address, bytes, SIM_CPU, context, NULL, true};
+    sim_lock_model();
+    const bool is_new = *(void **)sim_checked(tsearch(block, &live, compare_ranges)) == block;
+    taken[SIM_CPU] += is_new ? bytes : 0;
+    sim_unlock_model();
+    if (!is_new)
+        free(block);
+    return is_new;
+}
+
 static struct fixed_block *block_around(uintptr_t address) {
+    if (address == UINTPTR_MAX) /* its end would wrap around */
+        return NULL;
     struct fixed_block *const *const node =
         tfind(&(struct fixed_block){.address = address, .bytes = 1}, &live, compare_ranges);
     return node ? *node : NULL;
@@ -60,6 +75,14 @@ int sim_fixed_home(uintptr_t address) {
     const int processor = block ? block->processor : SIM_NOWHERE;
     sim_unlock_model();
     return processor;
+}
+
+struct sim_extent sim_fixed_extent(uintptr_t address) {
+    sim_lock_model();
+    const struct fixed_block *const block = block_around(address);
+    const struct sim_extent extent = {block ? block->address : 0, block ? block->bytes : 0};
+    sim_unlock_model();
+    return extent;
 }
 
 bool sim_is_malloc(uintptr_t address) {
@@ -79,7 +102,8 @@ size_t sim_device_size_of(uintptr_t address) {
 static void release(struct fixed_block *block) {
     tdelete(block, &live, compare_ranges);
     taken[block->processor] -= block->bytes;
-    free(SIM_POINTER(block->address));
+    if (!block->is_registered)
+        free(SIM_POINTER(block->address));
     free(block);
 }
 

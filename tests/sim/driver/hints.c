@@ -1,5 +1,6 @@
 #include "tests/sim/driver/engine.h"
 #include "tests/sim/driver/ledger.h"
+#include "tests/sim/driver/link.h"
 #include "tests/sim/driver/model.h"
 
 #include <sys/syscall.h>
@@ -66,6 +67,7 @@ static void move_to_node(uintptr_t address, int processor) {
 /* Malloc memory can move only to a GPU that is a NUMA node, and is reported page by page. */
 static void prefetch_system_page(uintptr_t address, int processor, struct sim_actor *actor) {
     move_to_node(address, processor);
+    sim_place_system_page(address, processor);
     const uint64_t start = sim_spend(actor, 1500);
     sim_report(actor, (struct sim_record){
                           .subkind = processor == SIM_CPU ? SIM_COUNTER(BYTES_TRANSFER_DTOH)

@@ -126,6 +126,15 @@ void sim_ledger_unowned_copies(const struct sim_actor *actor, uint64_t count, ui
          bytes, count, ns);
 }
 
+void sim_ledger_kernel(const struct sim_record *record, const uintptr_t *passed, size_t count,
+                       uint64_t bytes, uint64_t ns) {
+    note("{\"launch\":%" PRIu32 ",\"node\":%" PRIu64 ",\"kernel\":\"%s\",\"passed\":[",
+         record->correlation, record->node, record->name);
+    for (size_t i = 0; i < count; i++)
+        note("%s%" PRIuPTR, i ? "," : "", passed[i]);
+    note("],\"in_place_bytes\":%" PRIu64 ",\"in_place_ns\":%" PRIu64 "}\n", bytes, ns);
+}
+
 void sim_ledger_write(void) {
     if (!lines || fflush(lines) != 0)
         return;

@@ -15,6 +15,10 @@ void sim_report(const struct sim_actor *actor, struct sim_record record);
 void sim_ledger_allocation(const struct sim_allocation *allocation);
 void sim_ledger_unowned_copies(const struct sim_actor *actor, uint64_t count, uint64_t bytes,
                                uint64_t ns);
+
+/* `passed` are the starts of the arrays in its argument; the rest is what it used in place. */
+void sim_ledger_kernel(const struct sim_record *record, const uintptr_t *passed, size_t count,
+                       uint64_t bytes, uint64_t ns);
 void sim_ledger_write(void);
 
 /* The calling thread's open regions, joined by slashes, and its kernel label or NULL. */

@@ -24,8 +24,17 @@ int sim_fixed_home(uintptr_t address);
 /* Whether an address is neither managed nor fixed. */
 bool sim_is_malloc(uintptr_t address);
 
-/* Spends the time that the running work needs for what of a range is not on its GPU. */
-void sim_cross_link(const void *data, size_t bytes);
+/* Pins memory that the program owns, unless some of it is fixed already. sim_fixed_free unpins it.
+ */
+bool sim_fixed_register(uintptr_t address, size_t bytes, CUcontext context);
+
+/* The allocation that holds an address; it has no bytes if there is none. */
+struct sim_extent {
+    uintptr_t address;
+    size_t bytes;
+};
+struct sim_extent sim_managed_extent(uintptr_t address);
+struct sim_extent sim_fixed_extent(uintptr_t address);
 
 /* Whether one allocation holds the whole range. */
 bool sim_is_managed(uintptr_t address, size_t bytes);

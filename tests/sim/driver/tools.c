@@ -64,6 +64,11 @@ void sim_notify_resource(CUpti_CallbackIdResource id, CUcontext context, CUstrea
     call_tool(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
+void sim_notify_about(CUpti_CallbackIdResource id, CUcontext context, void *descriptor) {
+    const CUpti_ResourceData data = {.context = context, .resourceDescriptor = descriptor};
+    call_tool(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
 static bool is_internal(const struct sim_call *call) {
     return call->id == SIM_CALLBACK_ID(cuLaunchKernel) && sim_settings()->launches_internally;
 }

@@ -15,7 +15,8 @@ struct sim_record {
     uint32_t device; /* the GPU; the destination between GPUs */
     uint32_t peer;   /* the source between GPUs; the owner of remotely mapped memory; a thread */
     uint32_t flags;  /* the counter's flags, or the memory operation */
-    uint32_t correlation, stream, graph;
+    uint32_t correlation, stream;
+    uint64_t node; /* of a graph, whose id is the upper half */
     bool is_async; /* of a memory record */
     const char *name;
 };
@@ -61,6 +62,9 @@ void sim_attach_tools(const struct sim_tools *tools);
 void sim_send(const struct sim_record *record);
 void sim_poll_tools(void);
 void sim_notify_resource(CUpti_CallbackIdResource id, CUcontext context, CUstream stream);
+
+/* The same for a module or a graph's node. */
+void sim_notify_about(CUpti_CallbackIdResource id, CUcontext context, void *descriptor);
 
 /* Brackets a call into the tool. Only an API callback may synchronise. */
 enum sim_tool_code { SIM_OUTSIDE_TOOL, SIM_IN_API_CALLBACK, SIM_IN_OTHER_CALLBACK };

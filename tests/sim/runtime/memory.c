@@ -34,6 +34,14 @@ cudaError_t cudaMallocHost(void **result, size_t bytes) {
     FORWARD(cuMemHostAlloc, result, bytes, 0);
 }
 
+cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned int flags) {
+    FORWARD(cuMemHostRegister, address, bytes, flags);
+}
+
+cudaError_t cudaHostUnregister(void *address) {
+    FORWARD(cuMemHostUnregister, address);
+}
+
 cudaError_t cudaFreeHost(void *address) {
     FORWARD(cuMemFreeHost, address);
 }

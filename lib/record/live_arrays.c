@@ -1,0 +1,239 @@
+/* A hash table of ranges. A range's level is the smallest power of four that its size does not
+ * pass, and it is filed under the cell of that size in which it starts. So a range that holds an
+ * address is filed under that address's cell or the one before, and a search looks at two short
+ * chains for each level in use. Unlike a tree, this costs the same however many ranges are live. */
+#include "lib/record/live_arrays.h"
+
+#include "lib/base/host.h"
+#include "lib/base/shield.h"
+#include "lib/record/meta.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { LEVELS = 32, FIRST_CAPACITY = 256, PIECES_MAX = 1 << 20 };
+enum layer { ALLOCATIONS, PIECES, LAYER_COUNT };
+
+struct range {
+    uint64_t address, bytes;
+    uint64_t birth;  /* the version that it made */
+    uint64_t search; /* the last that gave it */
+    uint32_t next;   /* in its chain, or among the free; 0 ends both */
+    uint32_t tag;    /* an allocation's serial, or a piece's source */
+    uint8_t kind;    /* of an allocation */
+};
+
+struct ranges {
+    struct range *items; /* the first is unused, and a free one has no bytes */
+    uint32_t *chains;
+    uint32_t capacity, used, count, first_free;
+    uint32_t levels; /* a bit for each that is in use */
+    uint32_t count_at[LEVELS];
+};
+
+struct um_live_arrays um_live_arrays;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ranges layers[LAYER_COUNT];
+static uint64_t search;
+static bool has_missed_one;
+
+static unsigned level_of(uint64_t bytes) {
+    const unsigned level = bytes > 1 ? (65U - (unsigned)__builtin_clzll(bytes - 1)) / 2 : 0;
+    return level < LEVELS ? level : LEVELS - 1;
+}
+
+static uint32_t *chain_at(const struct ranges *ranges, unsigned level, uint64_t cell) {
+    const uint64_t hash = (cell + ((uint64_t)level << 48)) * 0x9e3779b97f4a7c15;
+    return &ranges->chains[hash >> (__builtin_clzll(ranges->capacity) + 1)];
+}
+
+static uint32_t *chain_of(const struct ranges *ranges, const struct range *range) {
+    const unsigned level = level_of(range->bytes);
+    return chain_at(ranges, level, range->address >> 2 * level);
+}
+
+static void file(struct ranges *ranges, uint32_t index) {
+    uint32_t *const chain = chain_of(ranges, &ranges->items[index]);
+    ranges->items[index].next = *chain;
+    *chain = index;
+}
+
+/* Only called when none is free. */
+static bool grow(struct ranges *ranges) {
+    const uint32_t capacity = ranges->capacity ? 2 * ranges->capacity : FIRST_CAPACITY;
+    struct um_shield shield;
+    um_shield_raise(&shield);
+    uint32_t *const chains = capacity ? calloc(capacity, sizeof *chains) : NULL;
+    struct range *const items = chains ? realloc(ranges->items, capacity * sizeof *items) : NULL;
+    free(items ? ranges->chains : chains);
+    um_shield_lower(&shield);
+    if (!items)
+        return false;
+    ranges->items = items;
+    ranges->chains = chains;
+    ranges->capacity = capacity;
+    for (uint32_t index = 1; index <= ranges->used; index++)
+        file(ranges, index);
+    return true;
+}
+
+static void drop(struct ranges *ranges, struct range *range) {
+    const uint32_t index = (uint32_t)(range - ranges->items);
+    uint32_t *link = chain_of(ranges, range);
+    while (*link != index)
+        link = &ranges->items[*link].next;
+    *link = range->next;
+    const unsigned level = level_of(range->bytes);
+    if (--ranges->count_at[level] == 0)
+        ranges->levels &= ~(1U << level);
+    ranges->count--;
+    *range = (struct range){.next = ranges->first_free};
+    ranges->first_free = index;
+}
+
+enum match { HOLDS_ADDRESS, STARTS_AT_ADDRESS };
+
+/* The youngest match. `tag` counts only for those that start at the address. */
+static inline struct range *find(const struct ranges *ranges, uint64_t address, enum match match,
+                                 uint32_t tag) {
+    struct range *best = NULL;
+    for (uint32_t levels = ranges->levels; levels; levels &= levels - 1) {
+        const unsigned level = (unsigned)__builtin_ctz(levels);
+        for (uint64_t back = 0; back <= (match == HOLDS_ADDRESS); back++) {
+            for (uint32_t index = *chain_at(ranges, level, (address >> 2 * level) - back); index;
+                 index = ranges->items[index].next) {
+                struct range *const range = &ranges->items[index];
+                const bool matches = match == HOLDS_ADDRESS
+                                         ? address - range->address < range->bytes
+                                         : address == range->address && tag == range->tag;
+                if (matches && (!best || range->birth > best->birth))
+                    best = range;
+            }
+        }
+    }
+    return best;
+}
+
+static uint64_t next_version(void) {
+    const uint64_t version = atomic_load_explicit(&um_live_arrays.version, memory_order_relaxed);
+    atomic_store_explicit(&um_live_arrays.version, version + 1, memory_order_release);
+    return version + 1;
+}
+
+static bool add(struct ranges *ranges, struct range range) {
+    if (range.bytes == 0)
+        return true;
+    if (!ranges->first_free && ranges->used + 1 >= ranges->capacity && !grow(ranges))
+        return false;
+    const uint32_t index = ranges->first_free ? ranges->first_free : ++ranges->used;
+    if (ranges->first_free)
+        ranges->first_free = ranges->items[index].next;
+    ranges->items[index] = range;
+    file(ranges, index);
+    ranges->count++;
+    ranges->count_at[level_of(range.bytes)]++;
+    ranges->levels |= 1U << level_of(range.bytes);
+    return true;
+}
+
+static void add_allocation(const struct um_allocate *made) {
+    has_missed_one |=
+        !add(&layers[ALLOCATIONS], (struct range){made->address, made->bytes, next_version(),
+                                                  .tag = made->serial, .kind = made->kind});
+    if (um_live_arrays.low == 0 || made->address < um_live_arrays.low)
+        um_live_arrays.low = made->address;
+    if (made->address + made->bytes > um_live_arrays.high)
+        um_live_arrays.high = made->address + made->bytes;
+}
+
+/* A pool need not say that a piece has ended. So those that hold the new piece's start are dropped,
+ * unless it lies inside them. */
+static bool add_piece(const struct um_piece *piece) {
+    struct ranges *const pieces = &layers[PIECES];
+    for (struct range *old; (old = find(pieces, piece->address, HOLDS_ADDRESS, 0));
+         drop(pieces, old)) {
+        const uint64_t room = old->address + old->bytes - piece->address;
+        if (piece->bytes <= room && (piece->bytes < old->bytes || piece->source != old->tag))
+            break;
+    }
+    return pieces->count < PIECES_MAX &&
+           add(pieces,
+               (struct range){piece->address, piece->bytes, next_version(), .tag = piece->source});
+}
+
+/* A size of 0 ends it. */
+static void resize(struct ranges *ranges, uint64_t address, uint32_t tag, uint64_t bytes) {
+    struct range *const range = find(ranges, address, STARTS_AT_ADDRESS, tag);
+    if (!range)
+        return;
+    const uint64_t birth = range->birth;
+    drop(ranges, range);
+    add(ranges, (struct range){address, bytes, birth, .tag = tag});
+    next_version();
+}
+
+void um_live_arrays_observe(const struct um_event *event) {
+    if (um_event_stream(event->type) != UM_STREAM_HOST)
+        return;
+    bool has_room = true;
+    pthread_mutex_lock(&lock);
+    if (event->type == UM_EVENT_ALLOCATE)
+        add_allocation(&event->allocate);
+    else if (event->type == UM_EVENT_FREE)
+        resize(&layers[ALLOCATIONS], event->free.address, event->free.serial, 0);
+    else if (event->type == UM_EVENT_PIECE)
+        has_room = add_piece(&event->piece);
+    else if (event->type == UM_EVENT_PIECE_END)
+        resize(&layers[PIECES], event->piece_end.address, event->piece_end.source, 0);
+    else if (event->type == UM_EVENT_PIECE_RESIZE)
+        resize(&layers[PIECES], event->piece_resize.address, event->piece_resize.source,
+               event->piece_resize.bytes);
+    pthread_mutex_unlock(&lock);
+    static struct um_limit_note note;
+    if (!has_room)
+        um_note_limit(&note, "More than 1,048,576 named pieces were live, so a kernel that was "
+                             "passed a later one counts as passed its whole pool.");
+}
+
+bool um_live_arrays_begin_search(void) {
+    pthread_mutex_lock(&lock);
+    search++;
+    return !has_missed_one;
+}
+
+void um_live_arrays_end_search(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* A piece that is older than the allocation was part of an earlier one. */
+bool um_live_arrays_find_new(uint64_t address, struct um_array *array) {
+    struct range *const allocation = find(&layers[ALLOCATIONS], address, HOLDS_ADDRESS, 0);
+    if (!allocation)
+        return false;
+    struct range *const piece = find(&layers[PIECES], address, HOLDS_ADDRESS, 0);
+    const bool is_in_piece =
+        piece && piece->birth > allocation->birth && piece->address >= allocation->address;
+    struct range *const found = is_in_piece ? piece : allocation;
+    if (found->search == search)
+        return false;
+    found->search = search;
+    *array = (struct um_array){found->address, found->bytes};
+    return true;
+}
+
+uint64_t um_live_arrays_room_at(uint64_t address, enum um_memory *kind) {
+    pthread_mutex_lock(&lock);
+    const struct range *const allocation = find(&layers[ALLOCATIONS], address, HOLDS_ADDRESS, 0);
+    const uint64_t room = allocation ? allocation->address + allocation->bytes - address : 0;
+    if (allocation)
+        *kind = allocation->kind;
+    pthread_mutex_unlock(&lock);
+    return room;
+}
+
+void um_live_arrays_forget(void) {
+    UM_ABANDON(layers);
+    layers[ALLOCATIONS] = layers[PIECES] = (struct ranges){0};
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}

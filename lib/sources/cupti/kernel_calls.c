@@ -1,0 +1,52 @@
+/* The exits of the calls that launch a kernel. Only then has a lazily loaded module been seen, and
+ * has the driver accepted the arguments. */
+#include "lib/sources/cupti/graphs.h"
+
+static struct um_scan_subject subject_of(const struct um_driver_call *call) {
+    return (struct um_scan_subject){*call->data->correlationData, 0, call->data->correlationId};
+}
+
+static void scan(const struct um_driver_call *call, CUfunction function, void **values,
+                 void **extra) {
+    if (!um_call_has_succeeded(call))
+        return;
+    const struct um_signature *const signature =
+        um_scan_signature(call->thread, function, call->data->symbolName);
+    struct um_kernel_arguments arguments;
+    um_kernel_arguments_locate(&arguments, signature, values, extra);
+    if (!um_graphs_capture(call->thread, signature, &arguments))
+        um_scan_and_log(call->thread, subject_of(call), &arguments);
+}
+
+void um_on_kernel(const struct um_driver_call *call) {
+    const cuLaunchKernel_params *const params = call->params;
+    scan(call, params->f, params->kernelParams, params->extra);
+}
+
+void um_on_kernel_with_config(const struct um_driver_call *call) {
+    const cuLaunchKernelEx_params *const params = call->params;
+    scan(call, params->f, params->kernelParams, params->extra);
+}
+
+void um_on_cooperative_kernel(const struct um_driver_call *call) {
+    const cuLaunchCooperativeKernel_params *const params = call->params;
+    scan(call, params->f, params->kernelParams, NULL);
+}
+
+/* Its kernels are one function and have one correlation id, so each counts as passed what any is.
+ */
+void um_on_kernel_on_devices(const struct um_driver_call *call) {
+    const cuLaunchCooperativeKernelMultiDevice_params *const params = call->params;
+    if (!um_call_has_succeeded(call))
+        return;
+    struct um_array_set set = um_scan_begin(call->thread);
+    for (unsigned i = 0; i < params->numDevices; i++) {
+        const CUDA_LAUNCH_PARAMS *const part = &params->launchParamsList[i];
+        struct um_kernel_arguments arguments;
+        um_kernel_arguments_locate(&arguments,
+                                   um_signature_of(part->function, call->data->symbolName),
+                                   part->kernelParams, NULL);
+        um_scan_add(&set, &arguments);
+    }
+    um_scan_log(call->thread, subject_of(call), &set);
+}

@@ -1,0 +1,176 @@
+/* A thread logs a set of arrays once, into one of its numbered slots, and later launches name the
+ * slot. It also remembers which set some pointers gave, until an array comes or goes. So a launch
+ * in a steady loop reads its arguments once, takes no lock and logs one small event. */
+#include "lib/sources/cupti/scans.h"
+
+#include "lib/base/hash.h"
+
+#include <stdlib.h>
+
+enum { SIGNATURES_KEPT = 64, ANSWERS_KEPT = 256 };
+
+struct known_signature {
+    const void *handle;
+    const char *name;
+    uint64_t version;
+    const struct um_signature *signature;
+};
+
+struct answer {
+    uint64_t question, set_hash;
+};
+
+struct um_scan_memo {
+    struct known_signature signatures[SIGNATURES_KEPT];
+    struct answer answers[ANSWERS_KEPT];
+    uint64_t slots[UM_SCAN_SLOTS]; /* the hash of the set in each */
+    struct um_array arrays[UM_PASSED_MAX];
+};
+
+static struct um_scan_memo *memo_of(struct um_thread *thread) {
+    if (!thread->scan_memo) {
+        struct um_shield shield;
+        um_shield_raise(&shield);
+        thread->scan_memo = calloc(1, sizeof *thread->scan_memo);
+        um_shield_lower(&shield);
+    }
+    return thread->scan_memo;
+}
+
+const struct um_signature *um_scan_signature(struct um_thread *thread, const void *handle,
+                                             const char *name) {
+    struct um_scan_memo *const memo = memo_of(thread);
+    if (!memo || !name)
+        return um_signature_of(handle, name);
+    struct known_signature *const known =
+        &memo->signatures[um_hash_add(0, (uint64_t)handle) % SIGNATURES_KEPT];
+    const uint64_t version = um_signatures_version;
+    if (known->handle != handle || known->name != name || known->version != version)
+        *known = (struct known_signature){handle, name, version, um_signature_of(handle, name)};
+    return known->signature;
+}
+
+static uint64_t word_at(const void *value, uint32_t index) {
+    uint64_t word;
+    memcpy(&word, (const char *)value + index * sizeof word, sizeof word);
+    return word;
+}
+
+struct bounds {
+    uint64_t low, width;
+};
+
+static struct bounds bounds_of_arrays(void) {
+    const uint64_t low = um_live_arrays.low, high = um_live_arrays.high;
+    return (struct bounds){low, high > low ? high - low : 0};
+}
+
+struct um_array_set um_scan_begin(struct um_thread *thread) {
+    struct um_scan_memo *const memo = memo_of(thread);
+    return (struct um_array_set){memo ? UM_SCANNED : UM_UNSCANNED_LIMIT,
+                                 .arrays = memo ? memo->arrays : NULL};
+}
+
+static bool is_among(const struct um_array *arrays, uint32_t count, struct um_array array) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (arrays[i].address == array.address && arrays[i].bytes == array.bytes)
+            return true;
+    }
+    return false;
+}
+
+static bool add_matches(struct um_array_set *set, const struct um_kernel_arguments *arguments) {
+    const struct bounds bounds = bounds_of_arrays();
+    const uint32_t earlier = set->count;
+    for (uint32_t i = 0; i < arguments->count; i++) {
+        const struct um_parameter parameter = arguments->parameters[i];
+        for (uint32_t index = 0; index < parameter.words; index++) {
+            const uint64_t word = word_at(arguments->values[parameter.ordinal], index);
+            struct um_array array;
+            if (word - bounds.low >= bounds.width || !um_live_arrays_find_new(word, &array) ||
+                is_among(set->arrays, earlier, array))
+                continue;
+            if (set->count == UM_PASSED_MAX)
+                return false;
+            set->arrays[set->count++] = array;
+            set->hash = um_hash_add(um_hash_add(set->hash, array.address), array.bytes) | 1;
+        }
+    }
+    return true;
+}
+
+void um_scan_add(struct um_array_set *set, const struct um_kernel_arguments *arguments) {
+    if (set->outcome == UM_SCANNED)
+        set->outcome = arguments->outcome;
+    if (set->outcome == UM_SCANNED) {
+        if (!um_live_arrays_begin_search() || !add_matches(set, arguments))
+            set->outcome = UM_UNSCANNED_LIMIT;
+        um_live_arrays_end_search();
+    }
+    if (set->outcome != UM_SCANNED)
+        *set = (struct um_array_set){set->outcome, .arrays = set->arrays};
+}
+
+/* Slot 0 always holds the empty set, whose hash is 0. */
+static uint32_t slot_of(uint64_t set_hash) {
+    return set_hash ? 1 + (uint32_t)(((set_hash >> 32) * (UM_SCAN_SLOTS - 1)) >> 32) : 0;
+}
+
+/* A slot's old set is gone as soon as the reader may have seen a part of the new one. */
+void um_scan_log(struct um_thread *thread, struct um_scan_subject subject,
+                 const struct um_array_set *set) {
+    struct um_scan_memo *const memo = memo_of(thread);
+    const uint32_t slot = slot_of(set->hash);
+    const bool is_new = slot != 0 && (!memo || memo->slots[slot] != set->hash);
+    bool is_logged = true;
+    for (uint32_t i = 0; is_new && i < set->count; i++)
+        is_logged &= UM_EMIT(thread, subject.time, PASSED, passed, .thread = thread->id,
+                             .slot = slot, .index = i, .count = set->count,
+                             .address = set->arrays[i].address, .bytes = set->arrays[i].bytes);
+    if (is_new && memo)
+        memo->slots[slot] = is_logged ? set->hash : 0;
+    UM_EMIT(thread, subject.time, SCAN, scan, .thread = thread->id,
+            .correlation = subject.correlation, .node = subject.node, .slot = is_logged ? slot : 0,
+            .outcome = (uint8_t)(is_logged ? set->outcome : UM_UNSCANNED_LIMIT));
+}
+
+/* Stands for the words that could be pointers, and for the arrays that are live. It is a sum, so
+ * that no word waits for the one before; each term is quadratic, so that moves do not cancel. */
+static uint64_t question_of(const struct um_kernel_arguments *arguments) {
+    const uint64_t version = um_live_arrays.version;
+    const struct bounds bounds = bounds_of_arrays();
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < arguments->count; i++) {
+        const struct um_parameter parameter = arguments->parameters[i];
+        const void *const value = arguments->values[parameter.ordinal];
+        for (uint32_t index = 0; index < parameter.words; index++) {
+            const uint64_t word = word_at(value, index);
+            if (word - bounds.low < bounds.width) {
+                const __uint128_t product =
+                    (__uint128_t)(word ^ 0xa0761d6478bd642f) * (word ^ 0xe7037ed1a0b428db);
+                sum += (uint64_t)product ^ (uint64_t)(product >> 64);
+            }
+        }
+    }
+    return sum ? um_hash_add(um_hash_add(0, sum), version) | 1 : 0;
+}
+
+void um_scan_and_log(struct um_thread *thread, struct um_scan_subject subject,
+                     const struct um_kernel_arguments *arguments) {
+    struct um_array_set set = um_scan_begin(thread);
+    if (set.outcome == UM_SCANNED)
+        set.outcome = arguments->outcome;
+    const uint64_t question = set.outcome == UM_SCANNED ? question_of(arguments) : 0;
+    if (question != 0) {
+        struct um_scan_memo *const memo = thread->scan_memo;
+        struct answer *const answer = &memo->answers[(question >> 32) % ANSWERS_KEPT];
+        if (answer->question == question &&
+            memo->slots[slot_of(answer->set_hash)] == answer->set_hash) {
+            set.hash = answer->set_hash;
+        } else {
+            um_scan_add(&set, arguments);
+            *answer = (struct answer){set.outcome == UM_SCANNED ? question : 0, set.hash};
+        }
+    }
+    um_scan_log(thread, subject, &set);
+}
