@@ -1,5 +1,5 @@
 /* remote-resident: on Grace Hopper, kernels keep using a malloc'ed table that stays in the host's
- * memory. Record it with --system-memory. */
+ * memory. */
 #include "workloads/arrays.h"
 
 #include <chrono>

@@ -149,6 +149,15 @@ static bool has_incomplete_note(const struct coverage *coverage) {
     return false;
 }
 
+static bool has_system_rows(const struct profile *profile) {
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_ALLOCATIONS); id++) {
+        if (((const struct allocation *)profile_key(profile, TABLE_ALLOCATIONS, id))->kind ==
+            KIND_SYSTEM)
+            return true;
+    }
+    return false;
+}
+
 static void check_measurements(struct builder *builder) {
     const struct run *const run = builder->run;
     if (!(run->measured >> METRIC_HTOD_BYTES & 1) && !has_incomplete_note(builder->coverage)) {
@@ -159,7 +168,7 @@ static void check_measurements(struct builder *builder) {
                                          "measured. If it should have, run um-record --check.");
         end_note(builder, UM_NOTE_COUNTERS_UNAVAILABLE);
     }
-    if (run->features & UM_FEATURE_SYSTEM_MEMORY &&
+    if (run->features & UM_FEATURE_SYSTEM_MEMORY && has_system_rows(builder->profile) &&
         (run->measured & ~run->measured_system) >> METRIC_HTOD_BYTES & 1) {
         buffer_add(&builder->text,
                    "No migration of system memory was reported, and drivers before 580 report "

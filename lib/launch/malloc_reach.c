@@ -10,14 +10,15 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { DRIVER_PATIENCE_MS = 10000 };
+enum { DRIVER_PATIENCE_SECONDS = 10 };
 
 static bool driver_says_so(void) {
     unsetenv(UM_CUDA_VARIABLE);
@@ -30,30 +31,36 @@ static bool driver_says_so(void) {
            ask(&value, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0) == CUDA_SUCCESS && value;
 }
 
-/* The answer comes through a pipe, as an exit status is lost where SIGCHLD is ignored. */
+/* A stub of the driver prints a warning. */
+static _Noreturn void exit_with_answer(void) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    _exit(driver_says_so() ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static bool ends_well(pid_t child) {
+    int status = 0;
+    return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL)) == child && status == 0;
+}
+
+/* A child that is cloned with no exit signal leaves the program no SIGCHLD. The C library does not
+ * know of such a clone, so the driver runs in its child, which ends with it if the driver hangs. */
 static bool ask_driver(void) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return false;
-    const pid_t child = fork();
-    if (child == 0) {
-        const int answer = fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1);
-        const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-        dup2(nowhere, STDOUT_FILENO); /* a stub of the driver prints a warning */
-        dup2(nowhere, STDERR_FILENO);
-        _exit(driver_says_so() && write(answer, "y", 1) != 1);
-    }
-    close(ends[1]);
-    char answer = 0;
-    const bool has_answered =
-        poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, DRIVER_PATIENCE_MS) == 1;
-    const bool reaches = has_answered && read(ends[0], &answer, 1) == 1;
-    close(ends[0]);
-    if (child > 0 && !has_answered)
-        kill(child, SIGKILL);
-    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    return reaches;
+    const pid_t child = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (child != 0)
+        return ends_well(child);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGALRM, SIG_DFL);
+    alarm(DRIVER_PATIENCE_SECONDS);
+    const pid_t asker = fork();
+    if (asker == 0)
+        exit_with_answer();
+    _exit(ends_well(asker) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 bool um_gpu_reaches_malloc(void) {

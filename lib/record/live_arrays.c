@@ -1,7 +1,8 @@
 /* A hash table of ranges. A range's level is the smallest power of four that its size does not
  * pass, and it is filed under the cell of that size in which it starts. So a range that holds an
  * address is filed under that address's cell or the one before, and a search looks at two short
- * chains for each level in use. Unlike a tree, this costs the same however many ranges are live. */
+ * chains for each level in use. Unlike a tree, this costs the same however many ranges are live.
+ * Most searches are spared even that, by hints that are checked before they are believed. */
 #include "lib/record/live_arrays.h"
 
 #include "lib/base/host.h"
@@ -11,16 +12,17 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { LEVELS = 32, FIRST_CAPACITY = 256, PIECES_MAX = 1 << 20 };
+enum { LEVELS = 32, FIRST_CAPACITY = 256, PIECES_MAX = 1 << 20, HINT_BITS = 15 };
 enum layer { ALLOCATIONS, PIECES, LAYER_COUNT };
 
 struct range {
     uint64_t address, bytes;
-    uint64_t birth;  /* the version that it made */
-    uint64_t search; /* the last that gave it */
-    uint32_t next;   /* in its chain, or among the free; 0 ends both */
-    uint32_t tag;    /* an allocation's serial, or a piece's source */
-    uint8_t kind;    /* of an allocation */
+    uint64_t birth;      /* the version that it made */
+    uint64_t search;     /* the last that gave it */
+    uint32_t next;       /* in its chain, or among the free; 0 ends both */
+    uint32_t tag;        /* an allocation's serial, or a piece's source */
+    uint32_t last_piece; /* of an allocation: where its youngest was put, or 0 */
+    uint8_t kind;        /* of an allocation */
 };
 
 struct ranges {
@@ -35,6 +37,7 @@ struct um_live_arrays um_live_arrays;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges layers[LAYER_COUNT];
+static uint32_t hints[1 << HINT_BITS]; /* by hash of an address: the allocation that last held it */
 static uint64_t search;
 static bool has_missed_one;
 
@@ -92,6 +95,10 @@ static void drop(struct ranges *ranges, struct range *range) {
     ranges->first_free = index;
 }
 
+static bool holds(const struct range *range, uint64_t address) {
+    return address - range->address < range->bytes;
+}
+
 enum match { HOLDS_ADDRESS, STARTS_AT_ADDRESS };
 
 /* The youngest match. `tag` counts only for those that start at the address. */
@@ -105,7 +112,7 @@ static inline struct range *find(const struct ranges *ranges, uint64_t address, 
                  index = ranges->items[index].next) {
                 struct range *const range = &ranges->items[index];
                 const bool matches = match == HOLDS_ADDRESS
-                                         ? address - range->address < range->bytes
+                                         ? holds(range, address)
                                          : address == range->address && tag == range->tag;
                 if (matches && (!best || range->birth > best->birth))
                     best = range;
@@ -115,17 +122,38 @@ static inline struct range *find(const struct ranges *ranges, uint64_t address, 
     return best;
 }
 
+static struct range *allocation_at(uint64_t address) {
+    const struct ranges *const allocations = &layers[ALLOCATIONS];
+    uint32_t *const hint = &hints[address * 0x9e3779b97f4a7c15 >> (64 - HINT_BITS)];
+    if (*hint != 0 && *hint <= allocations->used && holds(&allocations->items[*hint], address))
+        return &allocations->items[*hint];
+    struct range *const found = find(allocations, address, HOLDS_ADDRESS, 0);
+    if (found)
+        *hint = (uint32_t)(found - allocations->items);
+    return found;
+}
+
+/* A piece that is older than the allocation was part of an earlier one. */
+static struct range *piece_at(const struct range *allocation, uint64_t address) {
+    if (allocation->last_piece == 0)
+        return NULL;
+    struct range *piece = &layers[PIECES].items[allocation->last_piece];
+    if (!holds(piece, address))
+        piece = find(&layers[PIECES], address, HOLDS_ADDRESS, 0);
+    return piece && piece->birth > allocation->birth && holds(allocation, piece->address) ? piece
+                                                                                          : NULL;
+}
+
 static uint64_t next_version(void) {
     const uint64_t version = atomic_load_explicit(&um_live_arrays.version, memory_order_relaxed);
     atomic_store_explicit(&um_live_arrays.version, version + 1, memory_order_release);
     return version + 1;
 }
 
-static bool add(struct ranges *ranges, struct range range) {
-    if (range.bytes == 0)
-        return true;
+/* Returns its index, or 0 if memory is short. */
+static uint32_t add(struct ranges *ranges, struct range range) {
     if (!ranges->first_free && ranges->used + 1 >= ranges->capacity && !grow(ranges))
-        return false;
+        return 0;
     const uint32_t index = ranges->first_free ? ranges->first_free : ++ranges->used;
     if (ranges->first_free)
         ranges->first_free = ranges->items[index].next;
@@ -134,10 +162,16 @@ static bool add(struct ranges *ranges, struct range range) {
     ranges->count++;
     ranges->count_at[level_of(range.bytes)]++;
     ranges->levels |= 1U << level_of(range.bytes);
-    return true;
+    return index;
 }
 
+/* What still lies at its start must have been freed unseen. */
 static void add_allocation(const struct um_allocate *made) {
+    if (made->bytes == 0)
+        return;
+    struct range *const stale = allocation_at(made->address);
+    if (stale)
+        drop(&layers[ALLOCATIONS], stale);
     has_missed_one |=
         !add(&layers[ALLOCATIONS], (struct range){made->address, made->bytes, next_version(),
                                                   .tag = made->serial, .kind = made->kind});
@@ -150,6 +184,9 @@ static void add_allocation(const struct um_allocate *made) {
 /* A pool need not say that a piece has ended. So those that hold the new piece's start are dropped,
  * unless it lies inside them. */
 static bool add_piece(const struct um_piece *piece) {
+    struct range *const allocation = allocation_at(piece->address);
+    if (!allocation || piece->bytes == 0)
+        return true;
     struct ranges *const pieces = &layers[PIECES];
     for (struct range *old; (old = find(pieces, piece->address, HOLDS_ADDRESS, 0));
          drop(pieces, old)) {
@@ -157,9 +194,10 @@ static bool add_piece(const struct um_piece *piece) {
         if (piece->bytes <= room && (piece->bytes < old->bytes || piece->source != old->tag))
             break;
     }
-    return pieces->count < PIECES_MAX &&
-           add(pieces,
-               (struct range){piece->address, piece->bytes, next_version(), .tag = piece->source});
+    const struct range range = {piece->address, piece->bytes, next_version(), .tag = piece->source};
+    const uint32_t index = pieces->count < PIECES_MAX ? add(pieces, range) : 0;
+    allocation->last_piece = index ? index : allocation->last_piece;
+    return index != 0;
 }
 
 /* A size of 0 ends it. */
@@ -169,7 +207,8 @@ static void resize(struct ranges *ranges, uint64_t address, uint32_t tag, uint64
         return;
     const uint64_t birth = range->birth;
     drop(ranges, range);
-    add(ranges, (struct range){address, bytes, birth, .tag = tag});
+    if (bytes > 0)
+        add(ranges, (struct range){address, bytes, birth, .tag = tag});
     next_version();
 }
 
@@ -206,15 +245,12 @@ void um_live_arrays_end_search(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* A piece that is older than the allocation was part of an earlier one. */
 bool um_live_arrays_find_new(uint64_t address, struct um_array *array) {
-    struct range *const allocation = find(&layers[ALLOCATIONS], address, HOLDS_ADDRESS, 0);
+    struct range *const allocation = allocation_at(address);
     if (!allocation)
         return false;
-    struct range *const piece = find(&layers[PIECES], address, HOLDS_ADDRESS, 0);
-    const bool is_in_piece =
-        piece && piece->birth > allocation->birth && piece->address >= allocation->address;
-    struct range *const found = is_in_piece ? piece : allocation;
+    struct range *const piece = piece_at(allocation, address);
+    struct range *const found = piece ? piece : allocation;
     if (found->search == search)
         return false;
     found->search = search;
@@ -224,7 +260,7 @@ bool um_live_arrays_find_new(uint64_t address, struct um_array *array) {
 
 uint64_t um_live_arrays_room_at(uint64_t address, enum um_memory *kind) {
     pthread_mutex_lock(&lock);
-    const struct range *const allocation = find(&layers[ALLOCATIONS], address, HOLDS_ADDRESS, 0);
+    const struct range *const allocation = allocation_at(address);
     const uint64_t room = allocation ? allocation->address + allocation->bytes - address : 0;
     if (allocation)
         *kind = allocation->kind;

@@ -64,6 +64,12 @@ def show_heaptrack() -> None:
     print(f"{title}: {tracked - bare:.0f} ns added")
 
 
+def show_hooks_cost() -> None:
+    bare, _ = figures([LOOPS, "malloc", 1])
+    (hooked, _), _ = recorded("--system-memory", LOOPS, "malloc", 1)
+    print(f"a small malloc and free, where malloc memory is tracked: {hooked - bare:.0f} ns added")
+
+
 def show_record_rates() -> None:
     for rate in RECORD_RATES:
         (reached, cost), is_complete = recorded(LOOPS, "records", rate)
@@ -108,6 +114,7 @@ def show_start_cost() -> None:
 def main() -> None:
     show_added_cost("managed allocate and free, 20 frames", "allocate")
     show_heaptrack()
+    show_hooks_cost()
     show_added_cost("kernel launch, 20 frames", "launch")
     show_added_cost("kernel launch, 256 stacks of 28 frames in turn", "launch_sites")
     show_added_cost("that first launch, with 512 B that point to 8 of 10,000 arrays", "scan")

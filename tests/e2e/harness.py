@@ -21,9 +21,14 @@ FOREIGN_PREFIXES = (
     *("SLURM_", "OMPI_COMM", "PMI_", "PMIX_", "PALS_", "FLUX_", "MAKEFLAGS", "MAKELEVEL"),
 )
 
+# A real driver's files, and not the simulator, would decide whether malloc memory is tracked.
+HAS_REAL_DRIVER = Path("/proc/driver/nvidia/version").exists()
+
 
 def environment(extra=None):
     clean = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN_PREFIXES)}
+    if HAS_REAL_DRIVER and "UMPROF_SYSTEM_MEMORY" not in (extra or {}):
+        clean["UMPROF_NO_SYSTEM_MEMORY"] = "1"
     return clean | {k: str(v) for k, v in (extra or {}).items()}
 
 

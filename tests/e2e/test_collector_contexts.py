@@ -94,7 +94,8 @@ def test_a_pending_free_ends_only_at_a_wait_that_covers_it(way):
 def test_pools_are_recorded_once_without_correlation_ids(correlation):
     recording = record(host("other_memory"), env={"SIM_CORRELATION": correlation})
     log = Log(recording.log)
-    assert log.values("allocate", "bytes") == [n * HOST_BYTES for n in (1, 2, 3)]
-    assert log.values("free", "serial") == log.values("allocate", "serial")[1:]
+    assert log.values("allocate", "bytes") == [n * HOST_BYTES for n in (1, 1, 2, 3)]
+    assert log.values("free", "serial") == [s for s in log.values("allocate", "serial") if s]
     ledger = recording.ledger.by("owner")
-    assert traffic(recording) == [(n * HOST_BYTES, ledger[n]["htod_bytes"]) for n in (1, 2, 3)]
+    assert traffic(recording) == [
+(HOST_BYTES, 0),(n * HOST_BYTES, ledger[n]["htod_bytes"]) for n in (1, 2, 3)]

@@ -21,6 +21,7 @@ from harness import BUILD, LIBUMPROF, UM_RECORD, note_codes, report, run
 from simulated import CUPTI_VERSIONS, record, simulate
 
 HOST_BYTES = 64 << 10
+SCANS, PINNED = 1 << 10, 1 << 11
 PREFETCH, ADVISE, ATTACH, DISCARD = range(4)
 NOWHERE, DEVICE, HOST, HOST_NUMA = range(4)
 
@@ -38,9 +39,11 @@ def plain(env=None, options=()):
 
 @pytest.mark.parametrize("version", CUPTI_VERSIONS)
 def test_one_build_serves_every_cupti(version):
-    log = plain({"SIM_CUPTI": version, "SIM_COHERENT": 1, "SIM_NO_THREAD_BUFFERS": 1})
+    env = {"SIM_CUPTI": version, "SIM_COHERENT": 1, "SIM_NO_THREAD_BUFFERS": 1}
+    log = plain(env, options=["--no-system-memory"])
     assert log.covered("counters") == ALL_COUNTERS
-    assert log.covered("features") == CUDA | CONTEXT | ALLOCATIONS | ADDRESSES | OPERATIONS
+    features = CUDA | CONTEXT | ALLOCATIONS | ADDRESSES | OPERATIONS | SCANS | PINNED
+    assert log.covered("features") == features
     assert log.moved()[0] == HOST_BYTES
     assert log.values("operation", "name", "correlation") == [
         ("touch", *log.values("launch", "correlation"))
@@ -122,13 +125,14 @@ def test_variables_and_managed_pools_are_recorded_once(pool_kind):
     recording = record(host("other_memory"), env={"SIM_POOL_KIND": pool_kind})
     log = Log(recording.log)
     assert log.values("allocate", "kind", "name", "bytes") == [
+        (3, None, HOST_BYTES),
         (1, "counters", HOST_BYTES),
         (0, None, 2 * HOST_BYTES),
         (0, None, 3 * HOST_BYTES),
     ]
-    assert log.values("free", "serial") == log.values("allocate", "serial")[1:]
-    assert log.values("allocate", "is_pooled") == [0, 1, 1]
-    rows = report(recording.logs, "--by", "instance")["rows"]
+    assert log.values("free", "serial") == [s for s in log.values("allocate", "serial") if s]
+    assert log.values("allocate", "is_pooled") == [0, 0, 1, 1]
+    rows = [r for r in report(recording.logs, "--by", "instance")["rows"] if r["kind"] != "pinned"]
     ledger = recording.ledger.by("owner")
     assert sorted((row["size_bytes"], row["kind"], row["htod_bytes"]) for row in rows) == [
         (number * HOST_BYTES, kind, ledger[number]["htod_bytes"])
@@ -149,7 +153,7 @@ def test_plain_device_memory_gives_operations_and_a_true_zero():
     recording = same_with_collector(host("other_memory"), "plain")
     log = Log(recording.log)
     assert log.values("operation", "kind") == [1, 0]
-    assert not log.of("allocate", "free", "migration")
+    assert log.values("allocate", "kind") == [3] and not log.of("migration")
     result = report(recording.logs)
     assert result["coverage"]["complete"] and result["totals"]["htod_bytes"] == 0
 

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import BUILD, ROOT, dump, note_codes, report
+from harness import BUILD, ROOT, SANITIZED, dump, note_codes, report
 from simulated import VIRTUAL_CLOCK, record, record_workload
 
 sys.path.append(str(ROOT / "tests/gpu"))
@@ -38,7 +38,10 @@ def unscanned_note(recording):
     "env", [{}, {"SIM_PTSZ": 1}, {"SIM_CUPTI": "12.1"}, {"SIM_COHERENT": 1}], ids=str
 )
 def test_each_kind_of_launch_and_memory(env):
-    recording = record(PASSING, "calls", env=env)
+    if SANITIZED and "SIM_COHERENT" in env:
+        pytest.skip("a sanitizer owns malloc")
+    options = ["--system-memory"] if "SIM_COHERENT" in env else []
+    recording = record(PASSING, "calls", env=env, options=options)
     assert_log_equals_ledger(recording, count=10)
     assert any(event["features"] & SCANS for event in dump(recording.log, "coverage"))
     assert unscanned_note(recording) == []

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, UM_RECORD, dump, note_codes, report, run
+from harness import BUILD, HAS_REAL_DRIVER, ROOT, SANITIZED, UM_RECORD, dump, note_codes, report, run
 from node_hosts import needs_own_malloc
 from simulated import SIM_BIN, record, record_workload, sim_env, simulate
 
@@ -18,7 +18,7 @@ COHERENT = {"SIM_COHERENT": 1}
 HOOKS = "libumprof-system.so"
 
 asks_the_simulator = pytest.mark.skipif(
-    Path("/proc/driver/nvidia/version").exists(), reason="the real driver's files would decide"
+    HAS_REAL_DRIVER, reason="the real driver's files would decide"
 )
 
 
@@ -128,6 +128,23 @@ def test_the_default_finds_an_array_that_stays_on_the_host():
     recording = record_workload("remote_resident", env=COHERENT)
     assert rows_of(report(recording.logs))["table"]["kind"] == "system"
     assert {tuple(k.arrays.values()) for k in kernels_of(dump(recording.log))} == {(32 * MIB,)}
+
+
+@asks_the_simulator
+@needs_own_malloc
+def test_the_default_adds_no_note_to_a_program_without_large_blocks():
+    assert note_codes(report(record_workload("ping_pong", env=COHERENT).logs)) == {"remote-access"}
+
+
+@asks_the_simulator
+@pytest.mark.skipif(SANITIZED, reason="these hosts have sanitizers of their own")
+@pytest.mark.parametrize("sanitizer", ["address", "leak", "thread"])
+def test_the_default_leaves_a_sanitized_program_alone(sanitizer):
+    program = BUILD / f"tests/hosts/sanitized_{sanitizer}"
+    alone = simulate(program, env=COHERENT, status=None).result
+    recorded = record(program, env=COHERENT, options=["--quiet"], status=None).result
+    assert (recorded.returncode, recorded.stdout) == (alone.returncode, alone.stdout)
+    assert "umprof" not in recorded.stderr
 
 
 @asks_the_simulator

@@ -67,7 +67,7 @@ static void create_node(const CUpti_GraphData *data) {
     created_node = data->node;
 }
 
-static void clone_node(const CUpti_GraphData *data) {
+static void clone_node(const CUpti_GraphData *data, uint64_t id) {
     const struct node *const found = um_table_find(&nodes, (uint64_t)data->originalNode);
     if (!found || data->node == data->originalNode)
         return;
@@ -79,8 +79,7 @@ static void clone_node(const CUpti_GraphData *data) {
     copy->graph = data->graph;
     copy->order = original.order;
     give_set(copy, original.name_hash, &original.set);
-    if (clones.entry_size && um_cupti.GetGraphNodeId(data->node, &copy->id) != CUPTI_SUCCESS)
-        copy->id = 0;
+    copy->id = id;
 }
 
 static void destroy_node(CUgraphNode handle) {
@@ -94,10 +93,15 @@ static void destroy_node(CUgraphNode handle) {
 void um_graphs_see_node(CUpti_CallbackId id, const CUpti_GraphData *data) {
     if (!data)
         return;
+    /* Not under our lock, for which CUPTI may be waiting with its own on another thread. */
+    uint64_t node_id = 0;
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED && clones.entry_size &&
+        um_cupti.GetGraphNodeId(data->node, &node_id) != CUPTI_SUCCESS)
+        node_id = 0;
     struct um_shield shield;
     lock(&shield);
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
-        clone_node(data);
+        clone_node(data, node_id);
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING)
         destroy_node(data->node);
     else if (data->nodeType == CU_GRAPH_NODE_TYPE_KERNEL && !clones.entry_size)

@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-enum { SIGNATURES_KEPT = 64, ANSWERS_KEPT = 256 };
+/* Each table is made of groups, in which an entry may take any of the ways. */
+enum { SIGNATURES_KEPT = 256, ANSWERS_KEPT = 256, WAYS = 4 };
 
 struct known_signature {
     const void *handle;
@@ -18,9 +19,11 @@ struct known_signature {
 
 struct answer {
     uint64_t question, set_hash;
+    uint32_t slot;
 };
 
 struct um_scan_memo {
+    uint64_t random;
     struct known_signature signatures[SIGNATURES_KEPT];
     struct answer answers[ANSWERS_KEPT];
     uint64_t slots[UM_SCAN_SLOTS]; /* the hash of the set in each */
@@ -37,16 +40,30 @@ static struct um_scan_memo *memo_of(struct um_thread *thread) {
     return thread->scan_memo;
 }
 
+static uint32_t group_of(uint64_t hash, uint32_t entries) {
+    return (uint32_t)((hash >> 32) * (entries / WAYS) >> 32) * WAYS;
+}
+
+/* At random, since a loop would defeat any order. */
+static uint32_t any_way(struct um_scan_memo *memo) {
+    memo->random = memo->random * 6364136223846793005 + 1442695040888963407;
+    return (uint32_t)(memo->random >> 32) % WAYS;
+}
+
 const struct um_signature *um_scan_signature(struct um_thread *thread, const void *handle,
                                              const char *name) {
     struct um_scan_memo *const memo = memo_of(thread);
     if (!memo || !name)
         return um_signature_of(handle, name);
-    struct known_signature *const known =
-        &memo->signatures[um_hash_add(0, (uint64_t)handle) % SIGNATURES_KEPT];
+    struct known_signature *const group =
+        &memo->signatures[group_of(um_hash_add(0, (uint64_t)handle), SIGNATURES_KEPT)];
     const uint64_t version = um_signatures_version;
-    if (known->handle != handle || known->name != name || known->version != version)
-        *known = (struct known_signature){handle, name, version, um_signature_of(handle, name)};
+    for (const struct known_signature *known = group; known < group + WAYS; known++) {
+        if (known->handle == handle && known->name == name && known->version == version)
+            return known->signature;
+    }
+    struct known_signature *const known = &group[any_way(memo)];
+    *known = (struct known_signature){handle, name, version, um_signature_of(handle, name)};
     return known->signature;
 }
 
@@ -111,27 +128,50 @@ void um_scan_add(struct um_array_set *set, const struct um_kernel_arguments *arg
         *set = (struct um_array_set){set->outcome, .arrays = set->arrays};
 }
 
-/* Slot 0 always holds the empty set, whose hash is 0. */
-static uint32_t slot_of(uint64_t set_hash) {
-    return set_hash ? 1 + (uint32_t)(((set_hash >> 32) * (UM_SCAN_SLOTS - 1)) >> 32) : 0;
+/* Slot 0 always holds the empty set, and the others of its group stay unused. */
+static uint32_t first_slot_for(uint64_t set_hash) {
+    return WAYS + group_of(set_hash, UM_SCAN_SLOTS - WAYS);
 }
 
-/* A slot's old set is gone as soon as the reader may have seen a part of the new one. */
+static void log_scan(struct um_thread *thread, struct um_scan_subject subject, uint32_t slot,
+                     enum um_scan_outcome outcome) {
+    UM_EMIT(thread, subject.time, SCAN, scan, .thread = thread->id,
+            .correlation = subject.correlation, .node = subject.node, .slot = slot,
+            .outcome = (uint8_t)outcome);
+}
+
+/* Gives 0 if the set could not be logged whole. */
+static uint32_t slot_with(struct um_thread *thread, uint64_t time, const struct um_array_set *set) {
+    struct um_scan_memo *const memo = memo_of(thread);
+    if (!memo)
+        return 0;
+    const uint32_t first = first_slot_for(set->hash);
+    for (uint32_t slot = first; slot < first + WAYS; slot++) {
+        if (memo->slots[slot] == set->hash)
+            return slot;
+    }
+    const uint32_t slot = first + any_way(memo);
+    bool is_logged = true;
+    for (uint32_t i = 0; i < set->count; i++)
+        is_logged &= UM_EMIT(thread, time, PASSED, passed, .thread = thread->id, .slot = slot,
+                             .index = i, .count = set->count, .address = set->arrays[i].address,
+                             .bytes = set->arrays[i].bytes);
+    memo->slots[slot] = is_logged ? set->hash : 0;
+    return is_logged ? slot : 0;
+}
+
+/* Returns false if the kernel is logged as unscanned. */
+static bool log_set(struct um_thread *thread, struct um_scan_subject subject,
+                    const struct um_array_set *set, uint32_t *slot) {
+    *slot = set->count ? slot_with(thread, subject.time, set) : 0;
+    const enum um_scan_outcome outcome = set->count && !*slot ? UM_UNSCANNED_LIMIT : set->outcome;
+    log_scan(thread, subject, *slot, outcome);
+    return outcome == UM_SCANNED;
+}
+
 void um_scan_log(struct um_thread *thread, struct um_scan_subject subject,
                  const struct um_array_set *set) {
-    struct um_scan_memo *const memo = memo_of(thread);
-    const uint32_t slot = slot_of(set->hash);
-    const bool is_new = slot != 0 && (!memo || memo->slots[slot] != set->hash);
-    bool is_logged = true;
-    for (uint32_t i = 0; is_new && i < set->count; i++)
-        is_logged &= UM_EMIT(thread, subject.time, PASSED, passed, .thread = thread->id,
-                             .slot = slot, .index = i, .count = set->count,
-                             .address = set->arrays[i].address, .bytes = set->arrays[i].bytes);
-    if (is_new && memo)
-        memo->slots[slot] = is_logged ? set->hash : 0;
-    UM_EMIT(thread, subject.time, SCAN, scan, .thread = thread->id,
-            .correlation = subject.correlation, .node = subject.node, .slot = is_logged ? slot : 0,
-            .outcome = (uint8_t)(is_logged ? set->outcome : UM_UNSCANNED_LIMIT));
+    log_set(thread, subject, set, &(uint32_t){0});
 }
 
 /* Stands for the words that could be pointers, and for the arrays that are live. It is a sum, so
@@ -157,20 +197,22 @@ static uint64_t question_of(const struct um_kernel_arguments *arguments) {
 
 void um_scan_and_log(struct um_thread *thread, struct um_scan_subject subject,
                      const struct um_kernel_arguments *arguments) {
-    struct um_array_set set = um_scan_begin(thread);
-    if (set.outcome == UM_SCANNED)
-        set.outcome = arguments->outcome;
-    const uint64_t question = set.outcome == UM_SCANNED ? question_of(arguments) : 0;
-    if (question != 0) {
-        struct um_scan_memo *const memo = thread->scan_memo;
-        struct answer *const answer = &memo->answers[(question >> 32) % ANSWERS_KEPT];
-        if (answer->question == question &&
-            memo->slots[slot_of(answer->set_hash)] == answer->set_hash) {
-            set.hash = answer->set_hash;
-        } else {
-            um_scan_add(&set, arguments);
-            *answer = (struct answer){set.outcome == UM_SCANNED ? question : 0, set.hash};
+    const uint64_t question = question_of(arguments);
+    struct um_scan_memo *const memo = question ? memo_of(thread) : NULL;
+    if (!memo) {
+        log_scan(thread, subject, 0, question ? UM_UNSCANNED_LIMIT : arguments->outcome);
+        return;
+    }
+    struct answer *const group = &memo->answers[group_of(question, ANSWERS_KEPT)];
+    for (const struct answer *known = group; known < group + WAYS; known++) {
+        if (known->question == question && memo->slots[known->slot] == known->set_hash) {
+            log_scan(thread, subject, known->slot, UM_SCANNED);
+            return;
         }
     }
-    um_scan_log(thread, subject, &set);
+    struct um_array_set set = um_scan_begin(thread);
+    um_scan_add(&set, arguments);
+    uint32_t slot;
+    if (log_set(thread, subject, &set, &slot))
+        group[any_way(memo)] = (struct answer){question, set.hash, slot};
 }

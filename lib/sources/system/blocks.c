@@ -190,10 +190,12 @@ void um_blocks_start(void) {
                          "malloc, new and mmap were not tracked: libumprof-system.so is not in "
                          "LD_PRELOAD; start the program with `um-record --system-memory`");
     } else if (!hooks_see_heap) {
-        um_note_and_warn(UM_NOTE_NOT_RECORDED,
-                         "malloc was not tracked: the program's allocator comes before "
-                         "libumprof-system.so; link it as a shared library, and put "
-                         "libumprof-system.so first in LD_PRELOAD");
+        const char *const text = "malloc was not tracked: the program's allocator comes before "
+                                 "libumprof-system.so; link it as a shared library, and put "
+                                 "libumprof-system.so first in LD_PRELOAD";
+        um_note(UM_NOTE_NOT_RECORDED, "%s", text);
+        if (um_options.system_memory)
+            um_warn("%s", text);
     }
     um_coverage(0, UM_FEATURE_SYSTEM_MEMORY);
     um_watched_begin_log(log_allocation);

@@ -167,8 +167,10 @@ static unsigned take_sweep(struct sweep *sweep, bool uses_maps) {
 static bool can_sample(bool uses_maps, const struct um_node_set *gpu_nodes) {
     const char *addressing = um_platform_addressing("");
     if (addressing && strcmp(addressing, "hmm") == 0) {
-        um_note(UM_NOTE_NOT_RECORDED, "Residency was not sampled: with HMM the GPU's memory is no "
-                                      "NUMA node, and migrations are counted instead");
+        if (um_options.system_memory) /* by default it would be in every report from such a node */
+            um_note(UM_NOTE_NOT_RECORDED,
+                    "Residency was not sampled: with HMM the GPU's memory is no "
+                    "NUMA node, and migrations are counted instead");
         return false;
     }
     if (uses_maps && !um_slices_from_maps("", NULL, 0, gpu_nodes)) {
