@@ -71,7 +71,7 @@ bool stacks_define(struct stacks *stacks, const struct um_event *event, struct f
                                   .since = event->time,
                                   .until = UINT64_MAX};
         map_put_pointer(&stacks->modules, record->id, module);
-    } else if (event->frame.id != 0 && !frame_of(stacks, event->frame.id)) {
+    } else if (event->frame.id != 0 && !map_get(&stacks->frame_positions, event->frame.id).number) {
         struct log_frame frame = {
             event->frame,
             .caller = (uint32_t)map_get(&stacks->frame_positions, event->frame.caller).number};

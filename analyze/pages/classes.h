@@ -25,9 +25,9 @@ struct life {
     bool meets_gpu;    /* some record or call ties it to one */
 };
 
-#define EACH_ENTRY(entry, life)                            \
-    for (struct flow_entry *entry = (life)->entries.items; \
-         entry && entry < (life)->entries.items + (life)->entries.count; entry++)
+#define EACH_ENTRY(entry, life)                               \
+    for (struct flow_entry * (entry) = (life)->entries.items; \
+         (entry) && (entry) < (life)->entries.items + (life)->entries.count; (entry)++)
 
 /* Sets each entry's class and leg. An entry that has several classes is split. */
 void classify(struct life *life);

@@ -94,7 +94,7 @@ static void add_own_parts(const struct subject *subject, struct advice_text *adv
             VECTOR_PUSH(&parts, member);
     }
     const size_t listed = listed_count(narrator, parts.count, PARTS_SHOWN);
-    for (size_t i = 0; i < listed; i++) {
+    for (size_t i = 0; i < MIN(listed, parts.count); i++) {
         buffer_add(&advice->lead, i == 0 ? " Of " : "; of ");
         add_array_name(narrator, &advice->lead, parts.items[i]->allocation);
         buffer_add(&advice->lead, i == 0 ? ", take only " : ", ");

@@ -191,7 +191,7 @@ static void add_huge(uint32_t count) {
     ADD(1, ALLOCATE, allocate, MAIN_THREAD, base, (uint64_t)blocks * BLOCK, .stack = SITE);
     for (uint32_t i = 0; i < 2 * blocks; i++)
         ADD(time_of(i), MIGRATION, migration, i < blocks ? UM_COUNTER_HTOD : UM_COUNTER_DTOH,
-            UM_CAUSE_FAULT, base + (uint64_t)(i % blocks) * BLOCK, BLOCK, 90000);
+            UM_CAUSE_FAULT, base + (uint64_t)(i < blocks ? i : i - blocks) * BLOCK, BLOCK, 90000);
 }
 
 /* As many named pieces as prefetches of the whole pool. */
