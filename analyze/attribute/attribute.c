@@ -5,7 +5,7 @@
 #include "analyze/attribute/migration.h"
 #include "analyze/attribute/mitigations.h"
 #include "analyze/attribute/residency.h"
-#include "analyze/names/presence.h"
+#include "analyze/attribute/times.h"
 #include "analyze/pages/gaps.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ struct pass {
     struct migrations migrations;
     struct mitigations mitigations;
     struct sweeps sweeps;
-    struct presences presences;
+    struct times times;
     struct log_coverage coverage;
 };
 
@@ -53,21 +53,18 @@ static void announce(void *context, const struct um_event *event) {
     }
 }
 
-static bool wants_presence(const struct pass *pass) {
-    return pass->presences.is_open && !pass->scene.accounts.is_paused;
-}
-
-static void enter_region(struct pass *pass, const struct um_event *event, uint32_t thread) {
-    regions_apply(&pass->scene.regions, event);
-    if (wants_presence(pass))
-        presences_add(&pass->presences, pass->scene.catalog.profile,
-                      (struct presence){.region = regions_innermost(&pass->scene.regions, thread)});
+static void leave_region(void *context, const struct left_region *left) {
+    struct pass *const pass = context;
+    const uint64_t start = MAX(left->start, pass->coverage.from);
+    const uint64_t end = MIN(left->end, pass->coverage.to);
+    if (start < end || (left->start == start && left->end == end))
+        times_add_region(&pass->times, left->region, end - MIN(start, end));
 }
 
 static void apply_operation(struct pass *pass, const struct um_event *event) {
-    if (wants_presence(pass))
-        presences_add(&pass->presences, pass->scene.catalog.profile,
-                      operations_presence(&pass->scene.operations, &event->operation));
+    if (event->operation.kind == UM_OPERATION_KERNEL && !pass->scene.accounts.is_paused)
+        times_add_kernel(&pass->times, operations_code(&pass->scene.operations, &event->operation),
+                         event->operation.duration);
     pages_begin_work(&pass->scene.allocations.pages, event->time);
     recent_hints_wake(&pass->hints.recent, operations_start(&pass->scene.operations, event));
     waits_start_operation(&pass->scene.waits, event,
@@ -111,11 +108,7 @@ static void apply(struct pass *pass, const struct um_event *event) {
         allocation_map_apply(&pass->scene.allocations, event);
         break;
     case UM_EVENT_PUSH:
-        enter_region(pass, event, event->push.thread);
-        break;
     case UM_EVENT_RANGE_START:
-        enter_region(pass, event, event->range_start.thread);
-        break;
     case UM_EVENT_POP:
     case UM_EVENT_RANGE_END:
     case UM_EVENT_MARK:
@@ -161,8 +154,10 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     owners_init(&pass->scene.owners, &pass->scene.allocations,
                 catalog->process_key.origin != UM_ORIGIN_COLLECTOR &&
                     !(catalog->process_values.features & UM_FEATURE_ALLOCATIONS));
-    pass->scene.regions = (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist,
-                                           .observer = observer};
+    pass->scene.regions =
+        (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist,
+                         .observer = observer, .leave = leave_region, .context = pass};
+    pass->times.catalog = catalog;
     pass->regions_ahead =
         (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist, .observer = NULL};
     operations_init(&pass->scene.operations, &pass->scene.accounts);
@@ -199,7 +194,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state,
     silence_finish(&pass->coverage.silence);
     device_memory_finish(&pass->scene.device_memory);
     mitigations_finish(&pass->mitigations);
-    presences_finish(&pass->presences);
+    times_finish(&pass->times);
     operations_finish(&pass->scene.operations);
     cpu_side_finish(&pass->cpu_side);
     hints_finish(&pass->hints);
@@ -257,7 +252,6 @@ bool attribute_log(struct profile *profile, int file, const char *path,
         cpu_side_init(&pass->cpu_side, &pass->scene, file);
         struct read_ahead *const source = read_ahead_create(reader, options->has_spare_core);
         pass_init(pass, source, options->observer);
-        pass->presences.is_open = options->keeps_presences;
         run(pass, options);
         read_ahead_destroy(source);
         const struct log_state state = log_reader_state(reader);

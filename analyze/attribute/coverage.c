@@ -127,6 +127,12 @@ struct process_values record_coverage(struct log_coverage *coverage, const struc
         in_system |= counters & (MIGRATION_COUNTERS | 1U << UM_COUNTER_DTOD);
     values.measured_system = values.measured & metrics_of_counters(in_system, true);
 
+    /* An import cannot tell a run without kernels from one whose kernels were not traced. */
+    const bool sees_kernels = catalog->process_key.origin == UM_ORIGIN_COLLECTOR
+                                  ? values.features & UM_FEATURE_OPERATIONS
+                                  : values.traits & PROCESS_RAN_KERNEL;
+    values.measured_times = sees_kernels ? CODE_TIMES : REGION_TIMES;
+
     values.duration_ns =
         state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;
     values.working_ns = working_time(coverage, state->last_time);

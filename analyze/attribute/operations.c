@@ -102,15 +102,17 @@ struct context_id operations_context_of(struct operations *operations,
     return accounts_context(accounts, context);
 }
 
-struct presence operations_presence(struct operations *operations,
-                                    const struct um_operation *record) {
+struct cell operations_code(struct operations *operations, const struct um_operation *record) {
     struct accounts *const accounts = operations->accounts;
     struct catalog *const catalog = accounts->catalog;
-    const struct launch *const launch = find_launch(operations, record->correlation);
-    return (struct presence){
-        launch ? launch->place.nesting.region : 0,
-        catalog->shown & DIMENSION(KERNEL) ? name_of(accounts, record, launch, shown_name) : 0,
-        catalog_device(catalog, catalog_gpu(catalog, record->device)).id};
+    const struct launch *const launch = catalog->shown & (DIMENSION(REGION) | DIMENSION(KERNEL))
+                                            ? find_launch(operations, record->correlation)
+                                            : NULL;
+    return (struct cell){
+        .region = launch ? launch->place.nesting.region : 0,
+        .kernel =
+            catalog->shown & DIMENSION(KERNEL) ? name_of(accounts, record, launch, shown_name) : 0,
+        .device = catalog_device(catalog, catalog_gpu(catalog, record->device)).id};
 }
 
 static void drop_ended(struct operations *operations, uint64_t time) {

@@ -49,8 +49,9 @@ struct context_id operations_context_at(struct operations *operations, struct gp
                                         uint64_t time, bool *is_ambiguous);
 struct context_id operations_context_of(struct operations *operations,
                                         const struct um_operation *record);
-struct presence operations_presence(struct operations *operations,
-                                    const struct um_operation *record);
+
+/* Its region, kernel and device, as far as the output shows them. */
+struct cell operations_code(struct operations *operations, const struct um_operation *record);
 
 static inline struct device_kernels operations_on(const struct operations *operations,
                                                   struct gpu_slot gpu) {

@@ -47,10 +47,13 @@ struct worker {
 
 bool plan_profile(const struct options *options, const struct input_list *inputs,
                   uint32_t *dimensions, struct failure *failure) {
+    const uint32_t compared = options->command == COMMAND_DIFF
+                                  ? DIMENSION(KERNEL) | DIMENSION(REGION) | DIMENSION(CAUSE)
+                                  : 0;
     const uint32_t wanted = view_dimensions(&options->view) | options->format->dimensions;
     const bool reads_summary = input_list_has(inputs, INPUT_SUMMARY);
-    *dimensions =
-        options->format == &summary_format ? SUMMARY_DIMENSIONS : wanted | DIMENSION(RANK);
+    *dimensions = options->format == &summary_format ? SUMMARY_DIMENSIONS
+                                                     : wanted | compared | DIMENSION(RANK);
     if (!reads_summary)
         return true;
     *dimensions &= ~DIMENSION(RANK);
@@ -235,8 +238,6 @@ bool load_profile(struct profile *profile, const struct input_list *inputs,
                                   .ranks = ranks,
                                   .from_ns = options->view.filters.from_ns,
                                   .to_ns = options->view.filters.to_ns,
-                                  .keeps_presences = options->format == &summary_format ||
-                                                     options->thresholds.count > 0,
                                   .observer = observer,
                                   .progress = on_progress}};
     for (size_t i = team->rank; i < inputs->files.count; i += team->size)

@@ -351,6 +351,13 @@ static bool check_order(const struct options *options, struct failure *failure) 
                (sorted == BY_ALLOCATION && view->by[0] == BY_INSTANCE) ||
                FAIL(failure, "--sort: to order rows by %s, put it first in --by",
                     dimension_name(sorted));
+    const bool is_table = options->format == &text_format || options->format == &json_format;
+    const bool is_timed =
+        view->by_count == 1 &&
+        (view->by[0] == BY_REGION || (view->by[0] == BY_KERNEL && KERNEL_TIMES >> view->sort & 1));
+    if (is_table && is_code_time(view->sort) && !is_timed)
+        return FAIL(failure, "--sort: %s needs %s alone", metric_name(view->sort),
+                    KERNEL_TIMES >> view->sort & 1 ? "--by kernel or --by region" : "--by region");
     if (view->order == ORDER_BY_ADDRESS && !(view_dimensions(view) & DIMENSION(INSTANCE)))
         return FAIL(failure, "--sort: only instances have an address; add instance to --by");
     return view->order == ORDER_BY_METRIC || view_is_by_allocation(view) ||

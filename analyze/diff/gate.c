@@ -94,20 +94,11 @@ static void compare_runs(const struct gate_side sides[SIDE_COUNT], struct buffer
 
 /* Whether something moved or ran that the filters select, whatever its allocation. */
 static bool has_selected_code(const struct view *view) {
-    const struct profile *const profile = view->profile;
-    struct selection selection = {profile, view->run, view->options.filters, {0}, {0}};
-    bool has_any = false;
+    bool has_any = view->has_selected_code;
     for (size_t i = 0; !has_any && i < view->cells.count; i++) {
         const struct metrics metrics = view_cell_metrics(view, i);
-        has_any = !metrics_are_zero(&metrics);
+        has_any = metrics_have_traffic(&metrics);
     }
-    for (uint32_t id = 1; !has_any && id <= profile_count(profile, TABLE_PRESENCES); id++) {
-        const struct presence *const ran = profile_key(profile, TABLE_PRESENCES, id);
-        has_any = selection_has_code(
-            &selection,
-            &(struct cell){.region = ran->region, .kernel = ran->kernel, .device = ran->device});
-    }
-    selection_finish(&selection);
     return has_any;
 }
 

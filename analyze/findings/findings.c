@@ -128,7 +128,7 @@ static bool is_mostly_unexplained(const struct view *view) {
             profile_key(view->profile, view->table, view->cells.items[i]);
         const struct allocation *const allocation =
             profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
-        if (allocation->kind == KIND_UNATTRIBUTED) {
+        if (allocation && allocation->kind == KIND_UNATTRIBUTED) {
             const struct metrics part = view_cell_metrics(view, i);
             metrics_add(&unowned, &part);
         }

@@ -9,6 +9,7 @@
 #define CAUSE_PREFIX "bytes_by_cause."
 #define ONLY(kind) kind = 1U << UM_COUNTER_##kind
 enum {
+    NONE,
     ONLY(HTOD),
     ONLY(DTOH),
     ONLY(DTOD),
@@ -77,9 +78,12 @@ void metrics_add(struct metrics *sum, const struct metrics *part) {
     sum->lower_bounds |= part->lower_bounds;
 }
 
-bool metrics_are_zero(const struct metrics *metrics) {
-    static const uint64_t zeros[METRIC_COUNT];
-    return memcmp(metrics->value, zeros, sizeof zeros) == 0;
+bool metrics_have_traffic(const struct metrics *metrics) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metrics->value[metric] > 0 && !is_code_time(metric))
+            return true;
+    }
+    return false;
 }
 
 uint64_t metrics_bytes_moved(const struct metrics *metrics) {

@@ -31,12 +31,27 @@
     M(17, USER_PREFETCH_BYTES, "bytes_by_cause.user_prefetch", "PREFETCHED", BYTES, ANY_MOVE) \
     M(18, EVICTION_BYTES, "bytes_by_cause.eviction", "EVICTED", BYTES, ANY_MOVE) \
     M(19, ACCESS_COUNTER_BYTES, "bytes_by_cause.access_counter", "BY COUNTER", BYTES, ANY_MOVE) \
-    M(20, UNKNOWN_CAUSE_BYTES, "bytes_by_cause.unknown", "UNKNOWN", BYTES, ANY_MOVE)
+    M(20, UNKNOWN_CAUSE_BYTES, "bytes_by_cause.unknown", "UNKNOWN", BYTES, ANY_MOVE) \
+    M(21, GPU_TIME_NS, "gpu_time_ns", "GPU TIME", NANOSECONDS, NONE) \
+    M(22, LAUNCHES, "launches", "LAUNCHES", COUNT, NONE) \
+    M(23, WALL_NS, "wall_ns", "WALL", NANOSECONDS, NONE) \
+    M(24, ENTRIES, "entries", "ENTRIES", COUNT, NONE)
 /* clang-format on */
 
 #define DECLARE_METRIC(column, NAME, ...) METRIC_##NAME = (column),
 #define COUNT_METRIC(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
 enum metric { METRICS(DECLARE_METRIC) METRIC_COUNT = 0 METRICS(COUNT_METRIC) };
+
+/* These belong to code and to no allocation. A region's take in the regions inside it. */
+enum {
+    KERNEL_TIMES = 1 << METRIC_GPU_TIME_NS | 1 << METRIC_LAUNCHES,
+    REGION_TIMES = 1 << METRIC_WALL_NS | 1 << METRIC_ENTRIES,
+    CODE_TIMES = KERNEL_TIMES | REGION_TIMES,
+};
+
+static inline bool is_code_time(enum metric metric) {
+    return CODE_TIMES >> metric & 1;
+}
 
 enum direction { TO_GPU, TO_HOST, BETWEEN_GPUS, DIRECTION_COUNT };
 enum unit { UNIT_BYTES, UNIT_COUNT, UNIT_NANOSECONDS };
@@ -77,7 +92,7 @@ const char *cause_name(enum um_cause cause);
 
 /* Sums, except that round trips merge by maximum. */
 void metrics_add(struct metrics *sum, const struct metrics *part);
-bool metrics_are_zero(const struct metrics *metrics);
+bool metrics_have_traffic(const struct metrics *metrics);
 uint64_t metrics_bytes_moved(const struct metrics *metrics);
 
 /* The metrics that a set of um_counter kinds gives. */

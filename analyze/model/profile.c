@@ -14,7 +14,6 @@
 #define CELL_SCHEMA                                                                               \
     {                                                                                             \
         KEY(cell), VALUES(struct cell_values),                                                    \
-            .required = 1,                                                                        \
             .references = {TABLE_ALLOCATIONS, TABLE_INSTANCES, TABLE_REGIONS, S, TABLE_STACKS, N, \
                            TABLE_DEVICES},                                                        \
             .merges = {                                                                           \
@@ -39,7 +38,8 @@ static const struct schema schemas[TABLE_COUNT] = {
                                     MERGE_MAX, MERGE_MAX, MERGE_OR,
                                     COLUMN(process_values, visible_devices) = MERGE_MAX,
                                     COLUMN(process_values, traits) = MERGE_OR,
-                                    COLUMN(process_values, exit_status) = MERGE_MAX}},
+                                    COLUMN(process_values, exit_status) = MERGE_MAX,
+                                    COLUMN(process_values, measured_times) = MERGE_OR}},
     [TABLE_DEVICES] = {KEY(device), VALUES(struct device_values), .references = {S, S},
                        .merges = {MERGE_MIN, MERGE_MAX, MERGE_OR}},
     [TABLE_DEVICE_USERS] = {KEY(device_user), .required = 3,

@@ -45,7 +45,7 @@ enum table {
     TABLE_PROPERTIES,
     TABLE_RANGES,
     TABLE_SOURCES,
-    TABLE_PRESENCES,
+    TABLE_PRESENCES, /* only while a summary of format 1 is read */
     TABLE_TRAFFIC,
     TABLE_ROOMS,
     TABLE_COUNT,
@@ -93,6 +93,7 @@ struct process_values {
     uint64_t
         curable_ns; /* about what fixes would save, by which processes share the run's saving */
     uint64_t fault_ns, traffic_ns; /* lost to faults; and to those and prefetches */
+    uint64_t measured_times;       /* of CODE_TIMES */
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
@@ -164,7 +165,8 @@ struct instance_values {
     uint64_t size_bytes;
 };
 
-/* cause is a um_cause plus 1. Dimensions that the profile does not keep are 0. */
+/* cause is a um_cause plus 1. Dimensions that the profile does not keep are 0. A cell without an
+ * allocation holds CODE_TIMES, and no other does. */
 struct cell {
     uint32_t allocation, instance, region, kernel, stack, cause, device, thread, rank;
 };

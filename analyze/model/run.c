@@ -98,6 +98,8 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
     run->page_size = MAX(run->page_size, values.page_size);
     run->measured |= (uint32_t)values.measured;
     run->measured_system |= (uint32_t)values.measured_system;
+    if (values.features & UM_FEATURE_CONTEXT || values.measured)
+        run->measured_times &= (uint32_t)values.measured_times;
     run->features |= (uint32_t)values.features;
     run->blind_calls |= (uint32_t)values.blind_calls;
     if (values.measured) {
@@ -191,11 +193,13 @@ static bool has_note(const struct profile *profile, const char *code) {
 
 void run_init(struct run *run, const struct profile *profile) {
     *run = (struct run){.cuda_major = cuda_major_of(profile),
+                        .measured_times = CODE_TIMES,
                         .has_lost_samples = has_note(profile, NOTE_LOST_SAMPLES)};
     uint32_t *const ids = sorted_ids(profile, TABLE_PROCESSES);
     for (uint32_t i = 0; i < profile_count(profile, TABLE_PROCESSES); i++)
         add_process(run, profile, ids[i]);
     free(ids);
+    run->measured_times &= run->features & UM_FEATURE_CONTEXT || run->measured ? CODE_TIMES : 0;
     number_devices(run, profile);
     const char *const addressing =
         or_empty(profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_ADDRESSING));

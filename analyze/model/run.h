@@ -26,6 +26,7 @@ struct run {
     bool lacks_waits; /* one of them comes from a summary without estimates */
     uint32_t measured;
     uint32_t measured_system;
+    uint32_t measured_times; /* by every process that used CUDA */
     uint32_t features;
     uint32_t blind_calls;
     uint32_t origins;        /* a bit for each um_origin */

@@ -388,6 +388,19 @@ static void fit_waits(struct profile *profile, uint64_t run_ns) {
     relation_finish(&old);
 }
 
+/* That release knew which code ran, but not for how long. */
+static void convert_presences(struct profile *profile) {
+    struct relation old = profile_take_table(profile, TABLE_PRESENCES);
+    for (uint32_t id = 1; id <= relation_count(&old); id++) {
+        const struct presence *const ran = relation_key(&old, id);
+        profile_add_cell(
+            profile, TABLE_CELLS,
+            (struct cell){.region = ran->region, .kernel = ran->kernel, .device = ran->device},
+            &(struct cell_values){0});
+    }
+    relation_finish(&old);
+}
+
 void convert_format_1(struct profile *profile) {
     struct conversion all = {profile, .sees_gpu_use = true};
     fact_index_init(&all.index, profile);
@@ -401,5 +414,6 @@ void convert_format_1(struct profile *profile) {
     fact_index_finish(&all.index);
     map_finish(&all.misfits);
     drop_converted_facts(profile);
+    convert_presences(profile);
     fit_waits(profile, all.run_ns);
 }

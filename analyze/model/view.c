@@ -42,27 +42,28 @@ struct row_key view_key(const struct view *view, size_t row) {
     return key_of(view, view->cells.items[view->rows.items[row].first]);
 }
 
+static bool is_system_memory(const struct view *view, const struct cell *cell) {
+    const struct allocation *const allocation =
+        profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
+    return allocation && allocation->kind == KIND_SYSTEM;
+}
+
 static uint32_t measured_in(const struct view *view, const struct cell *cell,
                             const struct metrics *figures) {
     const bool knows_rank =
         view->table == TABLE_RANK_CELLS || view->profile->dimensions & DIMENSION(RANK);
     uint32_t measured = knows_rank ? run_measured_by(view->run, cell->rank) : view->run->measured;
-    const struct allocation *const allocation =
-        profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
-    for (enum metric metric = 0; allocation->kind == KIND_SYSTEM && metric < METRIC_COUNT;
-         metric++) {
+    for (enum metric metric = 0; is_system_memory(view, cell) && metric < METRIC_COUNT; metric++) {
         if (figures->value[metric] == 0 && !(view->run->measured_system >> metric & 1))
             measured &= ~(1U << metric);
     }
-    return measured;
+    return measured | (cell->region ? view->times : view->times & KERNEL_TIMES);
 }
 
 /* Samples do the counting in system memory, and wherever CUPTI was not asked for faults. */
 static void mark_lower_bounds(const struct view *view, const struct cell *cell,
                               struct metrics *figures) {
-    const struct allocation *const allocation =
-        profile_key(view->profile, TABLE_ALLOCATIONS, cell->allocation);
-    if (allocation->kind == KIND_SYSTEM || !is_measured(figures, METRIC_GPU_FAULTS))
+    if (is_system_memory(view, cell) || !is_measured(figures, METRIC_GPU_FAULTS))
         figures->lower_bounds = 1U << METRIC_CPU_FAULTS;
 }
 
@@ -121,7 +122,8 @@ void view_spread(const struct view *view, size_t row, struct spread spread[METRI
         while (next < end && cell_of(view, view->cells.items[next])->rank <= rank->rank)
             next++;
         const struct metrics metrics = sum_cells(view, first, next - first);
-        const uint32_t measured = is_rank_selected(view, rank->rank) ? rank->measured : 0;
+        const uint32_t measured =
+            is_rank_selected(view, rank->rank) && rank->measured ? rank->measured | view->times : 0;
         for (uint32_t bits = measured & ((1U << METRIC_COUNT) - 1); bits; bits &= bits - 1) {
             const enum metric metric = __builtin_ctz(bits);
             const uint64_t value = metrics.value[metric];
@@ -205,8 +207,10 @@ static int compare_weights(const void *left, const void *right, void *context) {
     (void)context;
     const struct view_row *const a = left;
     const struct view_row *const b = right;
-    return a->weight != b->weight ? COMPARE(b->weight, a->weight)
-                                  : COMPARE(a->place_by_name, b->place_by_name);
+    if (a->weight != b->weight)
+        return COMPARE(b->weight, a->weight);
+    return a->time_ns != b->time_ns ? COMPARE(b->time_ns, a->time_ns)
+                                    : COMPARE(a->place_by_name, b->place_by_name);
 }
 
 static void add_line(struct view *view, uint32_t stack) {
@@ -217,13 +221,36 @@ static void add_line(struct view *view, uint32_t stack) {
         map_put_number(&view->inferred_lines, site->location, true);
 }
 
+static void select_times(struct view *view, struct selection *selection, uint32_t id) {
+    const struct cell *const cell = cell_of(view, id);
+    if (!is_rank_selected(view, cell->rank) || !selection_has_code(selection, cell))
+        return;
+    view->has_selected_code = true;
+    struct cell_values values;
+    profile_values(view->profile, view->table, id, &values);
+    const struct region *const region = profile_key(view->profile, TABLE_REGIONS, cell->region);
+    const bool is_outermost =
+        region && (region->parent == 0 || !selection_has_region(selection, region->parent));
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (view->totals.measured & KERNEL_TIMES & 1U << metric)
+            view->totals.value[metric] += values.value[metric];
+        if (is_outermost && REGION_TIMES >> metric & 1)
+            view->outermost.value[metric] += values.value[metric];
+    }
+    const bool is_of_kernels = values.value[METRIC_LAUNCHES] > 0;
+    if (view->times & (is_of_kernels ? KERNEL_TIMES : REGION_TIMES))
+        VECTOR_PUSH(&view->cells, id);
+}
+
 static void select_cells(struct view *view) {
     struct selection selection = {view->profile, view->run, view->options.filters, {0}, {0}};
     uint32_t only_allocation = 0;
     view->has_one_allocation = view->options.filters.allocation != NULL;
     for (uint32_t id = 1; id <= profile_count(view->profile, view->table); id++) {
         const struct cell *const cell = cell_of(view, id);
-        if (!selection_has(&selection, cell))
+        if (cell->allocation == 0)
+            select_times(view, &selection, id);
+        if (cell->allocation == 0 || !selection_has(&selection, cell))
             continue;
         VECTOR_PUSH(&view->cells, id);
         view->has_one_allocation &= only_allocation == 0 || only_allocation == cell->allocation;
@@ -234,8 +261,11 @@ static void select_cells(struct view *view) {
     }
     selection_finish(&selection);
 
-    for (size_t i = 0; i < view->cells.count; i++)
-        add_cell(view, view->cells.items[i], view->has_one_allocation, &view->totals);
+    for (size_t i = 0; i < view->cells.count; i++) {
+        if (cell_of(view, view->cells.items[i])->allocation)
+            add_cell(view, view->cells.items[i], view->has_one_allocation, &view->totals);
+    }
+    view->totals.measured &= ~(uint32_t)REGION_TIMES;
     forget_empty_bounds(&view->totals);
 }
 
@@ -260,7 +290,7 @@ static uint64_t weight_of(const struct view *view, const struct cell *cell,
     if (view->options.sort < METRIC_COUNT)
         return metrics->value[view->options.sort];
     /* Rows that cost no time still come before those where nothing happened. */
-    return time_lost(metrics) + (metrics_bytes_moved(metrics) > 0) + !metrics_are_zero(metrics);
+    return time_lost(metrics) + (metrics_bytes_moved(metrics) > 0) + metrics_have_traffic(metrics);
 }
 
 static void group_rows(struct view *view) {
@@ -272,17 +302,33 @@ static void group_rows(struct view *view) {
              next < view->cells.count && compare_groups(view, cells[first], cells[next]) == 0;)
             next++;
         const struct metrics metrics = sum_cells(view, first, next - first);
-        if (!metrics_are_zero(&metrics) || (view->dimensions & ~listings) == 0)
+        const bool has_run = metrics.value[METRIC_LAUNCHES] + metrics.value[METRIC_ENTRIES] > 0;
+        if (has_run || metrics_have_traffic(&metrics) || (view->dimensions & ~listings) == 0)
             VECTOR_PUSH(&view->rows,
                         (struct view_row){first, next - first,
                                           weight_of(view, cell_of(view, cells[first]), &metrics),
-                                          0});
+                                          .time_ns = MAX(metrics.value[METRIC_GPU_TIME_NS],
+                                                         metrics.value[METRIC_WALL_NS])});
     }
     /* Names are slow to compare, but usually in order already. */
     VECTOR_SORT(&view->rows, compare_names, view);
     for (uint32_t i = 0; i < view->rows.count; i++)
         view->rows.items[i].place_by_name = i;
     VECTOR_SORT(&view->rows, compare_weights, NULL);
+}
+
+/* No time belongs to an allocation, and a region's belongs to no kernel or GPU. */
+static void choose_times(struct view *view) {
+    const struct filters *const filters = &view->options.filters;
+    uint32_t times = filters->allocation ? 0 : view->run->measured_times;
+    if (filters->kernel || filters->devices || !(view->profile->dimensions & DIMENSION(REGION)))
+        times &= KERNEL_TIMES;
+    view->totals.measured |= times & KERNEL_TIMES;
+    view->outermost.measured = times & REGION_TIMES;
+    view->times = view->dimensions == DIMENSION(REGION) ? times
+                  : view->dimensions == DIMENSION(KERNEL) || view->options.has_times
+                      ? times & KERNEL_TIMES
+                      : 0;
 }
 
 void view_init(struct view *view, const struct profile *profile, const struct run *run,
@@ -305,6 +351,7 @@ void view_init(struct view *view, const struct profile *profile, const struct ru
     }
     view->has_spread = ranks > 1 && (keeps_ranks || fits_rank_cells) &&
                        !(view->dimensions & (DIMENSION(RANK) | DIMENSION(INSTANCE)));
+    choose_times(view);
     select_cells(view);
     group_rows(view);
 }

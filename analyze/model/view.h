@@ -21,12 +21,14 @@ struct view_options {
     struct filters filters;
     enum metric sort; /* METRIC_COUNT: by the time lost, then by bytes */
     enum row_order order;
+    bool has_times; /* even by region and kernel together */
 };
 
 struct view_row {
     uint32_t first; /* in view.cells */
     uint32_t count;
     uint64_t weight;
+    uint64_t time_ns; /* of its kernels or its region, which orders rows of equal weight */
     uint32_t place_by_name;
 };
 
@@ -39,6 +41,9 @@ struct view {
     VECTOR(uint32_t) cells;
     VECTOR(struct view_row) rows;
     struct metrics totals;
+    uint32_t times;            /* those of CODE_TIMES that its rows have */
+    struct metrics outermost;  /* REGION_TIMES of the outermost selected regions */
+    bool has_selected_code;    /* some kernel or region ran that the filters select */
     struct map lines;          /* stack -> the location of its site */
     struct map inferred_lines; /* those locations that samples gave some of their figures */
     bool has_one_allocation;   /* the filters leave one, whose row the totals then equal */

@@ -12,7 +12,6 @@ struct attribute_options {
     uint64_t from_ns;  /* since the process began recording */
     uint64_t to_ns;
     bool has_spare_core;
-    bool keeps_presences;                               /* fill TABLE_PRESENCES */
     const struct observer *observer;                    /* may be NULL */
     void (*progress)(void *context, double share_read); /* may be NULL */
     void *progress_context;

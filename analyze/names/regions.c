@@ -148,6 +148,10 @@ static void open_range(struct regions *regions, struct thread_regions *thread,
 static void close_range(struct regions *regions, struct thread_regions *thread, size_t index,
                         uint64_t time) {
     struct open_range *const range = &thread->open.all.items[index];
+    if (regions->leave)
+        regions->leave(regions->context,
+                       &(struct left_region){region_to(regions, thread, index + 1), range->log_name,
+                                             range->start, time});
     if (regions->observer)
         regions->observer->see(
             regions->observer->context,
@@ -292,11 +296,6 @@ struct place regions_of_caller(struct regions *regions, uint32_t thread) {
                                              region_inside(regions, place.nesting.region, range)};
     }
     return place;
-}
-
-uint32_t regions_innermost(struct regions *regions, uint32_t thread) {
-    struct thread_regions *const own = map_get(&regions->threads, thread).pointer;
-    return own && own->open.all.count > 0 ? region_to(regions, own, own->open.all.count) : 0;
 }
 
 bool regions_know_thread(const struct regions *regions, uint32_t thread) {

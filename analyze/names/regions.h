@@ -20,11 +20,19 @@ struct place {
  */
 enum busy_list { WITH_REGION, WITH_STARTED_RANGE, ALIVE, BUSY_LISTS };
 
-/* Zeroed, with the first three set, is ready. */
+struct left_region {
+    uint32_t region; /* as in struct nesting */
+    uint32_t log_name;
+    uint64_t start, end;
+};
+
+/* Zeroed, with the first two set, is ready. */
 struct regions {
     struct catalog *catalog;
     struct shortlist *shortlist;
-    const struct observer *observer;
+    const struct observer *observer;                              /* may be NULL */
+    void (*leave)(void *context, const struct left_region *left); /* may be NULL */
+    void *context;
     struct map threads;
     struct map workers; /* OpenMP's threads that have faulted; they work for another thread */
     size_t live_threads;
@@ -44,9 +52,6 @@ void regions_see_caller(struct regions *regions, uint32_t thread);
 /* Likewise, and says where it is. One with no regions of its own is in the start/end ranges of the
  * others, which belong to the whole process. */
 struct place regions_of_caller(struct regions *regions, uint32_t thread);
-
-/* The profile's id for the region that a thread is in, where the output shows regions; else 0. */
-uint32_t regions_innermost(struct regions *regions, uint32_t thread);
 
 /* A sample can show a thread that has made no call. */
 bool regions_know_thread(const struct regions *regions, uint32_t thread);

@@ -177,23 +177,31 @@ static void add_spread_columns(struct line *line, enum metric metric, bool is_kn
     add_number(line, NULL, is_known, of->max_rank);
 }
 
+static void add_metrics(struct line *line, const struct metrics *metrics, uint32_t which) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (which >> metric & 1)
+            add_number(line, metric_name(metric), is_measured(metrics, metric),
+                       metrics->value[metric]);
+    }
+}
+
 static void write_line(FILE *out, struct line *line, size_t row) {
     const struct view *const view = &line->report->view;
     const struct row_key key = line->is_header ? (struct row_key){0} : view_key(view, row);
     const struct metrics metrics = line->is_header ? view->totals : view_metrics(view, row);
     add_key(line, &key);
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        add_number(line, metric_name(metric), is_measured(&metrics, metric), metrics.value[metric]);
+    add_metrics(line, &metrics, ~(uint32_t)CODE_TIMES);
     struct spread spread[METRIC_COUNT] = {0};
     if (view->has_spread && !line->is_header)
         view_spread(view, row, spread);
     for (enum metric metric = 0; view->has_spread && metric < METRIC_COUNT; metric++) {
-        if (!metric_cause_name(metric))
+        if (!metric_cause_name(metric) && !is_code_time(metric))
             add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
     }
     add_origin(line, key.cell.allocation);
     if (view->totals.lower_bounds)
         add_lower_bounds(line, &metrics);
+    add_metrics(line, &metrics, CODE_TIMES);
     buffer_truncate(&line->text, line->text.size - 1);
     buffer_add(&line->text, "\n");
     flush_text(out, &line->text);

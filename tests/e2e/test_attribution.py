@@ -18,7 +18,7 @@ from logs import (
     USER,
     Log,
 )
-from views import assert_adds_up
+from views import assert_adds_up, with_traffic
 
 KOKKOS, NVTX = 0, 1
 KOKKOS_REGION, KOKKOS_KERNEL = 1, 2
@@ -35,8 +35,9 @@ def figures(log, tmp_path):
     def read(metric, by="allocation", *options):
         result = report("--by", by, *options, log.save(tmp_path))
         assert_adds_up(result)
-        keys = ("/".join(r[by]) if by == "region" and r[by] else r[by] for r in result["rows"])
-        return {key: row[metric] for key, row in zip(keys, result["rows"], strict=True)}
+        rows = with_traffic(result) if by in ("region", "kernel") else result["rows"]
+        keys = ("/".join(r[by]) if by == "region" and r[by] else r[by] for r in rows)
+        return {key: row[metric] for key, row in zip(keys, rows, strict=True)}
 
     return read
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from harness import BUILD, SANITIZED, UM_REPORT, note_codes, report, run, text_report
 from logs import BASE, DTOH, EVICTION, HTOD, KIB, MIB, MS, ON_DEVICE, US, USER, WRITE, Log
-from views import assert_adds_up
+from views import assert_adds_up, with_traffic
 
 KOKKOS_REGION, KOKKOS_KERNEL, NVTX_PIECE = 1, 2, 1
 PAGE, BLOCK, BOUNCED = 4 * KIB, 2 * MIB, 64 * KIB
@@ -30,7 +30,7 @@ def notes_of(result, code):
 
 
 def by_region(result, metric="htod_bytes"):
-    return {"/".join(row["region"] or ()): row[metric] for row in result["rows"]}
+    return {"/".join(row["region"] or ()): row[metric] for row in with_traffic(result)}
 
 
 @pytest.mark.parametrize(
@@ -162,13 +162,13 @@ def test_regions_fold_on_request(tmp_path):
     assert by_region(result, "dtoh_count") == {f"run #/{k}": len(v) for k, v in names.items()}
     assert_adds_up(result)
     assert report(*options, "--region", "step #", log)["totals"]["dtoh_count"] == 3
-    assert len(report("--by", "region", log)["rows"]) == 7
+    assert len(with_traffic(report("--by", "region", log))) == 7
 
 
 def test_diff_pairs_folded_regions(tmp_path):
     base = log_of_regions(tmp_path / "base.umlog", ["step 1", "step 2"])
     new = log_of_regions(tmp_path / "new.umlog", ["step 11", "step 12", "step 13"])
-    (row,) = report("diff", "--by", "region", "--fold-regions", base, new)["rows"]
+    row, _ = report("diff", "--by", "region", "--fold-regions", base, new)["rows"]
     assert row["region"] == ["run #", "step #"]
     assert (row["base"]["dtoh_count"], row["new"]["dtoh_count"]) == (2, 3)
 

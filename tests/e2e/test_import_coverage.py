@@ -201,7 +201,11 @@ def test_each_range_is_applied_once(path):
     ranges = [(MS, 30 * MS, 60, "outer", PROCESS | PID), (2 * MS, 29 * MS, 59, "in", PROCESS | PID)]
     export(path, NVTX_EVENTS=ranges, **{COPIES: [migration(20 * MS + 9, cause=BY_FAULT)]})
     assert len(dump(path, "push", "pop", "range_start", "range_end")) == 4
-    assert [row["region"] for row in report("--by", "region", path)["rows"]] == [["outer", "in"]]
+    rows = report("--by", "region", path)["rows"]
+    assert [(row["region"], row["entries"]) for row in rows] == [
+        (["outer", "in"], 1),
+        (["outer"], 1),
+    ]
     events = json.loads(text_report("--format", "trace", path))["traceEvents"]
     begun = [event["name"] for event in events if event["ph"] in "XBb"]
     assert (begun.count("outer"), begun.count("in")) == (1, 1)

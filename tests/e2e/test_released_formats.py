@@ -11,8 +11,9 @@ import pytest
 from harness import ROOT, dump, report, text_report
 from logs import KIB, MIB
 from small_runs import note_of
-from views import flat
+from views import KERNEL_TIMES, REGION_TIMES, flat
 
+TIMES = (*KERNEL_TIMES, *REGION_TIMES)
 FIXTURES = ROOT / "tests/fixtures"
 
 
@@ -36,7 +37,8 @@ def test_version_1_recording(suffix):
 @pytest.mark.parametrize("suffix", ["umlog", "summary"])
 def test_version_1_with_every_event(suffix):
     result = report("--strict", FIXTURES / f"v1-every-event.{suffix}")
-    assert flat(result["totals"]) == {
+    traffic = {k: v for k, v in flat(result["totals"]).items() if k not in TIMES}
+    assert traffic == {
         "htod_bytes": 3 * MIB + 336 * KIB,
         "htod_count": 11,
         "dtoh_bytes": 2 * MIB + 268 * KIB,

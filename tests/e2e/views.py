@@ -5,6 +5,8 @@ VIEWS = (
     *("thread", "region,allocation", "kernel,cause,device", "line,instance,thread,stack"),
 )
 COUNTS = ("htod_count", "dtoh_count", "dtod_count")
+# Only some views have these, and regions lie inside one another.
+KERNEL_TIMES, REGION_TIMES = ("gpu_time_ns", "launches"), ("wall_ns", "entries")
 
 
 def flat(metrics):
@@ -12,10 +14,18 @@ def flat(metrics):
     return {k: v for k, v in metrics.items() if k != "bytes_by_cause"} | causes
 
 
+def with_traffic(result):
+    """Leaves out the rows of code that only ran."""
+    metrics = set(flat(result["totals"])) - {*KERNEL_TIMES, *REGION_TIMES, "lower_bounds"}
+    return [row for row in result["rows"] if any(flat(row)[metric] for metric in metrics)]
+
+
 def assert_adds_up(result):
     rows = [flat(row) for row in result["rows"]]
     for metric, total in flat(result["totals"]).items():
         values = [row[metric] for row in rows if row[metric] is not None]
+        if metric in REGION_TIMES or (metric in KERNEL_TIMES and not values):
+            continue
         if total is None:
             assert not values, metric
         elif metric == "round_trips":

@@ -180,7 +180,8 @@ static void choose_allocations(struct drawing *drawing, const struct view *view,
         const struct metrics metrics = view_metrics(view, row);
         struct residency residency;
         if (key->kind != KIND_UNATTRIBUTED &&
-            (!metrics_are_zero(&metrics) || residency_of(&drawing->report->facts, id, &residency)))
+            (metrics_have_traffic(&metrics) ||
+             residency_of(&drawing->report->facts, id, &residency)))
             choose(drawing, id);
     }
 }

@@ -14,7 +14,8 @@ static void add_side(struct json *out, enum run_side side, const struct metrics 
         return;
     }
     json_open_object(out, side_names[side]);
-    json_metrics(out, metrics);
+    json_traffic(out, metrics);
+    json_times(out, metrics);
     json_close_object(out);
 }
 

@@ -11,7 +11,7 @@ static void add_spread(struct json *out, const struct view *view, size_t row,
     view_spread(view, row, spread);
     json_open_object(out, "ranks");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric_cause_name(metric))
+        if (metric_cause_name(metric) || is_code_time(metric))
             continue;
         if (!is_measured(metrics, metric)) {
             json_null(out, metric_name(metric));
@@ -34,13 +34,14 @@ static void add_row(struct json *out, const struct report *report, size_t row) {
         profile_key(report->profile, TABLE_ALLOCATIONS, view_key(view, row).cell.allocation);
     json_open_object(out, NULL);
     json_row_key(out, report, row);
-    json_metrics(out, &metrics);
+    json_traffic(out, &metrics);
     if (view->has_spread)
         add_spread(out, view, row, &metrics);
     if (allocation)
         json_string(out, "caller", profile_string(report->profile, allocation->caller));
     if (allocation && view->dimensions == DIMENSION(ALLOCATION))
         json_stack(out, "allocation_stack", report->profile, allocation->stack);
+    json_times(out, &metrics);
     json_close_object(out);
 }
 
@@ -85,7 +86,8 @@ static void add_overview(struct json *out, const struct report *report,
     add_explicit_copies(out, &report->run);
     json_break_line(out, MEMBER_LINE);
     json_open_object(out, "totals");
-    json_metrics(out, &report->view.totals);
+    json_traffic(out, &report->view.totals);
+    json_times(out, &report->view.totals);
     json_close_object(out);
 }
 

@@ -4,9 +4,17 @@
 
 #include <inttypes.h>
 
-void json_metrics(struct json *out, const struct metrics *metrics) {
+void json_times(struct json *out, const struct metrics *metrics) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (!metric_cause_name(metric))
+        if (is_code_time(metric))
+            json_number_or_null(out, metric_name(metric), is_measured(metrics, metric),
+                                metrics->value[metric]);
+    }
+}
+
+void json_traffic(struct json *out, const struct metrics *metrics) {
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (!metric_cause_name(metric) && !is_code_time(metric))
             json_number_or_null(out, metric_name(metric), is_measured(metrics, metric),
                                 metrics->value[metric]);
     }

@@ -12,7 +12,8 @@ enum { JSON_SCHEMA = 1 };
 #define ITEM_LINE "\n  "
 
 /* Members of an object that is open. */
-void json_metrics(struct json *out, const struct metrics *metrics);
+void json_traffic(struct json *out, const struct metrics *metrics);
+void json_times(struct json *out, const struct metrics *metrics);
 void json_row_key(struct json *out, const struct report *report, size_t row);
 
 void json_frame(struct json *out, const char *key, const struct profile *profile,

@@ -96,10 +96,10 @@ static void write_globals(struct cali *cali, const struct report *report) {
     fprintf(cali->out, "__rec=globals,ref=%u\n", cali->last_global);
 }
 
-static void declare_metrics(struct cali *cali, const struct metrics *totals) {
+static void declare_metrics(struct cali *cali, uint32_t measured) {
     for (unsigned scope = 0; scope < SCOPE_COUNT; scope++) {
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-            if (!is_measured(totals, metric))
+            if (!(measured >> metric & 1))
                 continue;
             char name[64];
             snprintf(name, sizeof name, "%s%s", scope == INCLUSIVE ? "inclusive#" : "",
@@ -133,27 +133,36 @@ static void write_row(struct cali *cali, uint32_t node, const struct metrics fig
 static void write_paths(struct cali *cali, const struct report *report) {
     struct path_tree tree;
     path_tree_init(&tree, report, PATHS_OF_REGIONS);
+    declare_metrics(cali, tree.measured);
     const uint32_t count = interner_count(&tree.steps);
     struct metrics *const inclusive = allocate(count + 1, sizeof *inclusive);
+    uint64_t *const inner_ns = allocate(count + 1, sizeof *inner_ns);
     for (uint32_t id = count; id > 0; id--) {
+        const uint32_t parent = path_step(&tree, id)->parent;
         if (path_figures(&tree, id))
             metrics_add(&inclusive[id], path_figures(&tree, id));
         else if (tree.figures.count == 0)
             inclusive[id] = report->view.totals;
-        metrics_add(&inclusive[path_step(&tree, id)->parent], &inclusive[id]);
+        inclusive[id].measured = (inclusive[id].measured | KERNEL_TIMES) & tree.measured;
+        /* A region's own times already take in those inside it. */
+        struct metrics handed_up = inclusive[id];
+        inner_ns[parent] += handed_up.value[METRIC_WALL_NS];
+        handed_up.value[METRIC_WALL_NS] = handed_up.value[METRIC_ENTRIES] = 0;
+        metrics_add(&inclusive[parent], &handed_up);
     }
     const uint32_t region = declare(cali, TYPE_STRING, NESTED, "region");
     const uint32_t before = cali->next_node - 1;
     for (uint32_t id = 1; id <= count && !ferror(cali->out); id++) {
         const uint32_t parent = path_step(&tree, id)->parent;
-        const struct metrics *const own = path_figures(&tree, id);
+        struct metrics own =
+            path_figures(&tree, id) ? *path_figures(&tree, id) : (struct metrics){0};
+        own.measured = inclusive[id].measured;
+        own.value[METRIC_WALL_NS] -= MIN(own.value[METRIC_WALL_NS], inner_ns[id]);
         const uint32_t node =
             write_node(cali, parent ? before + parent : 0, region, path_name(&tree, id));
-        write_row(
-            cali, node,
-            (const struct metrics[]){
-                own ? *own : (struct metrics){.measured = inclusive[id].measured}, inclusive[id]});
+        write_row(cali, node, (const struct metrics[]){own, inclusive[id]});
     }
+    free(inner_ns);
     free(inclusive);
     path_tree_finish(&tree);
 }
@@ -161,7 +170,6 @@ static void write_paths(struct cali *cali, const struct report *report) {
 static void write_cali(FILE *out, const struct report *report, void *context) {
     (void)context;
     struct cali cali = {.out = out, .next_node = FIRST_NODE};
-    declare_metrics(&cali, &report->view.totals);
     write_paths(&cali, report);
     write_globals(&cali, report);
     buffer_finish(&cali.line);

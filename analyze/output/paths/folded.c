@@ -27,8 +27,13 @@ static void guard_last_word(struct buffer *line) {
 
 static bool check_metric(const struct report *report, struct failure *failure) {
     const enum metric metric = report->view.options.sort;
-    if (metric == METRIC_ROUND_TRIPS)
-        return FAIL(failure, "round_trips do not add up, so a flame graph cannot show them");
+    if (metric == METRIC_ROUND_TRIPS || REGION_TIMES >> metric & 1)
+        return FAIL(failure, "%s do not add up, so a flame graph cannot show them",
+                    metric_name(metric));
+    const uint32_t by = report->view.dimensions;
+    if (is_code_time(metric) && by != DIMENSION(ALLOCATION) &&
+        !(by & (DIMENSION(KERNEL) | DIMENSION(REGION))))
+        return FAIL(failure, "%s belong to kernels; add kernel to --by", metric_name(metric));
     if (metric == METRIC_COUNT)
         return is_measured(&report->view.totals, METRIC_COPY_NS) ||
                FAIL(failure, "migrations were not measured; choose another metric with --sort");

@@ -11,6 +11,7 @@ struct walk {
     const struct view *view;
     enum path_style style;
     uint32_t step;
+    bool takes_times; /* and no traffic */
 };
 
 static void descend(struct walk *walk, const char *name, const char *file, uint32_t line) {
@@ -96,36 +97,60 @@ static void descend_run(struct walk *walk, const struct report *report) {
 
 static void add_row(struct walk walk, size_t row) {
     const struct row_key key = view_key(walk.view, row);
+    struct metrics figures = {0};
+    const struct view_row *const cells = &walk.view->rows.items[row];
+    for (size_t i = cells->first; i < cells->first + cells->count; i++) {
+        const struct cell *const cell =
+            profile_key(walk.view->profile, walk.view->table, walk.view->cells.items[i]);
+        const struct metrics part = view_cell_metrics(walk.view, i);
+        if (walk.takes_times == (cell->allocation == 0))
+            metrics_add(&figures, &part);
+    }
+    if (figures.measured == 0 && (walk.takes_times || walk.view->times))
+        return;
     for (size_t i = 0; i < walk.view->options.by_count; i++)
         descend_in(&walk, &key, i);
     if (walk.step == 0)
         descend(&walk, "(unattributed)", NULL, 0);
-    struct metrics *sum = map_get(&walk.tree->figures, walk.step).pointer;
-    if (!sum) {
-        sum = allocate(1, sizeof *sum);
-        map_put_pointer(&walk.tree->figures, walk.step, sum);
-    }
-    const struct view_row *const cells = &walk.view->rows.items[row];
-    for (size_t i = cells->first; i < cells->first + cells->count; i++) {
-        const struct metrics part = view_cell_metrics(walk.view, i);
-        metrics_add(sum, &part);
-    }
+    if (!map_get(&walk.tree->figures, walk.step).pointer)
+        map_put_pointer(&walk.tree->figures, walk.step, allocate(1, sizeof figures));
+    metrics_add(map_get(&walk.tree->figures, walk.step).pointer, &figures);
+    walk.tree->measured |= walk.takes_times ? figures.measured & CODE_TIMES : 0;
 }
 
-void path_tree_init(struct path_tree *tree, const struct report *report, enum path_style style) {
-    *tree = (struct path_tree){.steps.key_size = sizeof(struct path_step)};
-    enum dimension by[DIMENSION_COUNT];
+static void add_rows(struct walk walk, const struct report *report,
+                     const struct view_options *options) {
     struct view view;
-    report_view_by(&view, report, by, choose_levels(&report->view, style, by));
-    struct walk walk = {tree, &view, style, 0};
-    if (style != PATHS_OF_REGIONS)
-        descend_run(&walk, report);
+    view_init(&view, report->profile, &report->run, options);
+    walk.view = &view;
     for (size_t row = 0; row < view.rows.count; row++)
         add_row(walk, row);
+    walk.tree->measured |= walk.takes_times ? view.times & KERNEL_TIMES : 0;
+    view_finish(&view);
+}
+
+/* Times belong to no array, so their paths end at the region or the kernel. */
+void path_tree_init(struct path_tree *tree, const struct report *report, enum path_style style) {
+    *tree = (struct path_tree){.steps.key_size = sizeof(struct path_step),
+                               .measured = report->view.totals.measured & ~(uint32_t)CODE_TIMES};
+    struct walk walk = {tree, NULL, style, 0, false};
+    if (style != PATHS_OF_REGIONS)
+        descend_run(&walk, report);
+    struct view_options options = report->view.options;
+    options.by_count = choose_levels(&report->view, style, options.by);
+    add_rows(walk, report, &options);
+    const size_t levels = options.by_count;
+    options.by_count = 0;
+    for (size_t i = 0; i < levels; i++) {
+        if (options.by[i] == BY_REGION || options.by[i] == BY_KERNEL)
+            options.by[options.by_count++] = options.by[i];
+    }
+    options.has_times = walk.takes_times = true;
+    if (options.by_count > 0)
+        add_rows(walk, report, &options);
     /* Readers refuse a tree without nodes. */
     if (interner_count(&tree->steps) == 0)
         descend(&walk, "(no region)", NULL, 0);
-    view_finish(&view);
 }
 
 void path_tree_finish(struct path_tree *tree) {
@@ -136,7 +161,7 @@ void path_tree_finish(struct path_tree *tree) {
 
 enum metric first_nonzero_metric(const struct metrics *totals) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric != METRIC_ROUND_TRIPS && is_measured(totals, metric) &&
+        if (metric != METRIC_ROUND_TRIPS && !is_code_time(metric) && is_measured(totals, metric) &&
             totals->value[metric] > 0)
             return metric;
     }

@@ -13,6 +13,7 @@ struct path_step {
 };
 
 struct path_tree {
+    uint32_t measured; /* the metrics that its figures have */
     struct interner strings;
     struct interner steps; /* parents come before their children */
     struct map figures;    /* step -> the metrics of the paths that end there */

@@ -52,10 +52,10 @@ static uint32_t string_index(struct encoder *encoder, const char *string) {
 }
 
 /* pprof sums its samples, which round trips do not allow. */
-static void add_sample_types(struct encoder *encoder, const struct view *view) {
+static void add_sample_types(struct encoder *encoder, const struct view *view, uint32_t measured) {
     static const char *const units[] = {
         [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds"};
-    encoder->metrics = view->totals.measured & ~(1U << METRIC_ROUND_TRIPS);
+    encoder->metrics = measured & ~(1U << METRIC_ROUND_TRIPS | REGION_TIMES);
     const enum metric wanted = view->options.sort == METRIC_COUNT
                                    ? first_nonzero_metric(&view->totals)
                                    : view->options.sort;
@@ -168,7 +168,7 @@ static void write_pprof(FILE *out, const struct report *report, void *context) {
     struct encoder encoder = {0};
     struct path_tree tree;
     path_tree_init(&tree, report, PATHS_OF_LINES);
-    add_sample_types(&encoder, &report->view);
+    add_sample_types(&encoder, &report->view, tree.measured);
     add_mapping(&encoder, &report->run);
     for (uint32_t id = 1; id <= interner_count(&tree.steps); id++) {
         add_location(&encoder, &tree, id);

@@ -16,10 +16,11 @@ static struct region_node *node_for(struct map *nodes, struct region_node *root,
     const uint32_t outer = parent_of(view, region);
     struct region_node *const parent = outer ? node_for(nodes, root, view, outer, row) : root;
     node = allocate(1, sizeof *node);
-    *node = (struct region_node){.region = region,
-                                 .depth = outer ? parent->depth + 1 : 0,
-                                 .first_row = row,
-                                 .exclusive.measured = view->totals.measured};
+    *node =
+        (struct region_node){.region = region,
+                             .depth = outer ? parent->depth + 1 : 0,
+                             .first_row = row,
+                             .exclusive.measured = view->totals.measured & ~(uint32_t)CODE_TIMES};
     map_put_pointer(nodes, region, node);
     VECTOR_PUSH(&parent->children, node);
     return node;

@@ -141,16 +141,18 @@ static struct metric_columns add_metric_columns(struct text_table *table, const 
     static const struct {
         enum metric metric;
         unsigned expendability;
-    } usual[] = {{METRIC_HTOD_BYTES, 0},       {METRIC_DTOH_BYTES, 1},  {METRIC_DTOD_BYTES, 3},
-                 {METRIC_ROUND_TRIPS, 4},      {METRIC_GPU_FAULTS, 6},  {METRIC_CPU_FAULTS, 7},
-                 {METRIC_THRASHING_EVENTS, 8}, {METRIC_GPU_STALL_NS, 2}};
+    } usual[] = {{METRIC_HTOD_BYTES, 0},       {METRIC_DTOH_BYTES, 1},   {METRIC_DTOD_BYTES, 3},
+                 {METRIC_ROUND_TRIPS, 4},      {METRIC_GPU_FAULTS, 6},   {METRIC_CPU_FAULTS, 7},
+                 {METRIC_THRASHING_EVENTS, 8}, {METRIC_GPU_STALL_NS, 2}, {METRIC_GPU_TIME_NS, 1},
+                 {METRIC_LAUNCHES, 5}};
     struct metric_columns columns = {0};
     bool shows_sort = view->options.sort == METRIC_COUNT;
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         const enum metric metric = usual[i].metric;
         const bool is_sort = metric == view->options.sort;
         const bool is_empty = view->totals.value[metric] == 0;
-        if (metric == METRIC_DTOD_BYTES && is_empty && !is_sort)
+        if (is_code_time(metric) ? !(view->times >> metric & 1)
+                                 : metric == METRIC_DTOD_BYTES && is_empty && !is_sort)
             continue;
         shows_sort |= is_sort;
         table_add_figures(table, metric_header(metric),

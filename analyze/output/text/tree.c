@@ -14,20 +14,23 @@ struct tree_column {
 };
 
 struct tree_columns {
-    struct tree_column items[10];
+    struct tree_column items[14];
     size_t count;
 };
 
 static struct tree_columns columns_for(const struct view *view) {
-    struct tree_columns columns = {{{"INCL TO GPU", METRIC_HTOD_BYTES, true, 0},
-                                    {"TO HOST", METRIC_DTOH_BYTES, true, 1},
-                                    {"STALL", METRIC_GPU_STALL_NS, true, 2},
-                                    {"EXCL TO GPU", METRIC_HTOD_BYTES, false, 0},
-                                    {"TO HOST", METRIC_DTOH_BYTES, false, 3},
-                                    {"STALL", METRIC_GPU_STALL_NS, false, 4},
-                                    {"GPU FLT", METRIC_GPU_FAULTS, false, 6},
-                                    {"CPU FLT", METRIC_CPU_FAULTS, false, 7}},
-                                   8};
+    static const struct tree_column usual[] = {
+        {"INCL TO GPU", METRIC_HTOD_BYTES, true, 0}, {"TO HOST", METRIC_DTOH_BYTES, true, 1},
+        {"STALL", METRIC_GPU_STALL_NS, true, 2},     {"EXCL TO GPU", METRIC_HTOD_BYTES, false, 0},
+        {"TO HOST", METRIC_DTOH_BYTES, false, 3},    {"STALL", METRIC_GPU_STALL_NS, false, 4},
+        {"GPU FLT", METRIC_GPU_FAULTS, false, 6},    {"CPU FLT", METRIC_CPU_FAULTS, false, 7},
+        {"GPU TIME", METRIC_GPU_TIME_NS, true, 2},   {"WALL", METRIC_WALL_NS, false, 1},
+        {"ENTRIES", METRIC_ENTRIES, false, 5}};
+    struct tree_columns columns = {0};
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        if (!is_code_time(usual[i].metric) || view->times >> usual[i].metric & 1)
+            columns.items[columns.count++] = usual[i];
+    }
     const enum metric extras[] = {view->totals.value[METRIC_DTOD_BYTES] ? METRIC_DTOD_BYTES
                                                                         : METRIC_COUNT,
                                   view->options.sort};
@@ -92,7 +95,8 @@ void write_region_tree(FILE *out, const struct report *report) {
         add_node(&table, report, &columns, tree.nodes.items[i]);
     region_tree_finish(&tree);
     if (rows_shown(report) < report->view.rows.count) {
-        const struct metrics rest = add_rest_row(&table, report, 1);
+        struct metrics rest = add_rest_row(&table, report, 1);
+        rest.measured &= ~(uint32_t)REGION_TIMES;
         add_figures(&table, &columns, NULL, &rest);
     }
     table_write(out, &table, &report->presentation);
