@@ -97,5 +97,5 @@ def test_pools_are_recorded_once_without_correlation_ids(correlation):
     assert log.values("allocate", "bytes") == [n * HOST_BYTES for n in (1, 1, 2, 3)]
     assert log.values("free", "serial") == [s for s in log.values("allocate", "serial") if s]
     ledger = recording.ledger.by("owner")
-    assert traffic(recording) == [
-(HOST_BYTES, 0),(n * HOST_BYTES, ledger[n]["htod_bytes"]) for n in (1, 2, 3)]
+    managed = [(n * HOST_BYTES, ledger[n]["htod_bytes"]) for n in (1, 2, 3)]
+    assert traffic(recording) == [(HOST_BYTES, 0), *managed]

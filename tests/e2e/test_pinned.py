@@ -5,7 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, HAS_REAL_DRIVER, ROOT, SANITIZED, UM_RECORD, dump, note_codes, report, run
+from harness import (
+    BUILD,
+    HAS_REAL_DRIVER,
+    ROOT,
+    SANITIZED,
+    UM_RECORD,
+    dump,
+    note_codes,
+    report,
+    run,
+)
 from node_hosts import needs_own_malloc
 from simulated import SIM_BIN, record, record_workload, sim_env, simulate
 
