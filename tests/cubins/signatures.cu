@@ -1,4 +1,4 @@
-/* Kernels with a spread of signatures. Built with SIZES, it prints the compiler's own sizeof of
+/* Kernels with a spread of signatures. Built without nvcc, it prints the compiler's own sizeof of
  * each kernel's parameters instead. */
 #include <cstddef>
 #include <cstdio>
@@ -17,7 +17,7 @@ struct alignas(16) Aligned {
 struct Empty {};
 template <size_t N> struct Bytes { void *p[N / 8]; };
 
-#ifdef SIZES
+#ifndef __CUDACC__
 template <class... T> int print(const char *name) {
     std::printf("%s", name);
     (std::printf(" %zu", sizeof(T)), ...);

@@ -12,7 +12,7 @@ ARCHITECTURES = ("sm_80", "sm_90", "sm_100")
 @functools.cache
 def sizes_by_the_compiler():
     program = scratch_folder() / "sizes"
-    run("c++", "-std=c++17", "-DSIZES", "-xc++", SOURCE, "-o", program)
+    run("c++", "-std=c++17", "-xc++", SOURCE, "-o", program)
     lines = map(str.split, run(program).stdout.splitlines())
     return {name: [int(size) for size in sizes] for name, *sizes in lines}
 

@@ -21,13 +21,14 @@ FOREIGN_PREFIXES = (
     *("SLURM_", "OMPI_COMM", "PMI_", "PMIX_", "PALS_", "FLUX_", "MAKEFLAGS", "MAKELEVEL"),
 )
 
-# A real driver's files, and not the simulator, would decide whether malloc memory is tracked.
-HAS_REAL_DRIVER = Path("/proc/driver/nvidia/version").exists()
+# Whether um-record is left to decide about malloc memory. A real driver's files would overrule the
+# simulator, and a sanitized collector cannot serve the allocator hooks in a plain program.
+TRACKS_BY_DEFAULT = not SANITIZED and not Path("/proc/driver/nvidia/version").exists()
 
 
 def environment(extra=None):
     clean = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN_PREFIXES)}
-    if HAS_REAL_DRIVER and "UMPROF_SYSTEM_MEMORY" not in (extra or {}):
+    if not TRACKS_BY_DEFAULT and "UMPROF_SYSTEM_MEMORY" not in (extra or {}):
         clean["UMPROF_NO_SYSTEM_MEMORY"] = "1"
     return clean | {k: str(v) for k, v in (extra or {}).items()}
 

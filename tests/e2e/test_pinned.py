@@ -1,11 +1,12 @@
 """Pinned memory, malloc memory that is tracked by default, and what using them in place costs."""
 
+import ctypes.util
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from harness import (
+from harness import BUILD, ROOT, TRACKS_BY_DEFAULT, UM_RECORD, dump, note_codes, report, run
     BUILD,
     HAS_REAL_DRIVER,
     ROOT,
@@ -28,7 +29,7 @@ COHERENT = {"SIM_COHERENT": 1}
 HOOKS = "libumprof-system.so"
 
 asks_the_simulator = pytest.mark.skipif(
-    HAS_REAL_DRIVER, reason="the real driver's files would decide"
+    not TRACKS_BY_DEFAULT, reason="a real driver or a sanitizer would decide"
 )
 
 
@@ -133,7 +134,6 @@ def test_malloc_is_tracked_where_the_gpu_can_use_it(options, env, is_tracked):
 
 
 @asks_the_simulator
-@needs_own_malloc
 def test_the_default_finds_an_array_that_stays_on_the_host():
     recording = record_workload("remote_resident", env=COHERENT)
     assert rows_of(report(recording.logs))["table"]["kind"] == "system"
@@ -141,13 +141,11 @@ def test_the_default_finds_an_array_that_stays_on_the_host():
 
 
 @asks_the_simulator
-@needs_own_malloc
 def test_the_default_adds_no_note_to_a_program_without_large_blocks():
     assert note_codes(report(record_workload("ping_pong", env=COHERENT).logs)) == {"remote-access"}
 
 
 @asks_the_simulator
-@pytest.mark.skipif(SANITIZED, reason="these hosts have sanitizers of their own")
 @pytest.mark.parametrize("sanitizer", ["address", "leak", "thread"])
 def test_the_default_leaves_a_sanitized_program_alone(sanitizer):
     program = BUILD / f"tests/hosts/sanitized_{sanitizer}"
@@ -155,6 +153,17 @@ def test_the_default_leaves_a_sanitized_program_alone(sanitizer):
     recorded = record(program, env=COHERENT, options=["--quiet"], status=None).result
     assert (recorded.returncode, recorded.stdout) == (alone.returncode, alone.stdout)
     assert "umprof" not in recorded.stderr
+
+
+@asks_the_simulator
+@pytest.mark.parametrize("name", ["jemalloc", "asan"])
+def test_the_default_works_behind_a_preloaded_allocator(name):
+    library = ctypes.util.find_library(name)
+    if not library:
+        pytest.skip(f"lib{name} is not installed")
+    env = {"LD_PRELOAD": library, "ASAN_OPTIONS": "detect_leaks=0", **COHERENT}
+    kinds = {row["kind"] for row in report(record(PINNING, env=env).logs)["rows"]}
+    assert kinds == ({"pinned", "system"} if name == "jemalloc" else {"pinned"})
 
 
 @asks_the_simulator
