@@ -9,7 +9,7 @@ $(ANALYZE_OBJECTS): UM_CFLAGS += -fvisibility=hidden -fno-tree-slp-vectorize
 # libiberty's demangler takes the long names that Kokkos makes; the C++ library's is the fallback.
 HAVE_LIBIBERTY ?= $(filter /%,$(shell $(CC) -print-file-name=libiberty.a))
 SYMBOL_LIBS = -ldw -lelf -lnettle -lz -ldl $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
-ANALYZE_LIBS = -lsqlite3 $(SYMBOL_LIBS)
+ANALYZE_LIBS = -lsqlite3 -lm $(SYMBOL_LIBS)
 $(call objects,analyze/symbols/demangle.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
 
 MPICC ?= $(shell command -v mpicc)

@@ -9,7 +9,8 @@ enum cure {
     CURE_UNKNOWN,
     CURE_PREFETCHES, /* it still moves, but in bulk */
     CURE_REMOVES,
-    CURE_AT_BEST_REMOVES, /* it may not apply, or has a cost of its own that the log cannot tell */
+    CURE_AT_BEST_REMOVES, /* it has a cost of its own that the log cannot tell, so it may gain
+                             nothing */
 };
 
 /* R(NAME, id, cure). The ids are public. */
@@ -22,19 +23,19 @@ enum cure {
     R(REMOVE_PREFETCH, "remove-prefetch", REMOVES) \
     R(KEEP_ON_HOST, "keep-on-host", AT_BEST_REMOVES) \
     R(KEEP_ON_GPU, "keep-on-gpu", AT_BEST_REMOVES) \
-    R(READ_MOSTLY, "read-mostly", AT_BEST_REMOVES) \
+    R(READ_MOSTLY, "read-mostly", REMOVES) \
     R(REMOVE_ADVICE, "remove-advice", AT_BEST_REMOVES) \
     R(USE_PINNED, "use-pinned", AT_BEST_REMOVES) \
-    R(USE_DEVICE, "use-device", AT_BEST_REMOVES) \
-    R(USE_HOST, "use-host", AT_BEST_REMOVES) \
-    R(COPY_EXPLICITLY, "copy-explicitly", AT_BEST_REMOVES) \
+    R(USE_DEVICE, "use-device", REMOVES) \
+    R(USE_HOST, "use-host", REMOVES) \
+    R(COPY_EXPLICITLY, "copy-explicitly", REMOVES) \
     R(POOL, "pool", REMOVES) \
     R(HOIST, "hoist", REMOVES) \
     R(PAD, "pad", AT_BEST_REMOVES) \
     R(MOVE_STEP, "move-step", REMOVES) \
     R(SPLIT_BY_GPU, "split-by-gpu", AT_BEST_REMOVES) \
-    R(FREE_DEVICE_MEMORY, "free-device-memory", AT_BEST_REMOVES) \
-    R(ONE_GPU_PER_RANK, "one-gpu-per-rank", AT_BEST_REMOVES)
+    R(FREE_DEVICE_MEMORY, "free-device-memory", REMOVES) \
+    R(ONE_GPU_PER_RANK, "one-gpu-per-rank", REMOVES)
 /* clang-format on */
 
 #define DECLARE_REMEDY(NAME, ...) REMEDY_##NAME,

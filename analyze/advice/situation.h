@@ -41,7 +41,8 @@ struct platform {
     uint32_t cuda_major; /* 0 where it could be either side of 13 */
     bool is_coherent;
     enum answer host_maps_gpu;
-    bool hides_advice; /* the input does not show which advice is given */
+    bool hides_advice;        /* the input does not show which advice is given */
+    bool hides_first_touches; /* it has no GPU faults */
     bool has_gpu_for_each_rank;
     struct room room;
 };

@@ -6,6 +6,8 @@
 #include "analyze/attribute/mitigations.h"
 #include "analyze/attribute/residency.h"
 #include "analyze/attribute/times.h"
+#include "analyze/cost/comparison.h"
+#include "analyze/cost/steps.h"
 #include "analyze/pages/gaps.h"
 
 #include <stdlib.h>
@@ -57,8 +59,11 @@ static void leave_region(void *context, const struct left_region *left) {
     struct pass *const pass = context;
     const uint64_t start = MAX(left->start, pass->coverage.from);
     const uint64_t end = MIN(left->end, pass->coverage.to);
-    if (start < end || (left->start == start && left->end == end))
+    const bool is_whole = left->start == start && left->end == end;
+    if (start < end || is_whole)
         times_add_region(&pass->times, left->region, end - MIN(start, end));
+    if (is_whole)
+        repeats_add_region(&pass->scene.waits.repeats, left, step_of(&pass->scene));
 }
 
 static void apply_operation(struct pass *pass, const struct um_event *event) {
@@ -66,9 +71,11 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
         times_add_kernel(&pass->times, operations_code(&pass->scene.operations, &event->operation),
                          event->operation.duration);
     pages_begin_work(&pass->scene.allocations.pages, event->time);
-    recent_hints_wake(&pass->hints.recent, operations_start(&pass->scene.operations, event));
+    const uint64_t launch = operations_start(&pass->scene.operations, event);
+    recent_hints_wake(&pass->hints.recent, launch);
     waits_start_operation(&pass->scene.waits, event,
-                          catalog_gpu(&pass->scene.catalog, event->operation.device));
+                          catalog_gpu(&pass->scene.catalog, event->operation.device),
+                          operations_label(&pass->scene.operations, launch));
     if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->scene.accounts.is_paused) {
         pass->scene.catalog.process_values.explicit_bytes += event->operation.bytes;
         pass->scene.catalog.process_values.explicit_ns += event->operation.duration;
@@ -117,7 +124,7 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_LAUNCH:
         regions_see_caller(&pass->scene.regions, event->launch.thread);
-        pass->scene.operations.last_launch = event->time;
+        pass->scene.operations.last_launch = pass->scene.waits.repeats.last_launch = event->time;
         pass->scene.operations.last_launch_stack = event->launch.stack;
         break;
     case UM_EVENT_CALL:
@@ -179,6 +186,33 @@ static void record_room(const struct scene *scene) {
                     &(struct room_key){scene->device_memory.that_line}, &room);
 }
 
+/* What a process's repeats show, once they are all known. */
+struct hindsight {
+    struct launch_comparison comparison;
+    struct steps steps;
+};
+
+static void see_row(void *context, const struct code *code, const struct tally *tally) {
+    launch_comparison_see(&((struct hindsight *)context)->comparison, code, tally);
+}
+
+static void refine_row(void *context, const struct code *code, struct tally *tally) {
+    const struct hindsight *const hindsight = context;
+    launch_comparison_correct(&hindsight->comparison, code, tally);
+    steps_date(&hindsight->steps, code, tally);
+}
+
+static void close_book(struct scene *scene, const struct process_values *process) {
+    struct hindsight hindsight;
+    struct repeats *const repeats = &scene->waits.repeats;
+    launch_comparison_init(&hindsight.comparison, repeats, &scene->accounts.shortlist);
+    steps_init(&hindsight.steps, repeats, &scene->accounts.shortlist, process->kernels);
+    book_close(&scene->accounts.book, process, &(struct refiner){see_row, refine_row, &hindsight});
+    steps_finish(&hindsight.steps);
+    launch_comparison_finish(&hindsight.comparison);
+    repeats_finish(repeats);
+}
+
 static void pass_finish(struct pass *pass, const struct log_state *state,
                         const struct process_values *process) {
     waits_finish(&pass->scene.waits);
@@ -189,7 +223,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state,
     regions_finish(&pass->regions_ahead);
     owners_finish(&pass->scene.owners);
     allocation_map_finish(&pass->scene.allocations);
-    book_close(&pass->scene.accounts.book, process);
+    close_book(&pass->scene, process);
     record_room(&pass->scene);
     silence_finish(&pass->coverage.silence);
     device_memory_finish(&pass->scene.device_memory);

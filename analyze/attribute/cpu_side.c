@@ -271,6 +271,8 @@ static void count_fault(struct cpu_side *side, struct instance *owner, struct or
                                                MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1);
     tally->count++;
     tally->host_wait_ns += HOST_FAULT_NS;
+    tally->below_ns += guess_below(HOST_FAULT_NS);
+    tally->above_ns += guess_above(HOST_FAULT_NS);
     count_seen(side->scene, owner, UM_COUNTER_CPU_FAULT);
     if (side->scene->accounts.observer)
         observe_fault(side->scene, SEEN_CPU_FAULT, owner, origin, event);

@@ -68,6 +68,8 @@ void apply_throttling(struct mitigations *mitigations, const struct um_event *ev
               &(struct tally){.count = 1, .stall_ns = record->duration});
     count_seen(scene, owner, UM_COUNTER_THROTTLING);
     const uint64_t waited_ns = newly_throttled(mitigations, origin.gpu, event);
+    if (!is_host)
+        waits_add_throttle(&scene->waits, origin.gpu, waited_ns);
     if (owner->kind != KIND_UNATTRIBUTED)
         tally_add(accounts_flow(&scene->accounts, owner, origin, FLOW_THROTTLE, 0),
                   &(struct tally){.count = 1,

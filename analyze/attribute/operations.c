@@ -204,6 +204,11 @@ struct context_id operations_context_at(struct operations *operations, struct gp
     return context;
 }
 
+uint32_t operations_label(const struct operations *operations, uint64_t token) {
+    const struct launch *const launch = launch_at(operations, token);
+    return launch ? launch->place.log_label : 0;
+}
+
 uint64_t operations_queued(const struct operations *operations, uint64_t queue) {
     const uint64_t token = map_get(&operations->queues, queue).number;
     const struct launch *const launch = launch_at(operations, token);

@@ -65,6 +65,9 @@ static inline bool operations_is_copy(const struct operations *operations,
            accounts_context_of(operations->accounts, context).kernel == operations->copy_name;
 }
 
+/* The log's name of the Kokkos kernel that a token's launch was made in, or 0. */
+uint32_t operations_label(const struct operations *operations, uint64_t token);
+
 /* A token for the last launch so far on a stream, or 0 where its work has begun. */
 uint64_t operations_queued(const struct operations *operations, uint64_t queue);
 

@@ -137,7 +137,7 @@ static const char *dimension_choice(size_t i) {
 }
 
 static const char *metric_choice(size_t i) {
-    return i < METRIC_COUNT ? metric_name(i) : NULL;
+    return i <= RUN_DURATION ? limited_name(i) : NULL;
 }
 
 static const char *sort_choice(size_t i) {

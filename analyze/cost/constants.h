@@ -1,32 +1,38 @@
-/* Every figure of the cost model that a run does not measure itself. docs/savings.md has the model.
- * "Chosen" marks one that no measurement is behind yet. */
+/* Every figure of the cost model that a run does not measure itself, with its source. The programs
+ * are those of docs/savings.md. tests/bench/pairs.py holds what each of them measured, and checks
+ * the figures that are derived from that. */
 #ifndef UM_COST_CONSTANTS_H
 #define UM_COST_CONSTANTS_H
 
 enum {
-    /* A fault, where no line can be fitted to a run's own. Chosen; the simulator uses the same. */
-    GPU_FAULT_NS = 50000,
-    HOST_FAULT_NS = 20000,
-    /* No fault takes longer to reach the driver. Chosen. */
-    LATENCY_MAX_NS = 500000,
+    /* A fault, where no line can be fitted to a run's own: the geometric mean of the programs. */
+    GPU_FAULT_NS = 49000,
+    HOST_FAULT_NS = 111000,
+    /* Twice the slowest, which is the host's in v100-select. A longer pause is something else. */
+    LATENCY_MAX_NS = 1660000,
 
-    /* Copies that lie closer than this serve the same fault. Chosen. */
+    /* Copies that lie closer than this serve the same fault. They are just below the shortest
+     * pauses between faults, which are rtx3070-increment's: 25 us on the GPU, 17 us on the host. */
     GPU_BURST_GAP_NS = 20000,
     HOST_BURST_GAP_NS = 5000,
 
-    /* One call of cudaMemPrefetchAsync. Chosen. */
-    PREFETCH_CALL_NS = 10000,
-    /* Bytes a nanosecond. Over PCIe the driver's own work limits a prefetch, whatever the link:
-     * this is the fastest in the PCIe traces of docs/savings.md. A run whose copies pass the second
-     * figure, which is PCIe 5's, has a faster link. */
-    PCIE_PREFETCH_RATE = 14,
-    PCIE_RATE_MAX = 64,
-    /* A prefetch that only creates pages leaves one part in this many of their faults' time.
-       Chosen. */
-    CREATING_SHARE = 3,
+    /* One call of cudaMemPrefetchAsync that moves a page: the fastest mean of the three particle
+     * swarm runs on a V100 that are published in github.com/ADichoso/CSC612M_MP2. */
+    PREFETCH_CALL_NS = 127000,
+    /* Megabytes a second. Over PCIe the driver's own work limits a prefetch, whatever the link, and
+     * a100-add's is the fastest. A run whose copies pass PCIe 5's rate has a faster link. */
+    PCIE_PREFETCH_RATE = 15800,
+    PCIE_RATE_MAX = 64000,
+    /* Of the stall of a GPU's first touches, the part that v100-mc's prefetches did not save. */
+    CREATING_PERCENT = 30,
 
-    /* A wait under one part in this many of a long kernel hides behind other warps' work. Chosen.
-     */
+    /* A range reaches this far on each side of a fitted wait: the programs' worst miss, and a
+     * twentieth more. It reaches twice as far from a guess, and half as far from a measurement. */
+    RANGE_PERCENT = 190,
+
+    /* A wait under one part in this many of a long kernel hides behind other blocks' work. In
+     * v100-mc, prefetching waits of 1% to 3% gained nothing. No trace shows where that ends, so the
+     * high end of a range still holds them. */
     HIDDEN_SHARE = 20,
     LONG_KERNEL_NS = 10000000,
 };

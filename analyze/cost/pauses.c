@@ -1,3 +1,7 @@
+/* Bursts are sorted by size, in powers of two, and the line goes through each size's mean pause.
+ * It is the mean and not the median because a loop over several arrays faults on them in turn, and
+ * only one of those pauses holds the work. A size's few longest pauses are cut down to the next
+ * one, since the program may have done something else in them. */
 #include "analyze/cost/pauses.h"
 
 #include "analyze/base/memory.h"
@@ -6,69 +10,108 @@
 #include <string.h>
 
 enum {
-    OUTLIER_FACTOR = 4, /* times the usual work on a byte: the program did something else */
+    SIZES = 16,
+    OUTLIER_SHARE = 8, /* one pause in this many is cut, */
+    OUTLIERS_MAX = 3,  /* but no more than these of one size */
     POINTS_MIN = 4,
     STANDARD_ERRORS_MIN = 3, /* by which a fitted cost must stand clear of 0 */
 };
 
+/* x is a burst's bytes, and y its pause. */
 struct sums {
     double n, x, y, xx, xy, yy;
 };
 
-/* Leaves out the pauses that are far longer than `pace`, in nanoseconds a byte, explains. */
-static struct sums sums_of(const struct burst *bursts, size_t count, double pace) {
-    struct sums sums = {0};
+struct size {
+    size_t count;
+    double x, y, yy;
+    double longest[OUTLIERS_MAX + 1];
+};
+
+static void add_burst(struct size *size, const struct burst *burst) {
+    double pause = (double)burst->pause_ns;
+    size->count++;
+    size->x += (double)burst->bytes;
+    size->y += pause;
+    size->yy += pause * pause;
+    for (size_t i = 0; i <= OUTLIERS_MAX; i++) {
+        const double longer = MAX(size->longest[i], pause);
+        pause = MIN(size->longest[i], pause);
+        size->longest[i] = longer;
+    }
+}
+
+static void add_size(struct sums *sums, struct size size) {
+    const size_t cut = MIN((size.count + OUTLIER_SHARE - 2) / OUTLIER_SHARE, OUTLIERS_MAX);
+    for (size_t i = 0; i < cut; i++) {
+        size.y -= size.longest[i] - size.longest[cut];
+        size.yy -= size.longest[i] * size.longest[i] - size.longest[cut] * size.longest[cut];
+    }
+    const double mean_x = size.x / (double)size.count;
+    *sums =
+        (struct sums){sums->n + (double)size.count, sums->x + size.x,           sums->y + size.y,
+                      sums->xx + mean_x * size.x,   sums->xy + mean_x * size.y, sums->yy + size.yy};
+}
+
+static struct sums sums_of(const struct burst *bursts, size_t count) {
+    struct size sizes[SIZES] = {0};
     for (size_t i = 0; i < count; i++) {
-        const double x = (double)bursts[i].bytes;
-        const double y = (double)bursts[i].pause_ns;
-        if (y <= LATENCY_MAX_NS + OUTLIER_FACTOR * pace * x)
-            sums = (struct sums){sums.n + 1,      sums.x + x,      sums.y + y,
-                                 sums.xx + x * x, sums.xy + x * y, sums.yy + y * y};
+        const uint64_t grains = (MAX(bursts[i].bytes, 1) - 1) / GRAIN_SIZE;
+        add_burst(&sizes[MIN(63 - __builtin_clzll(2 * grains + 1), SIZES - 1)], &bursts[i]);
+    }
+    struct sums sums = {0};
+    for (size_t i = 0; i < SIZES; i++) {
+        if (sizes[i].count > 0)
+            add_size(&sums, sizes[i]);
     }
     return sums;
 }
 
 /* Least squares. It fails where the sizes are too alike, or the pauses too scattered, to tell the
- * two apart. */
+ * fault from the work. */
 static bool fit_latency(const struct burst *bursts, size_t count, uint64_t *latency_ns) {
-    struct sums sums = sums_of(bursts, count, (double)UINT64_MAX);
-    for (double before = sums.n + 1; sums.n >= POINTS_MIN && sums.n < before;) {
-        before = sums.n;
-        sums = sums_of(bursts, count, sums.y / MAX(sums.x, 1));
-    }
+    if (count < POINTS_MIN)
+        return false;
+    const struct sums sums = sums_of(bursts, count);
     const double spread = sums.n * sums.xx - sums.x * sums.x;
-    if (sums.n < POINTS_MIN || 10 * spread <= sums.x * sums.x)
+    if (10 * spread <= sums.x * sums.x)
         return false;
     const double slope = MAX((sums.n * sums.xy - sums.x * sums.y) / spread, 0);
     const double intercept = (sums.y - slope * sums.x) / sums.n;
     const double scatter = (sums.yy - intercept * sums.y - slope * sums.xy) / (sums.n - 2);
     const double variance = scatter * sums.xx / spread; /* of the intercept */
-    if (intercept <= 0 || intercept > LATENCY_MAX_NS ||
+    if (intercept < 1 || intercept > LATENCY_MAX_NS ||
         intercept * intercept < variance * STANDARD_ERRORS_MIN * STANDARD_ERRORS_MIN)
         return false;
     *latency_ns = (uint64_t)intercept;
     return true;
 }
 
-/* Where many threads fault at once, some are always waiting, so all of a short pause is lost. */
+static void add_unfitted(struct pauses *pauses, const struct pace *pace, uint64_t pause_ns) {
+    if (pauses->latency_ns > 0)
+        pauses->fitted_ns += MIN(pause_ns, pauses->latency_ns);
+    else
+        pauses->guessed_ns += MIN(pause_ns, pace->latency_ns);
+}
+
+/* Where many threads fault at once, some are always waiting, so all of a pause is lost. */
 static void settle_window(struct pauses *pauses, const struct pace *pace) {
     size_t parallel = 0;
     for (size_t i = 0; i < pauses->count; i++)
         parallel += pauses->bursts[i].is_parallel;
     const bool is_parallel = 2 * parallel > pauses->count;
     if (!is_parallel && fit_latency(pauses->bursts, pauses->count, &pauses->latency_ns)) {
-        pauses->has_fit = true;
         pauses->fitted_ns += pauses->count * pauses->latency_ns;
         pauses->count = 0;
     }
     for (size_t i = 0; i < pauses->count; i++) {
         const uint64_t pause_ns = pauses->bursts[i].pause_ns;
-        if (is_parallel && pause_ns <= LATENCY_MAX_NS)
+        if (!is_parallel)
+            add_unfitted(pauses, pace, pause_ns);
+        else if (pause_ns <= LATENCY_MAX_NS)
             pauses->fitted_ns += pause_ns;
-        else if (pauses->has_fit)
-            pauses->fitted_ns += MIN(pause_ns, pauses->latency_ns);
         else
-            pauses->guessed_ns += MIN(pause_ns, pace->latency_ns);
+            pauses->guessed_ns += LATENCY_MAX_NS;
     }
     pauses->count = 0;
 }
@@ -95,12 +138,9 @@ void pauses_close(struct pauses *pauses, const struct pace *pace) {
         return;
     pauses->busy_ns += pauses->end - pauses->start;
     settle_window(pauses, pace);
-    if (pauses->has_fit)
-        pauses->fitted_ns += pauses->latency_ns;
-    else
-        pauses->guessed_ns += pace->latency_ns;
+    add_unfitted(pauses, pace, UINT64_MAX);
 }
 
 void pauses_reset(struct pauses *pauses) {
-    memset(pauses, 0, offsetof(struct pauses, bursts));
+    memset(pauses, 0, offsetof(struct pauses, latency_ns));
 }

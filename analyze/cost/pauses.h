@@ -26,10 +26,9 @@ struct pauses {
     uint64_t busy_ns;     /* inside bursts */
     uint64_t fitted_ns;   /* between them, and due to faults */
     uint64_t guessed_ns;  /* likewise, where no line could be fitted */
-    uint64_t latency_ns;  /* of the last fit */
-    bool has_fit;
     bool is_open;
     size_t count;
+    uint64_t latency_ns; /* of the last fit, which outlasts a reset; 0 before any */
     struct burst bursts[BURSTS_FITTED];
 };
 

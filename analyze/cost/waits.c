@@ -1,6 +1,5 @@
 #include "analyze/cost/waits.h"
 
-#include "analyze/cost/constants.h"
 #include "analyze/owners/allocation_map.h"
 
 #include <stdlib.h>
@@ -25,33 +24,87 @@ static inline void add_to_bulk(struct bulk *bulk, const struct um_migration *rec
 }
 
 static uint64_t prefetch_time(const struct bulk *bulk, uint64_t bytes) {
-    const double rate = (double)bulk->bytes / (double)MAX(bulk->ns, 1);
-    const double ns =
-        (double)bytes / (rate > PCIE_RATE_MAX || rate <= 0 ? MAX(rate, PCIE_PREFETCH_RATE)
-                                                           : MIN(rate, PCIE_PREFETCH_RATE));
-    return (uint64_t)MIN(ns, (double)INT64_MAX);
+    const double copy_rate = 1000 * (double)bulk->bytes / (double)MAX(bulk->ns, 1);
+    const double rate = copy_rate > PCIE_RATE_MAX ? copy_rate
+                        : copy_rate > 0           ? MIN(copy_rate, PCIE_PREFETCH_RATE)
+                                                  : PCIE_PREFETCH_RATE;
+    return (uint64_t)MIN(1000 * (double)bytes / rate, (double)INT64_MAX);
 }
 
-/* A recorded stall is a floor, since a fault waits a while before the driver sees it. */
-static uint64_t wait_of(const struct stretch *stretch) {
-    const struct pauses *const pauses = &stretch->pauses;
-    uint64_t wait_ns =
-        pauses->busy_ns + pauses->fitted_ns + (stretch->stall_ns ? 0 : pauses->guessed_ns);
-    const uint64_t operations_ns = stretch->operations_end - stretch->operations_start;
-    if (pauses->first_start >= stretch->operations_start && pauses->end <= stretch->operations_end)
-        wait_ns = MIN(wait_ns, operations_ns);
-    return MAX(wait_ns, stretch->stall_ns);
-}
-
+/* What holds for all the shares of a stretch. */
 struct verdict {
-    uint64_t extra_ns; /* the wait beyond the owners' own copy time */
+    uint64_t wait_ns;
+    uint64_t extra_ns;      /* the wait beyond the owners' own copy time */
+    double lowest, highest; /* the ends of its range, as multiples of it */
+    double own_share;       /* the part that is not another GPU's wait too */
     bool is_hidden;
 };
 
-/* One call covers an allocation, with all of its pieces. */
+/* A recorded stall is a floor, since a fault waits a while before the driver sees it. The time in
+ * which all the bursts lie is a ceiling: a GPU's operations, or the host's gap between two. */
+static struct verdict estimate(const struct stretch *stretch, const struct pace *pace,
+                               uint64_t start, uint64_t end) {
+    const struct pauses *const pauses = &stretch->pauses;
+    const uint64_t guessed_ns = stretch->stall_ns ? 0 : pauses->guessed_ns;
+    const uint64_t ceiling_ns =
+        pauses->is_open && pauses->first_start >= start && pauses->end <= end ? end - start
+                                                                              : INT64_MAX;
+    const uint64_t wait_ns =
+        MAX(MIN(pauses->busy_ns + pauses->fitted_ns + guessed_ns, ceiling_ns), stretch->stall_ns);
+    const double range = RANGE_PERCENT / 100.0;
+    const double guessed_share =
+        (double)guessed_ns / (double)MAX(guessed_ns + pauses->fitted_ns, 1);
+    const double reach = range + (range * range - range) * guessed_share;
+    /* Where the guessed faults could have been slow enough to fill all that time, they may have. */
+    const bool may_fill = ceiling_ns / LATENCY_MAX_NS < guessed_ns / pace->latency_ns;
+    const double most = (double)ceiling_ns / (double)MAX(wait_ns, 1);
+    return (struct verdict){wait_ns, wait_ns - MIN(wait_ns, stretch->all.busy_ns), 1 / reach,
+                            MAX(may_fill ? most : MIN(reach, most), 1), .own_share = 1};
+}
+
+static struct spell spell_of(const struct stretch *stretch, uint64_t wait_ns) {
+    const struct pauses *const pauses = &stretch->pauses;
+    if (stretch->operations_end > 0)
+        return (struct spell){stretch->operations_start, stretch->operations_end, wait_ns};
+    return (struct spell){pauses->first_start, MAX(pauses->end, pauses->first_start + wait_ns),
+                          wait_ns};
+}
+
+static struct spell latest_spell(const struct stretch *stretch) {
+    const struct pauses *const pauses = &stretch->pauses;
+    const uint64_t copying_ns = pauses->busy_ns + pauses->fitted_ns + pauses->guessed_ns +
+                                (pauses->count + pauses->is_open) * GPU_FAULT_NS;
+    const uint64_t wait_ns =
+        stretch->earlier_waits_ns + stretch->idle_stall_ns + MAX(stretch->stall_ns, copying_ns);
+    return wait_ns > 0 ? spell_of(stretch, wait_ns) : stretch->last_spell;
+}
+
+/* GPUs that work at the same time hold the program up only by the longest of their waits. Each
+ * keeps its share of that, for the part of its time in which another one worked and waited too. */
+static double share_among_gpus(const struct waits *waits, const struct stretch *stretch,
+                               struct spell own) {
+    double together = 0, others_ns = 0, longest_ns = 0;
+    for (size_t i = 0; i < waits->gpus.count; i++) {
+        const struct spell other = latest_spell(waits->gpus.items[i]);
+        const uint64_t start = MAX(own.start, other.start), end = MIN(own.end, other.end);
+        if (waits->gpus.items[i] == stretch || end <= start)
+            continue;
+        const double wait_ns =
+            (double)other.wait_ns * (double)(end - start) / (double)(other.end - other.start);
+        together = MAX(together, (double)(end - start) / (double)(own.end - own.start));
+        others_ns += wait_ns;
+        longest_ns = MAX(longest_ns, wait_ns);
+    }
+    const double own_ns = (double)own.wait_ns * together;
+    return others_ns > 0 ? 1 - together * (1 - MAX(own_ns, longest_ns) / (own_ns + others_ns)) : 1;
+}
+
+/* One call covers an allocation, with all of its pieces. An inferred one is only a block so far. */
 static uint64_t time_of_calls(struct instance *owner, uint64_t bytes, uint64_t all_bytes) {
     const struct instance *const root = root_of(owner);
-    return prorate(PREFETCH_CALL_NS, bytes, MIN(root->end - root->base, all_bytes));
+    return prorate(PREFETCH_CALL_NS, bytes,
+                   root->kind == KIND_INFERRED ? all_bytes
+                                               : MIN(root->end - root->base, all_bytes));
 }
 
 static void settle_share(struct waits *waits, const struct stretch *stretch,
@@ -66,34 +119,43 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
     const uint64_t call_ns = time_of_calls(share.owner, own.bytes, all->bytes);
     const uint64_t left_ns =
         own.bytes ? call_ns + prefetch_time(is_host ? &waits->to_host : &waits->to_gpu, own.bytes)
-                  : wait_ns / CREATING_SHARE;
-    const uint64_t spared_ns = wait_ns - MIN(wait_ns, left_ns);
-    if (is_host)
-        tally_add(&entry->tally,
-                  &(struct tally){.host_wait_ns = wait_ns, .host_spared_ns = spared_ns});
-    else if (verdict->is_hidden)
-        entry->tally.hidden_ns += wait_ns;
-    else
-        tally_add(&entry->tally,
-                  &(struct tally){.gpu_wait_ns = wait_ns, .gpu_spared_ns = spared_ns});
+                  : prorate(wait_ns, CREATING_PERCENT, 100);
+    const double lost_ns = (double)MIN(wait_ns, INT64_MAX / 8) * verdict->own_share;
+    const double spared_ns =
+        (double)MIN(wait_ns - MIN(wait_ns, left_ns), INT64_MAX / 8) * verdict->own_share;
+    struct tally *const tally = &entry->tally;
+    if (verdict->is_hidden) {
+        tally->hidden_ns += (uint64_t)lost_ns;
+    } else {
+        *(is_host ? &tally->host_wait_ns : &tally->gpu_wait_ns) += (uint64_t)lost_ns;
+        *(is_host ? &tally->host_spared_ns : &tally->gpu_spared_ns) += (uint64_t)spared_ns;
+        tally->below_ns += (uint64_t)(lost_ns * (1 - verdict->lowest));
+        tally->above_ns += (uint64_t)(lost_ns * (verdict->highest - 1));
+    }
     entry->pending = (struct pending){0};
     release_instance(waits->accounts, share.owner);
 }
 
 static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) {
     if (stretch->all.bytes == 0 && stretch->shares.count == 0) {
+        stretch->earlier_waits_ns += stretch->stall_ns + stretch->idle_stall_ns;
         stretch->stall_ns = stretch->idle_stall_ns = 0;
         return;
     }
-    pauses_close(&stretch->pauses, stretch == &waits->host ? &host_pace : &gpu_pace);
-    const uint64_t wait_ns = wait_of(stretch);
-    stretch->earlier_waits_ns += wait_ns + stretch->idle_stall_ns;
-    const uint64_t until = MIN(time, stretch->kernels_end);
-    const uint64_t running_ns = until - MIN(until, stretch->kernels_start);
-    const struct verdict verdict = {.extra_ns = wait_ns - MIN(wait_ns, stretch->all.busy_ns),
-                                    .is_hidden =
-                                        running_ns >= LONG_KERNEL_NS &&
-                                        stretch->earlier_waits_ns < running_ns / HIDDEN_SHARE};
+    const bool is_host = stretch == &waits->host;
+    pauses_close(&stretch->pauses, is_host ? &host_pace : &gpu_pace);
+    struct verdict verdict =
+        is_host ? estimate(stretch, &host_pace, waits->idle_since, MIN(time, INT64_MAX))
+                : estimate(stretch, &gpu_pace, stretch->operations_start, stretch->operations_end);
+    if (!is_host) {
+        stretch->earlier_waits_ns += verdict.wait_ns + stretch->idle_stall_ns;
+        stretch->last_spell = spell_of(stretch, stretch->earlier_waits_ns);
+        verdict.own_share = share_among_gpus(waits, stretch, stretch->last_spell);
+        const uint64_t until = MIN(time, stretch->kernels_end);
+        const uint64_t running_ns = until - MIN(until, stretch->kernels_start);
+        verdict.is_hidden = stretch->can_hide && running_ns >= LONG_KERNEL_NS &&
+                            stretch->earlier_waits_ns < running_ns / HIDDEN_SHARE;
+    }
     for (size_t i = 0; i < stretch->shares.count; i++)
         settle_share(waits, stretch, &verdict, stretch->shares.items[i]);
     stretch->shares.count = stretch->load = 0;
@@ -112,6 +174,8 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
         return;
     if (waiting == SIDE_GPU && waits->host.all.bytes > 0)
         settle(waits, &waits->host, event->time);
+    if (waiting == SIDE_HOST)
+        waits->repeats.last_host_wait = event->time;
     struct stretch *const stretch = waits_stretch(waits, waiting, gpu);
     const bool is_faulted = record->cause == UM_CAUSE_FAULT;
     pauses_add(&stretch->pauses, waiting == SIDE_HOST ? &host_pace : &gpu_pace, event->time,
@@ -128,17 +192,29 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
 void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
                      bool has_moved) {
     struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
+    waits->repeats.has_stalls = true;
     stretch->stall_ns += has_moved ? stall_ns : 0;
     stretch->idle_stall_ns += has_moved ? 0 : stall_ns;
     if (stretch->load >= LOAD_MAX)
         settle(waits, stretch, end);
 }
 
-static void end_stretch(struct waits *waits, struct stretch *stretch, uint64_t time) {
+void waits_add_throttle(struct waits *waits, struct gpu_slot gpu, uint64_t wait_ns) {
+    waits_stretch(waits, SIDE_GPU, gpu)->earlier_waits_ns += wait_ns;
+}
+
+static void end_kernels(struct waits *waits, struct stretch *stretch, uint64_t time) {
     settle(waits, stretch, time);
+    repeats_end_kernel(&waits->repeats, stretch->repeat,
+                       stretch->kernels_end - stretch->kernels_start, stretch->earlier_waits_ns);
+    stretch->kernels_start = stretch->kernels_end = stretch->earlier_waits_ns = 0;
+    stretch->repeat = 0;
+    stretch->can_hide = false;
+}
+
+static void end_stretch(struct waits *waits, struct stretch *stretch, uint64_t time) {
+    end_kernels(waits, stretch, time);
     stretch->operations_start = stretch->operations_end = 0;
-    stretch->kernels_start = stretch->kernels_end = 0;
-    stretch->earlier_waits_ns = 0;
 }
 
 static void watch_end(struct waits *waits, const struct stretch *stretch) {
@@ -157,8 +233,31 @@ void waits_leave_operations(struct waits *waits, uint64_t time) {
     }
 }
 
+static void start_kernel(struct waits *waits, struct stretch *stretch, const struct um_event *event,
+                         struct repeat_key key, uint64_t end) {
+    const uint32_t repeat =
+        waits->accounts->is_paused
+            ? 0
+            : repeats_add_kernel(&waits->repeats, key, event,
+                                 waits->accounts->catalog->process_values.kernels);
+    if (event->time >= stretch->kernels_end) {
+        end_kernels(waits, stretch, event->time);
+        stretch->kernels_start = event->time;
+        stretch->repeat = repeat;
+    } else {
+        const uint32_t overlapping[] = {stretch->repeat, repeat};
+        for (size_t i = 0; i < COUNT_OF(overlapping); i++) {
+            if (overlapping[i])
+                repeat_at(&waits->repeats, overlapping[i])->is_uneven = true;
+        }
+    }
+    stretch->can_hide |= event->operation.blocks != 1;
+    stretch->kernels_end = MAX(stretch->kernels_end, end);
+}
+
 /* Operations that overlap make one stretch. */
-void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu) {
+void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu,
+                           uint32_t log_label) {
     settle(waits, &waits->host, event->time);
     struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
     const uint64_t end = event->time + MIN(event->operation.duration, INT64_MAX / 2);
@@ -168,21 +267,19 @@ void waits_start_operation(struct waits *waits, const struct um_event *event, st
     }
     stretch->operations_end = MAX(stretch->operations_end, end);
     watch_end(waits, stretch);
-    if (event->operation.kind != UM_OPERATION_KERNEL)
-        return;
-    if (event->time >= stretch->kernels_end) {
-        settle(waits, stretch, event->time);
-        stretch->kernels_start = event->time;
-        stretch->earlier_waits_ns = 0;
-    }
-    stretch->kernels_end = MAX(stretch->kernels_end, end);
+    waits->idle_since = MAX(waits->idle_since, end);
+    if (event->operation.kind == UM_OPERATION_KERNEL && gpu.number != 0)
+        start_kernel(waits, stretch, event,
+                     (struct repeat_key){log_label, event->operation.name, gpu}, end);
 }
 
 void waits_finish(struct waits *waits) {
     settle(waits, &waits->host, UINT64_MAX);
     free(waits->host.shares.items);
     for (size_t i = 0; i < waits->gpus.count; i++) {
-        settle(waits, waits->gpus.items[i], UINT64_MAX);
+        end_stretch(waits, waits->gpus.items[i], UINT64_MAX);
+    }
+    for (size_t i = 0; i < waits->gpus.count; i++) {
         free(waits->gpus.items[i]->shares.items);
         free(waits->gpus.items[i]);
     }

@@ -3,7 +3,9 @@
 #ifndef UM_COST_WAITS_H
 #define UM_COST_WAITS_H
 
+#include "analyze/cost/constants.h"
 #include "analyze/cost/pauses.h"
+#include "analyze/cost/repeats.h"
 #include "analyze/owners/accounts.h"
 
 /* Owners share a faulted record by their bytes, in this many parts. */
@@ -19,6 +21,20 @@ struct wait_share {
     uint64_t key;
 };
 
+/* By how much a wait that rests on a default constant may be too high, or too low. */
+static inline uint64_t guess_below(uint64_t ns) {
+    return ns - ns * 100 / RANGE_PERCENT * 100 / RANGE_PERCENT;
+}
+
+static inline uint64_t guess_above(uint64_t ns) {
+    return ns * RANGE_PERCENT / 100 * RANGE_PERCENT / 100 - ns;
+}
+
+/* Some time in which a GPU worked, and how much of it went to waiting. */
+struct spell {
+    uint64_t start, end, wait_ns;
+};
+
 struct stretch {
     VECTOR(struct wait_share) shares;
     size_t load;
@@ -28,6 +44,9 @@ struct stretch {
     uint64_t earlier_waits_ns; /* in these operations, and already shared out */
     uint64_t operations_start, operations_end; /* 0 once they are well over */
     uint64_t kernels_start, kernels_end;
+    uint32_t repeat;         /* of the first of those kernels */
+    bool can_hide;           /* its blocks can work while others wait */
+    struct spell last_spell; /* that had waits */
     struct pauses pauses;
 };
 
@@ -42,11 +61,13 @@ struct waits {
     struct accounts *accounts;
     struct stretch host;
     VECTOR(struct stretch *) gpus; /* by device slot */
-    uint64_t next_end; /* of a GPU's operations, with the clocks' tolerance; 0 for none */
+    uint64_t next_end;   /* of a GPU's operations, with the clocks' tolerance; 0 for none */
+    uint64_t idle_since; /* the latest end of an operation begun so far */
     struct bulk to_gpu, to_host;
+    struct repeats repeats;
 };
 
-/* Shares out what is pending. */
+/* Shares out what is pending. The caller finishes the repeats. */
 void waits_finish(struct waits *waits);
 
 struct stretch *waits_add_gpu(struct waits *waits, struct gpu_slot gpu);
@@ -78,6 +99,8 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
 void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
                      bool has_moved);
 
+void waits_add_throttle(struct waits *waits, struct gpu_slot gpu, uint64_t wait_ns);
+
 void waits_leave_operations(struct waits *waits, uint64_t time);
 
 /* Comes before each event. */
@@ -86,6 +109,7 @@ static inline void waits_advance(struct waits *waits, uint64_t time) {
         waits_leave_operations(waits, time);
 }
 
-void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu);
+void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu,
+                           uint32_t log_label);
 
 #endif

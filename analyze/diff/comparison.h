@@ -2,10 +2,9 @@
 #ifndef UM_DIFF_COMPARISON_H
 #define UM_DIFF_COMPARISON_H
 
-#include "analyze/model/fact_index.h"
+#include "analyze/diff/array_pairs.h"
 #include "analyze/model/view.h"
 
-enum run_side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 enum change { CHANGE_NONE, CHANGE_CHANGED, CHANGE_NEW, CHANGE_VANISHED };
 
 struct compared_row {
@@ -23,10 +22,13 @@ struct comparison {
 
 /* The views have the same options, and are by allocation, region or kernel. */
 void comparison_init(struct comparison *comparison, const struct view *const views[SIDE_COUNT],
-                     const struct fact_index *const facts[SIDE_COUNT]);
+                     const struct array_pairs *arrays);
 void comparison_finish(struct comparison *comparison);
 
-/* Times differ in every run, so they count only where one is half as long again as the other. */
-enum change change_of(const struct compared_row *row);
+/* Times differ in every run, so a small difference is no change. */
+bool has_changed(enum metric metric, uint64_t before, uint64_t after);
+
+/* Judged by a set of metrics. */
+enum change change_of(const struct compared_row *row, uint32_t shown);
 
 #endif

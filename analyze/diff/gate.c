@@ -144,6 +144,8 @@ void gate_finish(struct gate *gate) {
 
 /* A rank that used CUDA but did not measure the metric makes the total too low. */
 static bool is_measured_throughout(const struct view *view, enum metric metric) {
+    if (metric == RUN_DURATION || is_code_time(metric))
+        return metric == RUN_DURATION || view->run->measured_times >> metric & 1;
     for (size_t i = 0; i < view->run->processes.count; i++) {
         struct process_values values;
         profile_values(view->profile, TABLE_PROCESSES, view->run->processes.items[i], &values);
@@ -170,10 +172,37 @@ static bool lacks_addresses(const struct view *view, enum metric metric) {
            metrics_of_counters(migrations, true) >> metric & 1;
 }
 
+uint64_t gate_figure(const struct gate *gate, enum run_side side, enum metric metric) {
+    const struct view *const view = gate->sides[side].view;
+    return metric == RUN_DURATION       ? view->run->duration_ns
+           : REGION_TIMES >> metric & 1 ? view->outermost.value[metric]
+                                        : view->totals.value[metric];
+}
+
+static const char *why_time_is_unselectable(const struct gate *gate, enum metric metric) {
+    const struct filters *const filters = &gate->sides[SIDE_BASE].view->options.filters;
+    if (metric == RUN_DURATION)
+        return filters_dimensions(filters) & ~DIMENSION(RANK) || filters_limit_time(filters)
+                   ? "only --rank can select a part of the run's length; for a region, limit "
+                     "wall_ns"
+                   : NULL;
+    if (filters->allocation)
+        return "times belong to no array, so --allocation cannot select them";
+    if (KERNEL_TIMES >> metric & 1)
+        return NULL;
+    if (filters->kernel || filters->devices)
+        return "a region's time belongs to no kernel or GPU; select it with --region alone";
+    const bool has_regions = gate_figure(gate, SIDE_BASE, METRIC_ENTRIES) > 0 &&
+                             gate_figure(gate, SIDE_NEW, METRIC_ENTRIES) > 0;
+    return has_regions ? NULL : "a run has no regions";
+}
+
 const char *gate_unselectable(const struct gate *gate, enum metric metric) {
     const struct view *const base = gate->sides[SIDE_BASE].view;
     const struct view *const changed = gate->sides[SIDE_NEW].view;
     const struct filters *const filters = &base->options.filters;
+    if (metric == RUN_DURATION || is_code_time(metric))
+        return why_time_is_unselectable(gate, metric);
     if (filters->devices && metric == METRIC_CPU_FAULTS)
         return "CPU faults belong to no GPU, so --device cannot select them";
     if (filters->kernel && metric == METRIC_CPU_FAULTS)
@@ -210,8 +239,8 @@ enum verdict gate_verdict(const struct gate *gate, const struct threshold *thres
     const enum metric metric = threshold->metric;
     if (gate_doubt(gate, metric))
         return VERDICT_UNKNOWN;
-    return threshold_is_passed(threshold, gate->sides[SIDE_BASE].view->totals.value[metric],
-                               gate->sides[SIDE_NEW].view->totals.value[metric])
+    return threshold_is_passed(threshold, gate_figure(gate, SIDE_BASE, metric),
+                               gate_figure(gate, SIDE_NEW, metric))
                ? VERDICT_ABOVE
                : VERDICT_WITHIN;
 }

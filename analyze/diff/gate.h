@@ -23,6 +23,9 @@ struct gate {
 void gate_init(struct gate *gate, struct gate_side base, struct gate_side changed);
 void gate_finish(struct gate *gate);
 
+/* The total that a limit is on. For regions it is that of the outermost selected ones. */
+uint64_t gate_figure(const struct gate *gate, enum run_side side, enum metric metric);
+
 /* Why the filters would give 0 for a metric whatever the program did, or NULL. */
 const char *gate_unselectable(const struct gate *gate, enum metric metric);
 

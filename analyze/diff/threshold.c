@@ -26,13 +26,13 @@ bool threshold_parse(struct threshold *threshold, enum metric metric, const char
         [UNIT_BYTES] = "64MiB", [UNIT_COUNT] = "1000", [UNIT_NANOSECONDS] = "50ms"};
     *threshold = (struct threshold){.metric = metric, .text = text};
     threshold->is_relative = um_quantity_parse(text, percent, &threshold->limit);
-    const enum unit unit = metric_unit(metric);
+    const enum unit unit = limited_unit(metric);
     return threshold->is_relative ||
            (unit == UNIT_BYTES ? um_size_parse(text, &threshold->limit)
                                : um_quantity_parse(text, unit == UNIT_COUNT ? counts : times,
                                                    &threshold->limit)) ||
            FAIL(failure, "--fail-above: '%s' is not a limit for %s, such as 10%% or %s", text,
-                metric_name(metric), examples[unit]);
+                limited_name(metric), examples[unit]);
 }
 
 bool threshold_is_passed(const struct threshold *threshold, uint64_t before, uint64_t after) {

@@ -5,8 +5,19 @@
 #include "analyze/base/failure.h"
 #include "analyze/model/metrics.h"
 
+/* A limit can also be on the length of the run, which is no metric of a row. */
+#define RUN_DURATION METRIC_COUNT
+
+static inline const char *limited_name(enum metric metric) {
+    return metric == RUN_DURATION ? "duration_ns" : metric_name(metric);
+}
+
+static inline enum unit limited_unit(enum metric metric) {
+    return metric == RUN_DURATION ? UNIT_NANOSECONDS : metric_unit(metric);
+}
+
 struct threshold {
-    enum metric metric;
+    enum metric metric; /* or RUN_DURATION */
     bool is_relative;
     uint64_t limit; /* in the metric's unit, or in millionths of the base */
     const char *text;

@@ -153,10 +153,36 @@ static void add_finding(struct finding_list *list, size_t first, const struct ar
         if (finding->claim.bytes > like->claim.bytes)
             like->claim.situation = finding->claim.situation;
         traffic_rows_append(&like->rows, &finding->rows);
+        traffic_rows_append(&like->context, &finding->context);
         assess(array, class, like);
         like->claim.plan = are_plans_alike(&plan, &like->claim.plan) ? like->claim.plan : plan;
     }
-    free(finding->rows.all.items);
+    finding_finish(finding);
+}
+
+/* Classes come from the whole run, since a region often sees only one half of a round trip. Returns
+ * whether any of the traffic is inside the scope. */
+static bool narrow_to_scope(const struct run_setting *setting, struct finding *finding) {
+    if (!setting->scope->filters.region)
+        return true;
+    const struct profile *const profile = setting->index->profile;
+    const struct traffic_rows all = finding->rows;
+    finding->rows = (struct traffic_rows){0};
+    uint32_t legs_inside = 0;
+    for (size_t i = 0; i < all.all.count; i++) {
+        const struct traffic_key *const key = traffic_key_at(profile, all.all.items[i]);
+        if (key->leg >= COSTLY_LEGS || selection_has_region(setting->scope, key->code.region)) {
+            VECTOR_PUSH(&finding->rows.all, all.all.items[i]);
+            legs_inside |= key->leg < COSTLY_LEGS ? 1U << key->leg : 0;
+        }
+    }
+    for (size_t i = 0; i < all.all.count; i++) {
+        const uint32_t leg = traffic_key_at(profile, all.all.items[i])->leg;
+        if (leg < COSTLY_LEGS && !(legs_inside >> leg & 1))
+            VECTOR_PUSH(&finding->context.all, all.all.items[i]);
+    }
+    free(all.all.items);
+    return legs_inside != 0;
 }
 
 static void find_in_traffic(struct finding_list *list, const struct array *array) {
@@ -177,7 +203,10 @@ static void find_in_traffic(struct finding_list *list, const struct array *array
                 break;
             VECTOR_PUSH(&finding.rows.all, rows.ids[i]);
         }
-        add_finding(list, first, array, key->class, &finding);
+        if (narrow_to_scope(array->setting, &finding))
+            add_finding(list, first, array, key->class, &finding);
+        else
+            finding_finish(&finding);
     }
 }
 

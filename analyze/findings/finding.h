@@ -2,9 +2,11 @@
 #ifndef UM_FINDINGS_FINDING_H
 #define UM_FINDINGS_FINDING_H
 
+#include "analyze/findings/recurrence.h"
 #include "analyze/findings/saving.h"
-#include "analyze/findings/traffic_rows.h"
 #include "analyze/model/portion.h"
+
+#include <stdlib.h>
 
 /* What a finding and a problem both have. */
 struct claim {
@@ -12,6 +14,7 @@ struct claim {
     struct plan plan;
     uint64_t bytes; /* migrated */
     struct saving saving;
+    struct recurrence recurrence;
     uint64_t cost_ns; /* the stall, or the copy time where that is larger */
     bool has_cost;
 };
@@ -20,6 +23,7 @@ struct finding {
     struct claim claim;
     uint32_t allocation; /* 0 for one about the run */
     struct traffic_rows rows;
+    struct traffic_rows context; /* outside --region; they only name the code on the other side */
     struct portion part, host_part; /* as in struct situation */
     uint32_t pool;                  /* its name, where the array is a piece of one */
     uint32_t problem;               /* an index, while they are being grouped */
@@ -33,12 +37,16 @@ struct problem {
     struct claim claim;
     VECTOR(uint32_t) findings; /* indexes; those that the edit is about come before the dragged */
     uint32_t place;            /* a stack from the user's code to change; 0 where unknown */
-    enum answer recurs;
 };
 
 struct problem_list {
     VECTOR(struct problem) all;
 };
+
+static inline void finding_finish(const struct finding *finding) {
+    free(finding->rows.all.items);
+    free(finding->context.all.items);
+}
 
 static inline bool is_dragged(const struct finding *finding) {
     return finding->claim.situation.pattern & IS_DRAGGED;

@@ -49,8 +49,9 @@ static void price(struct finding *finding, const struct claim *problem, const st
         (covers_first_use(&curing->plan) ? COSTLY : COSTLY & ~FIRST_USES) | LEG(ALLOCATION));
     claim->saving = saving_of(view->run, &involved, plan_cure(&curing->plan, &curing->situation));
     claim->saving.is_known &= finding->allocation != 0;
-    /* The records that were lost had their waits too, so more could be saved than was seen. */
-    claim->saving.is_bound &= !has_holes;
+    claim->recurrence =
+        recurrence_of(view->profile, &finding->rows, claim->situation.pattern & REPEATS);
+    /* The records that were lost had their waits too, so they may not have been hidden. */
     if (has_holes && saving_is_hidden(&claim->saving))
         claim->saving = (struct saving){0};
     /* The time in the allocating calls themselves is not recorded. */
@@ -87,7 +88,7 @@ static void keep_selected(struct findings *findings, const struct finding_list *
     for (size_t i = 0; i < list->all.count; i++) {
         struct finding *const finding = &list->all.items[i];
         if (finding->allocation && !map_get(&selected, finding->allocation).number) {
-            free(finding->rows.all.items);
+            finding_finish(finding);
             continue;
         }
         price(finding, &problems->all.items[finding->problem].claim, view, has_holes);
@@ -97,20 +98,22 @@ static void keep_selected(struct findings *findings, const struct finding_list *
     VECTOR_SORT(&findings->all, compare_findings, view->profile);
 }
 
-static void join_problem(struct problem *problem, const struct finding *finding, uint32_t index) {
+static void join_problem(struct problem *problem, const struct finding *finding, uint32_t index,
+                         const struct run *run) {
     problem->claim.has_cost |= finding->claim.has_cost;
     problem->claim.bytes += finding->claim.bytes;
     problem->claim.cost_ns += finding->claim.cost_ns;
-    saving_add(&problem->claim.saving, &finding->claim.saving);
+    saving_add(&problem->claim.saving, &finding->claim.saving, run);
     VECTOR_PUSH(&problem->findings, index);
 }
 
-static void list_problems(struct findings *findings, const struct problem_list *problems) {
+static void list_problems(struct findings *findings, const struct problem_list *problems,
+                          const struct run *run) {
     for (int dragged = 0; dragged <= 1; dragged++) {
         for (uint32_t i = 0; i < findings->all.count; i++) {
             const struct finding *const finding = &findings->all.items[i];
             if (is_dragged(finding) == dragged)
-                join_problem(&problems->all.items[finding->problem], finding, i);
+                join_problem(&problems->all.items[finding->problem], finding, i, run);
         }
     }
     for (size_t i = 0; i < problems->all.count; i++) {
@@ -137,20 +140,17 @@ static bool is_mostly_unexplained(const struct view *view) {
            view->totals.value[METRIC_UNKNOWN_CAUSE_BYTES] > metrics_bytes_moved(&view->totals) / 2;
 }
 
-static void sum_savings(struct findings *findings, const struct view *view, bool has_holes) {
+static void sum_savings(struct findings *findings, const struct view *view) {
     const struct run *const run = view->run;
     struct saving *const total = &findings->total;
     findings->has_unknown_saving = is_mostly_unexplained(view);
     for (size_t i = 0; i < findings->all.count; i++) {
-        saving_add(total, &findings->all.items[i].claim.saving);
+        saving_add(total, &findings->all.items[i].claim.saving, run);
         findings->has_unknown_saving |= !findings->all.items[i].claim.saving.is_known;
     }
     total->is_known =
         !run->lacks_waits && is_measured(&view->totals, METRIC_HTOD_BYTES) &&
         (saving_likely_ns(total) + total->hidden_ns > 0 || !findings->has_unknown_saving);
-    /* A process's GPUs may all have waited at once. */
-    total->is_bound |= !has_holes && total->gpu_ns > 0 &&
-                       profile_count(view->profile, TABLE_DEVICE_USERS) > run->active_processes;
 }
 
 void findings_init(struct findings *findings, const struct view *view,
@@ -158,6 +158,7 @@ void findings_init(struct findings *findings, const struct view *view,
     *findings = (struct findings){.platform = allocate(1, sizeof *findings->platform)};
     struct run_setting setting;
     run_setting_init(&setting, findings->platform, facts, view->run);
+    setting.scope = &(struct selection){view->profile, view->run, view->options.filters, {0}, {0}};
     gpu_sharing_init(&findings->sharing, view->profile);
     findings->platform->has_gpu_for_each_rank = findings->sharing.has_gpu_for_each_rank;
     struct finding_list list = find_in_arrays(&setting);
@@ -165,16 +166,17 @@ void findings_init(struct findings *findings, const struct view *view,
         blame_sharing(&list, view->profile, findings);
     const struct problem_list problems = group_findings(&list, view->profile);
     keep_selected(findings, &list, &problems, view, facts->has_holes);
-    list_problems(findings, &problems);
-    sum_savings(findings, view, facts->has_holes);
+    list_problems(findings, &problems, view->run);
+    sum_savings(findings, view);
     free(problems.all.items);
     free(list.all.items);
+    selection_finish(setting.scope);
     run_setting_finish(&setting);
 }
 
 void findings_finish(struct findings *findings) {
     for (size_t i = 0; i < findings->all.count; i++)
-        free(findings->all.items[i].rows.all.items);
+        finding_finish(&findings->all.items[i]);
     for (size_t i = 0; i < findings->problems.count; i++)
         free(findings->problems.items[i].findings.items);
     free(findings->all.items);

@@ -15,7 +15,7 @@ struct findings {
     bool has_unknown_saving;
 };
 
-/* Only allocations that have rows in the view get findings. */
+/* Only allocations that have rows in the view get findings, and only from inside its --region. */
 void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts);
 void findings_finish(struct findings *findings);

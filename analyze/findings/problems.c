@@ -13,10 +13,6 @@
 /* A function counts for a finding from one part in this many of its bytes. */
 enum { TYING_SHARE = 8 };
 
-/* In thousandths of a run's kernels: how far its start and its end reach, and the least over which
- * something must go on to recur. */
-enum { END_OF_RUN = 100, RECURRING_SPAN = 250 };
-
 enum thing { THE_RUN, FUNCTION, LINE, KERNEL, REGION, ARRAY };
 
 struct grouping {
@@ -232,32 +228,6 @@ struct gathering {
     size_t count;
 };
 
-static enum answer recurs(const struct profile *profile, const struct gathering *gathering) {
-    struct tally all = {0};
-    uint64_t at_the_ends = 0;
-    for (size_t i = 0; i < gathering->rows.all.count; i++) {
-        const uint32_t id = gathering->rows.all.items[i];
-        const uint32_t leg = traffic_key_at(profile, id)->leg;
-        const struct tally tally = tally_at(profile, TABLE_TRAFFIC, id);
-        if (tally.earliness == 0 || (leg >= COSTLY_LEGS && leg != LEG_ALLOCATION))
-            continue;
-        tally_add(&all, &tally);
-        /* A run of one long kernel is all start and end. */
-        const bool has_rest = MAX(tally.earliness, tally.lateness) > WHOLE_RUN / 2 ||
-                              !(gathering->patterns & REPEATS);
-        at_the_ends +=
-            MIN(tally.earliness, tally.lateness) <= END_OF_RUN + 1 && has_rest ? tally.bytes : 0;
-    }
-    if (all.earliness == 0)
-        return ANSWER_MAYBE;
-    if (all.bytes > 0 && at_the_ends >= all.bytes - all.bytes / 10)
-        return ANSWER_NO;
-    return gathering->patterns & REPEATS &&
-                   all.earliness + all.lateness >= WHOLE_RUN + RECURRING_SPAN
-               ? ANSWER_YES
-               : ANSWER_MAYBE;
-}
-
 static uint32_t place_of(const struct profile *profile, const struct gathering *gathering) {
     static const uint32_t legs[TROUBLE_COUNT][2] = {
         [TROUBLE_FALSE_SHARING] = {LEG(TO_HOST)},
@@ -290,9 +260,10 @@ static struct problem problem_from(const struct profile *profile,
     const pattern unsafe = IS_SCATTERED | IS_SCATTERED_ON_HOST | VARIES_BY_STEP | ON_SEVERAL_GPUS |
                            GPU_IS_FULL | MISFITS;
     const struct claim *const lead = &gathering->lead->claim;
-    struct problem problem = {.claim = {lead->situation, .plan = lead->plan},
-                              .place = place_of(profile, gathering),
-                              .recurs = recurs(profile, gathering)};
+    struct problem problem = {.claim = {lead->situation, .plan = lead->plan,
+                                        .recurrence = recurrence_of(profile, &gathering->rows,
+                                                                    gathering->patterns & REPEATS)},
+                              .place = place_of(profile, gathering)};
     struct situation *const situation = &problem.claim.situation;
     if (gathering->count == 1 || situation->trouble == TROUBLE_EVICTION)
         return problem;
@@ -320,6 +291,7 @@ static struct problem_list gather(struct grouping *grouping, size_t count) {
         if (is_dragged(finding))
             continue;
         traffic_rows_append(&gathering->rows, &finding->rows);
+        traffic_rows_append(&gathering->rows, &finding->context);
         gathering->patterns |= finding->claim.situation.pattern;
         gathering->count++;
     }

@@ -136,8 +136,11 @@ void run_setting_init(struct run_setting *setting, struct platform *platform,
                       const struct fact_index *index, const struct run *run) {
     const struct profile *const profile = index->profile;
     *setting = (struct run_setting){index, run, platform, .of_every_array = left_open(index, run)};
-    *platform = (struct platform){run->cuda_major, run->is_coherent, host_maps_gpu(profile, run),
+    *platform = (struct platform){run->cuda_major,
+                                  run->is_coherent,
+                                  host_maps_gpu(profile, run),
                                   .hides_advice = run->origins & 1U << UM_ORIGIN_NSYS,
+                                  .hides_first_touches = !(run->measured >> METRIC_GPU_FAULTS & 1),
                                   .room.gpu_bytes = smallest_gpu(profile, run)};
     read_rooms(&platform->room, profile);
     /* These come from counting blocks in and out. */

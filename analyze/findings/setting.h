@@ -4,12 +4,13 @@
 
 #include "analyze/advice/situation.h"
 #include "analyze/model/fact_index.h"
-#include "analyze/model/run.h"
+#include "analyze/model/selection.h"
 
 struct run_setting {
     const struct fact_index *index;
     const struct run *run;
     const struct platform *platform;
+    struct selection *scope;
     pattern of_every_array; /* what the log leaves open for all of them */
     struct map kept_bytes;  /* by allocation: its share of room.kept_bytes */
     struct map gpu_stacks;  /* those that allocate something which meets a GPU */

@@ -383,6 +383,9 @@ static void fit_waits(struct profile *profile, uint64_t run_ns) {
         struct tally tally;
         relation_values(&old, id, &tally);
         tally_fit_waits(&tally, run_ns, all_ns);
+        /* It did not say which waits were guesses, and they were often several times too low. */
+        tally.below_ns = tally_wait_ns(&tally) / 2;
+        tally.above_ns = 3 * tally_wait_ns(&tally);
         profile_add(profile, TABLE_TRAFFIC, relation_key(&old, id), &tally);
     }
     relation_finish(&old);

@@ -5,12 +5,13 @@
 /* clang-format off */
 #define SUMS(X) \
     X(count) X(bytes) X(stall_ns) X(copy_ns) X(gpu_wait_ns) X(gpu_spared_ns) X(host_wait_ns) \
-    X(host_spared_ns) X(hidden_ns)
+    X(host_spared_ns) X(hidden_ns) X(below_ns) X(above_ns)
 /* clang-format on */
 
 void tally_add(struct tally *sum, const struct tally *part) {
 #define ADD(member) sum->member += part->member;
     SUMS(ADD)
+    sum->occasions += part->occasions;
     sum->peak = MAX(sum->peak, part->peak);
     sum->earliness = MAX(sum->earliness, part->earliness);
     sum->lateness = MAX(sum->lateness, part->lateness);
@@ -31,8 +32,9 @@ struct tally tally_split(struct tally *tally, uint64_t part, uint64_t whole) {
 }
 
 void tally_fit_waits(struct tally *tally, uint64_t run_ns, uint64_t all_waits_ns) {
-    uint64_t *const times[] = {&tally->gpu_wait_ns, &tally->gpu_spared_ns, &tally->host_wait_ns,
-                               &tally->host_spared_ns, &tally->hidden_ns};
+    uint64_t *const times[] = {&tally->gpu_wait_ns,    &tally->gpu_spared_ns, &tally->host_wait_ns,
+                               &tally->host_spared_ns, &tally->hidden_ns,     &tally->below_ns,
+                               &tally->above_ns};
     for (size_t i = 0; i < COUNT_OF(times) && all_waits_ns > run_ns; i++)
         *times[i] = prorate(*times[i], run_ns, all_waits_ns);
 }

@@ -185,9 +185,8 @@ static inline void set_pattern(struct traffic_key *key, pattern bits) {
     key->pattern_high = (uint32_t)(bits >> 32);
 }
 
-/* In a profile, `earliness` and `lateness` are 1 more than thousandths of the process's kernels:
- * those still to begin at the first event, and those before the one of the last. 0 is unknown. */
-enum { WHOLE_RUN = 1000 };
+/* Something recurs from this many steps on, and a loop has at least as many. */
+enum { STEPS_MIN = 3 };
 
 struct tally {
     uint64_t count;
@@ -199,14 +198,21 @@ struct tally {
      * prefetch of them. */
     uint64_t gpu_wait_ns, gpu_spared_ns;
     uint64_t host_wait_ns, host_spared_ns;
-    uint64_t hidden_ns;           /* waits that other work probably hid; not part of gpu_wait_ns */
-    uint64_t earliness, lateness; /* both merge by maximum */
+    uint64_t hidden_ns;          /* waits that other work probably hid; not part of gpu_wait_ns */
+    uint64_t below_ns, above_ns; /* by how much the two sides' waits may be too high, or too low */
+    /* When it happened; see tally_date. These merge by maximum, but for the occasions within one
+     * process. Until it ends they count its kernels. In a profile they count the `steps` of a
+     * loop, where it has one. */
+    uint64_t earliness, lateness;
+    uint64_t occasions; /* how many of them had it; 0 where unknown */
+    uint64_t steps, are_steps_launches;
 };
 
 /* For the schema of a relation that holds tallies. */
 #define TALLY_COLUMN(member) [offsetof(struct tally, member) / sizeof(uint64_t)] = MERGE_MAX
+#define TALLY_MAXIMA TALLY_COLUMN(peak), TALLY_COLUMN(earliness), TALLY_COLUMN(lateness)
 #define TALLY_MERGES \
-    { TALLY_COLUMN(peak), TALLY_COLUMN(earliness), TALLY_COLUMN(lateness) }
+    { TALLY_MAXIMA, TALLY_COLUMN(occasions), TALLY_COLUMN(steps), TALLY_COLUMN(are_steps_launches) }
 
 void tally_add(struct tally *sum, const struct tally *part);
 
@@ -225,8 +231,8 @@ static inline uint64_t tally_all_waits_ns(const struct tally *tally) {
     return tally_wait_ns(tally) + tally->hidden_ns;
 }
 
-/* Waits on several GPUs or threads overlap, and each is only an estimate. This shrinks one tally's,
- * where all of them together come to more than the run. */
+/* Each wait is only an estimate. This shrinks one tally's, where all of them together come to more
+ * than the run. */
 void tally_fit_waits(struct tally *tally, uint64_t run_ns, uint64_t all_waits_ns);
 
 /* Prefetches still move these, so a fix spares only a part of their waits. */

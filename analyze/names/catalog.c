@@ -268,6 +268,7 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
     const struct log_state state = log_reader_state(reader);
     *catalog = (struct catalog){.profile = profile,
                                 .shown = options->observer ? UINT32_MAX : profile->dimensions,
+                                .wanted_region = options->region,
                                 .strings.profile = profile,
                                 .process_values.page_size = PAGE_SIZE_MIN,
                                 .start_time = state.first_time,

@@ -15,7 +15,8 @@ struct catalog_device {
 
 struct catalog {
     struct profile *profile;
-    uint32_t shown; /* the dimensions that the profile keeps, or all for an observer */
+    uint32_t shown;            /* the dimensions that the profile keeps, or all for an observer */
+    const char *wanted_region; /* as in struct attribute_options */
     struct passed_limits passed;
     struct log_strings strings;
     struct map demangled; /* log id -> profile id */

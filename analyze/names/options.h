@@ -8,8 +8,9 @@
 
 struct attribute_options {
     struct symbolizer *symbolizer;
-    const char *ranks; /* a number list; logs of other ranks are passed over. May be NULL. */
-    uint64_t from_ns;  /* since the process began recording */
+    const char *ranks;  /* a number list; logs of other ranks are passed over. May be NULL. */
+    const char *region; /* a glob for names that findings must keep exact. May be NULL. */
+    uint64_t from_ns;   /* since the process began recording */
     uint64_t to_ns;
     bool has_spare_core;
     const struct observer *observer;                    /* may be NULL */

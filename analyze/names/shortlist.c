@@ -2,8 +2,10 @@
 
 #include "analyze/base/clean_text.h"
 #include "analyze/base/numbered.h"
+#include "analyze/base/strings.h"
 #include "analyze/symbols/demangle.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,8 +29,10 @@ static uint32_t admit(struct name_list *names, struct profile *profile, const ch
 }
 
 static struct listed_name list_name(struct name_list *names, struct profile *profile,
-                                    const char *text, const char *others) {
+                                    const char *text, const char *others, const char *wanted) {
     struct listed_name name = {admit(names, profile, text, EXACT_NAMES_MAX), false};
+    if (!name.string && wanted && (fnmatch(wanted, text, 0) == 0 || has_suffix(wanted, text)))
+        name.string = admit(names, profile, text, NAMES_MAX);
     if (name.string)
         return name;
     struct buffer plain = {0};
@@ -43,9 +47,10 @@ static struct listed_name list_name(struct name_list *names, struct profile *pro
 struct listed_name shortlist_region(struct shortlist *list, uint32_t log_id) {
     struct recent_name *const recent = &list->regions.recent[log_id % RECENT_NAMES];
     if (recent->key != log_id || recent->name.string == 0)
-        *recent = (struct recent_name){log_id, list_name(&list->regions, list->catalog->profile,
-                                                         catalog_region_name(list->catalog, log_id),
-                                                         "(other regions)")};
+        *recent = (struct recent_name){log_id,
+                                       list_name(&list->regions, list->catalog->profile,
+                                                 catalog_region_name(list->catalog, log_id),
+                                                 "(other regions)", list->catalog->wanted_region)};
     return recent->name;
 }
 
@@ -63,7 +68,7 @@ uint32_t shortlist_kernel(struct shortlist *list, uint32_t log_id, bool is_mangl
     struct buffer clean = {0};
     buffer_add_utf8(&clean, demangled ? demangled : text, strlen(demangled ? demangled : text));
     recent->name =
-        list_name(&list->kernels, catalog->profile, buffer_string(&clean), "(other kernels)");
+        list_name(&list->kernels, catalog->profile, buffer_string(&clean), "(other kernels)", NULL);
     limit_check(&catalog->passed, LIMIT_KERNEL_NAMES, recent->name.is_joined);
     buffer_finish(&clean);
     free(demangled);

@@ -19,7 +19,7 @@ _Static_assert(sizeof(struct book_key) == sizeof(struct traffic_key) + 4 + sizeo
 
 void book_init(struct book *book, struct catalog *catalog) {
     static const struct schema schema = {sizeof(struct book_key), sizeof(struct tally),
-                                         .merges = TALLY_MERGES};
+                                         .merges = {TALLY_MAXIMA}};
     *book = (struct book){.catalog = catalog};
     relation_init(&book->rows, &schema);
 }
@@ -115,6 +115,7 @@ struct host_function {
 struct survey {
     const struct process_values *process;
     struct map functions;
+    struct relation dates; /* of the rows that differ only by their regions, together */
     bool has_churn;
 };
 
@@ -128,8 +129,18 @@ static struct host_function *function_at(const struct book *book, struct survey 
     return map_get(&survey->functions, name).pointer;
 }
 
-static void survey_row(const struct book *book, struct survey *survey, uint32_t id) {
-    const struct book_key *const row = relation_key(&book->rows, id);
+/* A loop may give each of its steps a region of another name. */
+static uint32_t add_dates(struct survey *survey, struct traffic_key key,
+                          const struct tally *tally) {
+    key.code.region = key.code.after = key.pattern_low = key.pattern_high = 0;
+    return relation_add(&survey->dates, &key,
+                        &(struct tally){.earliness = tally->earliness,
+                                        .lateness = tally->lateness,
+                                        .occasions = tally->occasions});
+}
+
+static void survey_row(const struct book *book, struct survey *survey, const struct book_key *row,
+                       const struct tally *tally) {
     const struct traffic_key *const key = &row->key;
     const bool is_own = key->class == CLASS_BOUNCING || key->class == CLASS_THRASHING;
     if (pattern_of(key) & BY_HEADERS || !(is_own || key->class == CLASS_SHARED_PAGE))
@@ -138,11 +149,9 @@ static void survey_row(const struct book *book, struct survey *survey, uint32_t 
         function_at(book, survey, key->code.stack)->drags = true;
     if (key->leg != LEG_EXTENT || !row->host)
         return;
-    struct tally extent;
-    relation_values(&book->rows, id, &extent);
     struct host_function *const function = function_at(book, survey, row->host);
-    function->scalar_bytes += pattern_of(key) & IS_SCALAR ? extent.bytes : 0;
-    function->arrays_on_shared_pages += !is_own && extent.bytes > 0 ? extent.count : 0;
+    function->scalar_bytes += pattern_of(key) & IS_SCALAR ? tally->bytes : 0;
+    function->arrays_on_shared_pages += !is_own && tally->bytes > 0 ? tally->count : 0;
 }
 
 static void make_churn(const struct survey *survey, const struct book_key *row,
@@ -195,16 +204,6 @@ static bool settle(const struct book *book, struct survey *survey, const struct 
     return !row->lineage || trim_first_use(&row->lineage->first_uses, key);
 }
 
-static void date_in_thousandths(struct tally *tally, uint64_t kernels) {
-    if (tally->earliness == 0 || kernels == 0) {
-        tally->earliness = tally->lateness = 0;
-        return;
-    }
-    tally->earliness =
-        1 + prorate(WHOLE_RUN, kernels - MIN(first_step_of(tally), kernels), kernels);
-    tally->lateness = 1 + prorate(WHOLE_RUN, MAX(tally->lateness, 1) - 1, kernels);
-}
-
 /* Stalls that other work hid cost nothing, and those inside cudaMemcpy are that call's. */
 static struct process_values burden_of(const struct book *book, uint64_t explicit_stall_ns) {
     struct metrics faulted = book->metrics;
@@ -218,31 +217,52 @@ static struct process_values burden_of(const struct book *book, uint64_t explici
         .traffic_ns = by_all - MIN(by_all, harmless_ns)};
 }
 
-void book_close(struct book *book, const struct process_values *process) {
-    struct survey survey = {process, .has_churn = any_lineage_churns(&book->lineages)};
-    const uint32_t count = relation_count(&book->rows);
-    struct traffic_key key;
-    struct tally tally;
-    for (uint32_t id = 1; id <= count; id++)
-        survey_row(book, &survey, id);
-    uint64_t all_ns = 0;
-    for (uint32_t id = 1; id <= count; id++) {
-        relation_values(&book->rows, id, &tally);
-        all_ns += settle(book, &survey, relation_key(&book->rows, id), &key)
-                      ? tally_all_waits_ns(&tally)
-                      : 0;
+static bool final_row(const struct book *book, struct survey *survey, const struct refiner *refiner,
+                      uint32_t id, struct booked_row *row) {
+    if (!settle(book, survey, relation_key(&book->rows, id), &row->key))
+        return false;
+    relation_values(&book->rows, id, &row->tally);
+    if (row->key.code.region && row->tally.earliness) {
+        const struct book_key *const booked = relation_key(&book->rows, id);
+        struct tally dates;
+        relation_values(&survey->dates, add_dates(survey, booked->key, &(struct tally){0}), &dates);
+        row->tally.occasions = 0;
+        tally_add(&row->tally, &dates);
     }
+    refiner->refine(refiner->context, &row->key.code, &row->tally);
+    return true;
+}
+
+void book_close(struct book *book, const struct process_values *process,
+                const struct refiner *refiner) {
+    struct survey survey = {process, .has_churn = any_lineage_churns(&book->lineages)};
+    static const struct schema dates = {sizeof(struct traffic_key), sizeof(struct tally),
+                                        .merges = {TALLY_MAXIMA}};
+    relation_init(&survey.dates, &dates);
+    const uint32_t count = relation_count(&book->rows);
+    struct booked_row row;
+    for (uint32_t id = 1; id <= count; id++) {
+        const struct book_key *const key = relation_key(&book->rows, id);
+        relation_values(&book->rows, id, &row.tally);
+        survey_row(book, &survey, key, &row.tally);
+        if (key->key.code.region)
+            add_dates(&survey, key->key, &row.tally);
+        refiner->see(refiner->context, &key->key.code, &row.tally);
+    }
+    uint64_t all_ns = 0;
+    for (uint32_t id = 1; id <= count; id++)
+        all_ns += final_row(book, &survey, refiner, id, &row) ? tally_all_waits_ns(&row.tally) : 0;
     struct process_values burden = burden_of(book, process->explicit_stall_ns);
     for (uint32_t id = 1; id <= count; id++) {
-        if (!settle(book, &survey, relation_key(&book->rows, id), &key))
+        if (!final_row(book, &survey, refiner, id, &row))
             continue;
-        relation_values(&book->rows, id, &tally);
-        tally_fit_waits(&tally, process->duration_ns, all_ns);
-        date_in_thousandths(&tally, process->kernels);
-        burden.curable_ns += is_first_use(key.class) ? tally.gpu_spared_ns + tally.host_spared_ns
-                                                     : tally_wait_ns(&tally);
-        profile_add(book->catalog->profile, TABLE_TRAFFIC, &key, &tally);
+        tally_fit_waits(&row.tally, process->duration_ns, all_ns);
+        burden.curable_ns += is_first_use(row.key.class)
+                                 ? row.tally.gpu_spared_ns + row.tally.host_spared_ns
+                                 : tally_wait_ns(&row.tally);
+        profile_add(book->catalog->profile, TABLE_TRAFFIC, &row.key, &row.tally);
     }
     profile_add(book->catalog->profile, TABLE_PROCESSES, &book->catalog->process_key, &burden);
     map_finish_with(&survey.functions, free);
+    relation_finish(&survey.dates);
 }

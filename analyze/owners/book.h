@@ -39,7 +39,15 @@ void book_finish(struct book *book);
 
 void book_add_life(struct book *book, const struct booked_life *life);
 
+/* Improves rows with what only the process's end shows. It sees them all before it changes any. */
+struct refiner {
+    void (*see)(void *context, const struct code *code, const struct tally *tally);
+    void (*refine)(void *context, const struct code *code, struct tally *tally);
+    void *context;
+};
+
 /* Gives the profile the traffic, and the process its burden. `process` is its complete record. */
-void book_close(struct book *book, const struct process_values *process);
+void book_close(struct book *book, const struct process_values *process,
+                const struct refiner *refiner);
 
 #endif

@@ -107,7 +107,7 @@ static bool retire_tallies(struct accounts *accounts, struct retirement *retirem
             add_measure(accounts, retirement, name, tally);
         if (name.what == MEASURE_CPU_FAULT && instance->kind != KIND_UNATTRIBUTED)
             hand_over(accounts, retirement, (struct tally_name){name.origin, FLOW_HOST_FAULT, 0},
-                      &(struct tally){.count = tally->count, .host_wait_ns = tally->host_wait_ns});
+                      tally);
         meets_gpu |= name.what >= FACT_LIMIT && name.what != MEASURE_CPU_FAULT;
     }
     tallies_destroy(tallies);

@@ -53,8 +53,10 @@ enum flow {
     FLOW_COUNT,
 };
 
-/* Until a process ends, a tally's times are steps: the number of kernels that had begun. */
+/* A step is the number of kernels that had begun. The first is kept so that it merges by maximum.
+ */
 static inline void tally_date(struct tally *tally, uint64_t step) {
+    tally->occasions += tally->earliness == 0 || tally->lateness != step;
     tally->earliness = tally->earliness ? tally->earliness : UINT32_MAX - MIN(step, UINT32_MAX - 1);
     tally->lateness = step;
 }

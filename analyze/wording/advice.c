@@ -35,7 +35,9 @@ static size_t add_steps(struct buffer *out, const struct plan *plan, size_t firs
 static const char *placement_of(const struct step *step, const struct topic *topic) {
     if (step->remedy == REMEDY_PREFETCH_TO_HOST)
         return "before the host's code";
-    return topic_has(topic, IN_CONSTRUCTOR) ? "right after constructing it" : "before the kernel";
+    return topic_has(topic, IN_CONSTRUCTOR) ? "right after constructing it"
+           : is_before_loop(topic)          ? "before the loop"
+                                            : "before the kernel";
 }
 
 /* A prefetch each way, pasted in one place, would undo itself. */
@@ -67,6 +69,13 @@ void advice_text_init(struct advice_text *text, const struct plan *plan,
     }
     if (plan->count == 0)
         add_words_for_none(&text->lead, topic);
+    if (plan->count > 0 && is_prefetch(plan->steps[0].remedy) &&
+        is_cold(topic->situation.trouble) && topic_has(topic, FAULTS_TO_GPU) &&
+        topic->situation.platform->hides_first_touches) {
+        buffer_start_sentence(&text->alternatives);
+        buffer_add(&text->alternatives,
+                   "Prefetch that kernel's outputs too: their faults would not show here.");
+    }
     if (has_advice_call && topic->situation.platform->hides_advice) {
         buffer_start_sentence(&text->alternatives);
         buffer_add(&text->alternatives, "(This trace does not show what advice is already given.)");

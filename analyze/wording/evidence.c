@@ -297,11 +297,8 @@ static void add_amount(struct evidence *evidence, const struct subject *subject)
                                 : held    ? add_clue(evidence, "Size", "That is")
                                           : add_clue(evidence, "Names", "They are");
     if (moved + created + held > 0)
-        buffer_printf(text, "%s%s%s%s%s", !moved && created ? "pages for up to " : "",
+        buffer_printf(text, "%s%s%s%s", !moved && created ? "pages for up to " : "",
                       bytes_text(moved ? moved : created + held).text, in_all(subject),
-                      subject->recurs == ANSWER_YES  ? ", again and again"
-                      : subject->recurs == ANSWER_NO ? ", only at the start or the end"
-                                                     : "",
                       is_plural(subject) ? ": " : "");
     const size_t count = is_plural(subject) ? subject->arrays.count : 0;
     const size_t listed = listed_count(narrator, count, NAMES_SHOWN);
@@ -341,7 +338,9 @@ void evidence_init(struct evidence *evidence, const struct subject *subject) {
         return;
     add_amount(evidence, subject);
     add_extent(evidence, subject);
-    add_sides_of_saving(&evidence->remarks, subject->narrator->run, &subject->claim->saving);
+    if (subject->claim->recurrence.is_known)
+        buffer_add_recurrence(add_clue(evidence, "When", "It happens"), subject->narrator->run,
+                              subject->claim);
 }
 
 void evidence_finish(struct evidence *evidence) {

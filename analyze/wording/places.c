@@ -12,7 +12,7 @@
 void narrator_init(struct narrator *narrator, const struct findings *findings,
                    const struct view *view, const struct fact_index *index, size_t name_width) {
     const struct profile *const profile = view->profile;
-    const uint32_t beyond_reach = DIMENSION(REGION) | DIMENSION(KERNEL) | DIMENSION(DEVICE);
+    const uint32_t beyond_reach = DIMENSION(KERNEL) | DIMENSION(DEVICE);
     *narrator = (struct narrator){
         profile,
         view->run,

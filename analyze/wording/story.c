@@ -37,7 +37,8 @@ static const char *variable_of(const struct subject *subject, const struct alloc
 static struct topic topic_of(const struct subject *subject) {
     const struct profile *const profile = subject->narrator->profile;
     const struct finding *const lead = subject->members.items[0];
-    struct topic topic = {subject->claim->situation, .is_plural = is_plural(subject),
+    struct topic topic = {subject->claim->situation, subject->claim->recurrence,
+                          .is_plural = is_plural(subject),
                           .has_other_ranks = subject->narrator->run->ranks.count > 1};
     const struct allocation *const array =
         profile_key(profile, TABLE_ALLOCATIONS, lead->allocation);

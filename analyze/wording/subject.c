@@ -5,13 +5,14 @@
 static void add_member(struct subject *subject, struct map *seen, const struct finding *finding) {
     VECTOR_PUSH(&subject->members, finding);
     traffic_rows_append(&subject->rows, &finding->rows);
+    traffic_rows_append(&subject->rows, &finding->context);
     if (finding->allocation && !map_exchange(seen, finding->allocation, 1))
         VECTOR_PUSH(&subject->arrays, finding->allocation);
 }
 
 void subject_of_finding(struct subject *subject, struct narrator *narrator,
                         const struct finding *finding) {
-    *subject = (struct subject){narrator, &finding->claim, .recurs = ANSWER_MAYBE};
+    *subject = (struct subject){narrator, &finding->claim, .dragged_arrays = 0};
     struct map seen = {0};
     add_member(subject, &seen, finding);
     map_finish(&seen);
@@ -32,7 +33,7 @@ void subject_of_problem(struct subject *subject, struct narrator *narrator,
     for (size_t i = problem->findings.count; i-- > 0;)
         lead = leads(&all[indexes[i]], problem) ? &all[indexes[i]] : lead;
     *subject = (struct subject){narrator, is_dragged(lead) ? &lead->claim : &problem->claim,
-                                .recurs = problem->recurs};
+                                .dragged_arrays = 0};
     struct map seen = {0};
     add_member(subject, &seen, lead);
     for (size_t i = 0; i < problem->findings.count; i++) {

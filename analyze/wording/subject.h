@@ -11,7 +11,6 @@ struct subject {
     VECTOR(uint32_t) arrays;                /* theirs, each once */
     struct traffic_rows rows;
     size_t dragged_arrays; /* further ones, which only move along */
-    enum answer recurs;
 };
 
 void subject_of_finding(struct subject *subject, struct narrator *narrator,

@@ -3,6 +3,7 @@
 #define UM_WORDING_TOPIC_H
 
 #include "analyze/advice/plan.h"
+#include "analyze/findings/recurrence.h"
 #include "analyze/model/language.h"
 #include "analyze/model/portion.h"
 
@@ -14,6 +15,7 @@ struct places {
 
 struct topic {
     struct situation situation;
+    struct recurrence recurrence;
     struct places places;
     bool is_plural;       /* it is about several arrays */
     bool has_other_ranks; /* so the host's code may be packing messages */
@@ -37,6 +39,13 @@ static inline bool topic_has(const struct topic *topic, pattern bits) {
 static inline bool is_already_called(const struct step *step, const struct topic *topic) {
     return (step->remedy == REMEDY_PREFETCH_TO_GPU && topic_has(topic, HAS_PREFETCH_TO_GPU)) ||
            (step->remedy == REMEDY_PREFETCH_TO_HOST && topic_has(topic, HAS_PREFETCH_TO_HOST));
+}
+
+/* A prefetch inside the loop would be called in every step, and move nothing after the first. */
+static inline bool is_before_loop(const struct topic *topic) {
+    const struct recurrence *const when = &topic->recurrence;
+    return is_cold(topic->situation.trouble) && when->recurs == ANSWER_NO && when->first > 0 &&
+           when->moments & AT_START;
 }
 
 /* The host needs other pages in each step. */

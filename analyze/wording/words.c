@@ -56,9 +56,12 @@ static void add_subject(struct buffer *out, const struct step *step, const struc
 /* A first use needs one prefetch, however often its code runs. */
 static const char *moment_of(bool is_to_gpu, const struct topic *topic) {
     const enum trouble trouble = topic->situation.trouble;
-    if (is_cold(trouble))
-        return is_to_gpu ? "once, before that launch or the loop that it is in"
-                         : "just before the host's code";
+    const struct recurrence *const when = &topic->recurrence;
+    if (is_cold(trouble) && is_to_gpu)
+        return is_before_loop(topic)        ? "once, before the loop that launches that kernel"
+               : when->recurs == ANSWER_YES ? "just before the launch that first uses it"
+               : when->is_known             ? "just before that launch"
+                                            : "once, before that launch or the loop that it is in";
     return !is_to_gpu                    ? "just before the host's code"
            : trouble == TROUBLE_REMOTE   ? "just before the first of them"
            : trouble == TROUBLE_EVICTION ? "just before each use"

@@ -171,10 +171,11 @@ struct um_text {
 #define UM_FIELDS_thread_end(F) F(uint32_t, thread, DELTA)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
- * a memcpy copied, where that is known. */
+ * a memcpy copied, and blocks: the size of a kernel's grid; each is 0 where it is not known. */
 #define UM_FIELDS_operation(F) F(uint64_t, duration, PLAIN) F(uint32_t, correlation, DELTA)     \
     F(uint32_t, name, PLAIN) F(uint32_t, stream, DELTA) F(uint8_t, kind, PLAIN)                 \
-    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)
+    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)       \
+    F(uint32_t, blocks, PLAIN)
 
 /* direction is a um_counter. device is the GPU; between GPUs it is the destination, and peer the
  * source. */
@@ -235,6 +236,11 @@ static inline enum um_stream um_event_stream(enum um_event_type type) {
 #define UM_STREAM_OF(number, stream, NAME, name) [number] = UM_STREAM_##stream,
     static const uint8_t streams[] = {UM_EVENTS(UM_STREAM_OF)};
     return (enum um_stream)streams[type];
+}
+
+static inline uint32_t um_blocks_of(uint64_t x, uint64_t y, uint64_t z) {
+    const double blocks = (double)x * (double)y * (double)z;
+    return blocks < UINT32_MAX ? (uint32_t)blocks : UINT32_MAX;
 }
 
 /* A NULL string gives empty text. */

@@ -304,7 +304,7 @@ def test_an_import_with_kernels_may_hide_advice_and_so_is_never_host_only():
     """Its GPUs read their input through a mapping, and nsys recorded no cudaMemAdvise."""
     findings = report(real_trace("v100-mc-2gpu-memadvise-allocs.sqlite"))["findings"]
     assert "host-only" not in {finding["id"] for finding in findings}
-    assert findings[0]["id"] == "gpu-first-touch" and findings[0]["ranges"] is None
+    assert next(f for f in findings if f["id"] == "gpu-first-touch")["ranges"] is None
 
 
 def test_a_real_scalar_is_copied_or_pinned():

@@ -78,7 +78,7 @@ def advice_of(log, tmp_path):
         ([("main", "a.cu", 3)], "bytes, {cudaMemLocationTypeDevice"),
         ([("main", "a.c", 3), ("make", "b.cpp", 9)], "bytes, {cudaMemLocationTypeDevice"),
         ([("solve", "a.F90", 3)], "from the cudafor module"),
-        ([("main", "a.rs", 3)], "is in (cudaMemPrefetchAsync)."),
+        ([("main", "a.rs", 3)], "that launch (cudaMemPrefetchAsync)."),
         ([("train", "a.py", 3)], "your CUDA package"),
     ],
 )

@@ -25,8 +25,10 @@ def test_a_halo_has_only_its_own_traffic(tmp_path):
 
 
 def test_one_ranks_third_trip_changes_no_other_ranks_class(tmp_path):
-    (bouncing,) = (p for p in problems_of(scenes.uneven_ranks(), tmp_path) if p["recurs"])
-    assert (bouncing["cause"], bouncing["bytes"]) == ("ping-pong", 19 * 512 * KIB)
+    (bouncing,) = (
+        p for p in problems_of(scenes.uneven_ranks(), tmp_path) if p["cause"] == "ping-pong"
+    )
+    assert bouncing["bytes"] == 19 * 512 * KIB
 
 
 def advise(scene, span, unset=0):

@@ -132,6 +132,9 @@ def test_bytes_count_once_savings_fit_the_run_and_names_change_nothing(seed, tmp
         alone = report(log)
         waits = sum(saving_ns(f) for f in alone["findings"])
         assert max(waits, saving_ns(alone)) <= alone["duration_ns"]
+        for claim in (alone, *alone["problems"], *alone["findings"]):
+            ends = claim["saving"] or {"low_ns": 0, "high_ns": 0}
+            assert ends["low_ns"] <= saving_ns(claim) <= ends["high_ns"] <= alone["duration_ns"]
         assert all((f["cost_ns"] or 0) <= alone["duration_ns"] for f in alone["findings"])
 
     assert verdicts(report(saved(job(seed, is_named=True), tmp_path))) == verdicts(result)

@@ -132,7 +132,7 @@ def test_the_extension_picks_the_format(file, name, secret, tmp_path):
 def test_a_given_format_wins_and_diff_takes_only_json(secret, tmp_path):
     assert written(tmp_path / "a.html", "--format", "json", secret).startswith(b"{")
     assert written(tmp_path / "a.json", "diff", secret, secret).startswith(b"{")
-    assert written(tmp_path / "a.txt", "diff", secret, secret).startswith(b"base:")
+    assert written(tmp_path / "a.txt", "diff", secret, secret).startswith(b"Run time:")
     assert written(tmp_path / "a.pdf", "--format", "text", secret).startswith(b"./app")
 
 

@@ -87,13 +87,16 @@ TEST(no_first_remedy_prefetches_into_a_contended_gpu_or_pins_after_an_atomic) {
 }
 
 TEST(a_prefetch_saves_only_what_it_spares) {
-    const struct run run = {0};
+    const struct run run = {.active_ns = 1200};
     const struct tally waits = {
         .gpu_wait_ns = 900, .gpu_spared_ns = 600, .host_wait_ns = 90, .host_spared_ns = 60};
     const struct saving spared = saving_of(&run, &waits, CURE_PREFETCHES);
     const struct saving removed = saving_of(&run, &waits, CURE_REMOVES);
     assert_int_equal(saving_likely_ns(&spared), 660);
     assert_int_equal(saving_likely_ns(&removed), 990);
+    assert_true(removed.low_ns > 0 && removed.low_ns < 990);
+    assert_int_equal(removed.high_ns, run.active_ns);
+    assert_int_equal(saving_of(&run, &waits, CURE_AT_BEST_REMOVES).low_ns, 0);
     assert_false(saving_of(&run, &waits, CURE_UNKNOWN).is_known);
 }
 

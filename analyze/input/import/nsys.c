@@ -39,7 +39,8 @@ struct import_session nsys_session_of(struct database *database) {
 }
 
 static void add_operation(struct import_process *process, const struct scanned_row *row,
-                          enum um_operation_kind kind, uint32_t name, uint64_t bytes) {
+                          enum um_operation_kind kind, uint32_t name, uint64_t bytes,
+                          uint32_t blocks) {
     const uint64_t start = row->value[0];
     import_event(process, &(struct um_event){
                               .time = start,
@@ -50,21 +51,23 @@ static void add_operation(struct import_process *process, const struct scanned_r
                                             .correlation = (uint32_t)row->value[5],
                                             .kind = (uint8_t)kind,
                                             .name = name,
-                                            .bytes = bytes}});
+                                            .bytes = bytes,
+                                            .blocks = blocks}});
 }
 
 #define OPERATION_COLUMNS "start, end, globalPid, deviceId, streamId?, correlationId?"
 
 static void import_operations(struct importer *importer, const char *table,
                               enum um_operation_kind kind, const char *default_name) {
-    struct table_scan *const scan =
-        table_scan_begin(&importer->database, table, OPERATION_COLUMNS ", demangledName?");
+    struct table_scan *const scan = table_scan_begin(
+        &importer->database, table, OPERATION_COLUMNS ", demangledName?, gridX?, gridY?, gridZ?");
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         struct import_process *const process = nsys_process(importer, row->value[2]);
         const uint32_t name = is_null(row, 6)
                                   ? import_string(process, default_name)
                                   : import_database_string(importer, process, row->value[6]);
-        add_operation(process, row, kind, name, 0);
+        add_operation(process, row, kind, name, 0,
+                      um_blocks_of(row->value[7], row->value[8], row->value[9]));
     }
     importer_end_table(importer);
 }
@@ -80,7 +83,7 @@ static void import_copies(struct importer *importer) {
         struct import_process *const process = nsys_process(importer, row->value[2]);
         const uint64_t kind = row->value[6];
         if (kind < COPY_UM_HTOD || kind > COPY_UM_DTOD) {
-            add_operation(process, row, UM_OPERATION_MEMCPY, 0, row->value[7]);
+            add_operation(process, row, UM_OPERATION_MEMCPY, 0, row->value[7], 0);
             continue;
         }
         event.time = row->value[0];

@@ -44,19 +44,22 @@ static uint32_t name_of(struct importer *importer, uint64_t id) {
 
 static void import_operations(struct importer *importer, const char *table,
                               enum um_operation_kind kind) {
-    sqlite3_stmt *const rows = database_select(
-        &importer->database, table,
-        "start, end, deviceId, streamId, correlationId, runtimeCorrelationId?, name?, bytes?", "");
+    sqlite3_stmt *const rows =
+        database_select(&importer->database, table,
+                        "start, end, deviceId, streamId, correlationId, runtimeCorrelationId?, "
+                        "name?, bytes?, gridX?, gridY?, gridZ?",
+                        "");
     while (database_next(&importer->database, rows)) {
         struct um_event event = {.time = column_u64(rows, 0), .type = UM_EVENT_OPERATION};
-        event.operation =
-            (struct um_operation){.duration = duration_between(event.time, column_u64(rows, 1)),
-                                  .device = column_u32(rows, 2),
-                                  .stream = column_u32(rows, 3),
-                                  .correlation = column_u32(rows, column_u32(rows, 5) ? 5 : 4),
-                                  .name = name_of(importer, column_u64(rows, 6)),
-                                  .bytes = kind == UM_OPERATION_MEMCPY ? column_u64(rows, 7) : 0,
-                                  .kind = (uint8_t)kind};
+        event.operation = (struct um_operation){
+            .duration = duration_between(event.time, column_u64(rows, 1)),
+            .device = column_u32(rows, 2),
+            .stream = column_u32(rows, 3),
+            .correlation = column_u32(rows, column_u32(rows, 5) ? 5 : 4),
+            .name = name_of(importer, column_u64(rows, 6)),
+            .bytes = kind == UM_OPERATION_MEMCPY ? column_u64(rows, 7) : 0,
+            .kind = (uint8_t)kind,
+            .blocks = um_blocks_of(column_u64(rows, 8), column_u64(rows, 9), column_u64(rows, 10))};
         if (event.time != 0)
             import_event(the_process(importer, 0), &event);
     }

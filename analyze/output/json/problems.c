@@ -70,35 +70,51 @@ static void add_finding(struct json *out, struct narrator *narrator,
     json_close_object(out);
 }
 
-static void add_members(struct json *out, const struct narrator *narrator,
-                        const struct problem *problem) {
+void json_problem_key(struct json *out, const struct profile *profile,
+                      const struct findings *findings, const struct problem *problem) {
+    json_string(out, "cause", trouble_id(problem->claim.situation.trouble));
+    json_frame(out, "place", profile, stack_frame(profile, problem->place));
     struct map listed = {0};
     json_open_array(out, "allocations");
     for (size_t i = 0; i < problem->findings.count; i++) {
-        const uint32_t id = narrator->findings->all.items[problem->findings.items[i]].allocation;
+        const uint32_t id = findings->all.items[problem->findings.items[i]].allocation;
         if (id && !map_exchange(&listed, id, 1))
-            json_string(out, NULL, name_of(narrator->profile, id));
+            json_string(out, NULL, name_of(profile, id));
     }
     json_close_array(out);
     map_finish(&listed);
-    json_open_array(out, "findings");
-    for (size_t i = 0; i < problem->findings.count; i++)
-        json_number(out, NULL, problem->findings.items[i]);
-    json_close_array(out);
+}
+
+static void add_recurrence(struct json *out, const struct claim *claim) {
+    const struct recurrence *const when = &claim->recurrence;
+    if (when->recurs == ANSWER_MAYBE)
+        json_null(out, "recurs");
+    else
+        json_bool(out, "recurs", when->recurs == ANSWER_YES);
+    if (when->steps == 0) {
+        json_null(out, "steps");
+        return;
+    }
+    const bool has_cost = when->recurs == ANSWER_YES && claim->saving.is_known;
+    json_open_object(out, "steps");
+    json_number(out, "count", when->steps);
+    json_number(out, "affected", when->affected);
+    json_number_or_null(out, "low_ns", has_cost, claim->saving.low_ns / when->affected);
+    json_number_or_null(out, "high_ns", has_cost, claim->saving.high_ns / when->affected);
+    json_close_object(out);
 }
 
 static void add_problem(struct json *out, struct narrator *narrator,
                         const struct problem *problem) {
     const struct claim *const claim = &problem->claim;
     json_open_object(out, NULL);
-    json_string(out, "cause", trouble_id(claim->situation.trouble));
-    json_frame(out, "place", narrator->profile, stack_frame(narrator->profile, problem->place));
-    add_members(out, narrator, problem);
+    json_problem_key(out, narrator->profile, narrator->findings, problem);
+    json_open_array(out, "findings");
+    for (size_t i = 0; i < problem->findings.count; i++)
+        json_number(out, NULL, problem->findings.items[i]);
+    json_close_array(out);
     json_number(out, "bytes", claim->bytes);
-    if (problem->recurs == ANSWER_MAYBE)
-        json_null(out, "recurs");
-    else
-        json_bool(out, "recurs", problem->recurs == ANSWER_YES);
+    add_recurrence(out, claim);
     json_saving(out, "saving", &claim->saving);
     add_remedies(out, &claim->plan);
     struct story story;

@@ -111,7 +111,7 @@ static void add_region_names(struct json *out, const struct profile *profile, ui
     json_string(out, NULL, profile_string(profile, key->name));
 }
 
-static void add_region(struct json *out, const struct profile *profile, uint32_t region) {
+void json_region(struct json *out, const struct profile *profile, uint32_t region) {
     if (region == 0) {
         json_null(out, "region");
         return;
@@ -129,7 +129,7 @@ void json_row_key(struct json *out, const struct report *report, size_t row) {
     if (dimensions & DIMENSION(ALLOCATION))
         add_allocation(out, report, cell);
     if (dimensions & DIMENSION(REGION))
-        add_region(out, profile, cell->region);
+        json_region(out, profile, cell->region);
     if (dimensions & DIMENSION(KERNEL))
         json_string(out, "kernel", profile_string(profile, cell->kernel));
     if (dimensions & DIMENSION(STACK))
@@ -155,10 +155,12 @@ void json_saving(struct json *out, const char *key, const struct saving *saving)
         return;
     }
     json_open_object(out, key);
-    json_number_or_null(out, "gpu_ns", saving_gpu_ns(saving) > 0 || saving->hidden_ns == 0,
-                        saving_gpu_ns(saving));
+    json_number_or_null(out, "gpu_ns", saving->gpu_ns > 0 || saving->hidden_ns == 0,
+                        saving->gpu_ns);
     json_number(out, "host_ns", saving->host_ns);
-    json_string(out, "kind", saving_is_at_most(saving) ? "at-most" : "estimate");
+    json_string(out, "kind", "estimate");
+    json_number(out, "low_ns", saving->low_ns);
+    json_number(out, "high_ns", saving->high_ns);
     json_close_object(out);
 }
 

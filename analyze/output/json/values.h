@@ -13,6 +13,7 @@ enum { JSON_SCHEMA = 1 };
 
 /* Members of an object that is open. */
 void json_traffic(struct json *out, const struct metrics *metrics);
+void json_region(struct json *out, const struct profile *profile, uint32_t region);
 void json_times(struct json *out, const struct metrics *metrics);
 void json_row_key(struct json *out, const struct report *report, size_t row);
 

@@ -11,14 +11,19 @@ void diff_init(struct diff *diff, const struct report *base, const struct report
         .reports = {base, changed}, .thresholds = thresholds, .threshold_count = threshold_count};
     gate_init(&diff->gate, (struct gate_side){&base->view, &base->coverage},
               (struct gate_side){&changed->view, &changed->coverage});
+    array_pairs_init(&diff->arrays,
+                     (const struct fact_index *const[]){&base->facts, &changed->facts});
     comparison_init(&diff->comparison, (const struct view *const[]){&base->view, &changed->view},
-                    (const struct fact_index *const[]){&base->facts, &changed->facts});
+                    &diff->arrays);
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
         findings_init(&diff->findings[side], &diff->reports[side]->view,
                       &diff->reports[side]->facts);
+    outcomes_init(&diff->outcomes, &diff->gate, diff->findings, &diff->arrays);
 }
 
 void diff_finish(struct diff *diff) {
+    outcomes_finish(&diff->outcomes);
+    array_pairs_finish(&diff->arrays);
     comparison_finish(&diff->comparison);
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
         findings_finish(&diff->findings[side]);
@@ -50,9 +55,14 @@ struct changed_settings changed_settings(const struct diff *diff, enum table tab
     return changes;
 }
 
-const char *change_name(const struct compared_row *row) {
+const char *change_name(enum change change) {
     static const char *const names[] = {"same", "changed", "new", "vanished"};
-    return names[change_of(row)];
+    return names[change];
+}
+
+const char *fate_name(enum fate fate) {
+    static const char *const names[] = {"gone", "smaller", "still-there", "unknown"};
+    return names[fate];
 }
 
 const char *verdict_name(enum verdict verdict) {

@@ -2,15 +2,16 @@
 #ifndef UM_OUTPUT_REPORT_DIFF_H
 #define UM_OUTPUT_REPORT_DIFF_H
 
-#include "analyze/diff/comparison.h"
-#include "analyze/diff/gate.h"
+#include "analyze/diff/outcomes.h"
 #include "analyze/output/report/report.h"
 
 struct diff {
     const struct report *reports[SIDE_COUNT];
     struct findings findings[SIDE_COUNT];
     struct gate gate;
+    struct array_pairs arrays;
     struct comparison comparison;
+    struct outcomes outcomes;
     const struct threshold *thresholds;
     size_t threshold_count;
 };
@@ -34,7 +35,8 @@ int diff_status(const struct diff *diff);
 /* Of TABLE_METADATA or TABLE_PROPERTIES. The caller frees the items. */
 struct changed_settings changed_settings(const struct diff *diff, enum table table);
 
-const char *change_name(const struct compared_row *row);
+const char *change_name(enum change change);
+const char *fate_name(enum fate fate);
 const char *verdict_name(enum verdict verdict);
 
 static inline const struct metrics *totals_of(const struct diff *diff, enum run_side side) {

@@ -29,27 +29,29 @@ static void add_worst(struct buffer *out, const struct run *run, const struct pr
 static void add_total(struct buffer *out, const struct report *report, const struct saving *total,
                       const struct judgement *judgement) {
     const struct run *const run = &report->run;
-    if (!total->is_known || judgement->span_ns == 0 || saving_shown_ns(total) == 0)
+    if (!total->is_known || judgement->span_ns == 0 || total->high_ns == 0)
         return;
     buffer_add(out, "All fixes together would save ");
-    if (judgement->worst && run->active_processes > 1) {
-        buffer_printf(out, "%s %s", saving_qualifier(total),
-                      duration_text(judgement->saving_ns).text);
+    buffer_add_range(out, judgement->low_ns, judgement->high_ns);
+    if (judgement->worst && run->active_processes > 1)
         add_worst(out, run, judgement->worst);
-        buffer_add(out, ". That is ");
-    } else {
-        buffer_add_saving(out, run, total);
-        buffer_add(out, ", ");
-    }
-    add_percent(out, percent_of(judgement->saving_ns, judgement->span_ns));
-    if (filters_limit_time(&report->view.options.filters))
-        buffer_add(out, " of that time");
-    else if (judgement->is_from_gpu_work)
-        buffer_printf(out, " of the %s since the first GPU work",
-                      duration_text(judgement->span_ns).text);
     else
-        buffer_add(out, " of the run");
-    buffer_add(out, saving_is_hidden(total) ? ", and probably less." : ".");
+        buffer_add(out, per_process(run));
+    if (saving_is_hidden(total)) {
+        buffer_add(out, ", but other work probably hides those waits.");
+        return;
+    }
+    buffer_add(out, ": likely ");
+    add_percent(out, percent_of(judgement->likely_ns, judgement->span_ns));
+    const struct figure span = duration_text(judgement->span_ns);
+    if (judgement->is_of_region)
+        buffer_printf(out, " of the %s in that region.", span.text);
+    else if (filters_limit_time(&report->view.options.filters))
+        buffer_add(out, " of that time.");
+    else if (judgement->is_from_gpu_work)
+        buffer_printf(out, " of the %s since the first GPU work.", span.text);
+    else
+        buffer_add(out, " of the run.");
 }
 
 static void add_verdict(struct buffer *out, const struct report *report,

@@ -88,6 +88,15 @@ static const char *blind_spot(const struct report *report, const struct survey *
     return NULL;
 }
 
+static void take_share(struct judgement *judgement, const struct saving *total, uint64_t part,
+                       uint64_t whole, uint64_t span_ns) {
+    judgement->likely_ns = prorate(saving_likely_ns(total), part, whole);
+    judgement->low_ns = prorate(total->low_ns, part, whole);
+    judgement->high_ns =
+        MAX(MIN(prorate(total->high_ns, part, whole), span_ns), judgement->likely_ns);
+    judgement->span_ns = span_ns;
+}
+
 /* The run's saving is shared among the processes by what each one waited. Returns the worst one's
  * share of its time, leaving out what is probably hidden. */
 static double find_worst(struct judgement *judgement, const struct report *report,
@@ -105,18 +114,24 @@ static double find_worst(struct judgement *judgement, const struct report *repor
         most = percent;
         judgement->worst =
             profile_key(report->profile, TABLE_PROCESSES, report->run.processes.items[i]);
-        judgement->saving_ns = prorate(saving_shown_ns(total), part, whole);
-        judgement->span_ns = values.working_ns;
+        take_share(judgement, total, part, whole, values.working_ns);
         judgement->is_from_gpu_work = values.traits & PROCESS_HAS_GPU_WORK;
     }
     return most;
 }
 
-static double take_mean(struct judgement *judgement, const struct run *run,
+/* Kernels can outlast the region that launched them. */
+static double take_mean(struct judgement *judgement, const struct report *report,
                         const struct saving *total) {
-    judgement->saving_ns = saving_shown_ns(total) / MAX(run->active_processes, 1);
-    judgement->span_ns = run->active_ns / MAX(run->active_processes, 1);
-    return percent_of(saving_likely_ns(total), run->active_ns);
+    const struct view *const view = &report->view;
+    const uint64_t processes = MAX(report->run.active_processes, 1);
+    judgement->is_of_region =
+        view->options.filters.region && is_measured(&view->outermost, METRIC_WALL_NS);
+    const uint64_t all_ns = judgement->is_of_region ? MAX(view->outermost.value[METRIC_WALL_NS],
+                                                          view->totals.value[METRIC_GPU_TIME_NS])
+                                                    : report->run.active_ns;
+    take_share(judgement, total, 1, processes, all_ns / processes);
+    return percent_of(saving_likely_ns(total), all_ns);
 }
 
 /* Returns whether some process lost enough time that it would be wrong to call it clear. */
@@ -136,8 +151,8 @@ static bool weigh_traffic(struct judgement *judgement, const struct report *repo
 struct judgement judge_run(const struct report *report, const struct findings *findings) {
     const struct survey survey = survey_processes(report);
     struct judgement judgement = {RUN_UNKNOWN};
-    const double percent = survey.lacks_burdens
-                               ? take_mean(&judgement, &report->run, &findings->total)
+    const double percent = survey.lacks_burdens || report->view.options.filters.region
+                               ? take_mean(&judgement, report, &findings->total)
                                : find_worst(&judgement, report, &findings->total, &survey);
     if (findings->total.is_known && percent >= WORTH_FIXING_PERCENT) {
         judgement.verdict = RUN_WORTH_FIXING;

@@ -15,7 +15,8 @@ struct judgement {
     /* The process with the largest share of its time to gain; NULL where they cannot be told apart,
      * and the times are then means. */
     const struct process *worst;
-    uint64_t saving_ns, span_ns;
+    uint64_t likely_ns, low_ns, high_ns, span_ns;
+    bool is_of_region;     /* the span is the time in the regions that --region selects */
     bool is_from_gpu_work; /* the span leaves out the time before that */
 };
 

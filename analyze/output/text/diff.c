@@ -2,6 +2,7 @@
 
 #include "analyze/output/report/labels.h"
 #include "analyze/output/report/outlook.h"
+#include "analyze/output/text/outcomes.h"
 #include "analyze/output/text/table.h"
 #include "analyze/symbols/shorten.h"
 
@@ -10,18 +11,22 @@
 
 enum { ROWS_SHOWN = 20, SETTING_WIDTH = 40 };
 
+static void add_difference(struct buffer *out, enum metric metric, uint64_t before,
+                           uint64_t after) {
+    buffer_printf(out, "%s%s",
+                  after > before   ? "+"
+                  : after < before ? "-"
+                                   : "",
+                  value_text(metric, after > before ? after - before : before - after).text);
+}
+
 static void add_change(struct buffer *out, const struct metrics metrics[SIDE_COUNT],
                        enum metric metric) {
-    const uint64_t before = metrics[SIDE_BASE].value[metric];
-    const uint64_t after = metrics[SIDE_NEW].value[metric];
-    if (!is_measured(&metrics[SIDE_BASE], metric) || !is_measured(&metrics[SIDE_NEW], metric))
-        buffer_add(out, "-");
+    if (is_measured(&metrics[SIDE_BASE], metric) && is_measured(&metrics[SIDE_NEW], metric))
+        add_difference(out, metric, metrics[SIDE_BASE].value[metric],
+                       metrics[SIDE_NEW].value[metric]);
     else
-        buffer_printf(out, "%s%s",
-                      after > before   ? "+"
-                      : after < before ? "-"
-                                       : "",
-                      value_text(metric, after > before ? after - before : before - after).text);
+        buffer_add(out, "-");
 }
 
 static void add_row(struct text_table *table, const char *label, const char *status,
@@ -43,19 +48,29 @@ static void write_changes(FILE *out, const struct diff *diff) {
     const struct report *const latest = diff->reports[SIDE_NEW];
     const struct metrics totals[SIDE_COUNT] = {*totals_of(diff, SIDE_BASE),
                                                *totals_of(diff, SIDE_NEW)};
-    enum metric shown[5] = {METRIC_HTOD_BYTES, METRIC_DTOH_BYTES, METRIC_GPU_STALL_NS};
-    size_t count = 3;
-    if (!is_measured(&totals[SIDE_BASE], METRIC_GPU_STALL_NS) &&
-        !is_measured(&totals[SIDE_NEW], METRIC_GPU_STALL_NS))
-        shown[count - 1] = METRIC_COPY_NS;
+    enum metric shown[7];
+    size_t count = 0;
+    const uint32_t times = latest->view.times | diff->reports[SIDE_BASE]->view.times;
+    if (times & KERNEL_TIMES)
+        shown[count++] = METRIC_GPU_TIME_NS;
+    if (times & REGION_TIMES)
+        shown[count++] = METRIC_WALL_NS;
+    shown[count++] = METRIC_HTOD_BYTES;
+    shown[count++] = METRIC_DTOH_BYTES;
+    shown[count++] =
+        (totals[SIDE_BASE].measured | totals[SIDE_NEW].measured) >> METRIC_GPU_STALL_NS & 1
+            ? METRIC_GPU_STALL_NS
+            : METRIC_COPY_NS;
     const enum metric sort = latest->view.options.sort;
     if (totals[SIDE_BASE].value[METRIC_DTOD_BYTES] || totals[SIDE_NEW].value[METRIC_DTOD_BYTES])
         shown[count++] = METRIC_DTOD_BYTES;
-    bool shows_sort = sort == METRIC_COUNT;
+    uint32_t columns = 0;
     for (size_t i = 0; i < count; i++)
-        shows_sort |= shown[i] == sort;
-    if (!shows_sort)
+        columns |= 1U << shown[i];
+    if (sort < METRIC_COUNT && !(columns >> sort & 1)) {
         shown[count++] = sort;
+        columns |= 1U << sort;
+    }
 
     struct text_table table = {0};
     table_add_names(&table, "NAME");
@@ -70,7 +85,7 @@ static void write_changes(FILE *out, const struct diff *diff) {
     struct buffer label = {0};
     for (size_t i = 0; i < diff->comparison.rows.count; i++) {
         const struct compared_row *const row = &diff->comparison.rows.items[i];
-        if (change_of(row) == CHANGE_NONE || table.rows.count == limit) {
+        if (change_of(row, columns) == CHANGE_NONE || table.rows.count == limit) {
             metrics_add(&rest[SIDE_BASE], &row->metrics[SIDE_BASE]);
             metrics_add(&rest[SIDE_NEW], &row->metrics[SIDE_NEW]);
             hidden++;
@@ -81,10 +96,13 @@ static void write_changes(FILE *out, const struct diff *diff) {
         buffer_truncate(&label, 0);
         buffer_add_labels(&label, &diff->reports[side]->view, &key, 0,
                           &diff->reports[side]->presentation);
-        add_row(&table, label.data, change_name(row), STYLE_PLAIN, row->metrics, shown, count);
+        add_row(&table, label.data, change_name(change_of(row, columns)), STYLE_PLAIN, row->metrics,
+                shown, count);
     }
     buffer_truncate(&label, 0);
     buffer_printf(&label, "(%zu %s)", hidden, table.rows.count == limit ? "more" : "unchanged");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        rest[side].measured &= ~(uint32_t)REGION_TIMES;
     if (hidden > 0)
         add_row(&table, label.data, "", STYLE_DIM, rest, shown, count);
     add_row(&table, "(total)", "", STYLE_BOLD, totals, shown, count);
@@ -111,18 +129,19 @@ static void write_settings(FILE *out, const struct diff *diff, enum table table)
 }
 
 static void write_verdict(FILE *out, const struct diff *diff, const struct threshold *threshold) {
-    const struct metrics totals[SIDE_COUNT] = {*totals_of(diff, SIDE_BASE),
-                                               *totals_of(diff, SIDE_NEW)};
     const enum verdict verdict = gate_verdict(&diff->gate, threshold);
     const enum metric metric = threshold->metric;
     struct buffer line = {0};
-    buffer_add(&line, metric_name(metric));
+    buffer_add(&line, limited_name(metric));
     if (verdict == VERDICT_UNKNOWN) {
         buffer_printf(&line, " cannot be checked: %s.", gate_doubt(&diff->gate, metric));
     } else {
-        buffer_printf(&line, " went from %s to %s (", metric_text(&totals[SIDE_BASE], metric).text,
-                      metric_text(&totals[SIDE_NEW], metric).text);
-        add_change(&line, totals, metric);
+        const enum metric like = metric == RUN_DURATION ? METRIC_WALL_NS : metric;
+        const uint64_t before = gate_figure(&diff->gate, SIDE_BASE, metric);
+        const uint64_t after = gate_figure(&diff->gate, SIDE_NEW, metric);
+        buffer_printf(&line, " went from %s to %s (", value_text(like, before).text,
+                      value_text(like, after).text);
+        add_difference(&line, like, before, after);
         buffer_printf(&line, "), %s the limit of %s.", verdict_name(verdict), threshold->text);
     }
     static const char *const prefixes[] = {"ok:   ", "FAIL: ", "UNKNOWN: "};
@@ -134,6 +153,8 @@ static void write_verdict(FILE *out, const struct diff *diff, const struct thres
 
 void write_diff_text(FILE *out, const struct diff *diff) {
     const struct presentation *const presentation = &diff->reports[SIDE_NEW]->presentation;
+    write_time_changes(out, diff);
+    fputc('\n', out);
     for (enum run_side side = 0; side < SIDE_COUNT; side++) {
         const char *const prefix = side == SIDE_BASE ? "base: " : "new:  ";
         struct buffer line = {0};
@@ -150,6 +171,7 @@ void write_diff_text(FILE *out, const struct diff *diff) {
                       "! not comparable: ", diff->gate.mismatch.data);
     write_settings(out, diff, TABLE_METADATA);
     write_settings(out, diff, TABLE_PROPERTIES);
+    write_outcomes(out, diff);
     fputc('\n', out);
     write_changes(out, diff);
     if (diff->threshold_count > 0)

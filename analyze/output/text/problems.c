@@ -11,8 +11,8 @@
 
 enum { PROBLEMS_IN_FULL = 3, PROBLEMS_NAMED = 5 };
 
-/* From this much text on, a third problem gets only its line, and the tables are cut short. */
-enum { CROWDED_BYTES = 1400 };
+/* From this much text on, a third problem gets only its line; and the tables are cut short. */
+enum { LONG_BYTES = 1000, CROWDED_BYTES = 1400 };
 
 static void write_code(FILE *out, struct presentation presentation,
                        const struct advice_text *advice) {
@@ -74,7 +74,7 @@ static void write_rest(FILE *out, const struct report *report, const struct find
     if (count > 0) {
         buffer_printf(&line, "%s %s problem%s", grouped_text(count).text,
                       named ? "smaller" : "small", count > 1 ? "s" : "");
-        if (rest->is_known && saving_shown_ns(rest) > 0) {
+        if (rest->is_known && rest->high_ns > 0) {
             buffer_add(&line, " would save ");
             buffer_add_saving(&line, &report->run, rest);
         }
@@ -103,10 +103,10 @@ static void write_list(FILE *out, const struct report *report, const struct find
             top ? named < top
                 : named < most_named && !problem_is_minor(findings, problem, &report->view);
         if (!is_named && problem->claim.situation.trouble != TROUBLE_SHARED_GPU) {
-            saving_add(&rest, &problem->claim.saving);
+            saving_add(&rest, &problem->claim.saving, &report->run);
             continue;
         }
-        if (!top && named == 2 && ftell(out) >= CROWDED_BYTES) {
+        if (!top && named == 2 && ftell(out) >= LONG_BYTES) {
             in_full = MIN(in_full, named);
             most_named = PROBLEMS_IN_FULL;
         }

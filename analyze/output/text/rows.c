@@ -10,7 +10,7 @@
 
 enum {
     ROWS_SHOWN = 10,
-    FEW_ROWS_SHOWN = 5,
+    FEW_ROWS_SHOWN = 3,
     TREE_ROWS_SHOWN = 25,
     SPREAD_ROWS = 5,
     FRAMES_SHOWN = 8

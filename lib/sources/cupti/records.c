@@ -51,12 +51,12 @@ static void take_operation(struct um_thread *thread, uint64_t start, uint64_t en
 }
 
 /* Every later version of these structs only adds fields. */
-#define TAKE_OPERATION(type, kind_, detail)                                   \
+#define TAKE_OPERATION(type, kind_, ...)                                      \
     do {                                                                      \
         const type *const r = (const void *)record;                           \
         take_operation(thread, r->start, r->end,                              \
                        (struct um_operation){.correlation = r->correlationId, \
-                                             detail,                          \
+                                             __VA_ARGS__,                     \
                                              .stream = r->streamId,           \
                                              .kind = (kind_),                 \
                                              .device = r->deviceId});         \
@@ -75,7 +75,9 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
         take_counter(thread, (const void *)record);
         break;
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        TAKE_OPERATION(CUpti_ActivityKernel9, UM_OPERATION_KERNEL, .name = um_string_id(r->name));
+        TAKE_OPERATION(
+            CUpti_ActivityKernel9, UM_OPERATION_KERNEL, .name = um_string_id(r->name),
+            .blocks = um_blocks_of((uint32_t)r->gridX, (uint32_t)r->gridY, (uint32_t)r->gridZ));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         TAKE_OPERATION(CUpti_ActivityMemset4, UM_OPERATION_MEMSET, .bytes = 0);

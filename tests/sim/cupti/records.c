@@ -159,6 +159,8 @@ void sim_record_encode(const struct sim_record *record, uint8_t *destination) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         ENCODE_OPERATION(any.kernel, record);
         any.kernel.name = record->name;
+        any.kernel.gridX = (int32_t)record->value;
+        any.kernel.gridY = any.kernel.gridZ = 1;
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         ENCODE_OPERATION(any.copy, record);

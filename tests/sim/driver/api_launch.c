@@ -18,7 +18,9 @@ static CUresult launch(const struct sim_call *call, CUfunction function, void **
     if (!kernel || threads == 0)
         return CUDA_ERROR_INVALID_VALUE;
     const struct sim_work work = {
-        .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel->name},
+        .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                   .name = kernel->name,
+                   .value = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ},
         .body = kernel->body,
         .threads = threads,
         .argument_bytes = kernel->argument_bytes,

@@ -10,7 +10,7 @@
 struct sim_record {
     CUpti_ActivityKind kind;
     uint32_t subkind; /* the counter kind, memory kind or copy kind */
-    uint64_t value;   /* the counter's value, or bytes */
+    uint64_t value;   /* the counter's value, bytes, or a kernel's blocks */
     uint64_t start, end, address;
     uint32_t device; /* the GPU; the destination between GPUs */
     uint32_t peer;   /* the source between GPUs; the owner of remotely mapped memory; a thread */
