@@ -2,11 +2,11 @@
 
 #include "analyze/base/memory.h"
 
-#define SUMS(X)                                                                              \
-    X(count)                                                                                 \
-    X(bytes)                                                                                 \
-    X(stall_ns) X(copy_ns) X(gpu_wait_ns) X(gpu_spared_ns) X(host_wait_ns) X(host_spared_ns) \
-        X(hidden_ns)
+#define SUMS(X) \
+    X(count)    \
+    X(bytes)    \
+    X(stall_ns) \
+    X(copy_ns) X(gpu_wait_ns) X(gpu_spared_ns) X(host_wait_ns) X(host_spared_ns) X(hidden_ns)
 
 void tally_add(struct tally *sum, const struct tally *part) {
 #define ADD(member) sum->member += part->member;

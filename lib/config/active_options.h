@@ -8,6 +8,9 @@
 extern struct um_options um_options;
 void um_options_load(void);
 
+/* When that was, on CLOCK_REALTIME: the program's start, if the collector was preloaded. */
+extern uint64_t um_loaded_at;
+
 static inline bool um_keeps_arguments(void) {
     return um_options.arguments && !um_options.no_arguments;
 }

@@ -16,6 +16,14 @@
       "write in this node-local folder; move the log at exit")                                   \
     O(LIST, ranks, "ranks", "UMPROF_RANKS", "LIST", NULL,                                        \
       "record only these ranks, such as 0,4-7")                                                  \
+    O(TIME, delay_ns, "delay", "UMPROF_DELAY", "TIME", NULL,                                     \
+      "record nothing until this long after the program starts")                                 \
+    O(SPAN, duration_ns, "duration", "UMPROF_DURATION", "TIME", NULL,                            \
+      "record for this long; the program runs on")                                               \
+    O(RANGE, follows_profiler_api, "capture-range", "UMPROF_CAPTURE_RANGE", "RANGE", NULL,       \
+      "cudaProfilerApi: record from cudaProfilerStart to Stop")                                  \
+    O(TEXT, capture_region, "capture-region", "UMPROF_CAPTURE_REGION", "NAME", NULL,             \
+      "record only inside this NVTX or Kokkos region")                                           \
     O(SIZE, max_size, "max-size", "UMPROF_MAX_SIZE", "SIZE", NULL,                               \
       "stop recording when a log reaches this size")                                             \
     O(SIZE, max_memory, "max-memory", "UMPROF_MAX_MEMORY", "SIZE", "64MiB",                      \
@@ -53,6 +61,9 @@
 #define UM_OPTION_TYPE_LIST const char *
 #define UM_OPTION_TYPE_SIZE uint64_t
 #define UM_OPTION_TYPE_TIME uint64_t
+#define UM_OPTION_TYPE_SPAN uint64_t
+#define UM_OPTION_TYPE_TEXT const char *
+#define UM_OPTION_TYPE_RANGE bool
 #define UM_OPTION_TYPE_FLAG bool
 
 #define UM_DECLARE_OPTION(kind, field, ...) UM_OPTION_TYPE_##kind field;

@@ -60,6 +60,7 @@ struct um_text {
     E(44, HOST, CALL, call)                        \
     E(45, HOST, DEVICE_MEMORY, device_memory)      \
     E(46, HOST, THREAD_END, thread_end)            \
+    E(47, HOST, WINDOW, window)                    \
     E(64, GPU, OPERATION, operation)               \
     E(80, UM, MIGRATION, migration)                \
     E(81, UM, CPU_FAULT, cpu_fault)                \
@@ -169,6 +170,8 @@ struct um_text {
     F(uint32_t, device, PLAIN) F(uint8_t, is_freed, PLAIN)
 /* A thread that made calls has ended, so no later fault is its own. */
 #define UM_FIELDS_thread_end(F) F(uint32_t, thread, DELTA)
+/* The new um_window_state, in a log that has a window property. Such a log begins resting. */
+#define UM_FIELDS_window(F) F(uint8_t, state, PLAIN)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
  * a memcpy copied, where that is known. */

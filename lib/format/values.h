@@ -95,6 +95,12 @@ enum um_location {
     UM_LOCATION_HOST_NUMA_CURRENT,
 };
 
+enum um_window_state {
+    UM_WINDOW_CLOSED, /* recording goes on, for the work that was launched inside */
+    UM_WINDOW_OPEN,
+    UM_WINDOW_RESTING, /* closed, and traffic, launches and operations go unrecorded */
+};
+
 enum um_loss_kind {
     UM_LOSS_CUPTI,         /* CUPTI dropped records, or handed over an incomplete one */
     UM_LOSS_QUEUE_UM,      /* the collector's memory cap was reached: UM records */
@@ -112,6 +118,7 @@ enum um_loss_kind {
 #define UM_NOTE_UNREAD_INPUT "unread-input"
 #define UM_NOTE_OLD_CUPTI "old-cupti"
 #define UM_NOTE_UNKNOWN_PYTHON "unknown-python"
+#define UM_NOTE_WINDOW "window"
 
 /* Keys of property records. */
 #define UM_PROPERTY_UMPROF_VERSION "umprof.version"
@@ -128,5 +135,13 @@ enum um_loss_kind {
 #define UM_PROPERTY_TUNABLE_PREFIX "nvidia_uvm."
 #define UM_PROPERTY_RECORDED_RANKS "recorded_ranks"        /* a number list; absent means all */
 #define UM_PROPERTY_FIRST_ALLOCATION "first_allocation_ns" /* imports */
+
+/* um-record's options for a window, each only if it was given. */
+#define UM_PROPERTY_WINDOW_PREFIX "window."
+#define UM_PROPERTY_WINDOW_DELAY UM_PROPERTY_WINDOW_PREFIX "delay_ns"
+#define UM_PROPERTY_WINDOW_DURATION UM_PROPERTY_WINDOW_PREFIX "duration_ns"
+#define UM_PROPERTY_WINDOW_RANGE UM_PROPERTY_WINDOW_PREFIX "capture_range"
+#define UM_PROPERTY_WINDOW_REGION UM_PROPERTY_WINDOW_PREFIX "capture_region"
+#define UM_CAPTURE_PROFILER_API "cudaProfilerApi"
 
 #endif

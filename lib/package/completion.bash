@@ -42,6 +42,7 @@ _umprof_value() {
     '') return 1 ;;
     DIR) _umprof_paths -d -- "$word" ;;
     FILE) _umprof_paths -f -- "$word" ;;
+    RANGE) _umprof_reply -W 'cudaProfilerApi none' -- "$word" ;;
     DIM)
         local chosen=${word%"${word##*,}"}
         _umprof_reply -P "$chosen" -W "$(_umprof_choices "$1" "$option")" -- "${word##*,}"

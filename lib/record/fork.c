@@ -1,6 +1,7 @@
 #include "lib/record/fork.h"
 
 #include "lib/record/loss.h"
+#include "lib/record/ranges.h"
 #include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
 
@@ -9,6 +10,7 @@ void um_recording_forget(void) {
     um_writer_forget();
     um_queues_forget();
     um_threads_forget();
+    um_ranges_forget();
     um_meta_forget();
     um_losses_forget();
     um_strings_forget();

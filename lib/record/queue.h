@@ -43,7 +43,7 @@ static inline size_t um_queued_size(enum um_event_type type) {
 /* clang-format off */
 #define UM_HOST_PRIORITIES(P)                                                                  \
     P(ALLOCATE, ESSENTIAL) P(FREE, ESSENTIAL) P(PIECE, ESSENTIAL) P(PIECE_RESIZE, ESSENTIAL)   \
-    P(DEVICE_MEMORY, ESSENTIAL)                                                                \
+    P(DEVICE_MEMORY, ESSENTIAL) P(WINDOW, ESSENTIAL)                                           \
     P(PIECE_END, ESSENTIAL) P(NAME, ESSENTIAL) P(POP, ESSENTIAL) P(RANGE_END, ESSENTIAL)       \
     P(PUSH, ACTIVITY) P(RANGE_START, ACTIVITY) P(MARK, ACTIVITY) P(LAUNCH, ACTIVITY)           \
     P(CALL, ACTIVITY) P(THREAD_END, ACTIVITY)

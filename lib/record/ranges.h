@@ -1,5 +1,5 @@
 /* Pushes, pops, starts and ends, for NVTX and Kokkos alike. When the memory cap drops one half of
- * a range, the other goes with it. */
+ * a range, the other goes with it. The region to capture holds the window open. */
 #ifndef UM_RECORD_RANGES_H
 #define UM_RECORD_RANGES_H
 
@@ -16,5 +16,7 @@ int um_range_pop(struct um_thread *thread, enum um_range_kind kind, uint32_t dom
 uint64_t um_range_start(struct um_thread *thread, enum um_range_kind kind, uint32_t domain,
                         uint32_t name);
 void um_range_end(struct um_thread *thread, uint64_t id);
+
+void um_ranges_forget(void);
 
 #endif

@@ -27,9 +27,9 @@ static void destroy(void *state) {
     const bool has_made_calls = thread->ranges || thread->stack_memo;
     if (has_made_calls && !thread->is_inside && um_is_recording())
         UM_EMIT(thread, um_now(), THREAD_END, thread_end, .thread = thread->id);
-    um_queue_close(thread->queue);
     if (thread->ranges)
-        thread->destroy_ranges(thread->ranges);
+        thread->destroy_ranges(thread);
+    um_queue_close(thread->queue);
     if (thread->stack_memo)
         thread->destroy_stack_memo(thread->stack_memo);
     if (thread->python_memo)

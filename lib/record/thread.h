@@ -21,7 +21,7 @@ struct um_thread {
     int *errno_location;
     struct um_queue *queue;
     struct um_range_stack *ranges; /* whoever makes it says how it ends */
-    void (*destroy_ranges)(struct um_range_stack *ranges);
+    void (*destroy_ranges)(struct um_thread *thread);
     struct um_stack_memo *stack_memo; /* likewise */
     void (*destroy_stack_memo)(struct um_stack_memo *memo);
     struct um_python_memo *python_memo; /* likewise */

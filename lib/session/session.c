@@ -2,6 +2,7 @@
 
 #include "lib/config/environment.h"
 #include "lib/record/fork.h"
+#include "lib/record/window.h"
 #include "lib/session/ending.h"
 #include "lib/session/identity.h"
 #include "lib/session/sources.h"
@@ -66,10 +67,13 @@ static bool begin(void) {
     pthread_once(&once, once_per_program);
     um_timer_init(um_identity()->folder, um_identity_log(), um_ending_after_last_thread);
     note_other_tools();
+    um_window_start(
+        (struct um_window_sources){um_sources_have_window_work, um_sources_rest, um_sources_wake});
     um_recording_switch_on(
         (struct um_listener){um_sources_observe, um_timer_start, um_sources_after_call});
     um_ending_arm();
     um_sources_start();
+    um_window_follow_clock();
     /* What follows may wait for the loader, while other threads start CUDA. */
     static pthread_once_t unwinder_once = PTHREAD_ONCE_INIT;
     pthread_once(&unwinder_once, um_unwind_init);

@@ -35,6 +35,22 @@ void um_sources_after_call(void) {
     CALL_EACH(after_call);
 }
 
+bool um_sources_have_window_work(void) {
+    for (size_t i = 0; i < sizeof sources / sizeof sources[0]; i++) {
+        if (sources[i]->has_window_work && sources[i]->has_window_work())
+            return true;
+    }
+    return false;
+}
+
+void um_sources_rest(void) {
+    CALL_EACH(rest);
+}
+
+void um_sources_wake(void) {
+    CALL_EACH(wake);
+}
+
 void um_sources_finish(void) {
     CALL_EACH(finish);
 }

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/host.h"
 #include "lib/record/thread.h"
+#include "lib/record/window.h"
 #include "lib/record/writer.h"
 #include "lib/session/sources.h"
 #include "lib/stacks/modules.h"
@@ -29,16 +30,20 @@ static void give_up_recording(void) {
 static void run(struct um_helper *thread) {
     if (!um_writer_start(timer.folder, timer.stem))
         give_up_recording();
-    if (um_is_recording())
+    if (um_is_recording()) {
         um_sources_start_threads();
+        um_window_start_clock();
+    }
     timer.stage = TICKING;
     while (!timer.should_finish && um_helper_sleep(thread, TICK_MS) && !um_only_helpers_remain()) {
         if (timer.should_finish || !um_is_recording())
             continue;
         um_sources_tick();
+        um_window_tick();
         um_modules_refresh();
         um_writer_flush();
     }
+    um_window_stop_clock();
     um_sources_finish();
     um_modules_refresh();
     um_writer_flush(); /* a later exit handler may crash */

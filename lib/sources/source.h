@@ -4,6 +4,8 @@
 
 #include "lib/format/events.h"
 
+#include <stdbool.h>
+
 struct um_source {
     /* Events can be queued from now on. The process may never use CUDA, so start no thread. */
     void (*start)(void);
@@ -19,6 +21,12 @@ struct um_source {
 
     /* On the program's thread, as a CUDA call returns to it. */
     void (*after_call)(void);
+
+    /* For lib/record/window.h. The first says whether work that was launched inside the window may
+     * still be running. rest runs on the timer thread. wake runs on the one that opens the window,
+     * and returns once nothing can be missed. */
+    bool (*has_window_work)(void);
+    void (*rest)(void), (*wake)(void);
 
     /* On the timer thread. The program is ending, but CUDA still works; hooks may yet be called. */
     void (*finish)(void);

@@ -2,6 +2,7 @@
 #ifndef UM_SIM_H
 #define UM_SIM_H
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,6 +21,12 @@ struct sim_kernel {
 
 /* Launches a kernel named "touch" that adds one to every 4,096th byte. */
 cudaError_t cudaSimTouch(void *data, size_t bytes, cudaStream_t stream);
+
+/* The headers that declare these are not among those that `make deps` fetches. */
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
 
 /* A __managed__ variable: no driver call allocates it, and only a memory record tells of it. */
 void *sim_managed_variable(const char *name, size_t bytes);

@@ -1,15 +1,18 @@
 #include "lib/sources/cupti/calls.h"
 
 #include "lib/base/clock.h"
+#include "lib/record/window.h"
 #include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/records.h"
+#include "lib/sources/cupti/window_work.h"
 #include "lib/stacks/stacks.h"
 
 struct handling {
     um_call_handler *at_entry, *at_exit;
     uint8_t stream_end; /* the offset just past the stream parameter; 0 for none */
     bool is_per_thread;
+    bool starts_several; /* operations, under one correlation id */
     bool needs_counters;
     bool destroys_context;
     bool only_waits; /* nothing is logged, but other sources hear of its return */
@@ -24,6 +27,10 @@ static void stamp(const struct um_driver_call *call) {
 static void launch_on(const struct um_driver_call *call, CUstream stream) {
     struct um_thread *const thread = call->thread;
     um_records_expect_one();
+    if (um_window_is_resting())
+        return;
+    um_window_work_add(call, um_queue_of(call, stream),
+                       call->starts_several ? UM_SEVERAL_RECORDS : UM_ONE_RECORD);
     const uint32_t stack = um_options.no_launch_stacks ? 0 : um_stack_here(thread);
     UM_EMIT(thread, um_now(), LAUNCH, launch, .thread = thread->id,
             .correlation = call->data->correlationId, .stack = stack,
@@ -46,6 +53,14 @@ static void launch_on_devices(const struct um_driver_call *call) {
     launch_on(call, first ? first->hStream : NULL);
 }
 
+static void start_profiler(const struct um_driver_call *call) {
+    um_window_switch_profiler(call->thread, true);
+}
+
+static void stop_profiler(const struct um_driver_call *call) {
+    um_window_switch_profiler(call->thread, false);
+}
+
 /* clang-format off */
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
 #define STREAM_IN(params) .stream_end = (offsetof(params, hStream) + sizeof(CUstream))
@@ -63,7 +78,8 @@ static void launch_on_devices(const struct um_driver_call *call) {
     TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), \
           .at_entry = launch)
 #define NEWER_COPY(name, words) \
-    TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .stream_end = 8 * (words) + 8),
+    TWINS(UM_CBID_##name, UM_CBID_##name##_ptsz, .at_entry = launch, .starts_several = true, \
+          .stream_end = 8 * (words) + 8),
 #define STAMPED(handler) .at_entry = stamp, .at_exit = (handler)
 #define WAIT(handler) .at_entry = um_on_synchronize_entry, .at_exit = (handler)
 
@@ -107,9 +123,11 @@ static const struct handling handlings[UM_CBID_END] = {
     NEWER(cuMemDiscardAndPrefetchBatchAsync, STAMPED(um_on_discard_and_prefetch_batch),
           STREAM_IN(struct um_prefetch_batch_params)),
 
-    LAUNCH(cuLaunchKernel), LAUNCH(cuLaunchCooperativeKernel), LAUNCH(cuGraphLaunch),
+    LAUNCH(cuLaunchKernel), LAUNCH(cuLaunchCooperativeKernel),
+    STREAMED(cuGraphLaunch, .at_entry = launch, .starts_several = true),
     TWINS(ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), .at_entry = launch_with_config),
-    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch_on_devices},
+    [ID(cuLaunchCooperativeKernelMultiDevice)] = {.at_entry = launch_on_devices,
+                                                  .starts_several = true},
 
     BLOCKING_LAUNCH(cuMemsetD8_v2), BLOCKING_LAUNCH(cuMemsetD2D8_v2),
     BLOCKING_LAUNCH(cuMemsetD16_v2), BLOCKING_LAUNCH(cuMemsetD2D16_v2),
@@ -131,6 +149,9 @@ static const struct handling handlings[UM_CBID_END] = {
     BLOCKING_LAUNCH(cuMemcpyDtoA_v2), BLOCKING_LAUNCH(cuMemcpyAtoD_v2),
     BLOCKING_LAUNCH(cuMemcpyAtoA_v2), BLOCKING_LAUNCH(cuMemcpy2DUnaligned_v2),
     UM_COPIES_OF_13_0(NEWER_COPY) UM_COPIES_OF_13_1(NEWER_COPY)
+
+    [ID(cuProfilerStart)] = {.at_entry = start_profiler},
+    [ID(cuProfilerStop)] = {.at_entry = stop_profiler},
 
     [ID(cuCtxDestroy_v2)] = {.destroys_context = true},
     [ID(cuDevicePrimaryCtxRelease)] = {.destroys_context = true},
@@ -177,8 +198,12 @@ static void run_handler(um_call_handler *handler, const struct handling *handlin
     struct um_thread *const thread = handler ? um_enter() : NULL;
     if (!thread)
         return;
-    struct um_driver_call call = {thread, data, data->functionParams, NULL,
-                                  handling->is_per_thread};
+    struct um_driver_call call = {thread,
+                                  data,
+                                  data->functionParams,
+                                  NULL,
+                                  handling->is_per_thread,
+                                  handling->starts_several};
     if (handling->stream_end)
         call.stream = ((const CUstream *)((const char *)call.params + handling->stream_end))[-1];
     handler(&call);

@@ -4,6 +4,7 @@
 #include "lib/base/host.h"
 #include "lib/config/active_options.h"
 #include "lib/record/meta.h"
+#include "lib/record/window.h"
 #include "lib/record/writer.h"
 #include "lib/sources/cupti/refusals.h"
 
@@ -29,7 +30,18 @@ static _Thread_local bool is_configuring;
 static _Atomic enum stage stage;
 static CUptiResult refusal;
 static _Atomic int64_t only_device = -1;
-static _Atomic uint64_t used_devices; /* bit n is device n, and every 64th after it */
+static _Atomic uint64_t used_devices;    /* bit n is device n, and every 64th after it */
+static _Atomic int64_t last_device = -1; /* of a context; -1 before the first */
+static atomic_bool is_allocating;        /* the last try is due */
+
+/* What CUPTI accepted; no counters before that. The window's lock guards the flags. */
+static struct {
+    _Atomic uint32_t counters;
+    uint32_t scope, device;
+    bool is_off, must_stay_on;
+} accepted;
+
+atomic_bool um_uses_unified_memory;
 
 static uint32_t device_of(CUcontext context) {
     uint32_t device = 0;
@@ -74,12 +86,12 @@ static uint32_t negotiate(uint32_t scope, uint32_t device, CUptiResult *first_re
     return *set;
 }
 
-static CUptiResult turn_on(CUcontext context) {
+static CUptiResult turn_on(uint32_t current_device) {
     CUptiResult result, second_result;
     int64_t device = -1;
     uint32_t counters = negotiate(ALL_DEVICES, 0, &result);
     if (!counters) {
-        device = device_of(context);
+        device = current_device;
         counters = negotiate(ONE_DEVICE, (uint32_t)device, &second_result);
         result = counters || result == CUPTI_ERROR_INVALID_PARAMETER ? second_result : result;
     }
@@ -88,6 +100,9 @@ static CUptiResult turn_on(CUcontext context) {
     const CUptiResult enabled = um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     if (enabled == CUPTI_SUCCESS) {
         only_device = device;
+        accepted.scope = device < 0 ? ALL_DEVICES : ONE_DEVICE;
+        accepted.device = device < 0 ? 0 : current_device;
+        accepted.counters = counters;
         um_coverage(counters, UM_FEATURE_ADDRESSES);
         note_missing_kinds(counters, result);
     }
@@ -98,13 +113,14 @@ static void note_refusal(void) {
     um_refusal_note("turn on the Unified Memory counters", refusal);
 }
 
-static void attempt(CUcontext context, bool is_last) {
-    if (is_configuring || (is_last ? pthread_mutex_lock : pthread_mutex_trylock)(&lock) != 0)
+static void attempt(bool is_last) {
+    if (um_window_is_resting() || is_configuring ||
+        (is_last ? pthread_mutex_lock : pthread_mutex_trylock)(&lock) != 0)
         return;
     const struct um_host_state host = um_host_save();
     is_configuring = true;
     if (stage == UNTRIED || (stage == REFUSED_ONCE && is_last)) {
-        refusal = turn_on(context);
+        refusal = turn_on((uint32_t)last_device);
         if (refusal != CUPTI_SUCCESS && is_last)
             note_refusal();
         stage = refusal == CUPTI_SUCCESS || is_last ? SETTLED : REFUSED_ONCE;
@@ -126,16 +142,59 @@ static void note_uncounted_devices(void) {
 }
 
 void um_counters_on_context(CUcontext context) {
-    used_devices |= UINT64_C(1) << device_of(context) % 64;
+    const uint32_t device = device_of(context);
+    last_device = device;
+    used_devices |= UINT64_C(1) << device % 64;
     if (stage == UNTRIED && !um_options.late_counters)
-        attempt(context, false);
+        attempt(false);
     note_uncounted_devices();
 }
 
 void um_counters_on_allocation(CUcontext context) {
+    um_counters_see_use();
     if (stage == SETTLED)
         return;
-    attempt(context, true);
+    last_device = device_of(context);
+    is_allocating = true;
+    attempt(true);
+    note_uncounted_devices();
+}
+
+/* Without Unified Memory the counters cost nothing, and switching them off can take seconds. */
+void um_counters_rest(void) {
+    if (!accepted.counters || accepted.is_off || accepted.must_stay_on || !um_uses_unified_memory)
+        return;
+    const CUptiResult result = um_cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    accepted.is_off = result == CUPTI_SUCCESS;
+    accepted.must_stay_on = !accepted.is_off;
+    if (accepted.must_stay_on)
+        um_note(UM_NOTE_WINDOW,
+                "CUPTI refused to switch the counters off (%s), so they slowed the program outside "
+                "the window too. The figures are not affected.",
+                um_cupti_result_name(result));
+}
+
+/* Nothing says that CUPTI keeps the configuration while the counters are off. */
+static void turn_on_again(void) {
+    static bool has_failed;
+    CUptiResult result = configure(accepted.counters, accepted.scope, accepted.device);
+    if (result == CUPTI_SUCCESS)
+        result = um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    accepted.is_off = result != CUPTI_SUCCESS;
+    if (accepted.is_off && !has_failed)
+        um_note_and_warn(UM_NOTE_DROPPED,
+                         "CUPTI refused to switch the counters on again (%s), so the traffic of "
+                         "later windows is missing. Record one window that covers the whole phase.",
+                         um_cupti_result_name(result));
+    has_failed |= accepted.is_off;
+}
+
+/* Makes up for the tries that were left out during the rest. */
+void um_counters_wake(void) {
+    if (accepted.is_off)
+        turn_on_again();
+    else if (stage != SETTLED && (is_allocating || (last_device >= 0 && !um_options.late_counters)))
+        attempt(is_allocating);
     note_uncounted_devices();
 }
 

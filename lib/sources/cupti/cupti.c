@@ -12,6 +12,7 @@
 #include "lib/sources/cupti/records.h"
 #include "lib/sources/cupti/refusals.h"
 #include "lib/sources/cupti/streams.h"
+#include "lib/sources/cupti/window_work.h"
 
 #include <unistd.h>
 
@@ -33,6 +34,17 @@ static void tick(void) {
     } else if (um_refusal_is_waiting() && um_machine_has_gpu()) {
         um_refusal_settle(true);
     }
+}
+
+static void rest(void) {
+    flush();
+    if (is_attached)
+        um_counters_rest();
+}
+
+static void wake(void) {
+    if (is_attached && owner == getpid())
+        um_counters_wake();
 }
 
 static void finish(void) {
@@ -68,6 +80,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         um_pools_end_released(thread, (struct um_wait){.context = resource->context}, um_now());
         um_device_memory_end_context(thread, resource->context);
         um_streams_end_context(resource->context);
+        um_window_work_begin_wait();
+        um_window_work_end_wait(0, resource->context);
         um_leave(thread);
     }
 }
@@ -151,4 +165,9 @@ static void forget(void) {
     um_clock_use(NULL);
 }
 
-const struct um_source um_cupti_source = {.tick = tick, .finish = finish, .forget = forget};
+const struct um_source um_cupti_source = {.tick = tick,
+                                          .has_window_work = um_window_work_is_pending,
+                                          .rest = rest,
+                                          .wake = wake,
+                                          .finish = finish,
+                                          .forget = forget};

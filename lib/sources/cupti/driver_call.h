@@ -9,8 +9,9 @@ struct um_driver_call {
     struct um_thread *thread;
     const CUpti_CallbackData *data;
     const void *params;
-    CUstream stream;    /* NULL where the call has none */
-    bool is_per_thread; /* whether NULL means this thread's default stream */
+    CUstream stream;     /* NULL where the call has none */
+    bool is_per_thread;  /* whether NULL means this thread's default stream */
+    bool starts_several; /* operations */
 };
 
 typedef void um_call_handler(const struct um_driver_call *call);

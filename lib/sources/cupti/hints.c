@@ -1,5 +1,5 @@
 /* The driver calls that prefetch, advise, attach and discard. Each runs at its call's exit. */
-#include "lib/sources/cupti/driver_call.h"
+#include "lib/sources/cupti/window_work.h"
 #include "lib/stacks/stacks.h"
 
 static CUmemLocation location_of(CUdevice device) {
@@ -20,6 +20,8 @@ static void emit(const struct um_driver_call *call, struct um_call fields, CUmem
     fields.location_id =
         type == UM_LOCATION_DEVICE || type == UM_LOCATION_HOST_NUMA ? location.id : 0;
     fields.queue = fields.kind == UM_CALL_ADVISE ? 0 : um_queue_of(call, call->stream);
+    if (fields.kind == UM_CALL_PREFETCH)
+        um_window_work_add(call, fields.queue, UM_NO_RECORD);
     um_put_call(call->thread, *call->data->correlationData, fields);
 }
 

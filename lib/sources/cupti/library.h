@@ -17,6 +17,7 @@
     F(ActivityRegisterCallbacks)             \
     F(ActivityConfigureUnifiedMemoryCounter) \
     F(ActivityEnable)                        \
+    F(ActivityDisable)                       \
     F(ActivityGetNextRecord)                 \
     F(ActivityGetNumDroppedRecords)          \
     F(ActivityFlushAll)

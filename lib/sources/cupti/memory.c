@@ -3,6 +3,7 @@
 #include "lib/sources/cupti/device_memory.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/streams.h"
+#include "lib/sources/cupti/window_work.h"
 #include "lib/stacks/stacks.h"
 
 /* What a free keeps in correlationData. */
@@ -78,13 +79,16 @@ void um_on_free_async_exit(const struct um_driver_call *call) {
 }
 
 void um_on_synchronize_entry(const struct um_driver_call *call) {
+    um_window_work_begin_wait();
     *call->data->correlationData = um_pools_releases_so_far() + 1;
 }
 
 static void end_wait(const struct um_driver_call *call, struct um_wait wait) {
     wait.first_missed = *call->data->correlationData;
-    if (um_call_has_succeeded(call) && (wait.queue || wait.context))
+    if (um_call_has_succeeded(call) && (wait.queue || wait.context)) {
         um_pools_end_released(call->thread, wait, um_now());
+        um_window_work_end_wait(wait.queue, wait.context);
+    }
 }
 
 void um_on_stream_synchronize(const struct um_driver_call *call) {
@@ -110,6 +114,7 @@ void um_on_stream_create(const struct um_driver_call *call) {
 void um_on_stream_destroy(const struct um_driver_call *call) {
     um_streams_remove(call->stream);
     um_pools_forget_queue((uint64_t)call->stream);
+    um_window_work_forget_queue((uint64_t)call->stream);
 }
 
 static enum um_pool_kind kind_of_pool(CUmemAllocationType type, const CUmemLocation *location) {

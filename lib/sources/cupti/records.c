@@ -4,9 +4,12 @@
 #include "lib/format/counter.h"
 #include "lib/record/loss.h"
 #include "lib/record/string_ids.h"
+#include "lib/record/window.h"
+#include "lib/sources/cupti/counters.h"
 #include "lib/sources/cupti/devices.h"
 #include "lib/sources/cupti/pools.h"
 #include "lib/sources/cupti/refusals.h"
+#include "lib/sources/cupti/window_work.h"
 
 #include <sys/mman.h>
 
@@ -20,6 +23,9 @@ atomic_uint um_unanswered_launches;
 
 static void take_counter(struct um_thread *thread, const struct um_cupti_counter_record *record) {
     const CUpti_ActivityUnifiedMemoryCounter2 *const r = &record->base;
+    um_counters_see_use();
+    if (um_window_excludes(r->start, r->start))
+        return;
     const bool has_processors = um_cupti.version >= UM_CUPTI_WITH_PROCESSORS;
     const struct um_counter_record counter = {.kind = r->counterKind,
                                               .value = r->value,
@@ -46,6 +52,9 @@ static void take_operation(struct um_thread *thread, uint64_t start, uint64_t en
     }
     operation.is_unfinished = end == 0;
     end = end ? end : um_now();
+    um_window_work_see_record(operation.correlation);
+    if (um_window_excludes(start, end))
+        return;
     operation.duration = end > start ? end - start : 0;
     um_put_operation(thread, start, operation);
 }
@@ -64,7 +73,7 @@ static void take_operation(struct um_thread *thread, uint64_t start, uint64_t en
 
 /* A launch that a library makes outside any public call, for which no callback comes. */
 static void take_internal_launch(struct um_thread *thread, const CUpti_ActivityAPI *record) {
-    if (record->start != 0)
+    if (record->start != 0 && !um_window_excludes(record->start, record->start))
         UM_EMIT(thread, record->start, LAUNCH, launch, .thread = record->threadId,
                 .correlation = record->correlationId);
 }

@@ -11,6 +11,7 @@
 #include "lib/record/meta.h"
 #include "lib/record/recording.h"
 #include "lib/record/watched.h"
+#include "lib/record/window.h"
 #include "lib/sources/faults/pacer.h"
 #include "lib/sources/faults/samples.h"
 #include "lib/sources/faults/unwinder.h"
@@ -23,6 +24,8 @@
 enum {
     POLL_MS = 20,
     IDLE_MS = 200,
+    WAKE_MS = 1000,
+    WAKE_POLL_US = 100,
     START_MS = 10000,
     STOP_MS = 10000,
     DEFAULT_STOP_MS = 1000,
@@ -43,7 +46,7 @@ static struct sampler {
     struct um_helper reader, unwinder, anchor;
     sem_t is_set_up;
     atomic_int refusal, gap;
-    atomic_bool is_logging;
+    atomic_bool is_logging, is_resting;
     struct waiting_fault *_Atomic waiting; /* latest first */
     atomic_size_t waiting_bytes;
     _Atomic uint64_t lost;
@@ -94,6 +97,23 @@ static void drain(struct um_fault_rings *rings) {
     um_watched_keep_since(now - PUBLISH_SLACK_NS);
 }
 
+/* Who opens the window ends the rest first and then reads is_resting, so one of us sees the other.
+ */
+static void rest(struct um_helper *reader, struct um_fault_rings *rings) {
+    sampler.is_resting = true;
+    if (um_window_is_resting()) {
+        if (!samples_all())
+            um_pacer_rest(&sampler.pacer, rings);
+        um_fault_rings_rest(rings, true);
+        do
+            drain(rings);
+        while (um_window_is_resting() && um_helper_sleep(reader, IDLE_MS) &&
+               um_window_is_resting());
+        um_fault_rings_rest(rings, false);
+    }
+    sampler.is_resting = false;
+}
+
 /* The reader has its own descriptors, so it must not write to the log's file or to stderr. */
 static void read_all(struct um_helper *helper) {
     um_watched_keep_since(0);
@@ -103,6 +123,8 @@ static void read_all(struct um_helper *helper) {
     sem_post(&sampler.is_set_up);
     if (rings) {
         while (!helper->should_stop) {
+            if (um_window_is_resting())
+                rest(helper, rings);
             um_fault_rings_wait(rings, POLL_MS);
             drain(rings);
         }
@@ -201,6 +223,8 @@ static void read_some(struct um_helper *helper) {
         sampler.is_logging = true;
         um_watched_keep_since(0);
         while (!helper->should_stop && um_is_recording()) {
+            if (um_window_is_resting())
+                rest(helper, rings);
             drain(rings);
             um_pacer_step(&sampler.pacer, rings, sampler.drained);
         }
@@ -278,7 +302,19 @@ static void observe(struct um_event *event) {
 }
 
 static void after_call(void) {
-    um_pacer_request(&sampler.pacer);
+    if (!um_window_is_resting())
+        um_pacer_request(&sampler.pacer);
+}
+
+static void wake(void) {
+    if (owner != getpid())
+        return;
+    if (sampler.is_resting)
+        um_helper_wake(&sampler.reader);
+    for (int waited_us = 0; sampler.is_resting && waited_us < WAKE_MS * 1000;
+         waited_us += WAKE_POLL_US)
+        usleep(WAKE_POLL_US);
+    after_call();
 }
 
 static void finish(void) {
@@ -298,4 +334,5 @@ const struct um_source um_faults_source = {.start = start,
                                            .start_threads = start_threads,
                                            .observe = observe,
                                            .after_call = after_call,
+                                           .wake = wake,
                                            .finish = finish};

@@ -78,6 +78,13 @@ void um_pacer_step(struct um_pacer *pacer, struct um_fault_rings *rings,
         um_helper_sleep(pacer->reader, milliseconds);
 }
 
+void um_pacer_rest(struct um_pacer *pacer, struct um_fault_rings *rings) {
+    um_fault_rings_switch(rings, false);
+    pacer->pace.is_on = false;
+    pacer->logged.time = 0;
+    pacer->takes_requests = true;
+}
+
 void um_pacer_stop(struct um_pacer *pacer) {
     pacer->takes_requests = false;
     sem_post(&pacer->answer);

@@ -28,6 +28,9 @@ void um_pacer_init(struct um_pacer *pacer, struct um_helper *reader);
 /* For the reader, after each drain: switches the rings, and waits until the next drain is due. */
 void um_pacer_step(struct um_pacer *pacer, struct um_fault_rings *rings, struct um_drained drained);
 
+/* For the reader, before it rests. A request can switch the rings on again. */
+void um_pacer_rest(struct um_pacer *pacer, struct um_fault_rings *rings);
+
 /* For the reader, when it is done or never began. */
 void um_pacer_stop(struct um_pacer *pacer);
 

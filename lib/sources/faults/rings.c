@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -259,6 +260,13 @@ void um_fault_rings_switch(struct um_fault_rings *rings, bool is_on) {
         close(rings->switched[--rings->switched_count]);
     if (is_on)
         attach_threads(rings, attach_switched);
+}
+
+/* prctl reaches all events that this thread has opened, also those whose descriptors it gave up. */
+void um_fault_rings_rest(struct um_fault_rings *rings, bool is_resting) {
+    prctl(is_resting ? PR_TASK_PERF_EVENTS_DISABLE : PR_TASK_PERF_EVENTS_ENABLE);
+    for (size_t i = 0; i < rings->count; i++)
+        ioctl(rings->owners[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 int um_fault_rings_gap(const struct um_fault_rings *rings) {

@@ -20,6 +20,9 @@ struct um_fault_rings *um_fault_rings_create(enum um_sampling sampling);
 /* For UM_SAMPLE_SOME, which starts switched off. */
 void um_fault_rings_switch(struct um_fault_rings *rings, bool is_on);
 
+/* Stops and resumes the events that are not switched. */
+void um_fault_rings_rest(struct um_fault_rings *rings, bool is_resting);
+
 /* Why some threads or CPUs are not sampled, as an errno; 0 if all are. */
 int um_fault_rings_gap(const struct um_fault_rings *rings);
 

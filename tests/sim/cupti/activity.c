@@ -7,7 +7,7 @@
 
 #define COUNTERS CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER
 
-static atomic_bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT], is_silent;
+static atomic_bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT], is_silent, was_disabled;
 static _Atomic uint32_t configured_counters;
 
 enum { NEVER, ALWAYS, WITH_DRIVER_RECORDS };
@@ -36,7 +36,8 @@ static bool will_be_silent(void) {
     if (good_copy && dladdr(&is_silent, &self) && strcmp(self.dli_fname, good_copy) != 0)
         return true;
     const long setting = sim_number("SIM_NO_RECORDS", 0);
-    return setting == 1 || (setting == 2 && sim_stage() < SIM_STAGE_HAS_MANAGED_MEMORY);
+    return setting == 1 || (setting == 3 && was_disabled) ||
+           (setting == 2 && sim_stage() < SIM_STAGE_HAS_MANAGED_MEMORY);
 }
 
 static bool is_supported(uint32_t kind) {
@@ -80,7 +81,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
         result = CUPTI_ERROR_INVALID_KIND;
     if (result == CUPTI_SUCCESS && kind == COUNTERS) {
         sim_require(configured_counters, "counters enabled but not configured");
-        result = (CUptiResult)sim_number("SIM_ENABLE_RESULT", CUPTI_SUCCESS);
+        result = (CUptiResult)sim_number(was_disabled ? "SIM_REENABLE_RESULT" : "SIM_ENABLE_RESULT",
+                                         CUPTI_SUCCESS);
     }
     if (result != CUPTI_SUCCESS || atomic_exchange(&is_enabled[kind], true))
         return result;
@@ -92,14 +94,32 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
+/* Records that came since the flush are lost, and so is the configuration. */
+static CUptiResult disable_counters(void) {
+    const CUptiResult result = (CUptiResult)sim_number("SIM_DISABLE_RESULT", CUPTI_SUCCESS);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    is_enabled[COUNTERS] = false;
+    sim_require(sim_discard_counters(), "counters disabled with records unflushed");
+    configured_counters = 0;
+    was_disabled = true;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     const CUptiResult result = sim_activity_check();
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
-    sim_require(kind != COUNTERS || !sim_has_pending_counters(),
-                "counters disabled with records unflushed");
+    if (result != CUPTI_SUCCESS)
+        return result;
+    if (kind == COUNTERS)
+        return disable_counters();
     is_enabled[kind] = false;
-    return result;
+    return CUPTI_SUCCESS;
+}
+
+bool sim_counters_are_on(void) {
+    return is_enabled[COUNTERS];
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): CUPTI's signature */

@@ -25,8 +25,14 @@ bool sim_is_wanted(const struct sim_record *record);
 
 void sim_delivery_add(const struct sim_record *record);
 void sim_delivery_poll(void);
-bool sim_has_pending_counters(void);
 bool sim_has_buffer_callbacks(void);
+
+/* Drops the counter records that wait. False if there were some, and this thread has not just
+ * flushed. */
+bool sim_discard_counters(void);
+
+/* For a program that waits for the tool to switch them; it finds this with dlsym. */
+bool sim_counters_are_on(void);
 
 /* The size of a record in the simulated release; 0 for an unknown kind. */
 size_t sim_record_bytes(CUpti_ActivityKind kind);

@@ -27,7 +27,7 @@ static atomic_bool has_thread, is_fatal;
 static uint64_t counter_count, undated_every;
 static _Atomic CUpti_BuffersCallbackRequestFunc request_buffer;
 static _Atomic CUpti_BuffersCallbackCompleteFunc complete_buffer;
-static _Thread_local bool is_delivering;
+static _Thread_local bool is_delivering, has_flushed;
 
 static bool is_counter(const struct sim_record *record) {
     return record->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER;
@@ -72,13 +72,18 @@ void sim_delivery_add(const struct sim_record *record) {
     pthread_mutex_unlock(&pending_lock);
 }
 
-bool sim_has_pending_counters(void) {
-    bool has_any = false;
+bool sim_discard_counters(void) {
+    size_t kept = 0;
     pthread_mutex_lock(&pending_lock);
-    for (size_t i = 0; i < pending.count; i++)
-        has_any = has_any || is_counter(&pending.items[i]);
+    for (size_t i = 0; i < pending.count; i++) {
+        if (!is_counter(&pending.items[i]))
+            pending.items[kept++] = pending.items[i];
+    }
+    const bool is_fine = has_flushed || kept == pending.count;
+    pending.count = kept;
     pthread_mutex_unlock(&pending_lock);
-    return has_any;
+    has_flushed = false;
+    return is_fine;
 }
 
 static bool is_held_back(const struct sim_record *record, uint32_t oldest_unfinished) {
@@ -221,6 +226,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     if (is_forced)
         sim_force_out_unfinished();
     deliver(is_forced);
+    has_flushed = true;
     if (is_fatal)
         sim_cupti_fail();
     return CUPTI_SUCCESS;

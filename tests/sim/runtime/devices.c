@@ -94,6 +94,14 @@ cudaError_t cudaDeviceReset(void) {
     FORWARD(cuDevicePrimaryCtxReset, device);
 }
 
+cudaError_t cudaProfilerStart(void) {
+    FORWARD(cuProfilerStart, );
+}
+
+cudaError_t cudaProfilerStop(void) {
+    FORWARD(cuProfilerStop, );
+}
+
 void *sim_managed_variable(const char *name, size_t bytes) {
     return libcudart_static_start() ? NULL : DRIVER(sim_managed_variable)(name, bytes);
 }
