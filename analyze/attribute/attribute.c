@@ -5,6 +5,7 @@
 #include "analyze/attribute/migration.h"
 #include "analyze/attribute/mitigations.h"
 #include "analyze/attribute/residency.h"
+#include "analyze/attribute/window.h"
 #include "analyze/names/presence.h"
 #include "analyze/pages/gaps.h"
 
@@ -22,8 +23,15 @@ struct pass {
     struct mitigations mitigations;
     struct sweeps sweeps;
     struct presences presences;
+    struct window window;
     struct log_coverage coverage;
 };
+
+static struct place place_ahead(struct pass *pass, uint32_t thread) {
+    struct place place = regions_of_caller(&pass->regions_ahead, thread);
+    place.is_outside = pass->window.is_closed_ahead;
+    return place;
+}
 
 static void announce(void *context, const struct um_event *event) {
     struct pass *const pass = context;
@@ -39,11 +47,13 @@ static void announce(void *context, const struct um_event *event) {
         break;
     case UM_EVENT_LAUNCH:
         operations_launch(&pass->scene.operations, &event->launch,
-                          regions_of_caller(&pass->regions_ahead, event->launch.thread));
+                          place_ahead(pass, event->launch.thread));
         break;
     case UM_EVENT_CALL:
-        hints_announce_call(&pass->hints, event,
-                            regions_of_caller(&pass->regions_ahead, event->call.thread));
+        hints_announce_call(&pass->hints, event, place_ahead(pass, event->call.thread));
+        break;
+    case UM_EVENT_WINDOW:
+        window_announce(&pass->window, event);
         break;
     case UM_EVENT_FAULT_SAMPLE:
         announce_fault_sample(&pass->cpu_side, event);
@@ -65,6 +75,9 @@ static void enter_region(struct pass *pass, const struct um_event *event, uint32
 }
 
 static void apply_operation(struct pass *pass, const struct um_event *event) {
+    if (pass->scene.accounts.follows_calls)
+        pass->scene.accounts.is_paused =
+            operations_is_outside(&pass->scene.operations, &event->operation);
     if (wants_presence(pass))
         presences_add(&pass->presences, pass->scene.catalog.profile,
                       operations_presence(&pass->scene.operations, &event->operation));
@@ -144,6 +157,9 @@ static void apply(struct pass *pass, const struct um_event *event) {
     case UM_EVENT_FAULT_FLOOD:
         pass->cpu_side.is_in_flood = event->fault_flood.has_begun;
         break;
+    case UM_EVENT_WINDOW:
+        window_apply(&pass->window, event);
+        break;
     case UM_EVENT_RESIDENCY:
         apply_residency(&pass->scene, &pass->sweeps, event);
         break;
@@ -220,10 +236,8 @@ static bool is_gpu_work(const struct um_event *event) {
 }
 
 static void run(struct pass *pass, const struct attribute_options *options) {
-    pass->coverage.from =
-        options->from_ns ? range_end(pass->scene.catalog.start_time, options->from_ns) : 0;
-    pass->coverage.to = range_end(pass->scene.catalog.start_time, options->to_ns);
-    pass->coverage.is_time_limited = options->from_ns > 0 || options->to_ns != UINT64_MAX;
+    window_init(&pass->window, &pass->scene, options);
+    pass->coverage.window = &pass->window;
     uint64_t count = 0;
     for (const struct um_event *event; (event = event_window_next(&pass->scene.window));) {
         if (is_undated(pass, event)) {
@@ -232,14 +246,17 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         }
         stalls_advance(&pass->scene.stalls, event->time);
         waits_advance(&pass->scene.waits, event->time);
-        pass->scene.accounts.is_paused =
-            event->time < pass->coverage.from || event->time >= pass->coverage.to;
-        if (pass->scene.seen.first_gpu_work == 0 && is_gpu_work(event))
+        window_before_event(&pass->window, event);
+        if (pass->scene.seen.first_gpu_work == 0 && is_gpu_work(event)) {
             pass->scene.seen.first_gpu_work = event->time;
+            window_see_first_work(&pass->window, event->time);
+        }
         if (!pass->coverage.has_driver_record)
             silence_see(&pass->coverage.silence, &pass->scene.allocations, event);
         pass->coverage.has_driver_record |= um_event_stream(event->type) == UM_STREAM_UM;
         apply(pass, event);
+        if (pass->window.is_recorded)
+            window_after_event(&pass->window, event);
         if (++count % PROGRESS_EVERY == 0 && options->progress)
             options->progress(options->progress_context,
                               read_ahead_share_done(pass->scene.window.source));

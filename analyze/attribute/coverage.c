@@ -69,7 +69,8 @@ static void note_doubts(const struct log_coverage *coverage) {
 static bool sees_gpu_use(const struct log_coverage *coverage, uint32_t counters) {
     const struct catalog *const catalog = &coverage->scene->catalog;
     const struct process_values *const values = &catalog->process_values;
-    if (catalog->may_lack_records || coverage->undated_events > 0 || coverage->is_time_limited)
+    if (catalog->may_lack_records || coverage->undated_events > 0 ||
+        coverage->window->is_filtered || coverage->window->is_recorded)
         return false;
     const bool sees_kernels = values->features & UM_FEATURE_OPERATIONS ||
                               catalog->process_key.origin != UM_ORIGIN_COLLECTOR;
@@ -80,10 +81,11 @@ static bool sees_gpu_use(const struct log_coverage *coverage, uint32_t counters)
            catalog->process_key.origin == UM_ORIGIN_COLLECTOR;
 }
 
-/* The counters that can be believed. */
+/* The counters that can be believed. A window may well have no traffic. */
 static uint32_t working_counters(struct log_coverage *coverage) {
     const struct catalog *const catalog = &coverage->scene->catalog;
     if (!(catalog->counters & MIGRATION_COUNTERS) || coverage->has_driver_record ||
+        coverage->window->is_recorded ||
         !silence_is_unexplained(&coverage->silence, &coverage->scene->allocations))
         return catalog->counters | coverage->scene->seen.counters;
     catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE, SILENCE_TEXT, 0, NULL);
@@ -99,14 +101,6 @@ static void note_proven_losses(struct log_coverage *coverage, bool is_whole) {
     catalog_note(&coverage->scene->catalog, UM_NOTE_DROPPED, GAPS_TEXT,
                  coverage->scene->seen.losses.gaps, "migrations that show it");
     coverage->scene->catalog.may_lack_records = true;
-}
-
-static uint64_t working_time(const struct log_coverage *coverage, uint64_t last_time) {
-    const uint64_t start =
-        MAX(MAX(coverage->scene->seen.first_gpu_work, coverage->scene->catalog.start_time),
-            coverage->from);
-    const uint64_t end = MIN(last_time, coverage->to);
-    return end - MIN(end, start);
 }
 
 struct process_values record_coverage(struct log_coverage *coverage, const struct log_state *state,
@@ -129,16 +123,16 @@ struct process_values record_coverage(struct log_coverage *coverage, const struc
 
     values.duration_ns =
         state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;
-    values.working_ns = working_time(coverage, state->last_time);
+    window_finish(coverage->window, state->last_time, &values);
     values.traits |=
         PROCESS_HAS_BURDEN | (coverage->scene->seen.first_gpu_work ? PROCESS_HAS_GPU_WORK : 0);
     values.peak_managed_bytes = coverage->scene->allocations.peak_managed_bytes;
     values.traits |= sees_gpu_use(coverage, counters) ? PROCESS_SEES_GPU_USE : 0;
     profile_add(catalog->profile, TABLE_PROCESSES, &catalog->process_key, &values);
 
-    /* An import gives its own reasons. */
-    if (is_whole && values.features & UM_FEATURE_CONTEXT && !catalog->has_refusal_note &&
-        catalog->process_key.origin == UM_ORIGIN_COLLECTOR &&
+    /* An import gives its own reasons, and so does a window. */
+    if (is_whole && !coverage->window->is_recorded && values.features & UM_FEATURE_CONTEXT &&
+        !catalog->has_refusal_note && catalog->process_key.origin == UM_ORIGIN_COLLECTOR &&
         (counters & MIGRATION_COUNTERS) != MIGRATION_COUNTERS)
         catalog_note(catalog, UM_NOTE_COUNTERS_UNAVAILABLE,
                      "Migrations could not be captured. Run um-record --check on that node.", 0,

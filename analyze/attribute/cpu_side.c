@@ -1,6 +1,7 @@
 #include "analyze/attribute/cpu_side.h"
 
 #include "analyze/attribute/access.h"
+#include "analyze/attribute/window.h"
 #include "analyze/base/numbers.h"
 #include "analyze/cost/constants.h"
 #include "analyze/model/notes.h"
@@ -58,9 +59,11 @@ void cpu_side_finish(struct cpu_side *side) {
     fault_callers_finish(&side->fault_callers);
 }
 
-struct context_id context_on_host(struct cpu_side *side, uint32_t thread, uint32_t stack) {
+static struct context_id context_at_time(struct cpu_side *side, uint32_t thread, uint32_t stack,
+                                         uint64_t time) {
     side->scene->seen.guessed_threads += thread == 0 && side->scene->regions.live_threads > 1;
-    const struct place place = regions_of_fault(&side->scene->regions, thread);
+    struct place place = regions_of_fault(&side->scene->regions, thread);
+    place.is_outside = window_is_closed_at(side->scene, time);
     const uint32_t launch = side->scene->operations.last_launch_stack;
     if (memcmp(&place, &side->host_place, sizeof place) != 0 || stack != side->host_stack ||
         launch != side->host_launch || side->host_context.number == 0) {
@@ -74,6 +77,10 @@ struct context_id context_on_host(struct cpu_side *side, uint32_t thread, uint32
         side->host_context = accounts_context(&side->scene->accounts, context);
     }
     return side->host_context;
+}
+
+struct context_id context_on_host(struct cpu_side *side, uint32_t thread, uint32_t stack) {
+    return context_at_time(side, thread, stack, 0);
 }
 
 static bool is_in_openmp(const struct profile *profile, uint32_t stack) {
@@ -251,13 +258,13 @@ static struct recent_fault place_fault(struct cpu_side *side, const struct um_ev
         stack = log_stack    ? stacks_resolve(stacks, log_stack)
                 : is_partial ? infer_callers(side, event, instruction)
                              : instruction;
-    return (struct recent_fault){.time = event->time,
-                                 .own_time = event->time,
-                                 .page = page_of(side->scene, fault->address),
-                                 .pc = fault->pc,
-                                 .context =
-                                     context_on_host(side, sample ? sample->thread : 0, stack),
-                                 .has_callers = stack != instruction};
+    return (struct recent_fault){
+        .time = event->time,
+        .own_time = event->time,
+        .page = page_of(side->scene, fault->address),
+        .pc = fault->pc,
+        .context = context_at_time(side, sample ? sample->thread : 0, stack, event->time),
+        .has_callers = stack != instruction};
 }
 
 static void remember(struct cpu_side *side, struct recent_fault fault) {

@@ -37,6 +37,7 @@ void apply_gpu_fault(struct scene *scene, const struct um_event *event) {
     const uint64_t end = event->time + MIN(record->duration, INT64_MAX);
     const struct origin origin =
         origin_on_gpu(scene, catalog_gpu(&scene->catalog, record->device), event->time, end, 0);
+    accounts_follow(&scene->accounts, origin.context);
     struct instance *const owner = owners_main(&scene->owners, page_of(scene, record->address),
                                                page_size_of(scene), event->time);
     struct tally *const tally =
@@ -56,7 +57,8 @@ void apply_gpu_fault(struct scene *scene, const struct um_event *event) {
     struct open_fault *const fault = stalls_open(&scene->stalls, owner, origin, event->time, end);
     if (fault) {
         fault->address = record->address;
-        fault->may_be_first_touch = owner->kind != KIND_UNATTRIBUTED && !is_unmanaged;
+        fault->may_be_first_touch =
+            owner->kind != KIND_UNATTRIBUTED && !is_unmanaged && !root_of(owner)->has_unseen_use;
         fault->is_in_copy = operations_is_copy(&scene->operations, origin.context);
         fault->advice =
             accounts_advice(&scene->accounts, root_of(owner), record->address, record->address + 1);

@@ -19,7 +19,7 @@ static bool may_repeat_moves(const struct losses *losses, const struct catalog *
 
 void losses_weigh_gap(struct losses *losses, const struct catalog *catalog,
                       const struct instance *root, enum gap gap) {
-    if (!is_history_whole(catalog, root) ||
+    if (losses->is_resting || !is_history_whole(catalog, root) ||
         (gap == GAP_UNLESS_ADVISED && may_repeat_moves(losses, catalog, root)))
         return;
     losses->gaps += losses->last_gap != losses->migrations;

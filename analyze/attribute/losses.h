@@ -11,6 +11,7 @@ struct losses {
     uint64_t migrations;
     uint64_t gaps;     /* the migrations that show that an earlier one is missing */
     uint64_t last_gap; /* which migration that was, as it may have several owners */
+    bool is_resting;   /* as the window is, so records are not expected */
     bool has_advice;   /* the program has called cudaMemAdvise */
 };
 

@@ -24,6 +24,7 @@ void apply_thrashing(struct mitigations *mitigations, const struct um_event *eve
         origin = origin_on_device(scene, (uint32_t)__builtin_ctzll(bits), event->time);
     if (origin.context.number == 0 && record->flags & CPU_TAKES_PART)
         origin.context = context_on_host(mitigations->cpu_side, 0, 0);
+    accounts_follow(&scene->accounts, origin.context);
     struct instance *const owner =
         owners_main(&scene->owners, record->address, record->bytes, event->time);
     accounts_tally(&scene->accounts, owner, origin, MEASURE_THRASHING, 0)->count++;
@@ -62,6 +63,7 @@ void apply_throttling(struct mitigations *mitigations, const struct um_event *ev
     const struct origin origin =
         is_host ? (struct origin){.context = context_on_host(mitigations->cpu_side, 0, 0)}
                 : origin_on_device(scene, record->processor, event->time);
+    accounts_follow(&scene->accounts, origin.context);
     struct instance *const owner = owners_main(&scene->owners, page_of(scene, record->address),
                                                page_size_of(scene), event->time);
     tally_add(accounts_tally(&scene->accounts, owner, origin, MEASURE_THROTTLING, 0),
@@ -84,6 +86,7 @@ void apply_remote_map(struct mitigations *mitigations, const struct um_event *ev
         const struct origin other = origin_on_device(scene, record->source_id, event->time);
         origin = other.context.number != 0 || origin.gpu.number == 0 ? other : origin;
     }
+    accounts_follow(&scene->accounts, origin.context);
     owners_split(&scene->owners, record->address, record->bytes, event->time);
     for (size_t i = 0; i < scene->owners.parts.count; i++) {
         const struct part *const part = &scene->owners.parts.items[i];

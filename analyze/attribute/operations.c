@@ -48,9 +48,21 @@ void operations_launch(struct operations *operations, const struct um_launch *la
     }
     *(struct launch *)deque_push(launches) =
         (struct launch){launch->queue, place, launch->correlation, launch->stack, false};
+    if (operations->follows_rest)
+        operations->first_after_rest = launch->correlation;
+    operations->follows_rest = false;
     stacks_note_launch(&operations->accounts->catalog->stacks, launch->stack);
     map_put_number(&operations->correlations, launch->correlation, launches->tail);
     map_put_number(&operations->queues, launch->queue, launches->tail);
+}
+
+/* Correlation ids rise, so they show whether a launch that is not in the log came during a rest. */
+bool operations_is_outside(const struct operations *operations, const struct um_operation *record) {
+    const struct launch *const launch = find_launch(operations, record->correlation);
+    if (launch)
+        return launch->place.is_outside;
+    return operations->accounts->is_closed || operations->follows_rest ||
+           (int32_t)(record->correlation - operations->first_after_rest) < 0;
 }
 
 typedef uint32_t kernel_namer(struct accounts *accounts, uint32_t log_id, bool is_mangled);
@@ -94,6 +106,8 @@ struct context_id operations_context_of(struct operations *operations,
                 !launch && operations->has_lost_pending);
     struct context context = shown_context(accounts, record, launch);
     context.kernel = name_of(accounts, record, launch, listed_name);
+    context.detail.is_outside = accounts->catalog->process_values.traits & PROCESS_HAS_WINDOW &&
+                                operations_is_outside(operations, record);
     /* Kokkos has a label even for the memset with which a constructor zeroes its View. */
     if (record->kind == UM_OPERATION_MEMSET && launch && launch->place.log_label)
         context.kernel = listed_name(accounts, launch->place.log_label, false);
@@ -137,7 +151,8 @@ static void count_kernel(struct operations *operations, const struct running *ru
     operations->accounts->catalog->process_values.kernels++;
     if (running->record.kind != UM_OPERATION_KERNEL)
         return;
-    operations->accounts->catalog->process_values.traits |= PROCESS_RAN_KERNEL;
+    if (!operations->accounts->is_paused)
+        operations->accounts->catalog->process_values.traits |= PROCESS_RAN_KERNEL;
     kernels->ended = MAX(kernels->ended, running->end);
     operations->kernels_ended = MAX(operations->kernels_ended, running->end);
 }

@@ -92,6 +92,16 @@ static void compare_runs(const struct gate_side sides[SIDE_COUNT], struct buffer
         free(lineups[side].ranks.items);
 }
 
+static void compare_windows(const struct run_window *base, const struct run_window *changed,
+                            struct buffer *why) {
+    if (run_windows_are_alike(base, changed))
+        return;
+    buffer_add(why, "the windows differ: the base recorded ");
+    buffer_add_window_choice(why, base);
+    buffer_add(why, ", and the new run ");
+    buffer_add_window_choice(why, changed);
+}
+
 /* Whether something moved or ran that the filters select, whatever its allocation. */
 static bool has_selected_code(const struct view *view) {
     const struct profile *const profile = view->profile;
@@ -142,7 +152,9 @@ static void check_filters(const struct gate_side sides[SIDE_COUNT], struct buffe
 
 void gate_init(struct gate *gate, struct gate_side base, struct gate_side changed) {
     *gate = (struct gate){.sides = {base, changed}};
-    compare_runs(gate->sides, &gate->mismatch);
+    compare_windows(&base.view->run->window, &changed.view->run->window, &gate->mismatch);
+    if (gate->mismatch.size == 0)
+        compare_runs(gate->sides, &gate->mismatch);
     if (gate->mismatch.size == 0)
         check_filters(gate->sides, &gate->mismatch);
 }

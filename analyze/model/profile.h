@@ -93,6 +93,8 @@ struct process_values {
     uint64_t
         curable_ns; /* about what fixes would save, by which processes share the run's saving */
     uint64_t fault_ns, traffic_ns; /* lost to faults; and to those and prefetches */
+    /* How long its window was open or had work running, within the time filter; and how often. */
+    uint64_t window_ns, window_openings;
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
@@ -101,6 +103,8 @@ enum process_trait {
     PROCESS_HAS_GPU_WORK = 1 << 3,
     PROCESS_RAN_KERNEL = 1 << 4,
     PROCESS_HAS_STRAY_ATOMICS = 1 << 5, /* an atomic operation faulted where no owner is known */
+    PROCESS_HAS_WINDOW = 1 << 6,
+    PROCESS_HAS_SILENT_WINDOW = 1 << 7, /* no record shows that its counters worked */
 };
 
 /* identity is the UUID, or the host and ordinal where there is none. */

@@ -282,7 +282,7 @@ struct place regions_of_caller(struct regions *regions, uint32_t thread) {
     struct thread_regions *const own = activate(regions, thread);
     const size_t labels = own->labels.all.count;
     struct place place = {thread, nesting_of(regions, own),
-                          labels ? own->labels.all.items[labels - 1].log_name : 0};
+                          labels ? own->labels.all.items[labels - 1].log_name : 0, false};
     const struct thread_regions *const other =
         own->open.all.count == 0 ? regions->latest_busy[WITH_STARTED_RANGE] : NULL;
     for (size_t i = 0; other && i < other->open.all.count; i++) {
@@ -336,10 +336,10 @@ static struct nesting shared_nesting(const struct regions *regions) {
 struct place regions_of_fault(struct regions *regions, uint32_t thread) {
     struct thread_regions *const own = thread ? map_get(&regions->threads, thread).pointer : NULL;
     if (own)
-        return (struct place){thread, nesting_of(regions, own), 0};
+        return (struct place){thread, nesting_of(regions, own), 0, false};
     if (thread == 0 && regions->live_threads == 1 && regions->workers.count == 0)
         thread = regions->latest_busy[ALIVE]->thread;
-    return (struct place){thread, shared_nesting(regions), 0};
+    return (struct place){thread, shared_nesting(regions), 0, false};
 }
 
 static void thread_destroy(void *pointer) {

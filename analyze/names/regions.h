@@ -13,7 +13,8 @@ struct nesting {
 struct place {
     uint32_t thread;
     struct nesting nesting;
-    uint32_t log_label; /* of the innermost Kokkos kernel */
+    uint32_t log_label;  /* of the innermost Kokkos kernel */
+    uint32_t is_outside; /* the recorded window; set by the caller of these functions */
 };
 
 /* Threads that have something open, or have not ended, are listed by how recently they were active.

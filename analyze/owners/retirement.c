@@ -180,7 +180,7 @@ static void end_life(struct accounts *accounts, const struct retirement *retirem
                                .size = root->end - root->base,
                                .born = root->born,
                                .died = root->died,
-                               .is_freed = root->died != UINT64_MAX,
+                               .is_freed = root->died != UINT64_MAX && !root->is_free_paused,
                                .has_slow_calls = root->kind == KIND_MANAGED && !root->is_pooled,
                                .has_own_row = !root->name && !path,
                                .shares_block = root->shares_block,

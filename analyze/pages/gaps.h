@@ -12,6 +12,10 @@ static inline void pages_begin_work(struct page_table *table, uint64_t time) {
     table->last_work = time;
 }
 
+/* Anything may have moved unseen. Each page's past stays, and so does its having left a GPU for a
+ * fault: whenever it next arrives there, that is a return. */
+void pages_forget_places(struct page_table *table);
+
 /* These come before the move changes the runs. */
 void gaps_see_arrival(struct block *block, uint64_t base, uint64_t end);
 enum gap gap_before(const struct page_table *table, const struct block *block,

@@ -25,6 +25,8 @@ static struct window {
     struct um_helper clock;
     uint64_t entries; /* that have not been left */
     bool is_profiling;
+    uint64_t logged_at; /* the last change of state */
+    uint32_t logged_by;
     uint64_t opens_at, ends_at; /* on CLOCK_REALTIME; ends_at is UINT64_MAX until it is known */
     uint64_t closed_at, rest_ns, wake_ns;  /* on CLOCK_MONOTONIC */
     _Atomic uint64_t rest_start, rest_end; /* on the log's clock */
@@ -42,8 +44,12 @@ static bool has_trigger(void) {
     return um_options.follows_profiler_api || um_options.capture_region;
 }
 
+/* The log is sorted by time, and keeps the order of equal times only within one thread. */
 static void log_state(struct um_thread *thread, enum um_window_state state) {
-    UM_EMIT(thread, um_now(), WINDOW, window, .state = (uint8_t)state);
+    const uint64_t now = um_now(), earliest = window.logged_at + (thread->id != window.logged_by);
+    window.logged_at = now > earliest ? now : earliest;
+    window.logged_by = thread->id;
+    UM_EMIT(thread, window.logged_at, WINDOW, window, .state = (uint8_t)state);
 }
 
 /* CUPTI may call back, so this runs outside um_enter. Returns how long it took. */

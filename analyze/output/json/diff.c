@@ -54,6 +54,10 @@ static void add_totals(struct json *out, const struct diff *diff) {
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
         json_number(out, side_names[side], diff->reports[side]->run.duration_ns);
     json_close_object(out);
+    open_member(out, "window");
+    for (enum run_side side = 0; side < SIDE_COUNT; side++)
+        json_window(out, side_names[side], &diff->reports[side]->run.window);
+    json_close_object(out);
     open_member(out, "verdict");
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
         json_string(

@@ -80,6 +80,8 @@ static void add_overview(struct json *out, const struct report *report,
     json_break_line(out, MEMBER_LINE);
     json_number(out, "duration_ns", report->run.duration_ns);
     json_break_line(out, MEMBER_LINE);
+    json_window(out, "window", &report->run.window);
+    json_break_line(out, MEMBER_LINE);
     json_saving(out, "saving", &findings->total);
     json_break_line(out, MEMBER_LINE);
     add_explicit_copies(out, &report->run);

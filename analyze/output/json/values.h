@@ -19,6 +19,7 @@ void json_frame(struct json *out, const char *key, const struct profile *profile
                 const struct frame *frame);
 void json_stack(struct json *out, const char *key, const struct profile *profile, uint32_t stack);
 void json_saving(struct json *out, const char *key, const struct saving *saving);
+void json_window(struct json *out, const char *key, const struct run_window *window);
 void json_coverage(struct json *out, const char *key, const struct coverage *coverage);
 
 #endif
