@@ -176,16 +176,14 @@ def test_the_profiler_calls_do_nothing_unless_asked_for():
     assert report(recording.logs)["window"] is None
 
 
-def test_variables_do_the_same_with_a_plain_preload(tmp_path):
+@pytest.mark.parametrize("bad", ["UMPROF_DELAY=soon", "UMPROF_CAPTURE_RANGE=cudaProfilerApi"])
+def test_variables_do_the_same_with_a_plain_preload(bad, tmp_path):
     env = preloading(LIBUMPROF) | {"UMPROF_OUTPUT": tmp_path, "UMPROF_CAPTURE_REGION": "solve"}
-    env |= {"UMPROF_DELAY": "soon", "UMPROF_CAPTURE_RANGE": "cudaProfilerApi"}
+    env |= dict([bad.split("=")])
     script = f"{trip('a')} push:solve {trip('b')} pop"
     warnings = warnings_of(simulate(PHASES, *script.split(), env=env).result)
     assert moved(tmp_path) == {"b": (1, 1)}
-    assert [line.split()[2] for line in warnings] == [
-        "UMPROF_DELAY=soon:",
-        "UMPROF_CAPTURE_RANGE=cudaProfilerApi:",
-    ]
+    assert [line.split()[2] for line in warnings] == [f"{bad}:"]
 
 
 @pytest.mark.parametrize(

@@ -97,21 +97,24 @@ static void drain(struct um_fault_rings *rings) {
     um_watched_keep_since(now - PUBLISH_SLACK_NS);
 }
 
-/* Who opens the window ends the rest first and then reads is_resting, so one of us sees the other.
- */
-static void rest(struct um_helper *reader, struct um_fault_rings *rings) {
+/* Who opens the window ends its rest and then reads is_resting, so one of us sees the other. */
+static void begin_rest_if_due(struct um_fault_rings *rings) {
+    if (sampler.is_resting || !um_window_is_resting())
+        return;
     sampler.is_resting = true;
-    if (um_window_is_resting()) {
-        if (!samples_all())
-            um_pacer_rest(&sampler.pacer, rings);
-        um_fault_rings_rest(rings, true);
-        do
+    if (!samples_all())
+        um_pacer_rest(&sampler.pacer, rings);
+    um_fault_rings_rest(rings, true);
+}
+
+static void rest_if_due(struct um_helper *reader, struct um_fault_rings *rings) {
+    begin_rest_if_due(rings);
+    if (sampler.is_resting) {
+        while (um_window_is_resting() && um_helper_sleep(reader, IDLE_MS) && um_window_is_resting())
             drain(rings);
-        while (um_window_is_resting() && um_helper_sleep(reader, IDLE_MS) &&
-               um_window_is_resting());
         um_fault_rings_rest(rings, false);
+        sampler.is_resting = false;
     }
-    sampler.is_resting = false;
 }
 
 /* The reader has its own descriptors, so it must not write to the log's file or to stderr. */
@@ -120,11 +123,12 @@ static void read_all(struct um_helper *helper) {
     struct um_fault_rings *rings = um_fault_rings_create(UM_SAMPLE_ALL);
     sampler.refusal = rings ? 0 : errno;
     sampler.gap = rings ? um_fault_rings_gap(rings) : 0;
+    if (rings)
+        begin_rest_if_due(rings);
     sem_post(&sampler.is_set_up);
     if (rings) {
         while (!helper->should_stop) {
-            if (um_window_is_resting())
-                rest(helper, rings);
+            rest_if_due(helper, rings);
             um_fault_rings_wait(rings, POLL_MS);
             drain(rings);
         }
@@ -223,8 +227,7 @@ static void read_some(struct um_helper *helper) {
         sampler.is_logging = true;
         um_watched_keep_since(0);
         while (!helper->should_stop && um_is_recording()) {
-            if (um_window_is_resting())
-                rest(helper, rings);
+            rest_if_due(helper, rings);
             drain(rings);
             um_pacer_step(&sampler.pacer, rings, sampler.drained);
         }
