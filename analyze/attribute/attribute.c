@@ -5,8 +5,8 @@
 #include "analyze/attribute/migration.h"
 #include "analyze/attribute/mitigations.h"
 #include "analyze/attribute/residency.h"
+#include "analyze/attribute/times.h"
 #include "analyze/attribute/window.h"
-#include "analyze/names/presence.h"
 #include "analyze/pages/gaps.h"
 
 #include <stdlib.h>
@@ -22,7 +22,7 @@ struct pass {
     struct migrations migrations;
     struct mitigations mitigations;
     struct sweeps sweeps;
-    struct presences presences;
+    struct times times;
     struct window window;
     struct log_coverage coverage;
 };
@@ -63,24 +63,20 @@ static void announce(void *context, const struct um_event *event) {
     }
 }
 
-static bool wants_presence(const struct pass *pass) {
-    return pass->presences.is_open && !pass->scene.accounts.is_paused;
-}
-
-static void enter_region(struct pass *pass, const struct um_event *event, uint32_t thread) {
-    regions_apply(&pass->scene.regions, event);
-    if (wants_presence(pass))
-        presences_add(&pass->presences, pass->scene.catalog.profile,
-                      (struct presence){.region = regions_innermost(&pass->scene.regions, thread)});
+static void leave_region(void *context, const struct left_region *left) {
+    struct pass *const pass = context;
+    uint64_t wall_ns = 0;
+    if (window_holds_region(&pass->window, left, &wall_ns))
+        times_add_region(&pass->times, left->region, wall_ns);
 }
 
 static void apply_operation(struct pass *pass, const struct um_event *event) {
     if (pass->scene.accounts.follows_calls)
         pass->scene.accounts.is_paused =
             operations_is_outside(&pass->scene.operations, &event->operation);
-    if (wants_presence(pass))
-        presences_add(&pass->presences, pass->scene.catalog.profile,
-                      operations_presence(&pass->scene.operations, &event->operation));
+    if (event->operation.kind == UM_OPERATION_KERNEL && !pass->scene.accounts.is_paused)
+        times_add_kernel(&pass->times, operations_code(&pass->scene.operations, &event->operation),
+                         event->operation.duration);
     pages_begin_work(&pass->scene.allocations.pages, event->time);
     recent_hints_wake(&pass->hints.recent, operations_start(&pass->scene.operations, event));
     waits_start_operation(&pass->scene.waits, event,
@@ -124,10 +120,9 @@ static void apply(struct pass *pass, const struct um_event *event) {
         allocation_map_apply(&pass->scene.allocations, event);
         break;
     case UM_EVENT_PUSH:
-        enter_region(pass, event, event->push.thread);
-        break;
     case UM_EVENT_RANGE_START:
-        enter_region(pass, event, event->range_start.thread);
+        pass->scene.regions.window = window_reading_at(&pass->window, event->time);
+        regions_apply(&pass->scene.regions, event);
         break;
     case UM_EVENT_POP:
     case UM_EVENT_RANGE_END:
@@ -177,8 +172,10 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     owners_init(&pass->scene.owners, &pass->scene.allocations,
                 catalog->process_key.origin != UM_ORIGIN_COLLECTOR &&
                     !(catalog->process_values.features & UM_FEATURE_ALLOCATIONS));
-    pass->scene.regions = (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist,
-                                           .observer = observer};
+    pass->scene.regions =
+        (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist,
+                         .observer = observer, .leave = leave_region, .context = pass};
+    pass->times.catalog = catalog;
     pass->regions_ahead =
         (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist, .observer = NULL};
     operations_init(&pass->scene.operations, &pass->scene.accounts);
@@ -215,7 +212,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state,
     silence_finish(&pass->coverage.silence);
     device_memory_finish(&pass->scene.device_memory);
     mitigations_finish(&pass->mitigations);
-    presences_finish(&pass->presences);
+    times_finish(&pass->times);
     operations_finish(&pass->scene.operations);
     cpu_side_finish(&pass->cpu_side);
     hints_finish(&pass->hints);
@@ -274,7 +271,6 @@ bool attribute_log(struct profile *profile, int file, const char *path,
         cpu_side_init(&pass->cpu_side, &pass->scene, file);
         struct read_ahead *const source = read_ahead_create(reader, options->has_spare_core);
         pass_init(pass, source, options->observer);
-        pass->presences.is_open = options->keeps_presences;
         run(pass, options);
         read_ahead_destroy(source);
         const struct log_state state = log_reader_state(reader);

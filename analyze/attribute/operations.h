@@ -56,8 +56,8 @@ struct context_id operations_context_of(struct operations *operations,
 /* Whether it was launched outside the recorded window. */
 bool operations_is_outside(const struct operations *operations, const struct um_operation *record);
 
-struct presence operations_presence(struct operations *operations,
-                                    const struct um_operation *record);
+/* Its region, kernel and device, as far as the output shows them. */
+struct cell operations_code(struct operations *operations, const struct um_operation *record);
 
 static inline struct device_kernels operations_on(const struct operations *operations,
                                                   struct gpu_slot gpu) {

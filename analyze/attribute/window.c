@@ -16,6 +16,7 @@ void window_init(struct window *window, struct scene *scene,
                               .is_filtered = options->from_ns > 0 || options->to_ns != UINT64_MAX,
                               .is_recorded = is_recorded,
                               .is_closed_ahead = is_recorded,
+                              .openings = !is_recorded,
                               .counted_until = start};
     scene->accounts.is_closed = scene->seen.losses.is_resting = is_recorded;
     scene->operations.follows_rest = is_recorded;
@@ -28,11 +29,30 @@ void window_announce(struct window *window, const struct um_event *event) {
     window->scene->operations.follows_rest |= event->window.state == UM_WINDOW_RESTING;
 }
 
+static uint64_t within_filter(const struct window *window, uint64_t start, uint64_t end) {
+    const uint64_t last = MIN(end, window->to);
+    return last - MIN(MAX(start, window->from), last);
+}
+
+struct window_reading window_reading_at(const struct window *window, uint64_t time) {
+    if (window->scene->accounts.is_closed)
+        return (struct window_reading){window->earlier_open_ns, window->openings};
+    return (struct window_reading){window->earlier_open_ns +
+                                       within_filter(window, window->opened_at, time),
+                                   window->openings - 1};
+}
+
+bool window_holds_region(const struct window *window, const struct left_region *left,
+                         uint64_t *wall_ns) {
+    const uint64_t open_ns = window_reading_at(window, left->end).open_ns;
+    *wall_ns = open_ns - MIN(open_ns, left->window.open_ns);
+    return *wall_ns > 0 || (left->window.closings < window->openings &&
+                            left->start >= window->from && left->end <= window->to);
+}
+
 /* Spans come in order of their starts, so this adds up their union. */
 static void count_span(struct window *window, uint64_t start, uint64_t end) {
-    const uint64_t first = MAX(MAX(start, window->counted_until), window->from);
-    const uint64_t last = MIN(end, window->to);
-    window->counted_ns += last - MIN(first, last);
+    window->counted_ns += within_filter(window, MAX(start, window->counted_until), end);
     window->counted_until = MAX(window->counted_until, end);
 }
 
@@ -67,6 +87,8 @@ void window_apply(struct window *window, const struct um_event *event) {
     window->has_missed_work |=
         is_resting && window->counted_until > range_end(event->time, clock_tolerance_ns);
     count_open_time(window, event->time);
+    window->earlier_open_ns = window_reading_at(window, event->time).open_ns;
+    window->opened_at = event->time;
     window->openings += is_open && scene->accounts.is_closed;
     window->wakes += scene->seen.losses.is_resting && !is_resting;
     if (is_resting != scene->seen.losses.is_resting)
@@ -146,7 +168,7 @@ void window_finish(struct window *window, uint64_t last_time, struct process_val
     if (!(window->wakes > 1 ? window->has_driver_record_again : window->has_driver_record))
         values->traits |= PROCESS_HAS_SILENT_WINDOW;
     if (window->openings == 0) {
-        values->measured = values->measured_system = 0;
+        values->measured = values->measured_system = values->measured_times = 0;
         values->features &= ~(uint64_t)UM_FEATURE_OPERATIONS;
     }
     note_misses(window, values);

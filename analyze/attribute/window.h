@@ -19,6 +19,7 @@ struct window {
     uint64_t wakes;                                  /* from a rest */
     bool has_driver_record, has_driver_record_again; /* the latter after the second wake */
     uint64_t openings;
+    uint64_t opened_at, earlier_open_ns; /* the latter within the time filter */
     /* The time that counts: while it was open, and while its work ran on. */
     uint64_t counted_until, counted_ns, counted_before_work_ns;
 };
@@ -42,6 +43,12 @@ void window_after_event(struct window *window, const struct um_event *event);
 
 /* The process's first GPU work is at this time. */
 void window_see_first_work(struct window *window, uint64_t time);
+
+struct window_reading window_reading_at(const struct window *window, uint64_t time);
+
+/* Whether a region that ends now counts, and for how much of its time the window was open. */
+bool window_holds_region(const struct window *window, const struct left_region *left,
+                         uint64_t *wall_ns);
 
 /* For a time that is a little ahead. */
 bool window_is_closed_at(const struct scene *scene, uint64_t time);

@@ -17,6 +17,7 @@ struct open_range {
     struct nesting nesting;    /* up to and including this range */
     uint8_t kind;
     bool is_async;
+    struct window_reading window;
 };
 
 struct open_ranges {
@@ -137,6 +138,7 @@ static void add_range(struct open_ranges *ranges, struct open_range range) {
 
 static void open_range(struct regions *regions, struct thread_regions *thread,
                        struct open_range range) {
+    range.window = regions->window;
     add_range(&thread->open, range);
     for (enum busy_list list = 0; list <= (range.is_async ? WITH_STARTED_RANGE : WITH_REGION);
          list++) {
@@ -148,6 +150,10 @@ static void open_range(struct regions *regions, struct thread_regions *thread,
 static void close_range(struct regions *regions, struct thread_regions *thread, size_t index,
                         uint64_t time) {
     struct open_range *const range = &thread->open.all.items[index];
+    if (regions->leave)
+        regions->leave(regions->context,
+                       &(struct left_region){region_to(regions, thread, index + 1), range->log_name,
+                                             range->start, time, range->window});
     if (regions->observer)
         regions->observer->see(
             regions->observer->context,
@@ -292,11 +298,6 @@ struct place regions_of_caller(struct regions *regions, uint32_t thread) {
                                              region_inside(regions, place.nesting.region, range)};
     }
     return place;
-}
-
-uint32_t regions_innermost(struct regions *regions, uint32_t thread) {
-    struct thread_regions *const own = map_get(&regions->threads, thread).pointer;
-    return own && own->open.all.count > 0 ? region_to(regions, own, own->open.all.count) : 0;
 }
 
 bool regions_know_thread(const struct regions *regions, uint32_t thread) {

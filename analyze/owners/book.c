@@ -237,7 +237,7 @@ void book_close(struct book *book, const struct process_values *process) {
         if (!settle(book, &survey, relation_key(&book->rows, id), &key))
             continue;
         relation_values(&book->rows, id, &tally);
-        tally_fit_waits(&tally, process->duration_ns, all_ns);
+        tally_fit_waits(&tally, process_recorded_ns(process), all_ns);
         date_in_thousandths(&tally, process->kernels);
         burden.curable_ns += is_first_use(key.class) ? tally.gpu_spared_ns + tally.host_spared_ns
                                                      : tally_wait_ns(&tally);

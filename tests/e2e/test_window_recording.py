@@ -162,7 +162,7 @@ def test_a_window_that_never_opened(options, cause):
     recording = phases(f"push:other {trip('a')} pop", options)
     result = report(recording.logs)
     assert (result["verdict"], result["window"]["openings"]) == ("unknown", 0)
-    assert result["totals"]["htod_bytes"] is result["totals"]["gpu_faults"] is None
+    assert result["totals"]["htod_bytes"] is result["totals"]["launches"] is None
     assert note_codes(result) == {"window"}
     text = " ".join(text_report(recording.logs).split())
     assert "NEVER OPENED" in text and "No verdict: the window never opened" in text
@@ -210,3 +210,9 @@ def test_fault_sampling_rests_too(options):
         pytest.skip("perf_event_open is not allowed here")
     names = {address // ARRAY: name for address, name in log.values("name", "address", "name")}
     assert {names[at // ARRAY] for at in log.values("fault_sample", "address")} == {"b", "d"}
+
+
+def test_counters_that_come_back_silent_give_no_all_clear():
+    script = f"push:solve {trip('a')} pop await:off push:solve pass-seconds:9 {trip('a')} pop"
+    result = report(phases(script, env={"SIM_NO_RECORDS": 3}).logs)
+    assert (result["coverage"]["complete"], result["verdict"]) == (True, "unknown")

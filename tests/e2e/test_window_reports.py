@@ -209,3 +209,24 @@ def test_the_gate_compares_only_equal_windows(tmp_path):
         assert "the windows differ" in result["not_comparable"]
         assert result["thresholds"][0]["verdict"] == "unknown"
         assert result["window"]["base"]["capture_region"] == "step"
+
+
+def test_kernel_and_region_times_follow_the_window(tmp_path):
+    log = windowed()
+    log.region(0, 10 * STEP, "main")
+    for start in steps(log, 3, rests=False):
+        log.kernel(start - MS, start, start + 2 * MS, "before")
+        log.kernel(start + 9 * MS, start + 12 * MS, start + 17 * MS, "inside")
+        log.region(start + 4 * MS, start + 30 * MS, "across")
+        log.region(start + 40 * MS, start + 50 * MS, "between")
+    path = log.save(tmp_path)
+    rows = report("--by", "kernel", path)["rows"]
+    assert [(r["kernel"], r["launches"], r["gpu_time_ns"]) for r in rows] == [
+        ("inside", 3, 15 * MS)
+    ]
+    result = report("--by", "region", path)
+    assert {r["region"][-1]: (r["entries"], r["wall_ns"]) for r in result["rows"]} == {
+        "main": (1, 30 * MS),
+        "across": (3, 18 * MS),
+    }
+    assert result["window"]["recorded_ns"] == 45 * MS

@@ -14,6 +14,7 @@ from pathlib import Path
 from bench import Bench
 from managed_checks import run_managed_checks
 from plain_checks import run_plain_checks
+from window_checks import run_window_checks
 
 SIMULATED = "This is the SIMULATED GPU: no answer or time here says anything about real hardware."
 
@@ -48,8 +49,10 @@ def check(options: argparse.Namespace, folder: Path) -> int:
     try:
         describe_node(bench)
         run_plain_checks(bench)
+        run_window_checks(bench, "plain")
         if not options.plain:
             run_managed_checks(bench, options.oversubscribe)
+            run_window_checks(bench, "managed")
         bench.say(f"\nChecks that failed: {bench.failures}. {SIMULATED * options.sim}".rstrip())
     finally:
         (folder / "summary.txt").write_text("\n".join(bench.lines) + "\n")
