@@ -52,8 +52,7 @@ def show_cost_in(title: str, *command: object) -> None:
 
 
 def show_window_costs() -> None:
-    """A region that is never entered keeps the window closed, and a long duration keeps it open."""
-    inside, outside = ("--duration", "1h"), ("--capture-region", "absent")
+    inside, outside = ("--duration", "1h"), ("--delay", "1h")
     for loop in ("allocate", "launch", "nvtx", "kokkos"):
         bare, _ = figures([LOOPS, loop, 1])
         within, without = (recorded(*way, LOOPS, loop, 1)[0][0] - bare for way in (inside, outside))

@@ -1,9 +1,18 @@
 """um-record's windows on the simulated GPU. tests/hosts/phases.c runs the scripts."""
 
 import pytest
-from collector_hosts import HOSTS, Log, preloading, start_recording, wait_until, warnings_of
+from collector_hosts import (
+    HOSTS,
+    Log,
+    host,
+    recorded,
+    preloading,
+    start_recording,
+    wait_until,
+    warnings_of,
+)
 from harness import LIBUMPROF, UM_RECORD, dump, note_codes, report, run, text_report
-from simulated import VIRTUAL_CLOCK, record, simulate
+from simulated import VIRTUAL_CLOCK, record, record_workload, simulate
 
 PHASES = HOSTS / "phases"
 ARRAY = 2 << 20
@@ -216,3 +225,25 @@ def test_counters_that_come_back_silent_give_no_all_clear():
     script = f"push:solve {trip('a')} pop await:off push:solve pass-seconds:9 {trip('a')} pop"
     result = report(phases(script, env={"SIM_NO_RECORDS": 3}).logs)
     assert (result["coverage"]["complete"], result["verdict"]) == (True, "unknown")
+
+
+def test_a_region_of_a_whole_program_has_the_traffic_that_the_simulator_counted():
+    recording = record_workload("cg_solve", options=("--capture-region", "exchange_halo"))
+    inside = [e for e in recording.ledger.entries if "exchange_halo" in (e["region"] or ())]
+    totals = report(recording.logs)["totals"]
+    for metric in ("htod_bytes", "dtoh_bytes", "cpu_faults"):
+        assert totals[metric] == sum(entry.get(metric, 0) for entry in inside), metric
+    assert 0 < totals["dtoh_bytes"]
+
+
+@pytest.mark.parametrize("name", ["solve", "second"])
+def test_regions_and_sections_of_the_real_kokkos(name):
+    log = recorded(host("kokkos_host"), options=("--capture-region", name))
+    assert log.values("window", "state")[:2] == [OPEN, CLOSED]
+
+
+def test_threads_that_enter_the_region_together_share_one_window():
+    log = recorded(host("threads"), options=("--capture-region", "thread"))
+    changes = [state for state in log.values("window", "state") if state != RESTING]
+    assert changes == [OPEN, CLOSED] * (len(changes) // 2)
+    assert report(log.path)["totals"]["launches"] >= log.values("push", "name").count("thread") > 0

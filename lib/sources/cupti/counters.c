@@ -152,7 +152,7 @@ void um_counters_on_context(CUcontext context) {
 
 void um_counters_on_allocation(CUcontext context) {
     um_counters_see_use();
-    if (stage == SETTLED)
+    if (stage == SETTLED || (is_allocating && um_window_is_resting()))
         return;
     last_device = device_of(context);
     is_allocating = true;

@@ -109,12 +109,15 @@ static void begin_rest_if_due(struct um_fault_rings *rings) {
 
 static void rest_if_due(struct um_helper *reader, struct um_fault_rings *rings) {
     begin_rest_if_due(rings);
-    if (sampler.is_resting) {
-        while (um_window_is_resting() && um_helper_sleep(reader, IDLE_MS) && um_window_is_resting())
-            drain(rings);
-        um_fault_rings_rest(rings, false);
-        sampler.is_resting = false;
-    }
+    if (!sampler.is_resting)
+        return;
+    drain(rings);
+    um_watched_keep_since(UINT64_MAX);
+    while (um_window_is_resting() && um_helper_sleep(reader, IDLE_MS))
+        continue;
+    um_watched_keep_since(0);
+    um_fault_rings_rest(rings, false);
+    sampler.is_resting = false;
 }
 
 /* The reader has its own descriptors, so it must not write to the log's file or to stderr. */
