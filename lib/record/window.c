@@ -45,9 +45,9 @@ static bool has_trigger(void) {
 }
 
 /* The log is sorted by time, and keeps the order of equal times only within one thread. */
-static void log_state(struct um_thread *thread, enum um_window_state state) {
-    const uint64_t now = um_now(), earliest = window.logged_at + (thread->id != window.logged_by);
-    window.logged_at = now > earliest ? now : earliest;
+static void log_state(struct um_thread *thread, enum um_window_state state, uint64_t time) {
+    const uint64_t earliest = window.logged_at + (thread->id != window.logged_by);
+    window.logged_at = time > earliest ? time : earliest;
     window.logged_by = thread->id;
     UM_EMIT(thread, window.logged_at, WINDOW, window, .state = (uint8_t)state);
 }
@@ -72,15 +72,17 @@ static void open_window(struct um_thread *thread) {
         window.wake_ns = call_sources(thread, window.sources.wake);
     }
     um_window_state = UM_WINDOW_OPEN;
-    log_state(thread, UM_WINDOW_OPEN);
+    log_state(thread, UM_WINDOW_OPEN, um_now());
     if (um_options.duration_ns && window.ends_at == UINT64_MAX) {
         window.ends_at = later_by(um_clock_read(CLOCK_REALTIME), um_options.duration_ns);
         um_helper_wake(&window.clock);
     }
 }
 
-static void close_window(struct um_thread *thread) {
-    log_state(thread, UM_WINDOW_CLOSED);
+/* A duration ends on time in the log, however late we notice. */
+static void close_window(struct um_thread *thread, uint64_t now) {
+    const uint64_t late_ns = now > window.ends_at ? now - window.ends_at : 0;
+    log_state(thread, UM_WINDOW_CLOSED, um_now() - late_ns);
     um_window_state = UM_WINDOW_CLOSED;
     window.closed_at = um_clock_read(CLOCK_MONOTONIC);
 }
@@ -93,7 +95,7 @@ static uint64_t update(struct um_thread *thread) {
     if (should_be_open && um_window_state != UM_WINDOW_OPEN)
         open_window(thread);
     else if (!should_be_open && um_window_state == UM_WINDOW_OPEN)
-        close_window(thread);
+        close_window(thread, now);
     return now;
 }
 
@@ -208,7 +210,7 @@ void um_window_tick(void) {
     /* A thread that a signal handler has taken away may hold the lock for good. */
     if (pthread_mutex_trylock(&window.lock) == 0) {
         if (is_rest_due()) {
-            log_state(thread, UM_WINDOW_RESTING);
+            log_state(thread, UM_WINDOW_RESTING, um_now());
             window.rest_start = um_now();
             window.rest_end = UINT64_MAX;
             um_window_state = UM_WINDOW_RESTING;

@@ -5,8 +5,8 @@ from collector_hosts import (
     HOSTS,
     Log,
     host,
-    recorded,
     preloading,
+    recorded,
     start_recording,
     wait_until,
     warnings_of,
@@ -82,6 +82,7 @@ def test_delay_and_duration(tmp_path):
 def test_a_duration_alone_begins_with_the_program():
     recording = phases(f"{trip('a')} pass-seconds:9 await:off {trip('b')}", ("--duration", "5s"))
     assert moved(recording.logs) == {"a": (1, 1)}
+    assert report(recording.logs)["window"]["recorded_ns"] == pytest.approx(5e9, rel=1e-3)
     assert recording.ledger.by("owner").keys() == {1, 2}, "the program must run on"
 
 
