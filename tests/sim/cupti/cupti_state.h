@@ -25,6 +25,7 @@ bool sim_is_wanted(const struct sim_record *record);
 
 void sim_delivery_add(const struct sim_record *record);
 void sim_delivery_poll(void);
+bool sim_has_pending_counters(void);
 bool sim_has_buffer_callbacks(void);
 
 /* Drops the counter records that wait. False if there were some, and this thread has not just

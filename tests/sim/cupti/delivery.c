@@ -72,6 +72,15 @@ void sim_delivery_add(const struct sim_record *record) {
     pthread_mutex_unlock(&pending_lock);
 }
 
+bool sim_has_pending_counters(void) {
+    bool has_any = false;
+    pthread_mutex_lock(&pending_lock);
+    for (size_t i = 0; i < pending.count; i++)
+        has_any = has_any || is_counter(&pending.items[i]);
+    pthread_mutex_unlock(&pending_lock);
+    return has_any;
+}
+
 bool sim_discard_counters(void) {
     size_t kept = 0;
     pthread_mutex_lock(&pending_lock);
