@@ -6,8 +6,8 @@
 #include "analyze/attribute/mitigations.h"
 #include "analyze/attribute/residency.h"
 #include "analyze/attribute/times.h"
-#include "analyze/cost/comparison.h"
-#include "analyze/cost/steps.h"
+#include "analyze/attribute/window.h"
+#include "analyze/cost/hindsight.h"
 #include "analyze/pages/gaps.h"
 
 #include <stdlib.h>
@@ -24,8 +24,15 @@ struct pass {
     struct mitigations mitigations;
     struct sweeps sweeps;
     struct times times;
+    struct window window;
     struct log_coverage coverage;
 };
+
+static struct place place_ahead(struct pass *pass, uint32_t thread) {
+    struct place place = regions_of_caller(&pass->regions_ahead, thread);
+    place.is_outside = pass->window.is_closed_ahead;
+    return place;
+}
 
 static void announce(void *context, const struct um_event *event) {
     struct pass *const pass = context;
@@ -41,11 +48,13 @@ static void announce(void *context, const struct um_event *event) {
         break;
     case UM_EVENT_LAUNCH:
         operations_launch(&pass->scene.operations, &event->launch,
-                          regions_of_caller(&pass->regions_ahead, event->launch.thread));
+                          place_ahead(pass, event->launch.thread));
         break;
     case UM_EVENT_CALL:
-        hints_announce_call(&pass->hints, event,
-                            regions_of_caller(&pass->regions_ahead, event->call.thread));
+        hints_announce_call(&pass->hints, event, place_ahead(pass, event->call.thread));
+        break;
+    case UM_EVENT_WINDOW:
+        window_announce(&pass->window, event);
         break;
     case UM_EVENT_FAULT_SAMPLE:
         announce_fault_sample(&pass->cpu_side, event);
@@ -57,16 +66,18 @@ static void announce(void *context, const struct um_event *event) {
 
 static void leave_region(void *context, const struct left_region *left) {
     struct pass *const pass = context;
-    const uint64_t start = MAX(left->start, pass->coverage.from);
-    const uint64_t end = MIN(left->end, pass->coverage.to);
-    const bool is_whole = left->start == start && left->end == end;
-    if (start < end || is_whole)
-        times_add_region(&pass->times, left->region, end - MIN(start, end));
-    if (is_whole)
+    uint64_t wall_ns = 0;
+    if (!window_holds_region(&pass->window, left, &wall_ns))
+        return;
+    times_add_region(&pass->times, left->region, wall_ns);
+    if (wall_ns == left->end - left->start)
         repeats_add_region(&pass->scene.waits.repeats, left, step_of(&pass->scene));
 }
 
 static void apply_operation(struct pass *pass, const struct um_event *event) {
+    if (pass->scene.accounts.follows_calls)
+        pass->scene.accounts.is_paused =
+            operations_is_outside(&pass->scene.operations, &event->operation);
     if (event->operation.kind == UM_OPERATION_KERNEL && !pass->scene.accounts.is_paused)
         times_add_kernel(&pass->times, operations_code(&pass->scene.operations, &event->operation),
                          event->operation.duration);
@@ -116,6 +127,9 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_PUSH:
     case UM_EVENT_RANGE_START:
+        pass->scene.regions.window = window_reading_at(&pass->window, event->time);
+        regions_apply(&pass->scene.regions, event);
+        break;
     case UM_EVENT_POP:
     case UM_EVENT_RANGE_END:
     case UM_EVENT_MARK:
@@ -143,6 +157,9 @@ static void apply(struct pass *pass, const struct um_event *event) {
         break;
     case UM_EVENT_FAULT_FLOOD:
         pass->cpu_side.is_in_flood = event->fault_flood.has_begun;
+        break;
+    case UM_EVENT_WINDOW:
+        window_apply(&pass->window, event);
         break;
     case UM_EVENT_RESIDENCY:
         apply_residency(&pass->scene, &pass->sweeps, event);
@@ -186,33 +203,6 @@ static void record_room(const struct scene *scene) {
                     &(struct room_key){scene->device_memory.that_line}, &room);
 }
 
-/* What a process's repeats show, once they are all known. */
-struct hindsight {
-    struct launch_comparison comparison;
-    struct steps steps;
-};
-
-static void see_row(void *context, const struct code *code, const struct tally *tally) {
-    launch_comparison_see(&((struct hindsight *)context)->comparison, code, tally);
-}
-
-static void refine_row(void *context, const struct code *code, struct tally *tally) {
-    const struct hindsight *const hindsight = context;
-    launch_comparison_correct(&hindsight->comparison, code, tally);
-    steps_date(&hindsight->steps, code, tally);
-}
-
-static void close_book(struct scene *scene, const struct process_values *process) {
-    struct hindsight hindsight;
-    struct repeats *const repeats = &scene->waits.repeats;
-    launch_comparison_init(&hindsight.comparison, repeats, &scene->accounts.shortlist);
-    steps_init(&hindsight.steps, repeats, &scene->accounts.shortlist, process->kernels);
-    book_close(&scene->accounts.book, process, &(struct refiner){see_row, refine_row, &hindsight});
-    steps_finish(&hindsight.steps);
-    launch_comparison_finish(&hindsight.comparison);
-    repeats_finish(repeats);
-}
-
 static void pass_finish(struct pass *pass, const struct log_state *state,
                         const struct process_values *process) {
     waits_finish(&pass->scene.waits);
@@ -223,7 +213,8 @@ static void pass_finish(struct pass *pass, const struct log_state *state,
     regions_finish(&pass->regions_ahead);
     owners_finish(&pass->scene.owners);
     allocation_map_finish(&pass->scene.allocations);
-    close_book(&pass->scene, process);
+    close_with_hindsight(&pass->scene.accounts, &pass->scene.waits.repeats, process);
+    repeats_finish(&pass->scene.waits.repeats);
     record_room(&pass->scene);
     silence_finish(&pass->coverage.silence);
     device_memory_finish(&pass->scene.device_memory);
@@ -249,10 +240,8 @@ static bool is_gpu_work(const struct um_event *event) {
 }
 
 static void run(struct pass *pass, const struct attribute_options *options) {
-    pass->coverage.from =
-        options->from_ns ? range_end(pass->scene.catalog.start_time, options->from_ns) : 0;
-    pass->coverage.to = range_end(pass->scene.catalog.start_time, options->to_ns);
-    pass->coverage.is_time_limited = options->from_ns > 0 || options->to_ns != UINT64_MAX;
+    window_init(&pass->window, &pass->scene, options);
+    pass->coverage.window = &pass->window;
     uint64_t count = 0;
     for (const struct um_event *event; (event = event_window_next(&pass->scene.window));) {
         if (is_undated(pass, event)) {
@@ -261,14 +250,17 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         }
         stalls_advance(&pass->scene.stalls, event->time);
         waits_advance(&pass->scene.waits, event->time);
-        pass->scene.accounts.is_paused =
-            event->time < pass->coverage.from || event->time >= pass->coverage.to;
-        if (pass->scene.seen.first_gpu_work == 0 && is_gpu_work(event))
+        window_before_event(&pass->window, event);
+        if (pass->scene.seen.first_gpu_work == 0 && is_gpu_work(event)) {
             pass->scene.seen.first_gpu_work = event->time;
+            window_see_first_work(&pass->window, event->time);
+        }
         if (!pass->coverage.has_driver_record)
             silence_see(&pass->coverage.silence, &pass->scene.allocations, event);
         pass->coverage.has_driver_record |= um_event_stream(event->type) == UM_STREAM_UM;
         apply(pass, event);
+        if (pass->window.is_recorded)
+            window_after_event(&pass->window, event);
         if (++count % PROGRESS_EVERY == 0 && options->progress)
             options->progress(options->progress_context,
                               read_ahead_share_done(pass->scene.window.source));

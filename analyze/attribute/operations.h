@@ -28,6 +28,9 @@ struct operations {
     uint64_t last_launch;
     uint32_t last_launch_stack; /* in the log */
     bool has_lost_pending;      /* a launch was forgotten before its work began */
+    /* Launches go unrecorded while a window rests. */
+    bool follows_rest;         /* and none has come since */
+    uint32_t first_after_rest; /* its correlation */
     /* The last answer of operations_context_at, where no other can be right until then. */
     struct origin sole;
     uint64_t sole_until;
@@ -49,6 +52,9 @@ struct context_id operations_context_at(struct operations *operations, struct gp
                                         uint64_t time, bool *is_ambiguous);
 struct context_id operations_context_of(struct operations *operations,
                                         const struct um_operation *record);
+
+/* Whether it was launched outside the recorded window. */
+bool operations_is_outside(const struct operations *operations, const struct um_operation *record);
 
 /* Its region, kernel and device, as far as the output shows them. */
 struct cell operations_code(struct operations *operations, const struct um_operation *record);

@@ -94,6 +94,8 @@ struct process_values {
         curable_ns; /* about what fixes would save, by which processes share the run's saving */
     uint64_t fault_ns, traffic_ns; /* lost to faults; and to those and prefetches */
     uint64_t measured_times;       /* of CODE_TIMES */
+    /* How long its window was open or had work running, within the time filter; and how often. */
+    uint64_t window_ns, window_openings;
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
@@ -102,7 +104,14 @@ enum process_trait {
     PROCESS_HAS_GPU_WORK = 1 << 3,
     PROCESS_RAN_KERNEL = 1 << 4,
     PROCESS_HAS_STRAY_ATOMICS = 1 << 5, /* an atomic operation faulted where no owner is known */
+    PROCESS_HAS_WINDOW = 1 << 6,
+    PROCESS_HAS_SILENT_WINDOW = 1 << 7, /* no record shows that its counters worked */
 };
+
+/* The time that its figures are about. */
+static inline uint64_t process_recorded_ns(const struct process_values *values) {
+    return values->traits & PROCESS_HAS_WINDOW ? values->window_ns : values->duration_ns;
+}
 
 /* identity is the UUID, or the host and ordinal where there is none. */
 struct device {

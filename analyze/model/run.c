@@ -104,7 +104,7 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
     run->blind_calls |= (uint32_t)values.blind_calls;
     if (values.measured) {
         run->active_processes += (uint32_t)MAX(values.copies, 1);
-        run->active_ns += MAX(values.copies, 1) * values.duration_ns;
+        run->active_ns += MAX(values.copies, 1) * process_recorded_ns(&values);
         run->lacks_waits |= values.copies_with_waits < values.copies;
     }
     run->kernels += values.kernels;
@@ -194,6 +194,7 @@ static bool has_note(const struct profile *profile, const char *code) {
 void run_init(struct run *run, const struct profile *profile) {
     *run = (struct run){.cuda_major = cuda_major_of(profile),
                         .measured_times = CODE_TIMES,
+                        .window = run_window_of(profile),
                         .has_lost_samples = has_note(profile, NOTE_LOST_SAMPLES)};
     uint32_t *const ids = sorted_ids(profile, TABLE_PROCESSES);
     for (uint32_t i = 0; i < profile_count(profile, TABLE_PROCESSES); i++)

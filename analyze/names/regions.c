@@ -17,6 +17,7 @@ struct open_range {
     struct nesting nesting;    /* up to and including this range */
     uint8_t kind;
     bool is_async;
+    struct window_reading window;
 };
 
 struct open_ranges {
@@ -137,6 +138,7 @@ static void add_range(struct open_ranges *ranges, struct open_range range) {
 
 static void open_range(struct regions *regions, struct thread_regions *thread,
                        struct open_range range) {
+    range.window = regions->window;
     add_range(&thread->open, range);
     for (enum busy_list list = 0; list <= (range.is_async ? WITH_STARTED_RANGE : WITH_REGION);
          list++) {
@@ -151,7 +153,7 @@ static void close_range(struct regions *regions, struct thread_regions *thread, 
     if (regions->leave)
         regions->leave(regions->context,
                        &(struct left_region){region_to(regions, thread, index + 1), range->log_name,
-                                             range->start, time});
+                                             range->start, time, range->window});
     if (regions->observer)
         regions->observer->see(
             regions->observer->context,
@@ -286,7 +288,7 @@ struct place regions_of_caller(struct regions *regions, uint32_t thread) {
     struct thread_regions *const own = activate(regions, thread);
     const size_t labels = own->labels.all.count;
     struct place place = {thread, nesting_of(regions, own),
-                          labels ? own->labels.all.items[labels - 1].log_name : 0};
+                          labels ? own->labels.all.items[labels - 1].log_name : 0, false};
     const struct thread_regions *const other =
         own->open.all.count == 0 ? regions->latest_busy[WITH_STARTED_RANGE] : NULL;
     for (size_t i = 0; other && i < other->open.all.count; i++) {
@@ -335,10 +337,10 @@ static struct nesting shared_nesting(const struct regions *regions) {
 struct place regions_of_fault(struct regions *regions, uint32_t thread) {
     struct thread_regions *const own = thread ? map_get(&regions->threads, thread).pointer : NULL;
     if (own)
-        return (struct place){thread, nesting_of(regions, own), 0};
+        return (struct place){thread, nesting_of(regions, own), 0, false};
     if (thread == 0 && regions->live_threads == 1 && regions->workers.count == 0)
         thread = regions->latest_busy[ALIVE]->thread;
-    return (struct place){thread, shared_nesting(regions), 0};
+    return (struct place){thread, shared_nesting(regions), 0, false};
 }
 
 static void thread_destroy(void *pointer) {

@@ -10,9 +10,10 @@
 #include "analyze/pages/advised.h"
 #include "analyze/pages/capacity.h"
 
-/* What only cells need of a context. Each is 0 unless the output shows it. */
+/* What flows do not need of a context. The first three are 0 unless the output shows it. */
 struct detail {
     uint32_t region, kernel, thread;
+    uint32_t is_outside; /* the code was called outside the recorded window */
 };
 
 /* The code that an event belongs to, as findings name it. All but the path are profile ids. */
@@ -74,7 +75,10 @@ struct accounts {
     uint64_t layout; /* changes whenever tallies move in memory */
     struct recent_tally recent[1 << RECENT_BITS];
     struct tally discarded;
-    bool is_paused; /* outside the time filter: tallies are discarded */
+    /* These three are set by analyze/attribute/window.h. */
+    bool is_paused; /* the event does not count, so tallies are discarded */
+    bool is_closed; /* the recorded window, at this time */
+    bool follows_calls;
     bool has_views;
     uint32_t seen_in_system_memory; /* um_counter kinds */
 };
@@ -89,10 +93,19 @@ struct context_id accounts_context(struct accounts *accounts, struct context con
 static inline struct context context_at(struct place place, uint32_t stack) {
     return (struct context){.path = place.nesting.path,
                             .stack = stack,
-                            .detail = {.region = place.nesting.region, .thread = place.thread}};
+                            .detail = {.region = place.nesting.region,
+                                       .thread = place.thread,
+                                       .is_outside = place.is_outside}};
 }
 
 struct context accounts_context_of(const struct accounts *accounts, struct context_id id);
+
+/* The code behind the event has been found, if `id` is not 0. It decides whether the event counts.
+ */
+static inline void accounts_follow(struct accounts *accounts, struct context_id id) {
+    if (accounts->follows_calls && id.number)
+        accounts->is_paused = accounts_context_of(accounts, id).detail.is_outside;
+}
 
 /* cause is a um_cause plus 1, or 0. */
 struct cell accounts_cell(const struct accounts *accounts, struct origin origin, uint32_t cause);

@@ -256,7 +256,7 @@ void book_close(struct book *book, const struct process_values *process,
     for (uint32_t id = 1; id <= count; id++) {
         if (!final_row(book, &survey, refiner, id, &row))
             continue;
-        tally_fit_waits(&row.tally, process->duration_ns, all_ns);
+        tally_fit_waits(&row.tally, process_recorded_ns(process), all_ns);
         burden.curable_ns += is_first_use(row.key.class)
                                  ? row.tally.gpu_spared_ns + row.tally.host_spared_ns
                                  : tally_wait_ns(&row.tally);

@@ -47,6 +47,8 @@ struct instance {
     bool meets_gpu : 1;    /* through one of its pieces */
     bool has_had_pieces : 1;
     bool is_pooled : 1;
+    bool has_unseen_use : 1; /* it was alive while the window rested */
+    bool is_free_paused : 1; /* its free does not count */
     bool follows_free : 1; /* it was allocated so soon after a free that records may be mixed up */
 };
 

@@ -11,6 +11,7 @@ struct capacity {
     struct room_values room;
     uint64_t gpu_bytes;          /* of its smallest GPU; 0 where unknown */
     uint64_t last_eviction_step; /* the kernels begun by then, plus 1; 0 before any */
+    bool has_unseen_blocks;      /* may lie on a GPU, so its room cannot be counted */
     struct map kernels;          /* by kernel_key: GPU_IS_FULL if it evicted, and its MISFITS */
 };
 

@@ -51,6 +51,17 @@ def show_cost_in(title: str, *command: object) -> None:
     )
 
 
+def show_window_costs() -> None:
+    inside, outside = ("--duration", "1h"), ("--delay", "1h")
+    for loop in ("allocate", "launch", "nvtx", "kokkos"):
+        bare, _ = figures([LOOPS, loop, 1])
+        within, without = (recorded(*way, LOOPS, loop, 1)[0][0] - bare for way in (inside, outside))
+        print(f"{loop}: {within:.0f} ns added inside a window, and {without:.0f} ns outside")
+    bare, _ = figures([LOOPS, "nvtx", 1])
+    (caller, _), _ = recorded("--capture-region", "exchange_halo", LOOPS, "nvtx", 1)
+    print(f"NVTX push and pop that open and close the window: {caller - bare:.0f} ns added")
+
+
 def show_heaptrack() -> None:
     title = "heaptrack, malloc and free, 20 frames"
     libraries = glob.glob("/usr/lib*/heaptrack/libheaptrack_preload.so")
@@ -117,6 +128,7 @@ def main() -> None:
         show_added_cost(f"{name} push and pop, two threads at once", name.lower(), threads=2)
     clock, _ = figures([LOOPS, "clock", 1])
     print(f"two readings of the clock, which each pair includes: {clock:.0f} ns")
+    show_window_costs()
     show_record_rates()
     show_thread_memory()
     show_first_touch_cost()

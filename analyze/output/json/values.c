@@ -164,6 +164,21 @@ void json_saving(struct json *out, const char *key, const struct saving *saving)
     json_close_object(out);
 }
 
+void json_window(struct json *out, const char *key, const struct run_window *window) {
+    if (!window->is_set) {
+        json_null(out, key);
+        return;
+    }
+    json_open_object(out, key);
+    json_number_or_null(out, "delay_ns", window->delay_ns > 0, window->delay_ns);
+    json_number_or_null(out, "duration_ns", window->duration_ns > 0, window->duration_ns);
+    json_string(out, "capture_range", window->range);
+    json_string(out, "capture_region", window->region);
+    json_number(out, "openings", window->openings);
+    json_number(out, "recorded_ns", window->recorded_ns);
+    json_close_object(out);
+}
+
 void json_coverage(struct json *out, const char *key, const struct coverage *coverage) {
     json_open_object(out, key);
     json_bool(out, "complete", coverage->is_complete);

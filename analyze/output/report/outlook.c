@@ -48,6 +48,8 @@ static void add_total(struct buffer *out, const struct report *report, const str
         buffer_printf(out, " of the %s in that region.", span.text);
     else if (filters_limit_time(&report->view.options.filters))
         buffer_add(out, " of that time.");
+    else if (run->window.is_set)
+        buffer_printf(out, " of the %s in the window.", span.text);
     else if (judgement->is_from_gpu_work)
         buffer_printf(out, " of the %s since the first GPU work.", span.text);
     else
@@ -60,7 +62,8 @@ static void add_verdict(struct buffer *out, const struct report *report,
         return;
     buffer_start_sentence(out);
     if (judgement->verdict == RUN_CLEAR) {
-        buffer_add(out, "Page faults and migrations are not this program's problem.");
+        buffer_printf(out, "Page faults and migrations are not this %s's problem.",
+                      report->run.window.is_set ? "window" : "program");
     } else if (judgement->doubt) {
         buffer_printf(out, "No verdict: %s.", judgement->doubt);
     } else {
@@ -69,8 +72,9 @@ static void add_verdict(struct buffer *out, const struct report *report,
                             : "Migrations take ");
         add_percent(out, judgement->traffic_percent);
         buffer_printf(out,
-                      " of the time since the first GPU work%s, but no fix that umprof knows would "
+                      " of the time %s%s, but no fix that umprof knows would "
                       "remove much of that.",
+                      report->run.window.is_set ? "in the window" : "since the first GPU work",
                       report->run.active_processes > 1 ? " in the worst process" : "");
     }
 }

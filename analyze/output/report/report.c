@@ -64,8 +64,12 @@ void buffer_add_run_line(struct buffer *out, const struct report *report, size_t
     if (run->processes.count > run->ranks.count)
         buffer_printf(&rest, " · %zu processes", run->processes.count);
     add_devices(&rest, report);
-    buffer_printf(&rest, " · %s · %s", duration_text(run->duration_ns).text,
-                  report->coverage.is_complete ? "complete" : "INCOMPLETE");
+    buffer_printf(&rest, " · %s · ", duration_text(run->duration_ns).text);
+    if (run->window.is_set) {
+        buffer_add_window(&rest, &run->window);
+        buffer_add(&rest, " · ");
+    }
+    buffer_add(&rest, report->coverage.is_complete ? "complete" : "INCOMPLETE");
 
     const size_t room =
         MAX(width, text_width(rest.data) + COMMAND_WIDTH_MIN) - text_width(rest.data);
@@ -90,6 +94,7 @@ void buffer_add_program(struct buffer *out, const struct run *run) {
 
 void buffer_add_caveats(struct buffer *out, const struct report *report) {
     buffer_add(out, report->run.is_simulated ? " [simulated GPU]" : "");
+    buffer_add(out, report->run.window.is_set ? " [window]" : "");
     buffer_add(out, report->coverage.is_complete ? "" : " [incomplete]");
     if (report->coverage.runs > 1)
         buffer_printf(out, " [%zu runs added]", report->coverage.runs);

@@ -59,6 +59,10 @@ static const char *doubt_about_run(const struct report *report, const struct fin
                                    const struct survey *survey) {
     if (!report->coverage.is_complete)
         return "the data is incomplete";
+    if (report->run.window.has_unmeasured_process)
+        return report->run.window.openings == 0 ? "the window never opened"
+               : report->run.measured           ? "some processes measured nothing in the window"
+                                                : "nothing was measured in the window";
     if (filters_are_set(&report->view.options.filters))
         return "this is only a part of the run";
     if (survey->has_failure)
@@ -67,6 +71,9 @@ static const char *doubt_about_run(const struct report *report, const struct fin
         return "the summary is from an earlier release; make it again from its logs";
     if (!survey->has_kernel)
         return "no kernel was seen to run";
+    if (report->run.window.is_silent)
+        return "no Unified Memory record came, so nothing shows that the counters worked in the "
+               "window";
     if (findings->has_unknown_saving)
         return "not all that could be saved is known";
     return NULL;
