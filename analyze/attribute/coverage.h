@@ -4,12 +4,12 @@
 
 #include "analyze/attribute/scene.h"
 #include "analyze/attribute/silence.h"
+#include "analyze/attribute/window.h"
 
-/* Zeroed, with `scene` and the time filter set, is ready. */
+/* Zeroed, with `scene` and `window` set, is ready. */
 struct log_coverage {
     struct scene *scene;
-    uint64_t from, to;
-    bool is_time_limited;
+    struct window *window;
     struct silence silence;
     bool has_driver_record; /* of Unified Memory */
     uint64_t undated_events;

@@ -267,8 +267,18 @@ static inline struct move move_of(const struct scene *scene, const struct um_eve
                          .gpu = {record->device},
                          .peer = {record->peer},
                          .time = event->time,
-                         .is_counted = !scene->accounts.is_paused,
                          .sees_host_writes = scene->catalog.counters >> UM_COUNTER_CPU_FAULT & 1};
+}
+
+static inline void follow_call(const struct migrations *migrations, struct transfer *transfer) {
+    struct accounts *const accounts = &migrations->scene->accounts;
+    const struct um_event *const event = transfer->event;
+    const struct hint *const hint =
+        accounts->follows_calls && transfer->move.cause == UM_CAUSE_USER_PREFETCH
+            ? recent_hints_find(&migrations->origins.hints->recent, &event->migration, event->time)
+            : NULL;
+    accounts_follow(accounts, hint ? hint->context : transfer->origin.context);
+    transfer->move.is_counted = !accounts->is_paused;
 }
 
 void apply_migration(struct migrations *migrations, const struct um_event *event) {
@@ -280,6 +290,7 @@ void apply_migration(struct migrations *migrations, const struct um_event *event
     struct transfer transfer = {event, move_of(scene, event), .owned_bytes = record->bytes};
     scene->seen.losses.migrations++;
     find_origin(&migrations->origins, &transfer);
+    follow_call(migrations, &transfer);
     migrations->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
     if (migrations->has_prefetched)
         transfer.move.kernels_ended = kernels_ended_on(scene, transfer.origin.gpu);

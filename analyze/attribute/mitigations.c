@@ -24,6 +24,7 @@ void apply_thrashing(struct mitigations *mitigations, const struct um_event *eve
         origin = origin_on_device(scene, (uint32_t)__builtin_ctzll(bits), event->time);
     if (origin.context.number == 0 && record->flags & CPU_TAKES_PART)
         origin.context = context_on_host(mitigations->cpu_side, 0, 0);
+    accounts_follow(&scene->accounts, origin.context);
     struct instance *const owner =
         owners_main(&scene->owners, record->address, record->bytes, event->time);
     accounts_tally(&scene->accounts, owner, origin, MEASURE_THRASHING, 0)->count++;
@@ -62,12 +63,15 @@ void apply_throttling(struct mitigations *mitigations, const struct um_event *ev
     const struct origin origin =
         is_host ? (struct origin){.context = context_on_host(mitigations->cpu_side, 0, 0)}
                 : origin_on_device(scene, record->processor, event->time);
+    accounts_follow(&scene->accounts, origin.context);
     struct instance *const owner = owners_main(&scene->owners, page_of(scene, record->address),
                                                page_size_of(scene), event->time);
     tally_add(accounts_tally(&scene->accounts, owner, origin, MEASURE_THROTTLING, 0),
               &(struct tally){.count = 1, .stall_ns = record->duration});
     count_seen(scene, owner, UM_COUNTER_THROTTLING);
     const uint64_t waited_ns = newly_throttled(mitigations, origin.gpu, event);
+    if (!is_host)
+        waits_add_throttle(&scene->waits, origin.gpu, waited_ns);
     if (owner->kind != KIND_UNATTRIBUTED)
         tally_add(accounts_flow(&scene->accounts, owner, origin, FLOW_THROTTLE, 0),
                   &(struct tally){.count = 1,
@@ -84,6 +88,7 @@ void apply_remote_map(struct mitigations *mitigations, const struct um_event *ev
         const struct origin other = origin_on_device(scene, record->source_id, event->time);
         origin = other.context.number != 0 || origin.gpu.number == 0 ? other : origin;
     }
+    accounts_follow(&scene->accounts, origin.context);
     owners_split(&scene->owners, record->address, record->bytes, event->time);
     for (size_t i = 0; i < scene->owners.parts.count; i++) {
         const struct part *const part = &scene->owners.parts.items[i];

@@ -28,6 +28,9 @@ struct operations {
     uint64_t last_launch;
     uint32_t last_launch_stack; /* in the log */
     bool has_lost_pending;      /* a launch was forgotten before its work began */
+    /* Launches go unrecorded while a window rests. */
+    bool follows_rest;         /* and none has come since */
+    uint32_t first_after_rest; /* its correlation */
     /* The last answer of operations_context_at, where no other can be right until then. */
     struct origin sole;
     uint64_t sole_until;
@@ -50,6 +53,9 @@ struct context_id operations_context_at(struct operations *operations, struct gp
 struct context_id operations_context_of(struct operations *operations,
                                         const struct um_operation *record);
 
+/* Whether it was launched outside the recorded window. */
+bool operations_is_outside(const struct operations *operations, const struct um_operation *record);
+
 /* Its region, kernel and device, as far as the output shows them. */
 struct cell operations_code(struct operations *operations, const struct um_operation *record);
 
@@ -64,6 +70,9 @@ static inline bool operations_is_copy(const struct operations *operations,
     return operations->copy_name &&
            accounts_context_of(operations->accounts, context).kernel == operations->copy_name;
 }
+
+/* The log's name of the Kokkos kernel that a token's launch was made in, or 0. */
+uint32_t operations_label(const struct operations *operations, uint64_t token);
 
 /* A token for the last launch so far on a stream, or 0 where its work has begun. */
 uint64_t operations_queued(const struct operations *operations, uint64_t queue);

@@ -160,7 +160,8 @@ static bool has_system_rows(const struct profile *profile) {
 
 static void check_measurements(struct builder *builder) {
     const struct run *const run = builder->run;
-    if (!(run->measured >> METRIC_HTOD_BYTES & 1) && !has_incomplete_note(builder->coverage)) {
+    if (!(run->measured >> METRIC_HTOD_BYTES & 1) && !run->window.has_unmeasured_process &&
+        !has_incomplete_note(builder->coverage)) {
         buffer_add(&builder->text, run->features & UM_FEATURE_CUDA
                                        ? "The program never created a CUDA context, so nothing was "
                                          "measured."

@@ -3,7 +3,7 @@
 #define UM_MODEL_RUN_H
 
 #include "analyze/base/map.h"
-#include "analyze/model/profile.h"
+#include "analyze/model/run_window.h"
 
 struct run_rank {
     uint32_t rank;
@@ -17,6 +17,7 @@ struct run {
     const char *program;  /* the same without arguments */
     uint64_t start_time;  /* of the earliest process; nanoseconds since 1970 if it is known */
     uint64_t duration_ns; /* of the longest process */
+    struct run_window window;
     uint64_t page_size;
     /* Over the processes that measured anything. */
     uint32_t active_processes;

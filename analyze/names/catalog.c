@@ -60,6 +60,8 @@ static void read_property(struct catalog *catalog, struct pending *pending,
     const uint32_t key = add_text(catalog, property->key);
     const uint32_t value = add_text(catalog, property->value);
     const char *const name = or_empty(profile_string(catalog->profile, key));
+    if (has_prefix(name, UM_PROPERTY_WINDOW_PREFIX))
+        catalog->process_values.traits |= PROCESS_HAS_WINDOW;
     if (strcmp(name, UM_PROPERTY_RECORDED_RANKS) == 0)
         catalog->process_key.recorded_ranks = value;
     else if (strcmp(name, UM_PROPERTY_FIRST_ALLOCATION) == 0)
@@ -268,6 +270,7 @@ bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_r
     const struct log_state state = log_reader_state(reader);
     *catalog = (struct catalog){.profile = profile,
                                 .shown = options->observer ? UINT32_MAX : profile->dimensions,
+                                .wanted_region = options->region,
                                 .strings.profile = profile,
                                 .process_values.page_size = PAGE_SIZE_MIN,
                                 .start_time = state.first_time,

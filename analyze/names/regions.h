@@ -13,17 +13,24 @@ struct nesting {
 struct place {
     uint32_t thread;
     struct nesting nesting;
-    uint32_t log_label; /* of the innermost Kokkos kernel */
+    uint32_t log_label;  /* of the innermost Kokkos kernel */
+    uint32_t is_outside; /* the recorded window; set by the caller of these functions */
 };
 
 /* Threads that have something open, or have not ended, are listed by how recently they were active.
  */
 enum busy_list { WITH_REGION, WITH_STARTED_RANGE, ALIVE, BUSY_LISTS };
 
+/* What analyze/attribute/window.h needs to remember of a region's start. */
+struct window_reading {
+    uint64_t open_ns, closings;
+};
+
 struct left_region {
     uint32_t region; /* as in struct nesting */
     uint32_t log_name;
     uint64_t start, end;
+    struct window_reading window;
 };
 
 /* Zeroed, with the first two set, is ready. */
@@ -33,6 +40,7 @@ struct regions {
     const struct observer *observer;                              /* may be NULL */
     void (*leave)(void *context, const struct left_region *left); /* may be NULL */
     void *context;
+    struct window_reading window; /* which the next range keeps */
     struct map threads;
     struct map workers; /* OpenMP's threads that have faulted; they work for another thread */
     size_t live_threads;

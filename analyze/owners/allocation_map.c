@@ -132,6 +132,7 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     if (total)
         *total -= instance->end - instance->base;
     instance->died = time;
+    instance->is_free_paused = map->accounts->is_paused;
     map->last_free = takes_gpu_memory(instance) ? time : map->last_free;
     call_paths_free(&map->accounts->paths, instance->log_stack);
     if (instance->has_history ||

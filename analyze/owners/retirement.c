@@ -107,7 +107,7 @@ static bool retire_tallies(struct accounts *accounts, struct retirement *retirem
             add_measure(accounts, retirement, name, tally);
         if (name.what == MEASURE_CPU_FAULT && instance->kind != KIND_UNATTRIBUTED)
             hand_over(accounts, retirement, (struct tally_name){name.origin, FLOW_HOST_FAULT, 0},
-                      &(struct tally){.count = tally->count, .host_wait_ns = tally->host_wait_ns});
+                      tally);
         meets_gpu |= name.what >= FACT_LIMIT && name.what != MEASURE_CPU_FAULT;
     }
     tallies_destroy(tallies);
@@ -180,7 +180,7 @@ static void end_life(struct accounts *accounts, const struct retirement *retirem
                                .size = root->end - root->base,
                                .born = root->born,
                                .died = root->died,
-                               .is_freed = root->died != UINT64_MAX,
+                               .is_freed = root->died != UINT64_MAX && !root->is_free_paused,
                                .has_slow_calls = root->kind == KIND_MANAGED && !root->is_pooled,
                                .has_own_row = !root->name && !path,
                                .shares_block = root->shares_block,

@@ -40,6 +40,8 @@ enum page_mark {
     PAGE_WAS_COPIED_AGAIN = 1 << 16,
     PAGE_WAS_FLAGGED = 1 << 17, /* as thrashing */
     PAGE_WAS_STAGED = 1 << 18,
+
+    PAGE_UNPLACED = 1 << 19, /* it may have moved unseen since its last move */
 };
 
 /* The grains from the end of the run before it up to `end`. */

@@ -35,7 +35,8 @@ void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t 
         block && block->gpu == move->gpu.number % GPUS_COUNTED ? block->place : BLOCK_ELSEWHERE;
     const bool is_eviction = move->cause == UM_CAUSE_EVICTION;
     if (is_eviction && place != BLOCK_EVICTED) {
-        raise_to(&capacity->room.room_bytes, gpu->resident + (place != BLOCK_RESIDENT));
+        if (!capacity->has_unseen_blocks)
+            raise_to(&capacity->room.room_bytes, gpu->resident + (place != BLOCK_RESIDENT));
         raise_to(&capacity->room.evicted_bytes, gpu->evicted + 1);
         capacity->last_eviction_step = step + 1;
     } else if (move->direction == TO_GPU && place == BLOCK_EVICTED) {

@@ -72,6 +72,24 @@ void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t ti
     block->has_fresh_touch = true;
 }
 
+void pages_forget_places(struct page_table *table) {
+    enum {
+        FORGOTTEN = UNMOVED_MARKS | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED |
+                    PAGE_PULLED_BACK | PAGE_INVALIDATED
+    };
+    MAP_EACH (slot, &table->blocks) {
+        struct block *const block = slot->value.pointer;
+        for (struct page_run *run = block->runs; run < block->runs + block->count; run++) {
+            run->holders = 0;
+            run->marks = (run->marks & ~FORGOTTEN) | PAGE_UNPLACED;
+        }
+        block_join(block, all_runs(block));
+        block_set_place(table, block, BLOCK_ELSEWHERE, 0);
+        block->is_wanted_by_host = block->has_fresh_touch = false;
+        block->moved_at = block->first_host_touch = block->last_host_touch = 0;
+    }
+}
+
 /* A page that comes from the host shows too that the host's fault had made it. */
 void gaps_see_arrival(struct block *block, uint64_t base, uint64_t end) {
     mark_beside(block, mark_made(block, block_runs(block, base, end)));
@@ -98,5 +116,7 @@ enum gap gap_before(const struct page_table *table, const struct block *block,
     /* Advice can have the host make its page on a GPU, but then its faults do not move it. */
     if (was_made_on_host(table, block, run, move))
         return is_by_fault(move->cause) ? GAP_CERTAIN : GAP_UNLESS_ADVISED;
-    return run->marks & PAGE_HAS_MOVED && !run->holders ? GAP_UNLESS_ADVISED : GAP_NONE;
+    return (run->marks & (PAGE_HAS_MOVED | PAGE_UNPLACED)) == PAGE_HAS_MOVED && !run->holders
+               ? GAP_UNLESS_ADVISED
+               : GAP_NONE;
 }

@@ -6,7 +6,7 @@
 
 enum {
     WHEREABOUTS = PAGE_DEPARTED | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED | PAGE_PULLED_BACK |
-                  PAGE_INVALIDATED,
+                  PAGE_INVALIDATED | PAGE_UNPLACED,
     BEFORE_FIRST_MOVE = PAGE_HOST_FAULTED | PAGE_HOST_MADE | PAGE_BESIDE_HOST_MADE,
     USED = PAGE_HAS_MOVED | PAGE_HOST_FAULTED,
 };
@@ -95,7 +95,7 @@ static enum flow depart(const struct block *block, struct page_run *run, uint32_
         return marking(run, PAGE_PULLED_BACK | PAGE_WAS_WASTED, FLOW_WASTE_PULLED_BACK);
     if (move->is_read_mostly && was & (PAGE_DEPARTED | PAGE_WAS_COPIED_AGAIN))
         return marking(run, PAGE_WAS_COPIED_AGAIN, FLOW_COPY_TO_HOST);
-    if (was & PAGE_DEPARTED)
+    if (was & PAGE_DEPARTED && !(was & PAGE_UNPLACED))
         return FLOW_REPEAT;
     return marking(run, PAGE_WAS_READ_BACK,
                    is_thrashing(block, run)  ? FLOW_THRASHED_DEPARTURE

@@ -60,6 +60,7 @@ struct um_text {
     E(44, HOST, CALL, call)                        \
     E(45, HOST, DEVICE_MEMORY, device_memory)      \
     E(46, HOST, THREAD_END, thread_end)            \
+    E(47, HOST, WINDOW, window)                    \
     E(48, HOST, PASSED, passed)                    \
     E(49, HOST, SCAN, scan)                        \
     E(64, GPU, OPERATION, operation)               \
@@ -171,6 +172,8 @@ struct um_text {
     F(uint32_t, device, PLAIN) F(uint8_t, is_freed, PLAIN)
 /* A thread that made calls has ended, so no later fault is its own. */
 #define UM_FIELDS_thread_end(F) F(uint32_t, thread, DELTA)
+/* The new um_window_state, in a log that has a window property. Such a log begins resting. */
+#define UM_FIELDS_window(F) F(uint8_t, state, PLAIN)
 /* One of the `count` arrays of a set, which replaces the set in this thread's slot. The range is that
  * of an allocation or a piece as it was logged, and never the pointer that was passed. */
 #define UM_FIELDS_passed(F) F(uint32_t, thread, DELTA) F(uint32_t, slot, DELTA)                 \
@@ -182,11 +185,12 @@ struct um_text {
     F(uint64_t, node, DELTA) F(uint32_t, slot, PLAIN) F(uint8_t, outcome, PLAIN)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
- * a memcpy copied, where that is known. node: CUPTI's id of a kernel's node in a graph, or 0. */
+ * a memcpy copied, and blocks: the size of a kernel's grid; each is 0 where it is not known. node:
+ * CUPTI's id of a kernel's node in a graph, or 0. */
 #define UM_FIELDS_operation(F) F(uint64_t, duration, PLAIN) F(uint32_t, correlation, DELTA)     \
     F(uint32_t, name, PLAIN) F(uint32_t, stream, DELTA) F(uint8_t, kind, PLAIN)                 \
-    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)        \
-    F(uint64_t, node, DELTA)
+    F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)       \
+    F(uint32_t, blocks, PLAIN) F(uint64_t, node, DELTA)
 
 /* direction is a um_counter. device is the GPU; between GPUs it is the destination, and peer the
  * source. */
@@ -247,6 +251,11 @@ static inline enum um_stream um_event_stream(enum um_event_type type) {
 #define UM_STREAM_OF(number, stream, NAME, name) [number] = UM_STREAM_##stream,
     static const uint8_t streams[] = {UM_EVENTS(UM_STREAM_OF)};
     return (enum um_stream)streams[type];
+}
+
+static inline uint32_t um_blocks_of(uint64_t x, uint64_t y, uint64_t z) {
+    const double blocks = (double)x * (double)y * (double)z;
+    return blocks < UINT32_MAX ? (uint32_t)blocks : UINT32_MAX;
 }
 
 /* A NULL string gives empty text. */

@@ -2,6 +2,7 @@
 
 #include "lib/record/live_arrays.h"
 #include "lib/record/loss.h"
+#include "lib/record/ranges.h"
 #include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
 
@@ -10,6 +11,7 @@ void um_recording_forget(void) {
     um_writer_forget();
     um_queues_forget();
     um_threads_forget();
+    um_ranges_forget();
     um_meta_forget();
     um_losses_forget();
     um_strings_forget();

@@ -152,6 +152,8 @@ def test_plain_check_uses_no_managed_memory(tmp_path):
     assert "SIMULATED" in output and "100 of 100 kernels" in output
     assert output.count("configure gave 0") == 9
     assert re.search(r"^ok +devices +Simulated GPU, from CUPTI", output, re.M)
+    assert re.search(r"^ok +counters on again +results \[0, 0\]", output, re.M)
+    assert re.search(r"^ok +recorded windows +10 of 10 kernels", output, re.M)
     callbacks = b"".join(v for k, v in archived(tmp_path).items() if "/probe-" in k)
     assert b"cuMemAlloc_v2" in callbacks and b"Managed" not in callbacks
     assert (Ledger(tmp_path).allocations, Ledger(tmp_path).totals()["htod_bytes"]) == ([], 0)
@@ -167,6 +169,7 @@ def test_full_check_leaves_one_archive_without_the_environment(tmp_path):
     output = check_gpu(tmp_path, "--sim", SIM_DEVICES=2, PRIVATE="not-for-the-archive").stdout
     assert re.search(r"^skipped oversubscription", output, re.M)
     assert re.search(r"^ok +ping_pong +complete;.*ping-pong", output, re.M)
+    assert re.search(r"^ok +records after a switch +10 MiB", output, re.M)
     assert "records for 4194304 of 4194304 bytes to the GPU" in output
     files = archived(tmp_path)
     assert output.startswith(files["check-gpu/summary.txt"].decode())

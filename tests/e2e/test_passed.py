@@ -58,6 +58,13 @@ def test_each_kernel_of_a_graph_has_its_arguments_of_that_launch():
     assert unscanned_note(recording) == []
 
 
+def test_a_graph_that_was_captured_before_a_window_is_scanned_inside_it():
+    recording = record(PASSING, "window", options=["--capture-range", "cudaProfilerApi"])
+    assert len(dump(recording.log, "scan")) == 2
+    assert [set(kernel.arrays) for kernel in kernels(recording)[-2:]] == told(recording)
+    assert unscanned_note(recording) == []
+
+
 def test_nothing_is_read_past_a_parameter_or_through_a_pointer():
     recording = record(PASSING, "layouts")
     assert [(k.outcome, set(k.arrays)) for k in kernels(recording)] == [

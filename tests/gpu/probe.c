@@ -1,11 +1,13 @@
 /* A bare CUPTI tool, which shows what CUPTI does with no collector in between. It configures the
- * counter kinds PROBE_KINDS (digits) at PROBE_STAGE and writes JSON lines to PROBE_OUTPUT. */
+ * counter kinds PROBE_KINDS (digits) at PROBE_STAGE and writes JSON lines to PROBE_OUTPUT.
+ * cuProfilerStop switches the counters off, and cuProfilerStart on again. */
 #include <cupti.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { BUFFER_BYTES = 1 << 20, KINDS_MAX = 8 };
 
@@ -17,10 +19,7 @@ static void print_result(const char *what, unsigned long long result) {
     fprintf(output, "{\"what\":\"%s\",\"value\":%llu}\n", what, result);
 }
 
-static void configure_at(const char *now) {
-    static atomic_bool is_done;
-    if (strcmp(now, stage) != 0 || atomic_exchange(&is_done, true))
-        return;
+static void turn_on(void) {
     CUpti_ActivityUnifiedMemoryCounterConfig entries[KINDS_MAX];
     uint32_t count = 0;
     for (; count < KINDS_MAX && kinds[count]; count++)
@@ -35,6 +34,29 @@ static void configure_at(const char *now) {
         print_result("enable", cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER));
 }
 
+static void configure_at(const char *now) {
+    static atomic_bool is_done;
+    if (strcmp(now, stage) == 0 && !atomic_exchange(&is_done, true))
+        turn_on();
+}
+
+static void turn_off(void) {
+    cuptiActivityFlushAll(0);
+    print_result("disable", cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER));
+}
+
+static unsigned long long microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (unsigned long long)now.tv_sec * 1000000 + (unsigned long long)now.tv_nsec / 1000;
+}
+
+static void switch_counters(bool is_on) {
+    const unsigned long long start = microseconds();
+    (is_on ? turn_on : turn_off)();
+    print_result(is_on ? "on_us" : "off_us", microseconds() - start);
+}
+
 static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
     (void)user;
@@ -42,6 +64,10 @@ static void on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackI
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && call->callbackSite == CUPTI_API_ENTER)
         fprintf(output, "{\"what\":\"callback\",\"id\":%u,\"name\":\"%s\"}\n", id,
                 call->functionName);
+    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+             (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+              id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop))
+        switch_counters(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
         configure_at("init");
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)

@@ -129,6 +129,22 @@ static void graphs(void) {
     OK(cuGraphDestroy(clone));
 }
 
+/* Only the graph's launch lies between the profiler's calls. */
+static void window(void) {
+    CUgraph graph = capture(managed, pinned);
+    CUgraphExec executable;
+    OK(cuGraphInstantiate(&executable, graph, 0));
+    OK(cuGraphLaunch(executable, stream));
+    launch(&other, (struct words){{pinned}});
+    OK(cuStreamSynchronize(stream));
+    OK(cudaProfilerStart());
+    OK(cuGraphLaunch(executable, stream));
+    OK(cuGraphExecDestroy(executable));
+    OK(cuGraphDestroy(graph));
+    tell("first", managed, NULL);
+    tell("second", pinned, NULL);
+}
+
 static CUfunction load_image(const char *image, const char *name) {
     static CUmodule modules[16]; /* never unloaded */
     static size_t count;
@@ -266,11 +282,8 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"calls", calls},
-                     {"graphs", graphs},
-                     {"layouts", layouts},
-                     {"unknown", unknown},
-                     {"kokkos", kokkos}};
+    } scenarios[] = {{"calls", calls},     {"graphs", graphs},   {"window", window},
+                     {"layouts", layouts}, {"unknown", unknown}, {"kokkos", kokkos}};
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(arguments[1], scenarios[i].name) == 0)
             scenarios[i].run();

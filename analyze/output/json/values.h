@@ -13,6 +13,7 @@ enum { JSON_SCHEMA = 1 };
 
 /* Members of an object that is open. */
 void json_traffic(struct json *out, const struct metrics *metrics);
+void json_region(struct json *out, const struct profile *profile, uint32_t region);
 void json_times(struct json *out, const struct metrics *metrics);
 void json_row_key(struct json *out, const struct report *report, size_t row);
 
@@ -20,6 +21,7 @@ void json_frame(struct json *out, const char *key, const struct profile *profile
                 const struct frame *frame);
 void json_stack(struct json *out, const char *key, const struct profile *profile, uint32_t stack);
 void json_saving(struct json *out, const char *key, const struct saving *saving);
+void json_window(struct json *out, const char *key, const struct run_window *window);
 void json_coverage(struct json *out, const char *key, const struct coverage *coverage);
 
 #endif

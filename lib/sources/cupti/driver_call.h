@@ -9,8 +9,9 @@ struct um_driver_call {
     struct um_thread *thread;
     const CUpti_CallbackData *data;
     const void *params;
-    CUstream stream;    /* NULL where the call has none */
-    bool is_per_thread; /* whether NULL means this thread's default stream */
+    CUstream stream;     /* NULL where the call has none */
+    bool is_per_thread;  /* whether NULL means this thread's default stream */
+    bool starts_several; /* operations */
 };
 
 typedef void um_call_handler(const struct um_driver_call *call);
@@ -36,6 +37,11 @@ um_call_handler um_on_pool_create, um_on_pool_get, um_on_pool_destroy;
 um_call_handler um_on_stream_create, um_on_stream_destroy;
 um_call_handler um_on_synchronize_entry, um_on_stream_synchronize;
 um_call_handler um_on_context_synchronize, um_on_context_synchronize_v2;
+
+/* At the exit of a launch: whether it was logged, which it is not while a window rests. */
+static inline bool um_launch_was_logged(const struct um_driver_call *call) {
+    return *call->data->correlationData != 0;
+}
 
 /* pinned.c and kernel_calls.c. They run at exit, and find the time of entry in correlationData. */
 um_call_handler um_on_host_allocate, um_on_host_register;

@@ -317,7 +317,7 @@ void um_on_executable_destroy(const struct um_driver_call *call) {
 
 void um_on_graph_launch(const struct um_driver_call *call) {
     const cuGraphLaunch_params *const params = call->params;
-    if (!um_call_has_succeeded(call))
+    if (!um_call_has_succeeded(call) || !um_launch_was_logged(call))
         return;
     pthread_mutex_lock(&mutex);
     const struct um_table *const table = nodes_of(params->hGraph);

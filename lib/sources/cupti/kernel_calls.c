@@ -14,7 +14,7 @@ static void scan(const struct um_driver_call *call, CUfunction function, void **
         um_scan_signature(call->thread, function, call->data->symbolName);
     struct um_kernel_arguments arguments;
     um_kernel_arguments_locate(&arguments, signature, values, extra);
-    if (!um_graphs_capture(call->thread, signature, &arguments))
+    if (!um_graphs_capture(call->thread, signature, &arguments) && um_launch_was_logged(call))
         um_scan_and_log(call->thread, subject_of(call), &arguments);
 }
 
@@ -37,7 +37,7 @@ void um_on_cooperative_kernel(const struct um_driver_call *call) {
  */
 void um_on_kernel_on_devices(const struct um_driver_call *call) {
     const cuLaunchCooperativeKernelMultiDevice_params *const params = call->params;
-    if (!um_call_has_succeeded(call))
+    if (!um_call_has_succeeded(call) || !um_launch_was_logged(call))
         return;
     struct um_array_set set = um_scan_begin(call->thread);
     for (unsigned i = 0; i < params->numDevices; i++) {

@@ -18,6 +18,7 @@
     F(ActivityRegisterCallbacks)             \
     F(ActivityConfigureUnifiedMemoryCounter) \
     F(ActivityEnable)                        \
+    F(ActivityDisable)                       \
     F(ActivityGetNextRecord)                 \
     F(ActivityGetNumDroppedRecords)          \
     F(ActivityFlushAll)

@@ -81,7 +81,9 @@ CUresult sim_kernel_work(const struct sim_call *call, const CUDA_KERNEL_NODE_PAR
     }
     load_lazily(call->data.context, kernel);
     *work = (struct sim_work){
-        .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel->name},
+        .record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                   .name = kernel->name,
+                   .value = (uint64_t)launch->gridDimX * launch->gridDimY * launch->gridDimZ},
         .body = kernel->body,
         .threads = threads,
         .argument_bytes = kernel->argument_bytes,
