@@ -14,9 +14,8 @@ struct array_set {
 };
 
 struct scan {
-    uint64_t node;
     struct array_set *set; /* NULL if it is empty */
-    uint32_t correlation;
+    uint32_t node, correlation;
     uint8_t outcome;
     bool has_begun;
 };
@@ -37,8 +36,8 @@ static uint64_t key_of_slot(uint32_t thread, uint32_t slot) {
     return (uint64_t)thread << 32 | slot;
 }
 
-static uint64_t key_of_kernel(uint32_t correlation, uint64_t node) {
-    return hash_integer(node) ^ correlation;
+static uint64_t key_of_kernel(uint32_t correlation, uint32_t node) {
+    return (uint64_t)node << 32 | correlation;
 }
 
 static void forget_oldest(struct passed *passed) {
@@ -83,7 +82,7 @@ static bool is_oldest_spent(const struct deque *scans) {
 static void add_scan(struct passed *passed, const struct um_scan *record) {
     while (is_oldest_spent(&passed->scans))
         forget_oldest(passed);
-    struct scan scan = {record->node, NULL, record->correlation,
+    struct scan scan = {NULL, record->node, record->correlation,
                         MIN(record->outcome, UM_UNSCANNED_UNSEEN), false};
     if (record->outcome == UM_SCANNED && record->slot != 0) {
         scan.set = map_get(&passed->sets, key_of_slot(record->thread, record->slot)).pointer;
@@ -91,7 +90,7 @@ static void add_scan(struct passed *passed, const struct um_scan *record) {
             scan.set->references++;
         else
             scan =
-                (struct scan){record->node, NULL, record->correlation, UM_UNSCANNED_UNSEEN, false};
+                (struct scan){NULL, record->node, record->correlation, UM_UNSCANNED_UNSEEN, false};
     }
     *(struct scan *)deque_push(&passed->scans) = scan;
     map_put_number(&passed->by_kernel, key_of_kernel(scan.correlation, scan.node),
@@ -128,7 +127,7 @@ struct passed_arrays passed_to(struct passed *passed, const struct allocation_ma
     const uint64_t token =
         map_get(&passed->by_kernel, key_of_kernel(kernel->correlation, kernel->node)).number;
     struct scan *const scan = token ? deque_at(&passed->scans, token - 1) : NULL;
-    if (!scan || scan->correlation != kernel->correlation || scan->node != kernel->node)
+    if (!scan)
         return (struct passed_arrays){.outcome = UM_UNSCANNED_UNSEEN};
     scan->has_begun = true;
     passed->found.count = 0;

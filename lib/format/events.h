@@ -182,15 +182,15 @@ struct um_text {
 /* The kernels with this correlation and node were passed the set that is now in this thread's slot;
  * slot 0 is the empty set. outcome is a um_scan_outcome. It has the time of its launch. */
 #define UM_FIELDS_scan(F) F(uint32_t, thread, DELTA) F(uint32_t, correlation, DELTA)            \
-    F(uint64_t, node, DELTA) F(uint32_t, slot, PLAIN) F(uint8_t, outcome, PLAIN)
+    F(uint32_t, node, DELTA) F(uint32_t, slot, PLAIN) F(uint8_t, outcome, PLAIN)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
  * a memcpy copied, and blocks: the size of a kernel's grid; each is 0 where it is not known. node:
- * CUPTI's id of a kernel's node in a graph, or 0. */
+ * what tells the kernels of one launch of a graph apart; else 0. */
 #define UM_FIELDS_operation(F) F(uint64_t, duration, PLAIN) F(uint32_t, correlation, DELTA)     \
     F(uint32_t, name, PLAIN) F(uint32_t, stream, DELTA) F(uint8_t, kind, PLAIN)                 \
     F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)       \
-    F(uint32_t, blocks, PLAIN) F(uint64_t, node, DELTA)
+    F(uint32_t, blocks, PLAIN) F(uint32_t, node, DELTA)
 
 /* direction is a um_counter. device is the GPU; between GPUs it is the destination, and peer the
  * source. */

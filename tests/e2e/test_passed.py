@@ -17,9 +17,15 @@ def kernels(recording):
     return kernels_of(dump(recording.log))
 
 
+def node_number(cupti_id):
+    return (cupti_id + (cupti_id >> 32) * 0x9E3779B9) % 2**32
+
+
 def assert_log_equals_ledger(recording, count=None):
     logged = {(k.correlation, k.node): (k.outcome, set(k.arrays)) for k in kernels(recording)}
-    truth = {(k["launch"], k["node"]): set(k["passed"]) for k in recording.ledger.kernels}
+    truth = {
+        (k["launch"], node_number(k["node"])): set(k["passed"]) for k in recording.ledger.kernels
+    }
     assert logged == {key: (SCANNED, arrays) for key, arrays in truth.items()}
     assert any(truth.values()) and count in (None, len(truth))
 

@@ -129,6 +129,10 @@ static void graphs(void) {
     OK(cuGraphDestroy(clone));
 }
 
+static void tell(const char *kernel, const void *first, const void *second) {
+    printf("%s %" PRIuPTR " %" PRIuPTR "\n", kernel, (uintptr_t)first, (uintptr_t)second);
+}
+
 /* Only the graph's launch lies between the profiler's calls. */
 static void window(void) {
     CUgraph graph = capture(managed, pinned);
@@ -168,10 +172,6 @@ static void *fenced(const void *value, size_t bytes) {
         mmap(NULL, room + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(memory != MAP_FAILED && mprotect(memory + room, page, PROT_NONE) == 0);
     return memcpy(memory + room - bytes, value, bytes);
-}
-
-static void tell(const char *kernel, const void *first, const void *second) {
-    printf("%s %" PRIuPTR " %" PRIuPTR "\n", kernel, (uintptr_t)first, (uintptr_t)second);
 }
 
 static void layouts(void) {

@@ -98,7 +98,7 @@ static int drop_pool(void **state) {
 
 #define ANNOUNCE(...) passed_announce(&passed, UM_EVENT(0, __VA_ARGS__))
 
-static struct passed_arrays of_kernel(uint32_t correlation, uint64_t node) {
+static struct passed_arrays of_kernel(uint32_t correlation, uint32_t node) {
     return passed_to(&passed, &allocations,
                      &(struct um_operation){.correlation = correlation, .node = node});
 }

@@ -58,6 +58,12 @@ enum {
     UM_CUPTI_WITH_SAFE_THREAD_BUFFERS = 26, /* before, flushing them races */
 };
 
+/* CUPTI's id of a node has its graph's id above its index. In 32 bits, the nodes of one graph still
+ * differ, and those of its child graphs lie far from them. */
+static inline uint32_t um_node_number(uint64_t id) {
+    return (uint32_t)id + (uint32_t)(id >> 32) * 0x9e3779b9U;
+}
+
 struct um_state_data {
     CUptiResult result;
     const char *message;

@@ -324,7 +324,8 @@ void um_on_graph_launch(const struct um_driver_call *call) {
     for (const struct node *node = NULL; table && (node = um_table_next(table, node));) {
         if (node->id != 0)
             um_scan_log(call->thread,
-                        (struct um_scan_subject){*call->data->correlationData, node->id,
+                        (struct um_scan_subject){*call->data->correlationData,
+                                                 um_node_number(node->id),
                                                  call->data->correlationId},
                         &node->set);
     }

@@ -86,7 +86,7 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         TAKE_OPERATION(
             CUpti_ActivityKernel9, UM_OPERATION_KERNEL, .name = um_string_id(r->name),
-            .node = r->graphNodeId,
+            .node = um_node_number(r->graphNodeId),
             .blocks = um_blocks_of((uint32_t)r->gridX, (uint32_t)r->gridY, (uint32_t)r->gridZ));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:

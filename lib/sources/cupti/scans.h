@@ -16,8 +16,8 @@ struct um_array_set {
 
 /* The kernel that a scan is about, and the time of its launch. */
 struct um_scan_subject {
-    uint64_t time, node;
-    uint32_t correlation;
+    uint64_t time;
+    uint32_t node, correlation;
 };
 
 /* um_signature_of, without its lock where this thread has launched the function before. */
