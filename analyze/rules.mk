@@ -35,7 +35,7 @@ $(BUILD)/libexec/umprof/um-names: $(NAMER_OBJECTS) $(FORMAT_OBJECTS)
 
 # The assembler embeds the HTML report's fixed part. The scripts run in this order.
 PAGE := $(BUILD)/obj/analyze/output/html/umprof-page.html
-PAGE_SCRIPTS := types text elements table scale charts lanes map timeline problems tables ranks main
+PAGE_SCRIPTS := types text elements table scale charts lanes map timeline steps problems tables ranks main
 $(PAGE): $(addprefix analyze/output/html/,assemble.sh page.html style.css $(PAGE_SCRIPTS:=.js))
 	@mkdir -p $(@D)
 	sh $^ > $@

@@ -186,6 +186,7 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
         (struct regions){&pass->scene.catalog, &pass->scene.accounts.shortlist, .observer = NULL};
     operations_init(&pass->scene.operations, &pass->scene.accounts);
     pass->scene.waits.accounts = &pass->scene.accounts;
+    pass->scene.waits.repeats.observer = observer;
     pass->scene.stalls = (struct stalls){.accounts = &pass->scene.accounts,
                                          .allocations = &pass->scene.allocations,
                                          .waits = &pass->scene.waits};

@@ -5,7 +5,7 @@
 enum { ROWS_REMEMBERED = 1 << 14 };
 
 static void observe(const struct scene *scene, const struct transfer *transfer,
-                    const struct part *part) {
+                    const struct part *part, uint64_t copy_ns) {
     const struct um_event *const event = transfer->event;
     scene->accounts.observer->see(
         scene->accounts.observer->context,
@@ -17,7 +17,8 @@ static void observe(const struct scene *scene, const struct transfer *transfer,
             .instance = part->owner->number,
             .direction = transfer->move.direction,
             .address = part->address,
-            .bytes = part->bytes});
+            .bytes = part->bytes,
+            .copy_ns = copy_ns});
 }
 
 /* One record can span the ranges of two calls. Padding goes with the part before it. */
@@ -76,7 +77,7 @@ static inline void add_part(struct migrations *migrations, struct transfer *tran
     add_measures(scene, transfer, part->owner, count, part->bytes, copy_ns, trips);
     count_seen(scene, part->owner, transfer->event->migration.direction);
     if (scene->accounts.observer && !scene->accounts.is_paused)
-        observe(scene, transfer, part);
+        observe(scene, transfer, part, copy_ns);
 }
 
 static inline void begin_move(struct scene *scene, const struct transfer *transfer,
@@ -242,6 +243,15 @@ static void add_unowned(struct migrations *migrations, struct transfer *transfer
     struct instance *const companion = companion_of(migrations, transfer->event);
     struct instance *const payer = companion ? companion : scene->owners.nobody;
     add_measures(scene, transfer, payer, 0, 0, record->duration, 0);
+    if (scene->accounts.observer && !scene->accounts.is_paused)
+        scene->accounts.observer->see(
+            scene->accounts.observer->context,
+            &(struct observation){
+                .kind = SEEN_UNOWNED_COPY,
+                .start = transfer->event->time,
+                .cell = accounts_cell(&scene->accounts, transfer->origin, transfer->move.cause + 1),
+                .instance = payer->number,
+                .copy_ns = record->duration});
     if (shares_stall(transfer))
         stalls_add_bytes(
             &scene->stalls, transfer->waiter,

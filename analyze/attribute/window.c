@@ -90,6 +90,9 @@ void window_apply(struct window *window, const struct um_event *event) {
     window->earlier_open_ns = window_reading_at(window, event->time).open_ns;
     window->opened_at = event->time;
     window->openings += is_open && scene->accounts.is_closed;
+    if (is_open && scene->accounts.is_closed && scene->accounts.observer)
+        scene->accounts.observer->see(scene->accounts.observer->context,
+                                      &(struct observation){.kind = SEEN_RESUMPTION});
     window->wakes += scene->seen.losses.is_resting && !is_resting;
     if (is_resting != scene->seen.losses.is_resting)
         forget_places(window);

@@ -21,6 +21,13 @@ static uint32_t add_run(struct repeats *repeats, struct repeat_key key, uint64_t
     repeat->last = position;
     repeat->end = start + duration_ns;
     repeat->busy_ns += duration_ns;
+    if (repeats->observer)
+        repeats->observer->see(repeats->observer->context,
+                               &(struct observation){.kind = SEEN_RUN,
+                                                     .start = start,
+                                                     .end = repeat->end,
+                                                     .repeat = id,
+                                                     .position = key.gpu.number ? position : 0});
     return id;
 }
 

@@ -30,6 +30,7 @@ struct repeat {
 
 /* Zeroed is empty. Ids count from 1, and what comes after REPEATS_MAX others gets 0. */
 struct repeats {
+    const struct observer *observer; /* may be NULL */
     struct interner keys;
     VECTOR(struct repeat) all;
     uint64_t last_launch, last_host_wait, last_region_end;

@@ -94,7 +94,7 @@ void steps_init(struct steps *steps, const struct repeats *repeats, struct short
     if (steps->marker) {
         steps->loop = beat_of(repeats, steps->marker);
         const uint64_t period = length_of(steps->loop) / (steps->loop.count - 1);
-        steps->is_one_kernel = !region && period == 1;
+        steps->period = region ? 0 : period;
         /* The marker is the first kernel of its step. */
         steps->loop.last += region ? 0 : MIN(period - 1, kernels - steps->loop.last);
     }
@@ -134,7 +134,7 @@ void steps_date(const struct steps *steps, const struct code *code, struct tally
     const struct beat beat = takes_own ? *own : steps->loop;
     tally->earliness = 0;
     tally->steps = beat.count;
-    tally->are_steps_launches = takes_own || steps->is_one_kernel;
+    tally->are_steps_launches = takes_own || steps->period == 1;
     const uint64_t occasions = MIN(tally->occasions, last - first + 1);
     tally_date(tally, step_at(beat, first));
     tally->lateness = step_at(beat, last);

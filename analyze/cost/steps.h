@@ -12,7 +12,7 @@ struct beat {
 struct steps {
     uint32_t marker; /* the repeat that runs once in each step; 0 where there is no loop */
     struct beat loop;
-    bool is_one_kernel;  /* each step is one launch */
+    uint64_t period;     /* the kernels in a step; 0 where a region marks it */
     struct map launches; /* by repeat_code: the beat of each kernel with traffic */
     uint64_t kernels;
 };

@@ -24,7 +24,7 @@ void playback_finish(struct playback *playback) {
     free(playback->lifetimes.items);
 }
 
-static uint64_t since_start(const struct playback *playback, uint64_t time) {
+uint64_t playback_since_start(const struct playback *playback, uint64_t time) {
     return MIN(time - MIN(time, playback->process.start), TIMELINE_TIME_MAX);
 }
 
@@ -35,7 +35,7 @@ static void begin_process(struct playback *playback, const struct observation *s
     playback->process = *seen;
     playback->process.cell.rank = key->rank;
     playback->process_count++;
-    playback->to = MIN(since_start(playback, seen->end), filters->to_ns);
+    playback->to = MIN(playback_since_start(playback, seen->end), filters->to_ns);
     playback->from = MIN(filters->from_ns, playback->to);
     playback->lifetimes.count = 0;
     for (struct observation of;
@@ -45,14 +45,16 @@ static void begin_process(struct playback *playback, const struct observation *s
         of.cell.allocation = profile_settled_row(playback->view->profile, of.cell.allocation);
         if (selection_has_allocation(&playback->all, of.cell.allocation))
             playback->lifetimes.items[of.instance] =
-                (struct lifetime){of.address, of.bytes, since_start(playback, of.start),
-                                  since_start(playback, of.end), of.cell.allocation};
+                (struct lifetime){of.address, of.bytes, playback_since_start(playback, of.start),
+                                  playback_since_start(playback, of.end), of.cell.allocation};
     }
 }
 
 /* Regions and kernels are the setting of the traffic, so only their own filters apply to them. */
 static bool is_wanted(struct playback *playback, struct observation *seen) {
     playback->is_selected = true;
+    if (seen->kind == SEEN_UNOWNED_COPY && !playback->gives_unowned_copies)
+        return false;
     if (is_traffic(seen->kind) || seen->kind == SEEN_RESIDENCY) {
         if (seen->instance < playback->lifetimes.count)
             seen->cell.allocation = playback->lifetimes.items[seen->instance].allocation;
@@ -76,8 +78,8 @@ bool playback_next(struct playback *playback, struct observation *seen) {
         if (seen->kind == SEEN_PROCESS)
             begin_process(playback, seen);
         seen->cell.rank = playback->process.cell.rank;
-        seen->start = since_start(playback, seen->start);
-        seen->end = MAX(seen->start, since_start(playback, seen->end));
+        seen->start = playback_since_start(playback, seen->start);
+        seen->end = MAX(seen->start, playback_since_start(playback, seen->end));
         if (is_wanted(playback, seen))
             return true;
     }

@@ -26,6 +26,7 @@ struct playback {
      * leaves out, too; is_selected then tells them apart. */
     bool gives_unselected;
     bool is_selected;
+    bool gives_unowned_copies; /* set this where copy times must add up */
 };
 
 void playback_init(struct playback *playback, const struct timeline *timeline,
@@ -35,9 +36,12 @@ void playback_finish(struct playback *playback);
 /* The next that passes the filters, with its allocation and rank, and with an end. */
 bool playback_next(struct playback *playback, struct observation *seen);
 
+/* Takes a time on the log's clock. */
+uint64_t playback_since_start(const struct playback *playback, uint64_t time);
+
 /* Migrations, faults and stalls. */
 static inline bool is_traffic(enum observation_kind kind) {
-    return kind >= SEEN_MIGRATION && kind <= SEEN_STALL;
+    return kind >= SEEN_MIGRATION && kind <= SEEN_UNOWNED_COPY;
 }
 
 #endif

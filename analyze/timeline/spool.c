@@ -7,7 +7,8 @@ enum { CHUNK_SIZE = 1 << 20 };
 /* Those that change most often come first, which keeps the mask of changes short. */
 /* clang-format off */
 #define FIELDS(F)                                                                             \
-    F(start) F(end) F(address) F(bytes) F(stall_ns) F(cell.cause) F(instance) F(direction)    \
+    F(start) F(end) F(address) F(bytes) F(stall_ns) F(copy_ns) F(cell.cause) F(instance)      \
+    F(direction) F(repeat) F(position)                                                        \
     F(cell.region) F(cell.kernel) F(cell.device) F(cell.thread) F(cell.allocation) F(name)    \
     F(depth) F(stream) F(host_bytes) F(gpu_bytes) F(process)
 /* clang-format on */

@@ -7,7 +7,7 @@
 #include "analyze/model/observer.h"
 #include "lib/format/varint.h"
 
-enum { SPOOL_KINDS = SEEN_INSTANCE + 1, SPOOL_FIELDS = 19 };
+enum { SPOOL_KINDS = SEEN_INSTANCE + 1, SPOOL_FIELDS = 22 };
 
 /* Zeroed is empty. */
 struct spool {
@@ -25,7 +25,7 @@ struct spool_reader {
     uint64_t previous[SPOOL_KINDS][SPOOL_FIELDS];
 };
 
-/* Stacks and ranks are not kept. */
+/* Stacks, ranks and counts are not kept. */
 void spool_add(struct spool *spool, const struct observation *seen);
 void spool_finish(struct spool *spool);
 

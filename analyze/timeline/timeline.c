@@ -4,10 +4,26 @@
 
 static void keep(void *context, const struct observation *seen) {
     struct timeline *const timeline = context;
-    if (seen->kind == SEEN_PROCESS || seen->kind == SEEN_INSTANCE)
-        spool_add(&timeline->instances, seen);
-    if (seen->kind != SEEN_INSTANCE)
+    switch (seen->kind) {
+    case SEEN_PROCESS:
         spool_add(&timeline->events, seen);
+        spool_add(&timeline->instances, seen);
+        spool_add(&timeline->runs, seen);
+        VECTOR_PUSH(&timeline->loops, (struct observation){0});
+        break;
+    case SEEN_INSTANCE:
+        spool_add(&timeline->instances, seen);
+        break;
+    case SEEN_RUN:
+    case SEEN_RESUMPTION:
+        spool_add(&timeline->runs, seen);
+        break;
+    case SEEN_LOOP:
+        timeline->loops.items[timeline->loops.count - 1] = *seen;
+        break;
+    default:
+        spool_add(&timeline->events, seen);
+    }
 }
 
 struct observer timeline_create(void) {
@@ -18,6 +34,8 @@ void timeline_destroy(void *context) {
     struct timeline *const timeline = context;
     spool_finish(&timeline->events);
     spool_finish(&timeline->instances);
+    spool_finish(&timeline->runs);
+    free(timeline->loops.items);
     free(timeline);
 }
 

@@ -10,7 +10,9 @@
 
 struct timeline {
     struct spool events;
-    struct spool instances; /* each process, then its instances */
+    struct spool instances;           /* each process, then its instances */
+    struct spool runs;                /* each process, then its SEEN_RUN and SEEN_RESUMPTION */
+    VECTOR(struct observation) loops; /* each process's SEEN_LOOP; zeroed where it has none */
 };
 
 /* For struct format. The context is a struct timeline. */

@@ -51,6 +51,7 @@ CLIFFS = (
     Cliff("evictions, 4,000 prefetches queued", "queued", EVICTIONS, twice_that_of="evictions"),
     Cliff("  with their arrivals", "queued-tiles", EVICTIONS, twice_that_of="tiles"),
     Cliff("GiB that move both ways in blocks", "huge", (102, 1_024), mib=200),
+    Cliff("  as HTML, folded", "steps", MILLION, ("--format", "html", "--fold-regions"), mib=128),
     Cliff("pieces, and prefetches of their pool", "pool", (10_000, 100_000), seconds=2),
     Cliff("cudaMalloc paths, with evictions", "device-paths", (10_000, 100_000)),
     Cliff("Python call paths", "python-paths", (20_000, 200_000), seconds_at_most=5),

@@ -1,16 +1,13 @@
 """The HTML report: its data, and the page in a real browser."""
 
-import json
 import os
 import re
-import shutil
 
 import pytest
 from export_runs import (
     FILTERS,
     HOSTILE_TEXTS,
     crowded,
-    export,
     hostile,
     inferred,
     job,
@@ -18,31 +15,12 @@ from export_runs import (
     sampled,
     workload,
 )
-from harness import real_trace, report
+from harness import real_trace
+from html_pages import data_of, first_cells, pixels_of
 from logs import BASE, DTOH, HTOD, KIB, MIB, MS, US, Log
 from small_runs import folder_of, small_run
-from views import flat
 
-PAGE_BYTES_MAX = 5_000_000
 ABSENT, UNKNOWN, ON_HOST, ON_GPU, EVICTED, SPLIT, TO_GPU, TO_HOST, _, EVICTING, BOTH = "abcdefghijk"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-
-
-def data_of(*arguments, **options):
-    """Also checks the page's size, and that its timeline and tables give the report's totals."""
-    page = export("html", *arguments, **options)
-    assert len(page) < PAGE_BYTES_MAX
-    data = json.loads(re.search(rb'application/json">(.*?)</script>', page, re.S)[1])
-    totals = flat(report(*arguments)["totals"])
-    assert dict(zip(data["metricNames"], data["totals"], strict=True)) == totals
-    for metric in ("htod_bytes", "dtoh_bytes", "gpu_stall_ns", "cpu_faults"):
-        assert (metric in data["series"]) == (totals[metric] is not None)
-    for metric, amounts in data["series"].items():
-        assert sum(amounts) == totals[metric], metric
-        index = data["metricNames"].index(metric)
-        for table in ("allocations", "kernels", "stacks"):
-            assert sum(row["metrics"][index] or 0 for row in data[table]) == totals[metric]
-    return data
 
 
 def map_of(data, name):
@@ -172,55 +150,6 @@ def test_events_past_the_memory_limit_need_no_usable_tmpdir(tmp_path):
     on_disk = data_of(folder, env={"TMPDIR": scratch})
     assert on_disk == data_of(folder, env={"TMPDIR": tmp_path / "absent"})
     assert os.listdir(scratch) == []
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not CHROMIUM:
-        pytest.skip("chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def open_page(browser, tmp_path):
-    """Opens a report. The test fails on any console message, error, dialog or request."""
-    path, problems = tmp_path / "report.html", []
-    context = browser.new_context(viewport={"width": 1280, "height": 1600}, offline=True)
-
-    def open_report(*arguments):
-        path.write_bytes(export("html", *arguments))
-        page = context.new_page()
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda problem: problems.append(problem))
-        page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    context.close()
-    assert problems == []
-
-
-def first_cells(page, section):
-    return [text.strip() for text in page.locator(f"#{section} td:first-child").all_inner_texts()]
-
-
-def pixels_of(canvas, colour):
-    return canvas.evaluate(
-        """(canvas, name) => {
-            const wanted = parseInt(colour(name).trim().slice(1), 16);
-            const pen = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
-            pen.drawImage(canvas, 0, 0);
-            const {data} = pen.getImageData(0, 0, canvas.width, canvas.height);
-            let count = 0;
-            for (let i = 0; i < data.length; i += 4)
-                count += (data[i] << 16 | data[i + 1] << 8 | data[i + 2]) === wanted;
-            return count;
-        }""",
-        colour,
-    )
 
 
 def test_ping_pong_is_told_first_and_drawn(open_page):

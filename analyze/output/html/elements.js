@@ -8,6 +8,23 @@ function byId(id) {
 }
 
 /**
+ * Long names may break anywhere, but the end of a site such as file.cu:23 stays on one line.
+ * @param {Node|string} child
+ */
+function keepingSitesWhole(child) {
+    if (typeof child !== 'string')
+        return [ child ];
+    return child.split(/([\w.+-]{1,30}:\d{1,9})/).map((part, i) => {
+        if (i % 2 === 0)
+            return part;
+        const site = document.createElement('span');
+        site.className = 'site';
+        site.append(part);
+        return site;
+    });
+}
+
+/**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag @param {string} className @param {(Node|string)[]} children
  */
@@ -15,7 +32,7 @@ function element(tag, className = '', ...children) {
     const made = document.createElement(tag);
     if (className)
         made.className = className;
-    made.append(...children);
+    made.append(...children.flatMap(keepingSitesWhole));
     return made;
 }
 

@@ -16,6 +16,7 @@ function addThemeSwitch() {
     function apply(isDark) {
         document.documentElement.classList.toggle('dark', isDark);
         byId('theme').textContent = isDark ? 'Light' : 'Dark';
+        drawSteps();
         drawTimeline();
     }
     byId('theme').addEventListener(
@@ -28,6 +29,7 @@ function addSections() {
     /** @type {[string, boolean, () => void][]} */
     const sections = [
         [ 'problems', true, addProblems ],
+        [ 'steps', Boolean(report.loop), addSteps ],
         [
             'timeline', report.totals.some(Boolean) || report.lanes.length + report.maps.length > 0,
             addTimeline

@@ -48,7 +48,7 @@ function addTotals() {
         [ 'htod_bytes', 'dtoh_bytes', 'gpu_stall_ns', 'copy_ns', 'gpu_faults', 'cpu_faults' ];
     const ifPresent = [
         'dtod_bytes', 'bytes_by_cause.eviction', 'thrashing_events', 'throttle_ns',
-        'remote_map_bytes'
+        'remote_map_bytes', 'gpu_time_ns'
     ];
     for (const metric of [...always, ...ifPresent.filter(isPresent)]) {
         const value = metricOf(report.totals, metric);

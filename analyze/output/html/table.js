@@ -63,6 +63,21 @@ function sortedRows(rows, column, isAscending) {
     });
 }
 
+/**
+ * @param {HTMLElement[]} headers @param {Column[]} columns
+ * @param {(column: Column, isAscending: boolean) => void} sort
+ */
+function sortOnClick(headers, columns, sort) {
+    headers.forEach(
+        (header, index) => header.replaceChildren(button(columns[index].title, 'plain', () => {
+            const isAscending =
+                header.ariaSort ? header.ariaSort === 'descending' : !columns[index].isFigure;
+            headers.forEach(other => other.removeAttribute('aria-sort'));
+            header.setAttribute('aria-sort', isAscending ? 'ascending' : 'descending');
+            sort(columns[index], isAscending);
+        })));
+}
+
 /** @param {HTMLElement} section @param {Column[]} columns @param {Row[]} rows */
 function addTable(section, columns, rows) {
     const body = element('tbody');
@@ -89,15 +104,10 @@ function addTable(section, columns, rows) {
                 : '';
     }
 
-    headers.forEach(
-        (header, index) => header.replaceChildren(button(columns[index].title, 'plain', () => {
-            const isAscending =
-                header.ariaSort ? header.ariaSort === 'descending' : !columns[index].isFigure;
-            headers.forEach(other => other.removeAttribute('aria-sort'));
-            header.setAttribute('aria-sort', isAscending ? 'ascending' : 'descending');
-            rows = sortedRows(rows, columns[index], isAscending);
-            fill();
-        })));
+    sortOnClick(headers, columns, (column, isAscending) => {
+        rows = sortedRows(rows, column, isAscending);
+        fill();
+    });
     filter.type = 'search';
     filter.placeholder = 'Filter';
     filter.setAttribute('aria-label', `Filter ${section.id}`);

@@ -7,6 +7,8 @@
 #include "analyze/output/report/labels.h"
 #include "analyze/output/report/region_tree.h"
 
+#include <stdlib.h>
+
 enum {
     ALLOCATIONS_BYTES = 500000,
     TABLE_BYTES = 200000,
@@ -139,7 +141,10 @@ static void add_rows(struct json *out, const char *key, const struct report *rep
     struct metrics rest = {0};
     size_t rest_count = 0;
     for (size_t row = 0; row < view->rows.count; row++) {
-        const struct metrics metrics = view_metrics(view, row);
+        struct metrics metrics = view_metrics(view, row);
+        /* Memsets and copies have rows among the kernels, but are not timed. */
+        if (metrics.value[METRIC_LAUNCHES] == 0)
+            metrics.measured &= ~(uint32_t)KERNEL_TIMES;
         if (out->text.size >= limit) {
             metrics_add(&rest, &metrics);
             rest_count++;
@@ -162,10 +167,40 @@ static void add_rows(struct json *out, const char *key, const struct report *rep
     json_close_array(out);
 }
 
+/* For each region, the costliest allocation in it or in one inside it. The caller frees them. */
+static uint32_t *costliest_allocations(const struct report *report) {
+    uint32_t *const costliest =
+        allocate(profile_count(report->profile, TABLE_REGIONS) + 1, sizeof *costliest);
+    struct view view;
+    report_view_by(&view, report, (const enum dimension[]){BY_REGION, BY_ALLOCATION}, 2);
+    for (size_t row = 0; row < view.rows.count; row++) {
+        const struct cell cell = view_key(&view, row).cell;
+        for (uint32_t region = cell.region; costliest[region] == 0;) {
+            costliest[region] = cell.allocation;
+            const struct region *const key = profile_key(report->profile, TABLE_REGIONS, region);
+            if (!key || key->parent == 0)
+                break;
+            region = key->parent;
+        }
+    }
+    view_finish(&view);
+    return costliest;
+}
+
+/* A region's own wall time already holds that of the regions inside it, so it is not summed. */
+static struct metrics inclusive_of(const struct region_node *node) {
+    struct metrics metrics = node->inclusive;
+    metrics.value[METRIC_WALL_NS] = node->exclusive.value[METRIC_WALL_NS];
+    metrics.value[METRIC_ENTRIES] = node->exclusive.value[METRIC_ENTRIES];
+    metrics.measured &= node->exclusive.measured | ~(uint32_t)REGION_TIMES;
+    return metrics;
+}
+
 static void add_regions(struct json *out, const struct report *report) {
+    uint32_t *const costliest = costliest_allocations(report);
     struct view view;
     struct region_tree tree;
-    report_view_by(&view, report, (const enum dimension[]){BY_REGION, BY_ALLOCATION}, 2);
+    report_view_by(&view, report, (const enum dimension[]){BY_REGION}, 1);
     region_tree_init(&tree, &view, SIZE_MAX, REGIONS_SHOWN);
     json_number(out, "regionCount", tree.region_count);
     json_open_array(out, "regions");
@@ -173,19 +208,20 @@ static void add_regions(struct json *out, const struct report *report) {
     for (size_t i = 0; i < tree.nodes.count && out->text.size < limit; i++) {
         const struct region_node *const node = tree.nodes.items[i];
         const struct region *const key = profile_key(report->profile, TABLE_REGIONS, node->region);
+        const struct metrics inclusive = inclusive_of(node);
         json_open_object(out, NULL);
         json_number(out, "depth", node->depth);
         add_name(out, "name", key ? profile_string(report->profile, key->name) : "(no region)");
-        add_name(
-            out, "allocation",
-            allocation_label(report->profile, view_key(&view, node->first_row).cell.allocation));
-        add_metrics(out, "metrics", &node->inclusive);
+        if (costliest[node->region])
+            add_name(out, "allocation", allocation_label(report->profile, costliest[node->region]));
+        add_metrics(out, "metrics", &inclusive);
         add_metrics(out, "exclusive", &node->exclusive);
         json_close_object(out);
     }
     json_close_array(out);
     region_tree_finish(&tree);
     view_finish(&view);
+    free(costliest);
 }
 
 /* In a large job, a bar stands for neighbouring ranks and shows their maxima. */

@@ -73,17 +73,34 @@ function addResidency() {
             'Estimated from samples of where pages lived, and averaged over the run. No other figure on this page includes them.'));
 }
 
+/**
+ * The rows directly inside each region; those of `undefined` are the outermost.
+ * @param {Row[]} rows
+ */
+function regionChildren(rows) {
+    /** @type {Map<Row|undefined, Row[]>} */
+    const children = new Map();
+    /** @type {Row[]} */
+    const path = [];
+    for (const row of rows) {
+        const parent = path[Number(row.depth) - 1];
+        path[Number(row.depth)] = row;
+        if (!children.has(parent))
+            children.set(parent, []);
+        children.get(parent)?.push(row);
+    }
+    return children;
+}
+
 function addRegions() {
     const exclusive = element('input');
     const body = element('tbody');
     const rows = report.regions;
-    const parents =
-        new Set(rows.filter((row, i) => Number(rows[i + 1]?.depth) > Number(row.depth)));
-    const closed =
-        new Set(rows.length > 4 * ROWS_AT_FIRST ? [...parents ].filter(row => row.depth) : []);
+    const children = regionChildren(rows);
+    const closed = new Set(rows.length > 4 * ROWS_AT_FIRST ? rows.filter(row => row.depth) : []);
     /** @param {Row} row */
     function branch(row) {
-        const toggle = !parents.has(row)
+        const toggle = !children.has(row)
                            ? element('span', 'leaf', row.name)
                            : button(row.name, 'plain branch', () => {
                                  if (!closed.delete(row))
@@ -93,33 +110,47 @@ function addRegions() {
                                      body.querySelector(`[data-row="${rows.indexOf(row)}"]`))
                                      .focus();
                              });
-        if (parents.has(row)) {
+        if (children.has(row)) {
             toggle.setAttribute('aria-expanded', String(!closed.has(row)));
             toggle.dataset.row = String(rows.indexOf(row));
         }
         toggle.style.marginLeft = `${Math.min(Number(row.depth), 20) * 16}px`;
         return toggle;
     }
+    /** @param {Row} row */
+    const metricsOf = row => exclusive.checked && row.exclusive || row.metrics;
     /** @type {Column[]} */
     const columns = [
         {title : 'Region', value : row => row.name, show : branch},
         {title : 'Costliest allocation', value : row => row.allocation ?? null},
-        ...metricColumns(row => exclusive.checked && row.exclusive || row.metrics),
+        ...['wall_ns', 'entries', 'gpu_time_ns', 'launches'].map(
+            metric => metricColumn(metric, metricsOf)),
+        ...metricColumns(metricsOf),
     ];
-    function fill() {
-        let closedDepth = Infinity;
-        body.replaceChildren();
-        for (const row of rows) {
-            if (Number(row.depth) > closedDepth)
-                continue;
-            closedDepth = closed.has(row) ? Number(row.depth) : Infinity;
+    /** @param {Row[]} siblings */
+    let inOrder = siblings => siblings;
+    /** @param {Row} [parent] */
+    function addChildren(parent) {
+        for (const row of inOrder(children.get(parent) ?? [])) {
             body.append(tableRow(columns, row));
+            if (!closed.has(row))
+                addChildren(row);
         }
     }
+    function fill() {
+        body.replaceChildren();
+        addChildren();
+    }
+    const {headers, frame} = tableFrame(columns, body);
+    sortOnClick(headers, columns, (column, isAscending) => {
+        inOrder = siblings => sortedRows(siblings, column, isAscending);
+        fill();
+    });
     exclusive.type = 'checkbox';
     exclusive.addEventListener('change', fill);
     addControls(byId('regions'), element('label', '', exclusive, ' Leave out inner regions'));
-    byId('regions').append(tableFrame(columns, body).frame);
+    byId('regions').append(frame,
+                           element('p', 'hint muted', 'Wall time always includes inner regions.'));
     if (report.regionCount > rows.length)
         byId('regions').append(
             element('p', 'muted',
@@ -130,7 +161,11 @@ function addRegions() {
 }
 
 function addKernels() {
-    addTable(byId('kernels'), [ {title : 'Kernel', value : row => row.name}, ...metricColumns() ],
+    addTable(byId('kernels'),
+             [
+                 {title : 'Kernel', value : row => row.name}, metricColumn('gpu_time_ns'),
+                 metricColumn('launches'), ...metricColumns()
+             ],
              report.kernels);
 }
 

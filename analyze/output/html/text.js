@@ -17,6 +17,10 @@ const METRIC_TITLES = {
     'throttle_ns' : 'Throttled',
     'copy_ns' : 'Copy time',
     'gpu_stall_ns' : 'GPU stall',
+    'gpu_time_ns' : 'Kernel time',
+    'launches' : 'Launches',
+    'wall_ns' : 'Wall time',
+    'entries' : 'Entries',
 };
 
 /** @param {number} value @param {number} step @param {string[]} units */

@@ -2,6 +2,7 @@
 
 #include "analyze/output/html/lanes.h"
 #include "analyze/output/html/page_map.h"
+#include "analyze/output/html/step_chart.h"
 #include "analyze/output/html/strings.h"
 
 #include <stdlib.h>
@@ -33,6 +34,7 @@ struct drawing {
     struct contest busiest;
     uint32_t busiest_rank;
     struct lanes lanes;
+    struct step_chart steps;
     struct map rows; /* allocation -> its place in `pictures`, plus 1 */
     struct picture pictures[MAPS_MAX][SOURCE_COUNT];
 };
@@ -84,7 +86,11 @@ static struct picture *picture_for(struct drawing *drawing, const struct observa
 static void plot_and_choose(struct drawing *drawing) {
     struct playback playback;
     playback_init(&playback, drawing->timeline, &drawing->report->view);
+    playback.gives_unowned_copies = true;
     for (struct observation seen; playback_next(&playback, &seen);) {
+        step_chart_see(&drawing->steps, drawing->timeline, &playback, &seen);
+        if (seen.kind == SEEN_UNOWNED_COPY)
+            continue;
         add_weight(&drawing->busiest, playback.process_count, seen.bytes + 1);
         if (is_traffic(seen.kind))
             plot_traffic(drawing, seen);
@@ -192,6 +198,7 @@ void add_timeline(struct json *out, const struct report *report, const struct vi
     drawing->report = report;
     drawing->timeline = timeline;
     drawing->lanes.axis = &drawing->axis;
+    drawing->steps.runs.spool = &timeline->runs;
     time_axis_init(&drawing->axis, timeline, report);
     for (size_t s = 0; s < COUNT_OF(plotted); s++)
         drawing->series[plotted[s]] = allocate(drawing->axis.columns.count, sizeof(uint64_t));
@@ -202,11 +209,13 @@ void add_timeline(struct json *out, const struct report *report, const struct vi
     add_columns(out, drawing);
     json_number(out, "laneRank", drawing->busiest_rank);
     add_lanes(out, &drawing->lanes, report);
+    add_step_chart(out, &drawing->steps, &report->view);
     add_maps(out, drawing);
 
     for (size_t s = 0; s < COUNT_OF(plotted); s++)
         free(drawing->series[plotted[s]]);
     lanes_finish(&drawing->lanes);
+    step_chart_finish(&drawing->steps);
     map_finish(&drawing->rows);
     time_axis_finish(&drawing->axis);
     free(drawing);

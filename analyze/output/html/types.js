@@ -56,6 +56,19 @@
  * @property {number} rowBytes
  * @property {string[]} rows Runs: a letter for the state, then a number of columns.
  *
+ * @typedef {object} StepBin Neighbouring steps.
+ * @property {number} start
+ * @property {number} steps
+ * @property {number} length Of them all.
+ * @property {Record<string, number|undefined>} amounts Sums, for the metrics that were measured.
+ *
+ * @typedef {object} Loop
+ * @property {number} count Of its steps.
+ * @property {number} rank
+ * @property {string|null} marker The kernel or region that begins each step.
+ * @property {number} kernelsInStep 0 where the marker is a region.
+ * @property {StepBin[]} bins The first and the last hold what came before and after the loop.
+ *
  * @typedef {object} Report
  * @property {string} program
  * @property {string} runLine
@@ -88,6 +101,7 @@
  * @property {Lane[]} lanes
  * @property {number} spansLeftOut
  * @property {string[]} spanNames
+ * @property {Loop} [loop]
  * @property {PageMap[]} maps
  */
 
