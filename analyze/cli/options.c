@@ -36,7 +36,7 @@ const char usage_text[] =
     "  --fold-regions       join regions whose names differ only by a number, as \"step #\"\n"
     "  --sort METRIC        order rows by a heading or JSON key, as in 'TO GPU' or htod_bytes\n"
     "                       (default: time lost)\n"
-    "  --top N              rows and findings to show as text; slices to keep in a trace\n"
+    "  --top N              rows and problems to show as text; slices to keep in a trace\n"
     "  --format F           text (default), json, csv, html, trace, pprof, folded, cali, summary\n"
     "  -o, --output FILE    write to FILE; its extension picks the format, as in report.html\n"
     "  --arguments          show the program's arguments, where the input holds them\n"

@@ -199,9 +199,9 @@ static void write_line(FILE *out, struct line *line, size_t row) {
             add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
     }
     add_origin(line, key.cell.allocation);
+    add_metrics(line, &metrics, CODE_TIMES);
     if (view->totals.lower_bounds)
         add_lower_bounds(line, &metrics);
-    add_metrics(line, &metrics, CODE_TIMES);
     buffer_truncate(&line->text, line->text.size - 1);
     buffer_add(&line->text, "\n");
     flush_text(out, &line->text);
