@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import real_trace, report
 from html_pages import data_of, first_cells, pixels_of
-from logs import BASE, DTOH, HTOD, KIB, MIB, MS, US, Log
+from logs import BASE, DRIVER, DTOH, HTOD, KIB, MIB, MS, US, Log
 
 TIMES = ("wall_ns", "entries", "gpu_time_ns", "launches")
 CLOSED, OPEN = range(2)
@@ -71,7 +71,7 @@ def test_the_copy_time_of_padding_goes_with_its_neighbour(tmp_path):
     for start in range(MS, 6 * MS, MS):
         add_step(log, start, 0)
         log.migrate(start + 30 * US, HTOD, BASE + 4 * MIB, 4 * KIB, duration=US)
-        log.migrate(start + 31 * US, HTOD, BASE + 4 * MIB + 4 * KIB, 60 * KIB, duration=5 * US)
+        log.migrate(start + 31 * US, HTOD, BASE + 4 * MIB + 4 * KIB, 60 * KIB, DRIVER, 5 * US)
     assert amounts(data_of("--allocation", "small", log.save(tmp_path)), "copy_ns") == [6 * US] * 5
 
 

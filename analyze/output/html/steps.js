@@ -117,7 +117,7 @@ function trafficOutside(title, bin) {
 function stepsHint(loop) {
     const marker = loop.kernelsInStep === 0 ? 'entry into the region' : 'launch of';
     return [
-        loop.marker ? `A bar begins with each ${marker} ${loop.marker}.` : '',
+        loop.marker ? `A bar begins with each ${marker} “${loop.marker}”.` : '',
         STEP_BARS[1].steps > 1
             ? `After the first, each is the mean of ${groupedText(STEP_BARS[1].steps)}.`
             : '',
