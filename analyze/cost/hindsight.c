@@ -39,7 +39,7 @@ void close_with_hindsight(struct accounts *accounts, const struct repeats *repea
                           const struct process_values *process) {
     struct hindsight hindsight;
     launch_comparison_init(&hindsight.comparison, repeats, &accounts->shortlist);
-    steps_init(&hindsight.steps, repeats, &accounts->shortlist, process->kernels);
+    steps_init(&hindsight.steps, repeats, &accounts->shortlist, process);
     book_close(&accounts->book, process, &(struct refiner){see_row, refine_row, &hindsight});
     if (accounts->observer && hindsight.steps.marker)
         show_loop(accounts, repeats, &hindsight.steps);

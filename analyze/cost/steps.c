@@ -41,12 +41,13 @@ static bool lasts_through(const struct repeats *repeats, uint32_t id, uint64_t l
     return length > 0 && length_of(beat_of(repeats, id)) >= length - length / 3;
 }
 
-static uint32_t step_region(const struct repeats *repeats, uint64_t length) {
+/* The time between capture windows belongs to no step. */
+static uint32_t step_region(const struct repeats *repeats, uint64_t length, uint64_t recorded_ns) {
     const struct repeat *best = NULL;
     for (uint32_t id = 1; id <= repeats->all.count; id++) {
         const struct repeat *const repeat = repeat_at(repeats, id);
         if (repeat_key_at(repeats, id)->gpu.number == 0 && lasts_through(repeats, id, length) &&
-            repeat->busy_ns >= (repeat->end - repeat->start) / 2 &&
+            repeat->busy_ns >= MIN(repeat->end - repeat->start, recorded_ns) / 2 &&
             (!best || repeat->count < best->count ||
              (repeat->count == best->count && repeat->busy_ns > best->busy_ns)))
             best = repeat;
@@ -87,9 +88,10 @@ static void add_launches(struct steps *steps, uint64_t code, struct beat beat) {
 }
 
 void steps_init(struct steps *steps, const struct repeats *repeats, struct shortlist *shortlist,
-                uint64_t kernels) {
+                const struct process_values *process) {
+    const uint64_t kernels = process->kernels;
     const uint64_t length = longest_length(repeats);
-    const uint32_t region = step_region(repeats, length);
+    const uint32_t region = step_region(repeats, length, process_recorded_ns(process));
     *steps = (struct steps){region ? region : step_kernel(repeats, length), .kernels = kernels};
     if (steps->marker) {
         steps->loop = beat_of(repeats, steps->marker);

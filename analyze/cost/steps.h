@@ -18,7 +18,7 @@ struct steps {
 };
 
 void steps_init(struct steps *steps, const struct repeats *repeats, struct shortlist *shortlist,
-                uint64_t kernels);
+                const struct process_values *process);
 void steps_finish(struct steps *steps);
 
 /* Turns a tally's times from kernels into steps, as a profile holds them. */
