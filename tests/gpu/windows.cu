@@ -6,9 +6,11 @@
 #include <string>
 #include <thread>
 
-/* Their header is not in every installation. */
+/* Their header is not in every installation.
+ * NOLINTBEGIN(readability-redundant-declaration): only the simulator's headers have them too */
 extern "C" cudaError_t cudaProfilerStart();
 extern "C" cudaError_t cudaProfilerStop();
+/* NOLINTEND(readability-redundant-declaration) */
 
 static void run_phase(int size, float *data, bool is_managed) {
     const size_t count = size * MiB / sizeof(float);
