@@ -193,6 +193,7 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     operations_init(&pass->scene.operations, &pass->scene.accounts);
     passed_init(&pass->scene.passed);
     pass->scene.waits.accounts = &pass->scene.accounts;
+    pass->scene.waits.repeats.observer = observer;
     pass->scene.stalls = (struct stalls){.accounts = &pass->scene.accounts,
                                          .allocations = &pass->scene.allocations,
                                          .waits = &pass->scene.waits};

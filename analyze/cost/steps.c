@@ -41,12 +41,13 @@ static bool lasts_through(const struct repeats *repeats, uint32_t id, uint64_t l
     return length > 0 && length_of(beat_of(repeats, id)) >= length - length / 3;
 }
 
-static uint32_t step_region(const struct repeats *repeats, uint64_t length) {
+/* The time between capture windows belongs to no step. */
+static uint32_t step_region(const struct repeats *repeats, uint64_t length, uint64_t recorded_ns) {
     const struct repeat *best = NULL;
     for (uint32_t id = 1; id <= repeats->all.count; id++) {
         const struct repeat *const repeat = repeat_at(repeats, id);
         if (repeat_key_at(repeats, id)->gpu.number == 0 && lasts_through(repeats, id, length) &&
-            repeat->busy_ns >= (repeat->end - repeat->start) / 2 &&
+            repeat->busy_ns >= MIN(repeat->end - repeat->start, recorded_ns) / 2 &&
             (!best || repeat->count < best->count ||
              (repeat->count == best->count && repeat->busy_ns > best->busy_ns)))
             best = repeat;
@@ -87,14 +88,15 @@ static void add_launches(struct steps *steps, uint64_t code, struct beat beat) {
 }
 
 void steps_init(struct steps *steps, const struct repeats *repeats, struct shortlist *shortlist,
-                uint64_t kernels) {
+                const struct process_values *process) {
+    const uint64_t kernels = process->kernels;
     const uint64_t length = longest_length(repeats);
-    const uint32_t region = step_region(repeats, length);
+    const uint32_t region = step_region(repeats, length, process_recorded_ns(process));
     *steps = (struct steps){region ? region : step_kernel(repeats, length), .kernels = kernels};
     if (steps->marker) {
         steps->loop = beat_of(repeats, steps->marker);
         const uint64_t period = length_of(steps->loop) / (steps->loop.count - 1);
-        steps->is_one_kernel = !region && period == 1;
+        steps->period = region ? 0 : period;
         /* The marker is the first kernel of its step. */
         steps->loop.last += region ? 0 : MIN(period - 1, kernels - steps->loop.last);
     }
@@ -134,7 +136,7 @@ void steps_date(const struct steps *steps, const struct code *code, struct tally
     const struct beat beat = takes_own ? *own : steps->loop;
     tally->earliness = 0;
     tally->steps = beat.count;
-    tally->are_steps_launches = takes_own || steps->is_one_kernel;
+    tally->are_steps_launches = takes_own || steps->period == 1;
     const uint64_t occasions = MIN(tally->occasions, last - first + 1);
     tally_date(tally, step_at(beat, first));
     tally->lateness = step_at(beat, last);
