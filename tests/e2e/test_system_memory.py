@@ -126,6 +126,7 @@ def test_a_view_or_region_outside_any_allocation_gets_one():
     assert (rows["grid"]["kind"], rows["grid"]["htod_bytes"]) == ("system", 2 * MIB)
 
 
+@needs_own_malloc
 def test_hooks_that_are_not_loaded_are_noted():
     recording = record("/usr/bin/env", "UMPROF_SYSTEM_MEMORY=1", NODE / "pieces")
     assert any("LD_PRELOAD" in note["text"] for note in dump(recording.log, "note"))

@@ -239,7 +239,7 @@ def test_a_region_of_a_whole_program_has_the_traffic_that_the_simulator_counted(
 
 @pytest.mark.parametrize("name", ["solve", "second"])
 def test_regions_and_sections_of_the_real_kokkos(name):
-    log = recorded(host("kokkos_host"), options=("--capture-region", name))
+    log = recorded(host("kokkos_host"), options=("--capture-region", name), env=preloading())
     assert log.values("window", "state")[:2] == [OPEN, CLOSED]
 
 

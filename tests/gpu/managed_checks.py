@@ -18,7 +18,7 @@ WORKLOADS = {
     "cg_solve": "ping-pong",
     "streams": None,
     "thrashing": "thrashing",
-    "read_only_sharing": "read-only-sharing",
+    "read_only_sharing": "ping-pong",
     "false_sharing": "false-sharing",
     "gpu_first_touch": "gpu-first-touch",
     "wasted_prefetch": "wasted-prefetch",

@@ -109,10 +109,10 @@ static void run(const struct sim_work *work) {
             work->argument[i] = sim_view_of(work->argument[i], (int)work->record.device + 1);
     running = work;
     work->body(work->argument, work->threads);
-    if (work->record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        sim_link_end_kernel(work);
+    const uint64_t link_ns =
+        work->record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? sim_link_end_kernel(work) : 0;
     if (has_record(work)) {
-        struct sim_actor actor = {.time = work->record.start};
+        struct sim_actor actor = {.time = work->record.start + link_ns};
         sim_spend(&actor, LAUNCH_NS + work->threads * THREAD_NS);
         sim_catch_up(&actor);
     }

@@ -138,7 +138,7 @@ static bool is_repeated(const uintptr_t *words, size_t index) {
     return false;
 }
 
-void sim_link_end_kernel(const struct sim_work *work) {
+uint64_t sim_link_end_kernel(const struct sim_work *work) {
     const size_t words = work->argument_bytes / sizeof(uintptr_t);
     uintptr_t *const passed = sim_checked(calloc(words + 1, sizeof *passed));
     size_t count = 0;
@@ -159,6 +159,8 @@ void sim_link_end_kernel(const struct sim_work *work) {
     sim_ledger_kernel(&work->record, passed, count, used_bytes, time_for(used_bytes));
     sim_unlock_model();
     free(passed);
+    const uint64_t link_ns = time_for(used_bytes);
     has_declared = false;
     used_bytes = 0;
+    return link_ns;
 }

@@ -8,8 +8,8 @@
 void sim_cross_link(const void *data, size_t bytes);
 
 /* Call it after a kernel's body. It charges a kernel that has not declared its use, and enters the
- * kernel in the ledger. */
-void sim_link_end_kernel(const struct sim_work *work);
+ * kernel in the ledger. Returns all of its time on the link. */
+uint64_t sim_link_end_kernel(const struct sim_work *work);
 
 /* A prefetch has moved a page of malloc memory. The caller holds the model's lock. */
 void sim_place_system_page(uintptr_t page, int processor);
