@@ -1,38 +1,45 @@
-/* remote-resident: on Grace Hopper, kernels keep using a malloc'ed table that stays in the host's
- * memory. */
+/* remote-resident: on Grace Hopper, kernels keep reading a malloc'ed table that the host filled,
+ * and that therefore lies in the host's memory. */
 #include "workloads/arrays.h"
 
 #include <chrono>
 #include <thread>
 
-/* Too few reads of any one block for the GPU's access counters to bring it over. */
-__global__ void look_up(size_t count, const float *table, size_t stride, float *sums) {
-    if (thread_index() < count)
-        sums[thread_index()] += table[thread_index() * stride];
+constexpr size_t TABLE_BYTES = 32 * MiB, THREADS = 4 * KiB;
+constexpr size_t SHARE = TABLE_BYTES / sizeof(float) / THREADS;
+
+/* The simulator runs kernels on the host, so there each thread only pays for its share. */
+__global__ void sum_table(const float *table, float *sums) {
+    size_t reads = SHARE;
+    ON_SIMULATOR(reads = 1);
+    ON_SIMULATOR(if (thread_index() == 0) sim_use(table, TABLE_BYTES));
+    float sum = 0;
+    for (size_t i = 0; i < reads; i++)
+        sum += table[i * THREADS + thread_index()];
+    sums[thread_index()] += sum / static_cast<float>(reads);
 }
 
 int main(int argc, char **argv) {
     const Options options(argc, argv);
     require(is_coherent_gpu(), "it needs Grace Hopper (SIM_COHERENT=1 on the simulator)");
-    const size_t bytes = 32 * MiB, count = bytes / sizeof(float), lookups = 16;
-    float *table = static_cast<float *>(std::aligned_alloc(2 * MiB, bytes));
+    float *table = static_cast<float *>(std::aligned_alloc(2 * MiB, TABLE_BYTES));
     require(table, "out of memory");
     name_array(table, "table");
-    fill_on_host(count, table, 1);
+    fill_on_host(TABLE_BYTES / sizeof(float), table, 1);
     if (options.is_fixed)
-        PREFETCH(table, bytes, 0, nullptr);
+        PREFETCH(table, TABLE_BYTES, 0, nullptr);
     float *sums = nullptr;
-    check(cudaMalloc(&sums, lookups * sizeof(float)));
-    check(cudaMemset(sums, 0, lookups * sizeof(float)));
+    check(cudaMalloc(&sums, THREADS * sizeof(float)));
+    check(cudaMemset(sums, 0, THREADS * sizeof(float)));
     check(cudaDeviceSynchronize());
 
     /* Residency is sampled, so the run must last for several sweeps. */
     const int steps = 50;
     for (int step = 0; step < steps; step++) {
-        const Region region("look_up");
-        LAUNCH(look_up, lookups, nullptr, lookups, table, count / lookups, sums);
+        const Region region("step");
+        LAUNCH(sum_table, THREADS, nullptr, table, sums);
         check(cudaDeviceSynchronize());
-        std::this_thread::sleep_for(std::chrono::milliseconds(15));
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     require(peek(sums) == steps, "wrong value");
     check(cudaFree(sums));

@@ -6,7 +6,8 @@
 #include "analyze/advice/plan.h"
 
 /* Traits are the bits of a pattern, and these. */
-#define TRAIT(number) PATTERN_BIT(PATTERN_BITS + (number))
+typedef unsigned __int128 traits;
+#define TRAIT(number) ((traits)1 << (64 + (number)))
 #define NOTHING_YET TRAIT(0) /* no earlier rule has applied */
 #define HOST_MAPS_GPU TRAIT(1)
 #define HOST_MAY_MAP_GPU TRAIT(2)
@@ -27,10 +28,16 @@
 #define HOST_MAY_USE_MPI TRAIT(17)
 #define WANTS_POOL TRAIT(18)
 #define MIXED_ROW TRAIT(19)
+#define HAS_GPU_NODE TRAIT(20)
+#define PREFETCH_PAYS TRAIT(21)
+#define KEPT_BY_ADVICE TRAIT(22)
+#define EXCESS_USED_IN_PLACE TRAIT(23)
 
-_Static_assert(MIXED_ROW != 0, "the traits fit a pattern");
+static traits trait_if(bool holds, traits bits) {
+    return holds ? bits : 0;
+}
 
-static bool has_all(pattern bits, pattern wanted) {
+static bool has_all(traits bits, traits wanted) {
     return (bits & wanted) == wanted;
 }
 
@@ -39,38 +46,42 @@ static bool may_write(pattern bits, pattern reads, pattern writes) {
 }
 
 /* The driver duplicates no system memory. */
-static pattern traits_of_use(pattern bits, enum trouble trouble) {
+static traits traits_of_use(pattern bits, enum trouble trouble) {
     const pattern reads = trouble == TROUBLE_PING_PONG ? GPU_READS | HOST_READS : GPU_READS;
-    return pattern_if(may_write(bits, HOST_READS, HOST_WRITES) &&
-                          may_write(bits, GPU_READS, GPU_WRITES),
-                      BOTH_MAY_WRITE) |
-           pattern_if(has_all(bits, reads) &&
-                          !(bits & (HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS | IS_SYSTEM_MEMORY)),
-                      ONLY_READ) |
-           pattern_if(has_all(bits, HAS_PREFER_HOST | HAS_ACCESSED_BY_GPU), KEPT_ON_HOST) |
-           pattern_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_HOST), KEPT_ON_GPU) |
-           pattern_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_GPU), KEPT_ON_A_PEER) |
-           pattern_if(bits & (MISFITS | VARIES_BY_STEP | ON_SEVERAL_GPUS), NEEDS_TILES) |
-           pattern_if(bits & (HOST_IS_MPI | HOST_MAY_BE_MPI), HOST_MAY_USE_MPI);
+    return trait_if(may_write(bits, HOST_READS, HOST_WRITES) &&
+                        may_write(bits, GPU_READS, GPU_WRITES),
+                    BOTH_MAY_WRITE) |
+           trait_if(has_all(bits, reads) &&
+                        !(bits & (HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS | IS_SYSTEM_MEMORY)),
+                    ONLY_READ) |
+           trait_if(has_all(bits, HAS_PREFER_HOST | HAS_ACCESSED_BY_GPU), KEPT_ON_HOST) |
+           trait_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_HOST), KEPT_ON_GPU) |
+           trait_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_GPU), KEPT_ON_A_PEER) |
+           trait_if(bits & (MISFITS | VARIES_BY_STEP | ON_SEVERAL_GPUS), NEEDS_TILES) |
+           trait_if(bits & (HAS_PREFER_HOST | HAS_ACCESSED_BY_GPU), KEPT_BY_ADVICE) |
+           trait_if(bits & (HOST_IS_MPI | HOST_MAY_BE_MPI), HOST_MAY_USE_MPI);
 }
 
-static pattern traits_of(const struct situation *situation) {
+static traits traits_of(const struct situation *situation) {
     const struct platform *const platform = situation->platform;
     const struct room *const room = &platform->room;
     const pattern bits = situation->pattern;
     return bits | traits_of_use(bits, situation->trouble) |
-           pattern_if(platform->host_maps_gpu == ANSWER_YES, HOST_MAPS_GPU) |
-           pattern_if(platform->host_maps_gpu == ANSWER_MAYBE, HOST_MAY_MAP_GPU) |
-           pattern_if(platform->is_coherent && !(bits & IS_SYSTEM_MEMORY), MALLOC_WOULD_DO) |
-           pattern_if(platform->has_gpu_for_each_rank, GPU_FOR_EACH_RANK) |
-           pattern_if(would_prefetch_harm(room, bits, platform->is_coherent), PREFETCH_HARMS) |
-           pattern_if(situation->is_mixed_row, MIXED_ROW) |
-           pattern_if(situation->host_gains_more, HOST_GAINS_MORE) |
-           pattern_if(situation->kept_bytes > 0, HAS_SHARE_TO_KEEP) |
-           pattern_if(room->is_cheap_to_keep, CHEAP_TO_KEEP) |
-           pattern_if(room->is_device_memory_to_blame, DEVICE_MEMORY_TO_BLAME) |
-           pattern_if(room->would_freeing_help, FREEING_HELPS) |
-           pattern_if(bits & NEEDS_POOL && !situation->is_view, WANTS_POOL);
+           trait_if(platform->host_maps_gpu == ANSWER_YES, HOST_MAPS_GPU) |
+           trait_if(platform->host_maps_gpu == ANSWER_MAYBE, HOST_MAY_MAP_GPU) |
+           trait_if(platform->is_coherent && !(bits & IS_SYSTEM_MEMORY), MALLOC_WOULD_DO) |
+           trait_if(platform->has_gpu_for_each_rank, GPU_FOR_EACH_RANK) |
+           trait_if(would_prefetch_harm(room, bits, platform->is_coherent), PREFETCH_HARMS) |
+           trait_if(platform->has_gpu_node, HAS_GPU_NODE) |
+           trait_if(situation->does_prefetch_pay, PREFETCH_PAYS) |
+           trait_if(situation->is_mixed_row, MIXED_ROW) |
+           trait_if(situation->host_gains_more, HOST_GAINS_MORE) |
+           trait_if(situation->kept_bytes > 0, HAS_SHARE_TO_KEEP) |
+           trait_if(bits & BY_EVICTION && room->is_excess_used_in_place, EXCESS_USED_IN_PLACE) |
+           trait_if(room->is_cheap_to_keep, CHEAP_TO_KEEP) |
+           trait_if(room->is_device_memory_to_blame, DEVICE_MEMORY_TO_BLAME) |
+           trait_if(room->would_freeing_help, FREEING_HELPS) |
+           trait_if(bits & NEEDS_POOL && !situation->is_view, WANTS_POOL);
 }
 
 /* The bytes that a remedy applies to. */
@@ -78,7 +89,7 @@ enum scope { ALL, PART, HOST_PART, KEPT_SHARE, EXCESS };
 
 struct rule {
     uint32_t troubles;
-    pattern needs, unless; /* all of the first, and none of the second */
+    traits needs, unless; /* all of the first, and none of the second */
     enum remedy remedy;
     enum scope scope;
     enum condition condition;
@@ -93,6 +104,9 @@ struct rule {
 #define NOT_AN_ARRAY (MPI | IS_SCALAR)
 #define CANNOT_KEEP_ON_GPU (NOT_AN_ARRAY | GPU_IS_FULL | ON_SEVERAL_GPUS | KEPT_ON_GPU)
 #define NO_PREFETCH (IS_SCATTERED | PREFETCH_HARMS)
+#define MOVABLE_MALLOC (IS_SYSTEM_MEMORY | HAS_GPU_NODE | REPEATS)
+#define CANNOT_MOVE (IS_SPARSE | FIT_TOO_LARGE | BY_EVICTION | ON_SEVERAL_GPUS)
+#define BELONGS_ON_HOST (CANNOT_MOVE | HOST_TAKES_TURNS | GPU_IS_FULL)
 #define PREFETCHES REMEDY_COUNT /* those of the next table */
 
 /* clang-format off */
@@ -144,13 +158,13 @@ static const struct rule rules[] = {
     {BOUNCING | T(GPU_BOUNCE), ONLY_READ, HAS_READ_MOSTLY, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
 
     {T(WASTED_PREFETCH), MAY_BE_UNUSED, 0, R(REMOVE_PREFETCH), PART, ALWAYS},
-    {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | PREFETCH_HARMS, 0, R(REMOVE_PREFETCH), PART, ALWAYS},
-    {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | FIT_TOO_LARGE, 0, R(PREFETCH_IN_TILES), ALL, ALWAYS},
-    {T(WASTED_PREFETCH), NOTHING_YET, 0, R(MOVE_PREFETCH), ALL, ALWAYS},
+    {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | PREFETCH_HARMS, EXCESS_USED_IN_PLACE, R(REMOVE_PREFETCH), PART, ALWAYS},
+    {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | FIT_TOO_LARGE, EXCESS_USED_IN_PLACE, R(PREFETCH_IN_TILES), ALL, ALWAYS},
+    {T(WASTED_PREFETCH), NOTHING_YET, EXCESS_USED_IN_PLACE, R(MOVE_PREFETCH), ALL, ALWAYS},
 
     {T(EVICTION), DEVICE_MEMORY_TO_BLAME, 0, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
     {T(EVICTION), HAS_SHARE_TO_KEEP | CHEAP_TO_KEEP, 0, R(KEEP_ON_HOST), KEPT_SHARE, ALWAYS},
-    {T(EVICTION), FAULTS_TO_GPU, 0, PREFETCHES, ALL, ALWAYS},
+    {T(EVICTION), FAULTS_TO_GPU, IS_TINY, PREFETCHES, ALL, ALWAYS},
     {T(EVICTION), FAULTS_TO_GPU | FREEING_HELPS, DEVICE_MEMORY_TO_BLAME, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
     {T(EVICTION), FAULTS_TO_GPU | HAS_SHARE_TO_KEEP, CHEAP_TO_KEEP | NOTHING_YET, R(KEEP_ON_HOST), KEPT_SHARE, IF_REUSED_LITTLE},
 
@@ -159,24 +173,37 @@ static const struct rule rules[] = {
     {T(CHURN), 0, 0, R(HOIST), ALL, ALWAYS},
     {T(CHURN), 0, WANTS_POOL, R(POOL), ALL, ALWAYS},
 
-    {COLD, 0, IS_MISPLACED, PREFETCHES, ALL, ALWAYS},
+    {COLD, 0, IS_MISPLACED | IS_TINY, PREFETCHES, ALL, ALWAYS},
+    {COLD, IS_TINY, IS_MISPLACED | MAY_BE_UNUSED, R(POOL), ALL, ALWAYS},
     {COLD, IS_MISPLACED | HAS_PREFER_GPU, 0, R(REMOVE_ADVICE), ALL, ALWAYS},
     {COLD, MAY_BE_UNUSED, 0, R(USE_PINNED), ALL, IF_NO_KERNEL_USES_IT},
     {COLD, MAY_BE_UNUSED, 0, R(USE_HOST), ALL, IF_NO_CALL_USES_IT},
-    {T(REMOTE), 0, 0, PREFETCHES, ALL, IF_USED_AGAIN},
+    {T(DEMAND), FAULTS_TO_GPU | HOST_MAPS_GPU, CANNOT_KEEP_ON_GPU | NEEDS_TILES | IS_SCATTERED | IS_SYSTEM_MEMORY | HAS_ADVICE | NOTHING_YET, R(KEEP_ON_GPU), PART, ALWAYS},
+
+    /* Malloc memory is on the host by default, and the host can still use it once it has moved. */
+    {T(REMOTE), MOVABLE_MALLOC | PREFETCH_PAYS, CANNOT_MOVE | GPU_IS_FULL, R(PREFETCH_TO_GPU), ALL, ALWAYS},
+    {T(REMOTE), MOVABLE_MALLOC, CANNOT_MOVE | GPU_IS_FULL, R(BIND_TO_GPU), ALL, ALWAYS},
+    {T(REMOTE), MOVABLE_MALLOC, CANNOT_MOVE | GPU_IS_FULL | PREFETCH_PAYS, R(PREFETCH_TO_GPU), ALL, IF_USED_FOR_LONG},
+    {T(REMOTE), MOVABLE_MALLOC | GPU_IS_FULL, CANNOT_MOVE, R(BIND_TO_GPU), ALL, IF_THERE_IS_ROOM},
+    /* The rest was put there on purpose, or has no way to the GPU. */
+    {T(REMOTE), REPEATS | KEPT_BY_ADVICE | NOTHING_YET, BELONGS_ON_HOST, R(REMOVE_ADVICE), ALL, IF_KERNELS_USE_IT_MOST},
+    {T(REMOTE), REPEATS | IS_PINNED_MEMORY, BELONGS_ON_HOST, R(USE_DEVICE), ALL, IF_KERNELS_USE_IT_MOST},
+    {T(REMOTE), REPEATS | IS_SYSTEM_MEMORY | NOTHING_YET, BELONGS_ON_HOST, R(USE_DEVICE), ALL, IF_KERNELS_USE_IT_MOST},
+    /* Only samples show these. */
+    {T(REMOTE), FAULTS_TO_GPU, 0, PREFETCHES, ALL, IF_USED_AGAIN},
 };
 /* clang-format on */
 
 struct planner {
     const struct situation *situation;
-    pattern traits;
+    traits traits;
     struct plan plan;
 };
 
 static bool applies(const struct planner *planner, const struct rule *rule) {
-    const pattern traits = planner->traits | pattern_if(planner->plan.count == 0, NOTHING_YET);
-    return rule->troubles >> planner->situation->trouble & 1 && has_all(traits, rule->needs) &&
-           !(traits & rule->unless) && planner->plan.count < STEPS_MAX;
+    const traits now = planner->traits | trait_if(planner->plan.count == 0, NOTHING_YET);
+    return rule->troubles >> planner->situation->trouble & 1 && has_all(now, rule->needs) &&
+           !(now & rule->unless) && planner->plan.count < STEPS_MAX;
 }
 
 /* Managed memory keeps an atomic operation atomic between host and GPU. Pinned memory does so only
@@ -249,10 +276,12 @@ static const struct {
 
 enum cure plan_cure(const struct plan *plan, const struct situation *situation) {
     /* Until access counters move a page, kernels use it in place, and that leaves no record. */
-    if (plan->count == 0 || situation->trouble == TROUBLE_REMOTE ||
+    if (plan->count == 0 || plan->steps[0].condition == IF_USED_AGAIN ||
         (situation->trouble == TROUBLE_DEMAND &&
          (situation->pattern & (BY_COUNTERS | FAULTS_TO_HOST)) == BY_COUNTERS))
         return CURE_UNKNOWN;
+    if (is_cold(situation->trouble) && plan->steps[0].remedy == REMEDY_POOL)
+        return CURE_PREFETCHES;
     /* That traffic is already in bulk, and tiles stop it. */
     return situation->trouble == TROUBLE_WASTED_PREFETCH ? CURE_REMOVES
                                                          : remedies[plan->steps[0].remedy].cure;

@@ -23,6 +23,7 @@ enum cure {
     R(REMOVE_PREFETCH, "remove-prefetch", REMOVES) \
     R(KEEP_ON_HOST, "keep-on-host", AT_BEST_REMOVES) \
     R(KEEP_ON_GPU, "keep-on-gpu", AT_BEST_REMOVES) \
+    R(BIND_TO_GPU, "bind-to-gpu", REMOVES) \
     R(READ_MOSTLY, "read-mostly", REMOVES) \
     R(REMOVE_ADVICE, "remove-advice", AT_BEST_REMOVES) \
     R(USE_PINNED, "use-pinned", AT_BEST_REMOVES) \
@@ -65,6 +66,9 @@ enum condition {
     IF_SAME_SMALL_ARRAY,
     IF_SIDES_USE_OTHERS,
     IF_USED_AGAIN,
+    IF_USED_FOR_LONG,
+    IF_KERNELS_USE_IT_MOST,
+    IF_THERE_IS_ROOM,
     IF_ALLOCATED_APART,
     IF_ALL_OF_IT_MOVES,
     CONDITION_COUNT,

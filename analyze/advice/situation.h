@@ -40,6 +40,7 @@ enum answer { ANSWER_NO, ANSWER_MAYBE, ANSWER_YES };
 struct platform {
     uint32_t cuda_major; /* 0 where it could be either side of 13 */
     bool is_coherent;
+    bool has_gpu_node; /* so malloc memory can live on the GPU */
     enum answer host_maps_gpu;
     bool hides_advice;        /* the input does not show which advice is given */
     bool hides_first_touches; /* it has no GPU faults */
@@ -55,6 +56,7 @@ struct situation {
     uint64_t part_bytes, host_part_bytes;
     uint64_t kept_bytes; /* its share of room.kept_bytes */
     bool host_gains_more;
+    bool does_prefetch_pay; /* against the loss to use in place */
     bool is_mixed_row;      /* a GPU uses some instance of the row */
     bool is_view;           /* of Kokkos */
     bool is_extent_unknown; /* records were lost, and those that are left show only a part */

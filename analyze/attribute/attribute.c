@@ -2,6 +2,7 @@
 
 #include "analyze/attribute/coverage.h"
 #include "analyze/attribute/gpu_side.h"
+#include "analyze/attribute/in_place.h"
 #include "analyze/attribute/migration.h"
 #include "analyze/attribute/mitigations.h"
 #include "analyze/attribute/residency.h"
@@ -20,6 +21,7 @@ struct pass {
     struct regions regions_ahead; /* as of the host events in view, for launches and calls */
     struct cpu_side cpu_side;
     struct hints hints;
+    struct in_place in_place;
     struct migrations migrations;
     struct mitigations mitigations;
     struct sweeps sweeps;
@@ -47,8 +49,7 @@ static void announce(void *context, const struct um_event *event) {
         regions_apply(&pass->regions_ahead, event);
         break;
     case UM_EVENT_LAUNCH:
-        operations_launch(&pass->scene.operations, &event->launch,
-                          place_ahead(pass, event->launch.thread));
+        operations_launch(&pass->scene.operations, event, place_ahead(pass, event->launch.thread));
         break;
     case UM_EVENT_PASSED:
     case UM_EVENT_SCAN:
@@ -92,7 +93,7 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
                           catalog_gpu(&pass->scene.catalog, event->operation.device),
                           operations_label(&pass->scene.operations, launch));
     if (event->operation.kind == UM_OPERATION_KERNEL)
-        see_passed_arrays(&pass->scene, &event->operation);
+        see_passed_arrays(&pass->in_place, event, launch);
     if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->scene.accounts.is_paused) {
         pass->scene.catalog.process_values.explicit_bytes += event->operation.bytes;
         pass->scene.catalog.process_values.explicit_ns += event->operation.duration;
@@ -197,7 +198,7 @@ static void pass_init(struct pass *pass, struct read_ahead *source,
     pass->scene.stalls = (struct stalls){.accounts = &pass->scene.accounts,
                                          .allocations = &pass->scene.allocations,
                                          .waits = &pass->scene.waits};
-    pass->hints.scene = pass->coverage.scene = &pass->scene;
+    pass->hints.scene = pass->in_place.scene = pass->coverage.scene = &pass->scene;
     pass->mitigations = (struct mitigations){.scene = &pass->scene, .cpu_side = &pass->cpu_side};
     migrations_init(&pass->migrations, &pass->cpu_side, &pass->hints);
 }
@@ -231,6 +232,7 @@ static void pass_finish(struct pass *pass, const struct log_state *state,
     operations_finish(&pass->scene.operations);
     passed_finish(&pass->scene.passed);
     cpu_side_finish(&pass->cpu_side);
+    in_place_finish(&pass->in_place);
     hints_finish(&pass->hints);
     accounts_finish(&pass->scene.accounts);
     limits_note(pass->scene.catalog.passed, pass->scene.catalog.profile,
@@ -246,6 +248,11 @@ static bool is_undated(const struct pass *pass, const struct um_event *event) {
 static bool is_gpu_work(const struct um_event *event) {
     return event->type == UM_EVENT_OPERATION || event->type == UM_EVENT_GPU_FAULT ||
            (event->type == UM_EVENT_MIGRATION && event->migration.direction != UM_COUNTER_DTOH);
+}
+
+static bool may_move_pages(const struct um_event *event) {
+    return um_event_stream(event->type) >= UM_STREAM_UM || event->type == UM_EVENT_CALL ||
+           event->type == UM_EVENT_WINDOW || event->type == UM_EVENT_PIECE_RESIZE;
 }
 
 static void run(struct pass *pass, const struct attribute_options *options) {
@@ -267,6 +274,7 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         if (!pass->coverage.has_driver_record)
             silence_see(&pass->coverage.silence, &pass->scene.allocations, event);
         pass->coverage.has_driver_record |= um_event_stream(event->type) == UM_STREAM_UM;
+        pass->scene.page_events += may_move_pages(event);
         apply(pass, event);
         if (pass->window.is_recorded)
             window_after_event(&pass->window, event);

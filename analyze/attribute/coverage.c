@@ -131,6 +131,11 @@ struct process_values record_coverage(struct log_coverage *coverage, const struc
                                   ? values.features & UM_FEATURE_OPERATIONS
                                   : values.traits & PROCESS_RAN_KERNEL;
     values.measured_times = sees_kernels ? CODE_TIMES : REGION_TIMES;
+    values.measured_times |= sees_kernels && values.features & UM_FEATURE_SCANS ? ARRAY_TIME : 0;
+    const struct sightings *const seen = &coverage->scene->seen;
+    values.traits |= seen->unscanned_kernels > 0 ? PROCESS_HAS_UNSCANNED_USE : 0;
+    if (seen->has_passed_malloc_memory && !(in_system & MIGRATION_COUNTERS))
+        values.traits |= PROCESS_HAS_UNSEEN_HMM;
 
     values.duration_ns =
         state->last_time > catalog->start_time ? state->last_time - catalog->start_time : 0;

@@ -32,14 +32,18 @@ struct context_id find_context_on_gpu(struct scene *scene, struct gpu_slot gpu, 
     return fault ? fault->origin.context : context;
 }
 
-void see_passed_arrays(struct scene *scene, const struct um_operation *kernel) {
-    const uint64_t much = 1 << 20;
-    if (!(scene->catalog.process_values.features & UM_FEATURE_SCANS))
+/* A kernel's faults should fall in the arrays that it was passed. Many that do not show that it
+ * finds arrays in other ways. A __managed__ variable is never passed, so it shows nothing. */
+static void check_scan(struct scene *scene, const struct instance *owner, uint64_t time) {
+    struct process_values *const values = &scene->catalog.process_values;
+    if (time >= scene->seen.scanned_until || time < scene->seen.unscanned_until ||
+        owner->kind == KIND_STATIC || scene->accounts.is_paused)
         return;
-    const struct passed_arrays arrays = passed_to(&scene->passed, &scene->allocations, kernel);
-    scene->seen.unscanned_kernels +=
-        arrays.outcome != UM_SCANNED && !scene->accounts.is_paused &&
-        scene->allocations.pinned_bytes + scene->allocations.system_bytes >= much;
+    uint64_t passed_until = 0; /* a fault gives only its page, which arrays can share */
+    for (size_t i = 0; i < scene->owners.parts.count; i++)
+        passed_until = MAX(passed_until, root_of(scene->owners.parts.items[i].owner)->passed_until);
+    values->scanned_faults++;
+    values->unpassed_faults += passed_until == 0 || passed_until + clock_tolerance_ns < time;
 }
 
 void apply_gpu_fault(struct scene *scene, const struct um_event *event) {
@@ -55,6 +59,7 @@ void apply_gpu_fault(struct scene *scene, const struct um_event *event) {
     tally->count++;
     tally->bytes += record->faults;
     count_faulting_kernel(scene);
+    check_scan(scene, owner, event->time);
     count_seen(scene, owner, UM_COUNTER_GPU_FAULT);
     if (scene->accounts.observer)
         observe_fault(scene, SEEN_GPU_FAULT, owner, origin, event);

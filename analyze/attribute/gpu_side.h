@@ -16,9 +16,6 @@ static inline struct origin origin_on_gpu(struct scene *scene, struct gpu_slot g
                : (struct origin){find_context_on_gpu(scene, gpu, start, end, bytes), gpu};
 }
 
-/* For a kernel that begins now. */
-void see_passed_arrays(struct scene *scene, const struct um_operation *kernel);
-
 void apply_gpu_fault(struct scene *scene, const struct um_event *event);
 
 #endif

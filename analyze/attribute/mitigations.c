@@ -95,5 +95,11 @@ void apply_remote_map(struct mitigations *mitigations, const struct um_event *ev
         accounts_tally(&scene->accounts, part->owner, origin, MEASURE_REMOTE_MAP, 0)->bytes +=
             part->bytes;
         count_seen(scene, part->owner, UM_COUNTER_REMOTE_MAP);
+        if (part->owner->kind == KIND_UNATTRIBUTED ||
+            !(scene->catalog.process_values.features & UM_FEATURE_SCANS))
+            continue;
+        history_begin(&scene->allocations, part->owner)->has_mapping = true;
+        scene->seen.mapped_bytes += part->bytes;
+        pages_map_remotely(&scene->allocations.pages, part->address, part->address + part->bytes);
     }
 }

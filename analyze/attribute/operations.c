@@ -4,7 +4,7 @@
 #include <string.h>
 
 struct launch {
-    uint64_t queue;
+    uint64_t time, queue;
     struct place place;
     uint32_t correlation;
     uint32_t log_stack;
@@ -37,8 +37,9 @@ static void forget(struct map *map, uint64_t key, uint64_t token) {
         map_remove(map, key);
 }
 
-void operations_launch(struct operations *operations, const struct um_launch *launch,
+void operations_launch(struct operations *operations, const struct um_event *event,
                        struct place place) {
+    const struct um_launch *const launch = &event->launch;
     struct deque *const launches = &operations->launches;
     if (deque_count(launches) == LAUNCHES_KEPT) {
         const struct launch *const oldest = deque_at(launches, launches->head++);
@@ -46,8 +47,8 @@ void operations_launch(struct operations *operations, const struct um_launch *la
         forget(&operations->correlations, oldest->correlation, launches->head);
         forget(&operations->queues, oldest->queue, launches->head);
     }
-    *(struct launch *)deque_push(launches) =
-        (struct launch){launch->queue, place, launch->correlation, launch->stack, false};
+    *(struct launch *)deque_push(launches) = (struct launch){
+        event->time, launch->queue, place, launch->correlation, launch->stack, false};
     if (operations->follows_rest)
         operations->first_after_rest = launch->correlation;
     operations->follows_rest = false;
@@ -222,6 +223,11 @@ struct context_id operations_context_at(struct operations *operations, struct gp
 uint32_t operations_label(const struct operations *operations, uint64_t token) {
     const struct launch *const launch = launch_at(operations, token);
     return launch ? launch->place.log_label : 0;
+}
+
+uint64_t operations_launch_time(const struct operations *operations, uint64_t token) {
+    const struct launch *const launch = launch_at(operations, token);
+    return launch ? launch->time : 0;
 }
 
 uint64_t operations_queued(const struct operations *operations, uint64_t queue) {

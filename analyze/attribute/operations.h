@@ -42,7 +42,7 @@ void operations_init(struct operations *operations, struct accounts *accounts);
 void operations_finish(struct operations *operations);
 
 /* Launches come here while they are still ahead, since the GPU's clock can run behind. */
-void operations_launch(struct operations *operations, const struct um_launch *launch,
+void operations_launch(struct operations *operations, const struct um_event *event,
                        struct place place);
 /* Returns the token of its launch, or 0. */
 uint64_t operations_start(struct operations *operations, const struct um_event *event);
@@ -73,6 +73,9 @@ static inline bool operations_is_copy(const struct operations *operations,
 
 /* The log's name of the Kokkos kernel that a token's launch was made in, or 0. */
 uint32_t operations_label(const struct operations *operations, uint64_t token);
+
+/* When a token's launch was called, or 0. */
+uint64_t operations_launch_time(const struct operations *operations, uint64_t token);
 
 /* A token for the last launch so far on a stream, or 0 where its work has begun. */
 uint64_t operations_queued(const struct operations *operations, uint64_t queue);

@@ -1,5 +1,7 @@
 #include "analyze/attribute/residency.h"
 
+enum { SLICES_MAX = 64 };
+
 static uint64_t fall(uint64_t before, uint64_t after) {
     return before > after ? before - after : 0;
 }
@@ -7,6 +9,26 @@ static uint64_t fall(uint64_t before, uint64_t after) {
 static void add_bytes(struct scene *scene, struct instance *owner, enum fact fact, uint64_t bytes) {
     tally_add(accounts_tally(&scene->accounts, owner, (struct origin){0}, fact, 0),
               &(struct tally){.count = 1, .bytes = bytes});
+}
+
+/* Also adds the sample to its allocation's check. A damaged log's further slices share the last
+ * place. */
+static struct um_residency *last_sample_of(struct scene *scene, struct instance *root,
+                                           const struct um_event *event) {
+    struct placement *const placement = accounts_placement(&scene->accounts, root);
+    if (placement->checked_at == 0 && root->passed_until > 0)
+        placement->checked_at = event->time;
+    if (placement->checked_at == event->time) {
+        placement->checked_bytes += event->residency.bytes;
+        placement->checked_on_host += event->residency.host_bytes;
+    }
+    size_t i = 0;
+    while (i < MIN(placement->slices.count, SLICES_MAX) &&
+           placement->slices.items[i].address != event->residency.address)
+        i++;
+    if (i == placement->slices.count)
+        VECTOR_PUSH(&placement->slices, (struct um_residency){0});
+    return &placement->slices.items[i];
 }
 
 void apply_residency(struct scene *scene, struct sweeps *sweeps, const struct um_event *event) {
@@ -29,15 +51,7 @@ void apply_residency(struct scene *scene, struct sweeps *sweeps, const struct um
 
     /* Growth on one side is a move only as far as the other side shrank; the rest is first touch.
      */
-    if (!owner->has_slices)
-        map_put_pointer(&scene->accounts.slices, owner->number, allocate(1, sizeof(struct map)));
-    owner->has_slices = true;
-    struct map *const slices = map_get(&scene->accounts.slices, owner->number).pointer;
-    struct um_residency *before = map_get(slices, now->address).pointer;
-    if (!before) {
-        before = allocate(1, sizeof *before);
-        map_put_pointer(slices, now->address, before);
-    }
+    struct um_residency *const before = last_sample_of(scene, root_of(owner), event);
     add_bytes(
         scene, owner, FACT_SAMPLED_TO_GPU,
         MIN(fall(before->host_bytes, now->host_bytes), fall(now->gpu_bytes, before->gpu_bytes)));

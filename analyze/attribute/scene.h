@@ -19,7 +19,10 @@ struct sightings {
     uint64_t ambiguous_events, ambiguous_bytes;
     uint64_t guessed_threads;
     uint64_t faults_before_allocation;
-    uint64_t unscanned_kernels; /* that began while much host memory was in reach */
+    uint64_t unscanned_kernels;              /* that began while much host memory was in reach */
+    uint64_t scanned_until, unscanned_until; /* the latest ends of such kernels */
+    uint64_t mapped_bytes;                   /* so far */
+    bool has_passed_malloc_memory;           /* on a machine that is not coherent */
 };
 
 struct scene {
@@ -35,6 +38,7 @@ struct scene {
     struct stalls stalls;
     struct waits waits;
     struct sightings seen;
+    uint64_t page_events; /* so far, of those that may change where pages are */
 };
 
 static inline uint64_t page_size_of(const struct scene *scene) {

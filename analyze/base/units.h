@@ -2,6 +2,8 @@
 #ifndef UM_BASE_UNITS_H
 #define UM_BASE_UNITS_H
 
+#include "analyze/base/memory.h"
+
 #include <stdint.h>
 
 struct figure {
@@ -14,5 +16,9 @@ struct figure count_text(uint64_t count);          /* "375", "1.9k", "211k" */
 struct figure grouped_text(uint64_t count);        /* "1,355" */
 
 struct figure times_text(uint64_t count); /* "once", "1,355 times" */
+
+static inline double percent_of(uint64_t part, uint64_t whole) {
+    return MIN(100 * (double)part / (double)MAX(whole, 1), 100);
+}
 
 #endif

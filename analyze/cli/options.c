@@ -358,6 +358,8 @@ static bool check_order(const struct options *options, struct failure *failure) 
     if (is_table && is_code_time(view->sort) && !is_timed)
         return FAIL(failure, "--sort: %s needs %s alone", metric_name(view->sort),
                     KERNEL_TIMES >> view->sort & 1 ? "--by kernel or --by region" : "--by region");
+    if (view->sort == METRIC_IN_PLACE_NS && !view_is_by_allocation(view))
+        return FAIL(failure, "--sort: in_place_ns needs allocation in --by");
     if (view->order == ORDER_BY_ADDRESS && !(view_dimensions(view) & DIMENSION(INSTANCE)))
         return FAIL(failure, "--sort: only instances have an address; add instance to --by");
     return view->order == ORDER_BY_METRIC || view_is_by_allocation(view) ||

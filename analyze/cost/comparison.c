@@ -37,18 +37,34 @@ static void add_repeat(struct loss *loss, const struct repeat *repeat) {
     loss->doubtful_ns += usual_ns;
 }
 
+static struct loss *loss_at(struct map *losses, uint64_t code) {
+    if (!map_get(losses, code).pointer)
+        map_put_pointer(losses, code, allocate(1, sizeof(struct loss)));
+    return map_get(losses, code).pointer;
+}
+
+/* The model only guesses that the kernel touches the array, so even no difference replaces it. */
+static void add_repeat_in_place(struct loss *loss, const struct repeat *repeat) {
+    const uint64_t mean_ns = repeat->near.sum_ns / repeat->near.count;
+    const uint64_t usual_ns = repeat->far.count * mean_ns;
+    loss->modelled_ns += repeat->far_modelled_ns;
+    loss->measured_ns += repeat->far.sum_ns - MIN(repeat->far.sum_ns, usual_ns);
+    loss->doubtful_ns +=
+        usual_ns / NOISE_SHARE + repeat->far.count * (mean_ns - repeat->near.least_ns);
+}
+
 void launch_comparison_init(struct launch_comparison *comparison, const struct repeats *repeats,
                             struct shortlist *shortlist) {
     *comparison = (struct launch_comparison){.profile = shortlist->catalog->profile};
     for (uint32_t id = 1; id <= repeats->all.count; id++) {
         const struct repeat *const repeat = repeat_at(repeats, id);
         const bool is_region = repeat_key_at(repeats, id)->gpu.number == 0;
+        if (!repeat->is_uneven && repeat->near.count > 0 && repeat->far.count > 0)
+            add_repeat_in_place(
+                loss_at(&comparison->losses_in_place, repeat_code(repeats, id, shortlist)), repeat);
         if (repeat->loaded.count == 0 || (is_region && repeat->is_uneven))
             continue;
-        const uint64_t code = repeat_code(repeats, id, shortlist);
-        if (!map_get(&comparison->losses, code).pointer)
-            map_put_pointer(&comparison->losses, code, allocate(1, sizeof(struct loss)));
-        struct loss *const loss = map_get(&comparison->losses, code).pointer;
+        struct loss *const loss = loss_at(&comparison->losses, repeat_code(repeats, id, shortlist));
         loss->has_stalls = repeats->has_stalls && !is_region;
         add_repeat(loss, repeat);
     }
@@ -56,6 +72,7 @@ void launch_comparison_init(struct launch_comparison *comparison, const struct r
 
 void launch_comparison_finish(struct launch_comparison *comparison) {
     map_finish_with(&comparison->losses, free);
+    map_finish_with(&comparison->losses_in_place, free);
 }
 
 static struct loss *loss_of(const struct launch_comparison *comparison, const struct code *code,
@@ -106,4 +123,18 @@ void launch_comparison_correct(const struct launch_comparison *comparison, const
     tally->above_ns =
         MAX(modelled_ns, scaled(modelled_ns, others_ns + loss->measured_ns, loss->modelled_ns)) -
         *wait_ns;
+}
+
+void launch_comparison_correct_in_place(const struct launch_comparison *comparison,
+                                        const struct code *code, struct tally *tally) {
+    const struct loss *const loss =
+        map_get(&comparison->losses_in_place, code_of_kernel(code)).pointer;
+    if (!loss)
+        return;
+    const uint64_t modelled_ns = tally_all_waits_ns(tally);
+    const uint64_t doubtful_ns = scaled(modelled_ns, loss->doubtful_ns, loss->modelled_ns);
+    tally->gpu_wait_ns = scaled(modelled_ns, loss->measured_ns, loss->modelled_ns);
+    tally->hidden_ns = 0;
+    tally->below_ns = MIN(doubtful_ns, tally->gpu_wait_ns);
+    tally->above_ns = doubtful_ns;
 }

@@ -7,6 +7,7 @@
 struct launch_comparison {
     const struct profile *profile;
     struct map losses; /* by repeat_code */
+    struct map losses_in_place;
 };
 
 void launch_comparison_init(struct launch_comparison *comparison, const struct repeats *repeats,
@@ -18,5 +19,9 @@ void launch_comparison_see(struct launch_comparison *comparison, const struct co
                            const struct tally *tally);
 void launch_comparison_correct(const struct launch_comparison *comparison, const struct code *code,
                                struct tally *tally);
+
+/* Likewise for a row of LEG_IN_PLACE. */
+void launch_comparison_correct_in_place(const struct launch_comparison *comparison,
+                                        const struct code *code, struct tally *tally);
 
 #endif

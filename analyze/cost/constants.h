@@ -26,6 +26,19 @@ enum {
     /* Of the stall of a GPU's first touches, the part that v100-mc's prefetches did not save. */
     CREATING_PERCENT = 30,
 
+    /* Megabytes a second that a kernel gets from host memory in place. The first two are a
+     * stencil's on a GH200, for pinned and for malloc memory, in github.com/ntua-el20062/synergy.
+     * The third is a kernel's that reads over PCIe 3. The last is the coherent link's peak in one
+     * direction. */
+    COHERENT_IN_PLACE_RATE = 282000,
+    COHERENT_MALLOC_RATE = 68000,
+    PCIE_IN_PLACE_RATE = 11900,
+    COHERENT_RATE_MAX = 450000,
+    /* The part of that stencil's time on pinned memory that it did not need on the GPU's. */
+    IN_PLACE_LOSS_PERCENT = 91,
+    /* The host, or a 400 Gb/s network card, goes through an array no faster than this. */
+    HOST_RATE = 50000,
+
     /* A range reaches this far on each side of a fitted wait: the programs' worst miss, and a
      * twentieth more. It reaches twice as far from a guess, and half as far from a measurement. */
     RANGE_PERCENT = 190,

@@ -12,10 +12,13 @@ static void see_row(void *context, const struct code *code, const struct tally *
     launch_comparison_see(&((struct hindsight *)context)->comparison, code, tally);
 }
 
-static void refine_row(void *context, const struct code *code, struct tally *tally) {
+static void refine_row(void *context, const struct traffic_key *key, struct tally *tally) {
     const struct hindsight *const hindsight = context;
-    launch_comparison_correct(&hindsight->comparison, code, tally);
-    steps_date(&hindsight->steps, code, tally);
+    if (key->leg == LEG_IN_PLACE)
+        launch_comparison_correct_in_place(&hindsight->comparison, &key->code, tally);
+    else
+        launch_comparison_correct(&hindsight->comparison, &key->code, tally);
+    steps_date(&hindsight->steps, &key->code, tally);
 }
 
 /* The name does not go through the shortlist, which must be the same with and without an observer.

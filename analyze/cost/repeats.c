@@ -50,12 +50,16 @@ uint32_t repeats_add_kernel(struct repeats *repeats, struct repeat_key key,
 }
 
 void repeats_end_kernel(struct repeats *repeats, uint32_t id, uint64_t duration_ns,
-                        uint64_t wait_ns) {
+                        uint64_t wait_ns, uint64_t in_place_ns) {
     struct repeat *const repeat = repeat_at(repeats, id);
     if (!repeat)
         return;
     add_duration(wait_ns > 0 ? &repeat->loaded : &repeat->clean, duration_ns);
     repeat->modelled_ns += wait_ns;
+    if (wait_ns > 0)
+        return;
+    add_duration(in_place_ns > 0 ? &repeat->far : &repeat->near, duration_ns);
+    repeat->far_modelled_ns += in_place_ns;
 }
 
 /* Only a region of plain host code can be compared. Any other also waits for what is inside it. */

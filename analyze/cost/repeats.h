@@ -24,6 +24,8 @@ struct repeat {
     uint64_t start, end, busy_ns;
     struct durations clean, loaded; /* without traffic, and with it */
     uint64_t modelled_ns;           /* the waits that were estimated for the loaded ones */
+    struct durations near, far;     /* of the clean ones: without arrays on the host, and with */
+    uint64_t far_modelled_ns;
     uint32_t blocks;
     bool is_uneven; /* its runs cannot be compared: their grids differ, or they overlap others */
 };
@@ -42,7 +44,7 @@ void repeats_finish(struct repeats *repeats);
 uint32_t repeats_add_kernel(struct repeats *repeats, struct repeat_key key,
                             const struct um_event *event, uint64_t position);
 void repeats_end_kernel(struct repeats *repeats, uint32_t id, uint64_t duration_ns,
-                        uint64_t wait_ns);
+                        uint64_t wait_ns, uint64_t in_place_ns);
 void repeats_add_region(struct repeats *repeats, const struct left_region *left, uint64_t position);
 
 static inline struct repeat *repeat_at(const struct repeats *repeats, uint32_t id) {

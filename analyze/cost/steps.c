@@ -101,7 +101,8 @@ void steps_init(struct steps *steps, const struct repeats *repeats, struct short
         steps->loop.last += region ? 0 : MIN(period - 1, kernels - steps->loop.last);
     }
     for (uint32_t id = 1; id <= repeats->all.count; id++) {
-        if (repeat_key_at(repeats, id)->gpu.number != 0 && repeat_at(repeats, id)->loaded.count > 0)
+        if (repeat_key_at(repeats, id)->gpu.number != 0 &&
+            repeat_at(repeats, id)->loaded.count + repeat_at(repeats, id)->far.count > 0)
             add_launches(steps, repeat_code(repeats, id, shortlist), beat_of(repeats, id));
     }
 }

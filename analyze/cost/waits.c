@@ -206,8 +206,10 @@ void waits_add_throttle(struct waits *waits, struct gpu_slot gpu, uint64_t wait_
 static void end_kernels(struct waits *waits, struct stretch *stretch, uint64_t time) {
     settle(waits, stretch, time);
     repeats_end_kernel(&waits->repeats, stretch->repeat,
-                       stretch->kernels_end - stretch->kernels_start, stretch->earlier_waits_ns);
-    stretch->kernels_start = stretch->kernels_end = stretch->earlier_waits_ns = 0;
+                       stretch->kernels_end - stretch->kernels_start, stretch->earlier_waits_ns,
+                       stretch->in_place_ns);
+    stretch->kernels_start = stretch->kernels_end = stretch->earlier_waits_ns =
+        stretch->in_place_ns = 0;
     stretch->repeat = 0;
     stretch->can_hide = false;
 }

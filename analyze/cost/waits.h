@@ -42,6 +42,7 @@ struct stretch {
     uint64_t stall_ns;         /* of faults that moved something */
     uint64_t idle_stall_ns;    /* of the others */
     uint64_t earlier_waits_ns; /* in these operations, and already shared out */
+    uint64_t in_place_ns;      /* the estimated loss of its kernels to host memory */
     uint64_t operations_start, operations_end; /* 0 once they are well over */
     uint64_t kernels_start, kernels_end;
     uint32_t repeat;         /* of the first of those kernels */

@@ -75,7 +75,10 @@ void comparison_init(struct comparison *comparison, const struct view *const vie
         for (enum run_side side = 0; side < SIDE_COUNT; side++) {
             if (!comparison->rows.items[i].is_in[side])
                 comparison->rows.items[i].metrics[side].measured =
-                    (views[side]->totals.measured & ~(uint32_t)CODE_TIMES) | views[side]->times;
+                    (views[side]->totals.measured & ~(uint32_t)CODE_TIMES) | views[side]->times |
+                    (views[side]->dimensions & DIMENSION(ALLOCATION)
+                         ? views[side]->run->measured_times & ARRAY_TIME
+                         : 0);
         }
     }
     VECTOR_SORT(&comparison->rows, compare_changes, &views[SIDE_BASE]->options);
@@ -88,7 +91,7 @@ void comparison_finish(struct comparison *comparison) {
 }
 
 bool has_changed(enum metric metric, uint64_t before, uint64_t after) {
-    const uint64_t share = is_code_time(metric) ? CODE_NOISE_SHARE : TRAFFIC_NOISE_SHARE;
+    const uint64_t share = is_traffic_metric(metric) ? TRAFFIC_NOISE_SHARE : CODE_NOISE_SHARE;
     return distance(before, after) >
            (metric_unit(metric) == UNIT_NANOSECONDS ? MIN(before, after) / share : 0);
 }

@@ -156,7 +156,7 @@ void gate_finish(struct gate *gate) {
 
 /* A rank that used CUDA but did not measure the metric makes the total too low. */
 static bool is_measured_throughout(const struct view *view, enum metric metric) {
-    if (metric == RUN_DURATION || is_code_time(metric))
+    if (metric == RUN_DURATION || !is_traffic_metric(metric))
         return metric == RUN_DURATION || view->run->measured_times >> metric & 1;
     for (size_t i = 0; i < view->run->processes.count; i++) {
         struct process_values values;
@@ -215,6 +215,11 @@ const char *gate_unselectable(const struct gate *gate, enum metric metric) {
     const struct filters *const filters = &base->options.filters;
     if (metric == RUN_DURATION || is_code_time(metric))
         return why_time_is_unselectable(gate, metric);
+    if (metric == METRIC_IN_PLACE_NS)
+        return base->has_one_allocation && changed->has_one_allocation
+                   ? NULL
+                   : "it has no sum over arrays; select one with --allocation, or limit "
+                     "gpu_time_ns";
     if (filters->devices && metric == METRIC_CPU_FAULTS)
         return "CPU faults belong to no GPU, so --device cannot select them";
     if (filters->kernel && metric == METRIC_CPU_FAULTS)

@@ -8,6 +8,10 @@
 
 enum { REMOTE_BYTES_MIN = 16 << 20, REMOTE_PERCENT_MIN = 90 };
 
+/* Linux moves malloc memory page by page, which may be this many times slower than a prefetch of
+ * managed memory. */
+enum { PREFETCH_MARGIN = 3 };
+
 static const enum trouble troubles[CLASS_COUNT] = {
     [CLASS_COLD] = TROUBLE_DEMAND,
     [CLASS_FIRST_TOUCH] = TROUBLE_FIRST_TOUCH,
@@ -20,6 +24,7 @@ static const enum trouble troubles[CLASS_COUNT] = {
     [CLASS_WRITTEN_COPIES] = TROUBLE_HARMFUL_ADVICE,
     [CLASS_CHURN] = TROUBLE_CHURN,
     [CLASS_HOST_ONLY] = TROUBLE_HOST_ONLY,
+    [CLASS_IN_PLACE] = TROUBLE_REMOTE,
 };
 
 /* Each of these says that something did not happen, which lost records leave open. */
@@ -76,18 +81,24 @@ static void assess(const struct array *array, enum traffic_class class, struct f
     }
     const struct tally involved =
         traffic_sum(profile, &finding->rows, (COSTLY & ~FIRST_USES) | LEG(ALLOCATION));
+    if (class == CLASS_COLD && bits & FAULTS_TO_GPU && finding->part.bytes > 0 &&
+        finding->part.count == 0 && !finding->pool)
+        situation->pattern |= VARIES_BY_STEP;
     situation->part_bytes = finding->part.bytes;
     situation->host_part_bytes = finding->host_part.bytes;
     situation->kept_bytes =
         class == CLASS_EVICTED ? map_get(&array->setting->kept_bytes, array->id).number : 0;
     situation->host_gains_more =
         class == CLASS_COLD && involved.host_spared_ns > involved.gpu_spared_ns;
+    situation->does_prefetch_pay =
+        class == CLASS_IN_PLACE &&
+        involved.gpu_wait_ns / PREFETCH_MARGIN > time_to_move_ns(profile, &finding->rows);
     situation->is_mixed_row = array->values.traits & ALLOCATION_MEETS_GPU;
     situation->is_view = is_view(array, finding);
     claim->plan = plan_for(situation);
     claim->bytes = traffic_sum(profile, &finding->rows, MOVING).bytes;
-    claim->cost_ns = MAX(involved.stall_ns, involved.copy_ns);
-    claim->has_cost = class != CLASS_HOST_ONLY;
+    claim->cost_ns = class == CLASS_IN_PLACE ? 0 : MAX(involved.stall_ns, involved.copy_ns);
+    claim->has_cost = class != CLASS_HOST_ONLY && class != CLASS_IN_PLACE;
 }
 
 static struct situation situation_of(const struct run_setting *setting,
@@ -110,7 +121,7 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
     const struct room *const room = &setting->platform->room;
     const struct tally sum = traffic_sum(setting->index->profile, &finding->rows,
                                          COSTLY | LEG(THRASH_FLAG) | LEG(ALLOCATION));
-    switch (sum.count > 0 ? situation->trouble : TROUBLE_COUNT) {
+    switch (sum.count + situation->kept_bytes > 0 ? situation->trouble : TROUBLE_COUNT) {
     case TROUBLE_FIRST_TOUCH: /* A fault whose migrations were lost looks just the same. */
         return !setting->index->has_holes;
     case TROUBLE_CHURN: /* Without allocation records, all that shows it is that nothing came back.
@@ -122,9 +133,14 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
                  map_get(&setting->gpu_stacks, array->key->stack).number);
     case TROUBLE_EVICTION: /* Prefetching before each use is the cure where the excess is known to
                               be large. */
+        if (sum.count == 0)
+            return room->is_cheap_to_keep;
         return situation->pattern & FAULTS_TO_GPU ||
                (situation->pattern & HAS_READ_MOSTLY && room->peaks.room_bytes == 0) ||
                room->is_cheap_to_keep || room->is_device_memory_to_blame;
+    case TROUBLE_REMOTE: /* Evicted arrays are cured by the remedy for the full GPU. */
+        return situation->pattern & BY_EVICTION ? room->kept_bytes > 0
+                                                : finding->claim.plan.count > 0;
     default:
         return sum.count > 0;
     }
@@ -210,11 +226,12 @@ static void find_in_traffic(struct finding_list *list, const struct array *array
     }
 }
 
-/* Without a NUMA node of its own, a GPU cannot hold system memory where samples would see it. */
+/* For logs that do not show what kernels were passed. Without a NUMA node of its own, a GPU cannot
+ * hold system memory where samples would see it. */
 static void find_in_samples(struct finding_list *list, const struct array *array) {
     const struct fact_index *const index = array->setting->index;
     if (array->key->kind != KIND_SYSTEM || array->values.size_bytes < REMOTE_BYTES_MIN ||
-        !array->setting->run->has_gpu_node ||
+        !array->setting->run->has_gpu_node || array->setting->run->measured_times & ARRAY_TIME ||
         busy_percent_on_host(index, array->id) < REMOTE_PERCENT_MIN)
         return;
     const pattern fit = room_fit(&array->setting->platform->room, array->values.size_bytes);

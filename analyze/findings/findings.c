@@ -44,10 +44,17 @@ static void price(struct finding *finding, const struct claim *problem, const st
                   bool has_holes) {
     struct claim *const claim = &finding->claim;
     const struct claim *const curing = claim->plan.count > 0 ? claim : problem;
-    const struct tally involved = traffic_sum(
+    struct tally involved = traffic_sum(
         view->profile, &finding->rows,
         (covers_first_use(&curing->plan) ? COSTLY : COSTLY & ~FIRST_USES) | LEG(ALLOCATION));
+    if (claim->situation.trouble == TROUBLE_REMOTE)
+        involved.gpu_spared_ns =
+            involved.gpu_wait_ns -
+            MIN(involved.gpu_wait_ns, time_to_move_ns(view->profile, &finding->rows));
     claim->saving = saving_of(view->run, &involved, plan_cure(&curing->plan, &curing->situation));
+    if (claim->situation.trouble == TROUBLE_REMOTE)
+        claim->saving.high_ns =
+            MIN(claim->saving.high_ns, tally_all_waits_ns(&involved) + involved.above_ns);
     claim->saving.is_known &= finding->allocation != 0;
     claim->recurrence =
         recurrence_of(view->profile, &finding->rows, claim->situation.pattern & REPEATS);

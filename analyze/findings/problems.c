@@ -160,7 +160,8 @@ static void add_ties(struct grouping *grouping, uint32_t index) {
         break;
     case TROUBLE_DEMAND:
     case TROUBLE_FIRST_TOUCH:
-        if (situation->pattern & GPU_IS_FULL && situation->pattern & MISFITS)
+        if (situation->pattern & GPU_IS_FULL &&
+            (situation->pattern & MISFITS || situation->platform->room.is_excess_used_in_place))
             tie_as(grouping, index, TROUBLE_EVICTION, THE_RUN);
         else if (!(tie_to_functions(grouping, index, LEG(TO_HOST)) |
                    tie_to_functions(grouping, index, LEG(TO_GPU) | LEG(FAULT))))
@@ -180,6 +181,12 @@ static void add_ties(struct grouping *grouping, uint32_t index) {
         break;
     case TROUBLE_HARMFUL_ADVICE:
         tie_to_line(grouping, index, LEG(ADVICE_CALL));
+        break;
+    case TROUBLE_REMOTE:
+        if (situation->pattern & BY_EVICTION)
+            tie_as(grouping, index, TROUBLE_EVICTION, THE_RUN);
+        else if (!tie_to_functions(grouping, index, LEG(IN_PLACE)))
+            tie(grouping, index, THE_RUN);
         break;
     default:
         tie(grouping, index, THE_RUN);
@@ -234,7 +241,8 @@ static uint32_t place_of(const struct profile *profile, const struct gathering *
         [TROUBLE_HARMFUL_ADVICE] = {LEG(ADVICE_CALL)},
         [TROUBLE_THRASHING] = {LEG(TO_HOST)},
         [TROUBLE_WASTED_PREFETCH] = {LEG(PREFETCH), LEG(PREFETCH_TO_GPU_CALL)},
-        [TROUBLE_EVICTION] = {LEG(TO_GPU) | LEG(PREFETCH)},
+        [TROUBLE_EVICTION] = {LEG(TO_GPU) | LEG(PREFETCH), LEG(IN_PLACE)},
+        [TROUBLE_REMOTE] = {LEG(IN_PLACE)},
         [TROUBLE_GPU_BOUNCE] = {MOVING},
         [TROUBLE_PING_PONG] = {LEG(TO_HOST)},
         [TROUBLE_FIRST_TOUCH] = {LEG(FAULT)},

@@ -2,7 +2,7 @@
  * measured one, and a prefetch's own time is uncertain too. */
 #include "analyze/findings/saving.h"
 
-#include "analyze/cost/constants.h"
+#include "analyze/cost/link.h"
 
 #include <math.h>
 
@@ -31,6 +31,11 @@ struct saving saving_of(const struct run *run, const struct tally *involved, enu
                      (wait_ns - MIN(wait_ns, likely_ns)) / PREFETCH_DOUBT_SHARE;
     saving.high_ns = MAX(MIN(saving.high_ns, run->active_ns), likely_ns);
     return saving;
+}
+
+/* A prefetch on a GH200 was published as no faster than one over PCIe. */
+uint64_t time_to_move_ns(const struct profile *profile, const struct traffic_rows *rows) {
+    return time_at_rate(traffic_sum(profile, rows, LEG(EXTENT)).bytes, PCIE_PREFETCH_RATE);
 }
 
 void saving_add(struct saving *sum, const struct saving *part, const struct run *run) {

@@ -3,6 +3,7 @@
 #define UM_FINDINGS_SAVING_H
 
 #include "analyze/advice/plan.h"
+#include "analyze/findings/traffic_rows.h"
 #include "analyze/model/run.h"
 
 struct saving {
@@ -13,6 +14,9 @@ struct saving {
 };
 
 struct saving saving_of(const struct run *run, const struct tally *involved, enum cure cure);
+
+/* How long a prefetch of the arrays behind some rows of CLASS_IN_PLACE would take. */
+uint64_t time_to_move_ns(const struct profile *profile, const struct traffic_rows *rows);
 
 static inline uint64_t saving_likely_ns(const struct saving *saving) {
     return saving->gpu_ns + saving->host_ns;

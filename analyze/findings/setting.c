@@ -1,6 +1,7 @@
 #include "analyze/findings/setting.h"
 
 #include "analyze/base/strings.h"
+#include "analyze/findings/excess.h"
 
 #include <stdlib.h>
 
@@ -55,71 +56,6 @@ static void read_rooms(struct room *room, const struct profile *profile) {
     }
 }
 
-struct refetched_row {
-    uint32_t allocation;
-    uint64_t bytes;
-    struct allocation_values values;
-};
-
-/* Between equals the oldest goes first, since names must not decide. */
-static int compare_refetched(const void *left, const void *right, void *profile) {
-    const struct refetched_row *const a = left;
-    const struct refetched_row *const b = right;
-    if (a->bytes != b->bytes)
-        return COMPARE(b->bytes, a->bytes);
-    return a->values.seniority != b->values.seniority
-               ? COMPARE(b->values.seniority, a->values.seniority)
-               : profile_compare(profile, TABLE_ALLOCATIONS, a->allocation, b->allocation);
-}
-
-/* The excess is left on the host once, by the arrays that came back most. */
-static void share_kept_bytes(struct run_setting *setting, struct room *room,
-                             const struct map *refetched) {
-    const struct profile *const profile = setting->index->profile;
-    VECTOR(struct refetched_row) rows = {0};
-    MAP_EACH (slot, refetched) {
-        struct refetched_row row = {(uint32_t)slot->key, .bytes = slot->value.number};
-        profile_values(profile, TABLE_ALLOCATIONS, row.allocation, &row.values);
-        VECTOR_PUSH(&rows, row);
-    }
-    VECTOR_SORT(&rows, compare_refetched, profile);
-    uint64_t left = room->kept_bytes;
-    for (size_t i = 0; i < rows.count && left > 0; i++) {
-        const struct allocation_values *const values = &rows.items[i].values;
-        const uint64_t size =
-            MAX(values->size_bytes, values->total_bytes / MAX(setting->run->active_processes, 1));
-        const uint64_t share = MIN(left, size);
-        if (share > 0)
-            map_put_number(&setting->kept_bytes, rows.items[i].allocation, share);
-        left -= share;
-    }
-    room->kept_bytes -= left;
-    free(rows.items);
-}
-
-static void weigh_evictions(struct run_setting *setting, struct room *room) {
-    const struct profile *const profile = setting->index->profile;
-    const uint64_t processes = MAX(setting->run->active_processes, 1);
-    struct refetching refetching = {.kernels = setting->run->kernels / processes,
-                                    .faulting_kernels = setting->run->faulting_kernels / processes};
-    struct map refetched = {0};
-    for (uint32_t id = 1; id <= profile_count(profile, TABLE_TRAFFIC); id++) {
-        const struct traffic_key *const key = traffic_key_at(profile, id);
-        refetching.is_contended |= (pattern_of(key) & FIT_CONTENDED) != 0;
-        const bool is_refetch =
-            key->class == CLASS_EVICTED && (key->leg == LEG_TO_GPU || key->leg == LEG_PREFETCH);
-        const uint64_t bytes = is_refetch ? tally_at(profile, TABLE_TRAFFIC, id).bytes : 0;
-        if (bytes > 0)
-            map_put_number(&refetched, key->allocation,
-                           map_get(&refetched, key->allocation).number + bytes);
-        refetching.bytes += bytes;
-    }
-    refetching.bytes /= processes;
-    room_weigh(room, &refetching);
-    share_kept_bytes(setting, room, &refetched);
-    map_finish(&refetched);
-}
-
 /* An import shows advice only as a call without its arguments. */
 static pattern left_open(const struct fact_index *index, const struct run *run) {
     pattern bits = pattern_if(run->blind_calls >> UM_CALL_ADVISE & 1, HAS_ADVICE) |
@@ -138,6 +74,7 @@ void run_setting_init(struct run_setting *setting, struct platform *platform,
     *setting = (struct run_setting){index, run, platform, .of_every_array = left_open(index, run)};
     *platform = (struct platform){run->cuda_major,
                                   run->is_coherent,
+                                  run->has_gpu_node,
                                   host_maps_gpu(profile, run),
                                   .hides_advice = run->origins & 1U << UM_ORIGIN_NSYS,
                                   .hides_first_touches = !(run->measured >> METRIC_GPU_FAULTS & 1),
@@ -147,7 +84,7 @@ void run_setting_init(struct run_setting *setting, struct platform *platform,
     struct room_values *const peaks = &platform->room.peaks;
     if (index->has_holes)
         peaks->room_bytes = peaks->excess_bytes = peaks->evicted_bytes = 0;
-    weigh_evictions(setting, &platform->room);
+    setting->kept_bytes = weigh_evictions(&platform->room, profile, run);
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_ALLOCATIONS); id++) {
         const uint32_t stack =
             ((const struct allocation *)profile_key(profile, TABLE_ALLOCATIONS, id))->stack;

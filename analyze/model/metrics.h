@@ -35,7 +35,8 @@
     M(21, GPU_TIME_NS, "gpu_time_ns", "GPU TIME", NANOSECONDS, NONE) \
     M(22, LAUNCHES, "launches", "LAUNCHES", COUNT, NONE) \
     M(23, WALL_NS, "wall_ns", "WALL", NANOSECONDS, NONE) \
-    M(24, ENTRIES, "entries", "ENTRIES", COUNT, NONE)
+    M(24, ENTRIES, "entries", "ENTRIES", COUNT, NONE) \
+    M(25, IN_PLACE_NS, "in_place_ns", "IN PLACE", NANOSECONDS, NONE)
 /* clang-format on */
 
 #define DECLARE_METRIC(column, NAME, ...) METRIC_##NAME = (column),
@@ -48,6 +49,14 @@ enum {
     REGION_TIMES = 1 << METRIC_WALL_NS | 1 << METRIC_ENTRIES,
     CODE_TIMES = KERNEL_TIMES | REGION_TIMES,
 };
+
+/* One kernel counts for each of its arrays, so this has no sum over arrays. */
+enum { ARRAY_TIME = 1 << METRIC_IN_PLACE_NS, ALL_TIMES = CODE_TIMES | ARRAY_TIME };
+
+/* Whether it comes from the driver's counters. */
+static inline bool is_traffic_metric(enum metric metric) {
+    return !(ALL_TIMES >> metric & 1);
+}
 
 static inline bool is_code_time(enum metric metric) {
     return CODE_TIMES >> metric & 1;

@@ -16,6 +16,7 @@
 #define NOTE_REMOTE_ACCESS "remote-access"
 #define NOTE_UNBALANCED_REGIONS "unbalanced-regions"
 #define NOTE_UNMANAGED_FAULTS "unmanaged-faults"
+#define NOTE_UNPASSED_FAULTS "unpassed-faults"
 #define NOTE_UNSCANNED_KERNELS "unscanned-kernels"
 #define NOTE_UNIT_BYTES "bytes"
 

@@ -196,9 +196,12 @@ static void check_platform(struct builder *builder) {
     if (!run->is_coherent)
         return;
     buffer_add(&builder->text,
-               "On this coherent machine the CPU and GPU can use each other's memory "
-               "in place. Such remote accesses leave no record, so little traffic "
-               "does not prove good placement.");
+               run->measured_times & ARRAY_TIME
+                   ? "On this coherent machine the CPU's use of the GPU's memory leaves no record, "
+                     "nor does a kernel's use of host memory that it is not passed."
+                   : "On this coherent machine the CPU and GPU can use each other's memory "
+                     "in place. Such remote accesses leave no record, so little traffic "
+                     "does not prove good placement.");
     const char *const mode =
         profile_setting(builder->profile, TABLE_PROPERTIES, UM_PROPERTY_COHERENT_MODE);
     if (mode && strcmp(mode, "driver") == 0)
@@ -211,6 +214,19 @@ static void check_platform(struct builder *builder) {
         buffer_add(&builder->text, " Automatic NUMA balancing is on and moves pages unseen; NVIDIA "
                                    "recommends turning it off.");
     end_note(builder, NOTE_REMOTE_ACCESS);
+}
+
+static void check_scans(struct builder *builder) {
+    const struct run *const run = builder->run;
+    const double percent = percent_of(run->unpassed_faults, run->scanned_faults);
+    if (percent < 1)
+        return;
+    buffer_printf(
+        &builder->text,
+        "%.0f%% of the GPU's faults fell outside the arrays that their kernels were passed. Those "
+        "kernels reach memory through stored pointers, so the time in place may be too low.",
+        percent);
+    end_note(builder, NOTE_UNPASSED_FAULTS);
 }
 
 static void check_pools(struct builder *builder, const struct fact_index *facts) {
@@ -252,6 +268,7 @@ void coverage_init(struct coverage *coverage, const struct fact_index *facts, co
     check_jobs(&builder, ranks);
     check_measurements(&builder);
     check_platform(&builder);
+    check_scans(&builder);
     check_pools(&builder, facts);
     VECTOR_SORT(&coverage->notes, compare_notes, NULL);
     coverage->is_complete = !has_incomplete_note(coverage);

@@ -18,6 +18,8 @@ enum observation_kind {
     /* The time of a migration whose bytes had no owner. cell, instance that pays, copy_ns, start */
     SEEN_UNOWNED_COPY,
     SEEN_RESIDENCY, /* instance, address, bytes, host_bytes, gpu_bytes, start */
+    /* A kernel that was passed an array on the host. cell, instance, address, bytes, start, end */
+    SEEN_IN_PLACE,
     /* A kernel as it begins or a region as it closes, where it may be a step. repeat, start, end,
      * and for a kernel its position among the kernels, from 1. */
     SEEN_RUN,

@@ -93,9 +93,12 @@ struct process_values {
     uint64_t
         curable_ns; /* about what fixes would save, by which processes share the run's saving */
     uint64_t fault_ns, traffic_ns; /* lost to faults; and to those and prefetches */
-    uint64_t measured_times;       /* of CODE_TIMES */
+    uint64_t measured_times;       /* of ALL_TIMES */
     /* How long its window was open or had work running, within the time filter; and how often. */
     uint64_t window_ns, window_openings;
+    uint64_t in_place_ns; /* the most that its kernels can have lost to host memory */
+    /* Groups of GPU faults in scanned kernels, and those of them outside the kernel's arrays. */
+    uint64_t scanned_faults, unpassed_faults;
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
@@ -106,6 +109,8 @@ enum process_trait {
     PROCESS_HAS_STRAY_ATOMICS = 1 << 5, /* an atomic operation faulted where no owner is known */
     PROCESS_HAS_WINDOW = 1 << 6,
     PROCESS_HAS_SILENT_WINDOW = 1 << 7, /* no record shows that its counters worked */
+    PROCESS_HAS_UNSCANNED_USE = 1 << 8, /* unscanned kernels had much host memory in reach */
+    PROCESS_HAS_UNSEEN_HMM = 1 << 9,    /* kernels were passed malloc memory, and no record came */
 };
 
 /* The time that its figures are about. */

@@ -107,6 +107,8 @@ static void add_process(struct run *run, const struct profile *profile, uint32_t
         run->active_ns += MAX(values.copies, 1) * process_recorded_ns(&values);
         run->lacks_waits |= values.copies_with_waits < values.copies;
     }
+    run->scanned_faults += values.scanned_faults;
+    run->unpassed_faults += values.unpassed_faults;
     run->kernels += values.kernels;
     run->faulting_kernels += values.faulting_kernels;
     run->explicit_bytes += values.explicit_bytes;
@@ -193,14 +195,14 @@ static bool has_note(const struct profile *profile, const char *code) {
 
 void run_init(struct run *run, const struct profile *profile) {
     *run = (struct run){.cuda_major = cuda_major_of(profile),
-                        .measured_times = CODE_TIMES,
+                        .measured_times = ALL_TIMES,
                         .window = run_window_of(profile),
                         .has_lost_samples = has_note(profile, NOTE_LOST_SAMPLES)};
     uint32_t *const ids = sorted_ids(profile, TABLE_PROCESSES);
     for (uint32_t i = 0; i < profile_count(profile, TABLE_PROCESSES); i++)
         add_process(run, profile, ids[i]);
     free(ids);
-    run->measured_times &= run->features & UM_FEATURE_CONTEXT || run->measured ? CODE_TIMES : 0;
+    run->measured_times &= run->features & UM_FEATURE_CONTEXT || run->measured ? ALL_TIMES : 0;
     number_devices(run, profile);
     const char *const addressing =
         or_empty(profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_ADDRESSING));

@@ -24,6 +24,7 @@ struct run {
     uint64_t active_ns;
     uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
     uint64_t kernels, faulting_kernels;
+    uint64_t scanned_faults, unpassed_faults;
     bool lacks_waits; /* one of them comes from a summary without estimates */
     uint32_t measured;
     uint32_t measured_system;
@@ -43,6 +44,13 @@ struct run {
 
 void run_init(struct run *run, const struct profile *profile);
 void run_finish(struct run *run);
+
+/* Whether kernels plainly reach arrays that they are not passed. A few such faults can be the
+ * clocks' doing. */
+static inline bool misses_many_arrays(const struct run *run) {
+    enum { FAULTS_MIN = 8, LARGE_SHARE = 4 };
+    return run->unpassed_faults >= MAX(run->scanned_faults / LARGE_SHARE, FAULTS_MIN);
+}
 
 /* The metrics that a rank measured; 0 for one that is absent. */
 uint32_t run_measured_by(const struct run *run, uint32_t rank);

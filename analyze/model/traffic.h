@@ -41,6 +41,7 @@ enum traffic_class {
     CLASS_WRITTEN_COPIES, /* under ReadMostly */
     CLASS_CHURN,          /* the first uses of allocations that replace one another */
     CLASS_HOST_ONLY,
+    CLASS_IN_PLACE, /* kernels were passed it while it lay on the host */
     CLASS_COUNT,
 };
 
@@ -58,6 +59,9 @@ enum leg {
     LEG_FAULT = 8, /* that moved nothing; bytes: the pages that they created */
     LEG_THROTTLE,
     LEG_CREATION, /* as LEG_ARRIVAL, for pages that a GPU first touched */
+    /* count: launches; bytes: the most that one pass each can have read; stall_ns: their time;
+     * copy_ns: that time, times the share on the host; peak: the bytes on the host. */
+    LEG_IN_PLACE,
     COSTLY_LEGS,
 
     /* These only describe. */
@@ -74,6 +78,7 @@ enum leg {
      * `partner` is a piece's pool. The second is for what the host reads back of cold pages. */
     LEG_EXTENT,
     LEG_HOST_EXTENT,
+    LEG_PASSED, /* count: the launches that were passed it while the GPU was full */
 };
 
 /* A pattern says how one instance had a class of traffic. It is settled for each instance, in its
@@ -138,10 +143,19 @@ enum { HINT_KINDS = 7 };
 #define IS_SYSTEM_MEMORY PATTERN_BIT(39)
 #define HAS_SIBLINGS_ON_GPU PATTERN_BIT(40) /* from its call path, in its process */
 #define IS_ONE_OF_MANY PATTERN_BIT(41)      /* on shared pages that one host function touches */
-#define IS_STAGED                                                                   \
-    PATTERN_BIT(42) /* between GPUs by way of the host, so they have no peer access \
-                     */
-enum { PATTERN_BITS = 43 };
+#define IS_STAGED PATTERN_BIT(42) /* by way of the host, so the GPUs have no peer access */
+#define IS_PINNED_MEMORY PATTERN_BIT(43)
+
+/* How kernels use it in place. */
+#define IS_SPARSE PATTERN_BIT(44)        /* they are too short to read much of it */
+#define HOST_TAKES_TURNS PATTERN_BIT(45) /* it may use it about as often as they do */
+
+/* On a full GPU. */
+#define IS_REFETCHED PATTERN_BIT(46) /* it is evicted later, and comes back */
+#define MOSTLY_STAYS PATTERN_BIT(47) /* most launches that are passed it fetch none of it */
+
+#define IS_TINY PATTERN_BIT(48) /* a prefetch call takes as long as its few faults */
+enum { PATTERN_BITS = 49 };
 
 static inline pattern pattern_if(bool holds, pattern bits) {
     return holds ? bits : 0;

@@ -73,15 +73,17 @@ static void forget_empty_bounds(struct metrics *figures) {
         figures->measured &= ~figures->lower_bounds;
 }
 
-static void add_cell(const struct view *view, uint32_t id, bool counts_shared,
+static void add_cell(const struct view *view, uint32_t id, bool is_of_one_array,
                      struct metrics *sum) {
     struct cell_values values;
     profile_values(view->profile, view->table, id, &values);
     struct metrics part = {0};
     memcpy(part.value, values.value, sizeof part.value);
-    for (enum direction direction = 0; counts_shared && direction < DIRECTION_COUNT; direction++)
+    for (enum direction direction = 0; is_of_one_array && direction < DIRECTION_COUNT; direction++)
         part.value[count_metric(direction)] += values.shared_count[direction];
     part.measured = measured_in(view, cell_of(view, id), &part);
+    part.measured |= is_of_one_array ? view->run->measured_times & ARRAY_TIME : 0;
+    part.value[METRIC_IN_PLACE_NS] *= is_measured(&part, METRIC_IN_PLACE_NS);
     if (view->run->has_lost_samples)
         mark_lower_bounds(view, cell_of(view, id), &part);
     metrics_add(sum, &part);
@@ -122,8 +124,9 @@ void view_spread(const struct view *view, size_t row, struct spread spread[METRI
         while (next < end && cell_of(view, view->cells.items[next])->rank <= rank->rank)
             next++;
         const struct metrics metrics = sum_cells(view, first, next - first);
-        const uint32_t measured =
-            is_rank_selected(view, rank->rank) && rank->measured ? rank->measured | view->times : 0;
+        const uint32_t measured = is_rank_selected(view, rank->rank) && rank->measured
+                                      ? rank->measured | view->times | ARRAY_TIME
+                                      : 0;
         for (uint32_t bits = measured & ((1U << METRIC_COUNT) - 1); bits; bits &= bits - 1) {
             const enum metric metric = __builtin_ctz(bits);
             const uint64_t value = metrics.value[metric];
@@ -308,7 +311,8 @@ static void group_rows(struct view *view) {
                         (struct view_row){first, next - first,
                                           weight_of(view, cell_of(view, cells[first]), &metrics),
                                           .time_ns = MAX(metrics.value[METRIC_GPU_TIME_NS],
-                                                         metrics.value[METRIC_WALL_NS])});
+                                                         metrics.value[METRIC_WALL_NS]) +
+                                                     metrics.value[METRIC_IN_PLACE_NS]});
     }
     /* Names are slow to compare, but usually in order already. */
     VECTOR_SORT(&view->rows, compare_names, view);
@@ -320,7 +324,7 @@ static void group_rows(struct view *view) {
 /* No time belongs to an allocation, and a region's belongs to no kernel or GPU. */
 static void choose_times(struct view *view) {
     const struct filters *const filters = &view->options.filters;
-    uint32_t times = filters->allocation ? 0 : view->run->measured_times;
+    uint32_t times = filters->allocation ? 0 : view->run->measured_times & CODE_TIMES;
     if (filters->kernel || filters->devices || !(view->profile->dimensions & DIMENSION(REGION)))
         times &= KERNEL_TIMES;
     view->totals.measured |= times & KERNEL_TIMES;

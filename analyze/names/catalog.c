@@ -62,6 +62,9 @@ static void read_property(struct catalog *catalog, struct pending *pending,
     const char *const name = or_empty(profile_string(catalog->profile, key));
     if (has_prefix(name, UM_PROPERTY_WINDOW_PREFIX))
         catalog->process_values.traits |= PROCESS_HAS_WINDOW;
+    if (strcmp(name, UM_PROPERTY_ADDRESSING) == 0)
+        catalog->is_coherent =
+            strcmp(or_empty(profile_string(catalog->profile, value)), "ats") == 0;
     if (strcmp(name, UM_PROPERTY_RECORDED_RANKS) == 0)
         catalog->process_key.recorded_ranks = value;
     else if (strcmp(name, UM_PROPERTY_FIRST_ALLOCATION) == 0)
@@ -154,6 +157,7 @@ static bool read_definition(struct catalog *catalog, struct pending *pending,
         return stacks_define(&catalog->stacks, event, failure);
     case UM_EVENT_DEVICE:
         read_device(catalog, pending, &event->device);
+        catalog->has_gpu_node |= event->device.numa_node >= 0;
         break;
     case UM_EVENT_COVERAGE:
         catalog->counters |= event->coverage.counters;

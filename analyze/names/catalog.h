@@ -33,6 +33,7 @@ struct catalog {
     bool is_wanted; /* by the rank filter */
     bool may_lack_records;
     bool has_refusal_note;
+    bool is_coherent, has_gpu_node; /* as in struct run */
 };
 
 bool catalog_init(struct catalog *catalog, struct profile *profile, struct log_reader *reader,

@@ -190,16 +190,16 @@ static void write_line(FILE *out, struct line *line, size_t row) {
     const struct row_key key = line->is_header ? (struct row_key){0} : view_key(view, row);
     const struct metrics metrics = line->is_header ? view->totals : view_metrics(view, row);
     add_key(line, &key);
-    add_metrics(line, &metrics, ~(uint32_t)CODE_TIMES);
+    add_metrics(line, &metrics, ~(uint32_t)ALL_TIMES);
     struct spread spread[METRIC_COUNT] = {0};
     if (view->has_spread && !line->is_header)
         view_spread(view, row, spread);
     for (enum metric metric = 0; view->has_spread && metric < METRIC_COUNT; metric++) {
-        if (!metric_cause_name(metric) && !is_code_time(metric))
+        if (!metric_cause_name(metric) && is_traffic_metric(metric))
             add_spread_columns(line, metric, is_measured(&metrics, metric), &spread[metric]);
     }
     add_origin(line, key.cell.allocation);
-    add_metrics(line, &metrics, CODE_TIMES);
+    add_metrics(line, &metrics, ALL_TIMES);
     if (view->totals.lower_bounds)
         add_lower_bounds(line, &metrics);
     buffer_truncate(&line->text, line->text.size - 1);

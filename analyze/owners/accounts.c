@@ -28,7 +28,7 @@ void accounts_finish(struct accounts *accounts) {
     row_ranges_finish(&accounts->ranges);
     capacity_finish(&accounts->capacity);
     struct map *const emptied[] = {&accounts->host_codes, &accounts->advice, &accounts->prefetches,
-                                   &accounts->censuses, &accounts->slices};
+                                   &accounts->censuses, &accounts->placements};
     for (size_t i = 0; i < COUNT_OF(emptied); i++)
         map_finish(emptied[i]);
 }
@@ -144,4 +144,12 @@ struct tallies *accounts_take(struct accounts *accounts, struct instance *instan
     instance->tallies = NULL;
     instance->is_packed = false;
     return tallies;
+}
+
+struct placement *accounts_placement(struct accounts *accounts, struct instance *instance) {
+    if (!instance->has_placement)
+        map_put_pointer(&accounts->placements, instance->number,
+                        allocate(1, sizeof(struct placement)));
+    instance->has_placement = true;
+    return map_get(&accounts->placements, instance->number).pointer;
 }

@@ -6,6 +6,7 @@
 #include "analyze/names/regions.h"
 #include "analyze/owners/book.h"
 #include "analyze/owners/instance.h"
+#include "analyze/owners/placement.h"
 #include "analyze/owners/ranges.h"
 #include "analyze/pages/advised.h"
 #include "analyze/pages/capacity.h"
@@ -38,6 +39,7 @@ enum measure {
     MEASURE_THRASHING,
     MEASURE_THROTTLING,
     MEASURE_REMOTE_MAP,
+    MEASURE_IN_PLACE,
     NOTED_ALLOCATION_CALLS, /* count: how many had been made at an inferred range's last move */
 };
 
@@ -69,7 +71,7 @@ struct accounts {
     /* By instance number, since few have these. */
     struct map advice, prefetches; /* struct advised */
     struct map censuses;
-    struct map slices; /* a map from address to the last residency sample */
+    struct map placements;
     struct instance *unpacked[UNPACKED_MAX];
     uint32_t next_slot;
     uint64_t layout; /* changes whenever tallies move in memory */
@@ -113,16 +115,16 @@ struct cell accounts_cell_of(const struct accounts *accounts, struct context con
                              struct gpu_slot gpu, uint32_t cause);
 
 /* A measure's variant is a um_cause plus 1, or 0. A flow's is its circumstances, and FOR_HOST where
- * the host waited for it. */
+ * the host waited for it. Either has IS_GUESSED where it rests on a guess of a host_part. */
 struct tally_name {
     struct origin origin;
     uint32_t what; /* a flow, a fact or a measure */
     uint32_t variant;
 };
 
-enum { VARIANT_BITS = 10, WHAT_BITS = 7, FOR_HOST = BY_HEADERS };
+enum { VARIANT_BITS = 10, WHAT_BITS = 7, FOR_HOST = BY_HEADERS, IS_GUESSED = 2 * FOR_HOST };
 
-_Static_assert(NOTED_ALLOCATION_CALLS < 1 << WHAT_BITS && FOR_HOST < 1 << VARIANT_BITS &&
+_Static_assert(NOTED_ALLOCATION_CALLS < 1 << WHAT_BITS && IS_GUESSED < 1 << VARIANT_BITS &&
                    DEVICES_MAX < 1 << (32 - WHAT_BITS - VARIANT_BITS),
                "a key would overflow");
 
@@ -178,7 +180,8 @@ static inline struct tally *accounts_flow(struct accounts *accounts, struct inst
 /* The context by which another allocation's flows refer to this one; 0 for one without a name. */
 struct context_id accounts_partner(struct accounts *accounts, const struct instance *instance);
 
-/* Makes it if it is absent. */
+/* These make it if it is absent. */
+struct placement *accounts_placement(struct accounts *accounts, struct instance *instance);
 struct advised *accounts_advised(struct map *by_instance, const struct instance *root);
 
 /* The advice that is in force on some of a range. */

@@ -131,6 +131,8 @@ static void close_instance(struct allocation_map *map, struct instance *instance
     uint64_t *const total = total_for(map, instance);
     if (total)
         *total -= instance->end - instance->base;
+    if (instance->passed_until && is_host_kind(instance->kind))
+        map->passed_host_bytes -= instance->end - instance->base;
     instance->died = time;
     instance->is_free_paused = map->accounts->is_paused;
     map->last_free = takes_gpu_memory(instance) ? time : map->last_free;

@@ -18,6 +18,7 @@ struct allocation_map {
     uint64_t managed_bytes;
     uint64_t peak_managed_bytes;
     uint64_t pinned_bytes, system_bytes; /* of the live allocations */
+    uint64_t passed_host_bytes;          /* of those, the ones that kernels have been passed */
     uint64_t version;                    /* changes with every change of ownership */
 };
 

@@ -229,7 +229,7 @@ static bool final_row(const struct book *book, struct survey *survey, const stru
         row->tally.occasions = 0;
         tally_add(&row->tally, &dates);
     }
-    refiner->refine(refiner->context, &row->key.code, &row->tally);
+    refiner->refine(refiner->context, &row->key, &row->tally);
     return true;
 }
 
@@ -260,6 +260,8 @@ void book_close(struct book *book, const struct process_values *process,
         burden.curable_ns += is_first_use(row.key.class)
                                  ? row.tally.gpu_spared_ns + row.tally.host_spared_ns
                                  : tally_wait_ns(&row.tally);
+        if (row.key.leg == LEG_IN_PLACE)
+            burden.in_place_ns += tally_all_waits_ns(&row.tally) + row.tally.above_ns;
         profile_add(book->catalog->profile, TABLE_TRAFFIC, &row.key, &row.tally);
     }
     profile_add(book->catalog->profile, TABLE_PROCESSES, &book->catalog->process_key, &burden);

@@ -42,7 +42,7 @@ void book_add_life(struct book *book, const struct booked_life *life);
 /* Improves rows with what only the process's end shows. It sees them all before it changes any. */
 struct refiner {
     void (*see)(void *context, const struct code *code, const struct tally *tally);
-    void (*refine)(void *context, const struct code *code, struct tally *tally);
+    void (*refine)(void *context, const struct traffic_key *key, struct tally *tally);
     void *context;
 };
 

@@ -62,6 +62,11 @@ void device_memory_apply(struct device_memory *memory, struct stacks *stacks,
     }
 }
 
+uint64_t device_memory_in_use(const struct device_memory *memory, struct gpu_ordinal ordinal) {
+    const struct gpu_memory *const gpu = map_get(&memory->gpus, ordinal.number).pointer;
+    return gpu ? gpu->bytes : 0;
+}
+
 void device_memory_see_eviction(struct device_memory *memory, struct stacks *stacks,
                                 struct gpu_ordinal ordinal) {
     struct gpu_memory *const gpu = map_get(&memory->gpus, ordinal.number).pointer;

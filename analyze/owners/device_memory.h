@@ -15,6 +15,7 @@ struct device_memory {
 void device_memory_finish(struct device_memory *memory);
 void device_memory_apply(struct device_memory *memory, struct stacks *stacks,
                          const struct um_device_memory *record);
+uint64_t device_memory_in_use(const struct device_memory *memory, struct gpu_ordinal ordinal);
 void device_memory_see_eviction(struct device_memory *memory, struct stacks *stacks,
                                 struct gpu_ordinal ordinal);
 

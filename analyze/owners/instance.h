@@ -13,6 +13,7 @@ enum naming { NAMED_BY_NOTHING, NAMED_BY_SYMBOL, NAMED_BY_KOKKOS, NAMED_BY_NVTX 
 struct instance {
     uint64_t base, end;
     uint64_t born, died;
+    uint64_t passed_until;   /* of a root: the end of the last kernel that was passed it */
     struct instance *parent; /* of a piece, which holds a reference to it */
     void *pieces;            /* a tsearch tree */
     union {                  /* NULL until first use, since most allocations see no traffic */
@@ -25,7 +26,9 @@ struct instance {
     uint32_t name;
     uint32_t references;
     uint32_t last_step; /* of a root: the kernel that last fetched its pages */
-    uint8_t kind;       /* enum memory_kind */
+    uint32_t
+        kernel_blocks; /* of a root: the most managed memory that a kernel was passed with it */
+    uint8_t kind;      /* enum memory_kind */
     uint8_t naming;
     uint8_t source;   /* of a piece */
     uint8_t depth;    /* 0 unless it is a piece */
@@ -35,8 +38,11 @@ struct instance {
     uint8_t accesses; /* the ACCESSES of a pattern, in units of HOST_READS */
     bool has_view : 1;
     bool is_packed : 1;
-    bool has_slices : 1;
-    bool has_history : 1; /* the page table's entries for its addresses are its own */
+    bool has_placement : 1;
+    bool has_mapping : 1;    /* some of it has been mapped remotely */
+    bool is_used_pinned : 1; /* kernels were passed it, or a piece, in pinned memory */
+    bool is_crowded_out : 1; /* and on the host, while the GPU had no room to spare */
+    bool has_history : 1;    /* the page table's entries for its addresses are its own */
     bool has_migrated : 1;
     bool is_initialised : 1; /* it has migrated, or both sides have faulted on it */
     bool has_first_touch : 1;

@@ -42,7 +42,7 @@ static void add_entry(struct ending *ending, const struct keyed_tally *flow) {
                                code_of(accounts, name.origin), .tally = flow->tally};
     if (name.variant & FOR_HOST && host_code_at(accounts, entry.code.stack) == HOST_VIEW_HEADER)
         entry.circumstances |= BY_HEADERS;
-    accounts->book.hidden_ns += flow->tally.hidden_ns;
+    accounts->book.hidden_ns += name.what < FLOW_IN_PLACE ? flow->tally.hidden_ns : 0;
     accounts->book.host_wait_ns += name.what < MIGRATION_FLOWS ? flow->tally.host_wait_ns : 0;
     VECTOR_PUSH(&ending->life.entries, entry);
 }
@@ -80,7 +80,11 @@ static void add_calls(struct ending *ending, struct booked_row like, uint32_t al
     const pattern bits = pattern_of(&like.key);
     add_call(ending, &like, allocation, HAS_PREFETCH_TO_GPU, LEG_PREFETCH_TO_GPU_CALL);
     add_call(ending, &like, allocation, HAS_PREFETCH_TO_HOST, LEG_PREFETCH_TO_HOST_CALL);
-    add_call(ending, &like, allocation, bits & MAY_BE_UNUSED ? HAS_PREFER_GPU : HAS_READ_MOSTLY,
+    const pattern keeping = bits & HAS_PREFER_HOST ? HAS_PREFER_HOST : HAS_ACCESSED_BY_GPU;
+    add_call(ending, &like, allocation,
+             like.key.class == CLASS_IN_PLACE ? keeping
+             : bits & MAY_BE_UNUSED           ? HAS_PREFER_GPU
+                                              : HAS_READ_MOSTLY,
              LEG_ADVICE_CALL);
 }
 
@@ -160,20 +164,24 @@ static const struct census *census_of(const struct accounts *accounts,
 void book_life(struct accounts *accounts, const struct instance *root, const struct tallies *flows,
                struct booked_life *booked) {
     const struct catalog *const catalog = accounts->catalog;
-    struct ending ending = {accounts, root,
-                            .life = {.census = census_of(accounts, root),
-                                     .base = root->base,
-                                     .size = booked->size,
-                                     .accesses = root->accesses * HOST_READS,
-                                     .shares_block = root->shares_block,
-                                     .meets_gpu = booked->meets_gpu || is_host_kind(root->kind)},
-                            .around = {catalog->profile, &accounts->capacity,
-                                       root->has_prefetches
-                                           ? map_get(&accounts->prefetches, root->number).pointer
-                                           : NULL,
-                                       root->kind, catalog->process_values.page_size,
-                                       catalog->process_key.origin == UM_ORIGIN_COLLECTOR},
-                            .booked = booked};
+    struct ending ending = {
+        accounts, root,
+        .life = {.census = census_of(accounts, root),
+                 .base = root->base,
+                 .size = booked->size,
+                 .kernel_bytes = (uint64_t)root->kernel_blocks * DRIVER_BLOCK_SIZE,
+                 .accesses = root->accesses * HOST_READS,
+                 .shares_block = root->shares_block,
+                 .meets_gpu = booked->meets_gpu || is_host_kind(root->kind),
+                 .is_used_pinned = root->is_used_pinned,
+                 .is_crowded_out = root->is_crowded_out,
+                 .capacity = &accounts->capacity},
+        .around = {catalog->profile,
+                   root->has_prefetches ? map_get(&accounts->prefetches, root->number).pointer
+                                        : NULL,
+                   root->kind, catalog->process_values.page_size,
+                   catalog->process_key.origin == UM_ORIGIN_COLLECTOR},
+        .booked = booked};
     if (booked->size > DRIVER_BLOCK_SIZE)
         accounts->capacity.gpu_bytes = catalog_smallest_gpu(catalog);
     for (size_t i = 0; i < flows->all.count; i++)
@@ -182,7 +190,8 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
         classify(&ending.life);
     uint32_t classes = 0;
     EACH_ENTRY (entry, &ending.life) {
-        classes |= (uint32_t)(entry->leg < COSTLY_LEGS || entry->leg == LEG_THRASH_FLAG)
+        classes |= (uint32_t)(entry->leg < COSTLY_LEGS || entry->leg == LEG_THRASH_FLAG ||
+                              entry->leg == LEG_PASSED)
                    << entry->class;
     }
     for (classes &= ~(1U << CLASS_NONE); classes; classes &= classes - 1)

@@ -41,6 +41,8 @@ static void add_values(struct cell_values *values, uint32_t what, uint32_t cause
         value[METRIC_THROTTLE_NS] += tally->stall_ns;
     } else if (what == MEASURE_REMOTE_MAP) {
         value[METRIC_REMOTE_MAP_BYTES] += tally->bytes;
+    } else if (what == MEASURE_IN_PLACE) {
+        value[METRIC_IN_PLACE_NS] += tally->stall_ns;
     }
 }
 
@@ -91,13 +93,24 @@ static void hand_over(struct accounts *accounts, struct retirement *retirement,
         tally);
 }
 
+/* Memory that the check found elsewhere, with no move to explain it, was never on the host. */
+static bool are_guesses_disproved(const struct accounts *accounts, const struct instance *root) {
+    const struct placement *const samples =
+        root->has_placement ? map_get(&accounts->placements, root->number).pointer : NULL;
+    return samples && !root->has_migrated && !root->has_prefetches &&
+           samples->checked_on_host < samples->checked_bytes / 2;
+}
+
 /* Returns whether some record ties the instance to a GPU. */
 static bool retire_tallies(struct accounts *accounts, struct retirement *retirement,
                            struct instance *instance) {
     struct tallies *const tallies = accounts_take(accounts, instance);
     bool meets_gpu = false;
     for (size_t i = 0; i < tallies->all.count; i++) {
-        const struct tally_name name = tally_name_of(tallies->all.items[i].key);
+        struct tally_name name = tally_name_of(tallies->all.items[i].key);
+        if (name.variant & IS_GUESSED && are_guesses_disproved(accounts, root_of(instance)))
+            continue;
+        name.variant &= ~(uint32_t)IS_GUESSED;
         const struct tally *const tally = &tallies->all.items[i].tally;
         if (name.what < FLOW_COUNT)
             hand_over(accounts, retirement, name, tally);
@@ -130,10 +143,13 @@ static void forget(struct accounts *accounts, const struct instance *instance) {
         free(calls[i]);
     }
     free(take_from(&accounts->censuses, instance, instance->has_census));
-    struct map *const slices = take_from(&accounts->slices, instance, instance->has_slices);
-    if (slices)
-        map_finish_with(slices, free);
-    free(slices);
+    struct placement *const placement =
+        take_from(&accounts->placements, instance, instance->has_placement);
+    if (placement) {
+        accounts->capacity.excess_in_place -= placement->excess_bytes;
+        free(placement->slices.items);
+    }
+    free(placement);
 }
 
 static uint32_t add_row(struct accounts *accounts, const struct instance *whole,

@@ -42,6 +42,7 @@ enum page_mark {
     PAGE_WAS_STAGED = 1 << 18,
 
     PAGE_UNPLACED = 1 << 19, /* it may have moved unseen since its last move */
+    PAGE_MAPPED = 1 << 20,   /* some processor has mapped it remotely since then */
 };
 
 /* The grains from the end of the run before it up to `end`. */

@@ -38,7 +38,9 @@ void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t 
         if (!capacity->has_unseen_blocks)
             raise_to(&capacity->room.room_bytes, gpu->resident + (place != BLOCK_RESIDENT));
         raise_to(&capacity->room.evicted_bytes, gpu->evicted + 1);
-        capacity->last_eviction_step = step + 1;
+        capacity->last_crowded_step = step + 1;
+        if (capacity->first_eviction_step == 0)
+            capacity->first_eviction_step = step + 1;
     } else if (move->direction == TO_GPU && place == BLOCK_EVICTED) {
         /* What left for good is no excess: it is away, but not among those that have come back. */
         const uint64_t blocks = MIN(gpu->evicted - 1, gpu->refetched - block->refetched_before);
@@ -56,6 +58,20 @@ void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t 
         map_put_number(&capacity->kernels, kernel->key, seen);
 }
 
+/* On a coherent machine, evicted data that is needed again may never come back. */
+void capacity_see_use_in_place(struct capacity *capacity, uint64_t *before, uint64_t now,
+                               uint64_t step) {
+    capacity->excess_in_place += now - *before;
+    *before = now;
+    if (now == 0)
+        return;
+    capacity->last_crowded_step = step + 1;
+    raise_to(
+        &capacity->room.excess_bytes,
+        (MIN(capacity->excess_in_place, capacity->room.evicted_bytes) + DRIVER_BLOCK_SIZE / 2) /
+            DRIVER_BLOCK_SIZE);
+}
+
 pattern capacity_of_kernel(const struct capacity *capacity, const struct code *code) {
     const pattern seen = map_get(&capacity->kernels, kernel_key(code)).number;
     /* With no excess, nothing shows whether the kernel had used what it evicted for good. */
@@ -64,13 +80,42 @@ pattern capacity_of_kernel(const struct capacity *capacity, const struct code *c
                                 : (seen & MISFITS) | (is_unclear ? FIT_DOUBTFUL : 0);
 }
 
+/* A prefetch of one of a kernel's arrays can evict another, and tiles move all of them. That is
+ * safe only where they have room to spare, where little of them stays anyway, or where each launch
+ * fetches a part and evictions show no conflict. */
+static bool endangers_company(const struct capacity *capacity,
+                              const struct fit_evidence *evidence) {
+    const uint64_t room = capacity->room.room_bytes, passed = evidence->kernel_bytes;
+    if (!evidence->has_company || passed < room - room / 4)
+        return false;
+    if (capacity->room.excess_bytes == 0)
+        return passed > room && passed <= room + room / 4;
+    const bool little_stays = evidence->hardly_stays && !(evidence->of_kernels & FIT_CONTENDED) &&
+                              (evidence->bytes > passed / 2 || passed > room + room / 4);
+    return passed <= room ||
+           !(little_stays || (evidence->is_fetched_in_parts && !evidence->of_kernels));
+}
+
+/* What kernels were passed settles that their data fits. Where it exceeds the room they may still
+ * use only a part, so evictions must show how bad it is. */
+static pattern misfits_of_kernels(const struct capacity *capacity,
+                                  const struct fit_evidence *evidence) {
+    if (evidence->kernel_bytes == 0 || capacity->room.room_bytes == 0)
+        return evidence->of_kernels;
+    if (endangers_company(capacity, evidence))
+        return FIT_CONTENDED;
+    return evidence->kernel_bytes > capacity->room.room_bytes
+               ? (evidence->of_kernels & FIT_TOO_LARGE) | FIT_DOUBTFUL
+               : 0;
+}
+
 pattern capacity_fit(const struct capacity *capacity, const struct fit_evidence *evidence) {
     const uint64_t gpu_bytes = capacity->gpu_bytes ? capacity->gpu_bytes : UINT64_MAX;
     const uint64_t room = capacity->room.room_bytes;
     /* Evictions that ended early in these pages' use, as at start-up, say nothing about them. */
-    const bool is_full =
-        evidence->were_evicted || capacity->last_eviction_step > evidence->middle_step;
-    pattern misfits = is_full ? evidence->of_kernels : 0;
+    const bool is_full = evidence->were_evicted || (room > 0 && evidence->kernel_bytes > room) ||
+                         capacity->last_crowded_step > evidence->middle_step;
+    pattern misfits = is_full ? misfits_of_kernels(capacity, evidence) : 0;
     if (evidence->bytes > (is_full && room ? MIN(room, gpu_bytes) : gpu_bytes))
         misfits |= FIT_TOO_LARGE;
     if (evidence->were_evicted && room == 0)

@@ -9,10 +9,14 @@
 /* What one process's evictions have shown so far. Zeroed is nothing. */
 struct capacity {
     struct room_values room;
-    uint64_t gpu_bytes;          /* of its smallest GPU; 0 where unknown */
-    uint64_t last_eviction_step; /* the kernels begun by then, plus 1; 0 before any */
-    bool has_unseen_blocks;      /* may lie on a GPU, so its room cannot be counted */
-    struct map kernels;          /* by kernel_key: GPU_IS_FULL if it evicted, and its MISFITS */
+    uint64_t gpu_bytes; /* of its smallest GPU; 0 where unknown */
+    /* The kernels begun by then, plus 1; 0 before any. The second is of an eviction, or of a use of
+     * what was evicted. */
+    uint64_t first_eviction_step, last_crowded_step;
+    uint64_t excess_in_place; /* what is evicted now, of arrays that kernels were passed since */
+    uint64_t largest_passed_bytes; /* of any array, or of all device memory, which may be one */
+    bool has_unseen_blocks;        /* may lie on a GPU, so its room cannot be counted */
+    struct map kernels;            /* by kernel_key: GPU_IS_FULL if it evicted, and its MISFITS */
 };
 
 void capacity_finish(struct capacity *capacity);
@@ -34,12 +38,22 @@ struct fetching_kernel {
 void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t address,
                   const struct move *move, const struct fetching_kernel *kernel, uint64_t step);
 
+/* A kernel is passed an array of which `now` bytes are evicted and mapped. `before` is that array's
+ * figure at its last launch, and is updated. */
+void capacity_see_use_in_place(struct capacity *capacity, uint64_t *before, uint64_t now,
+                               uint64_t step);
+
 /* What is known of some pages and of the kernels that fetch them. */
 struct fit_evidence {
     uint64_t bytes;
-    pattern of_kernels; /* from capacity_of_kernel */
+    uint64_t kernel_bytes; /* the most that a kernel was passed with them; 0 where unknown */
+    pattern of_kernels;    /* from capacity_of_kernel */
     uint64_t middle_step;
     bool were_evicted;
+    /* Where kernel_bytes is known. */
+    bool has_company;  /* that takes in other arrays */
+    bool hardly_stays; /* nearly each launch fetches nearly all of it, and it can be cut up */
+    bool is_fetched_in_parts; /* most launches fetch a part */
 };
 
 pattern capacity_of_kernel(const struct capacity *capacity, const struct code *code);

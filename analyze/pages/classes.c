@@ -10,6 +10,9 @@
 /* The first faults of a sweep bring 64, 64, 128 and 256 KiB. */
 enum { HOST_ONLY_FAULTS_MIN = 4 };
 
+/* A buffer is at most one part in this many of the largest array. */
+enum { BUFFER_SHARE = 4 };
+
 #define FLOW(name) (UINT64_C(1) << FLOW_##name)
 
 static const struct {
@@ -46,6 +49,10 @@ static const struct {
     [FLOW_PAGE_MATE] = {CLASS_NONE, LEG_PAGE_MATE},
     [FLOW_POOL_MATE] = {CLASS_NONE, LEG_POOL_MATE},
     [FLOW_EVICTOR] = {CLASS_EVICTED, LEG_EVICTOR},
+    [FLOW_IN_PLACE] = {CLASS_IN_PLACE, LEG_IN_PLACE},
+    [FLOW_IN_PLACE_SPARSE] = {CLASS_IN_PLACE, LEG_IN_PLACE},
+    [FLOW_IN_PLACE_EVICTED] = {CLASS_IN_PLACE, LEG_IN_PLACE},
+    [FLOW_PASSED] = {CLASS_EVICTED, LEG_PASSED},
 };
 
 struct tally life_flow(const struct life *life, enum flow flow) {
@@ -189,16 +196,29 @@ static void settle_copies(struct life *life) {
     }
 }
 
-/* An eviction costs nothing more unless its pages come back. It still tells of the first use. */
+/* Whether kernels kept needing the array while the GPU was full. */
+static bool competes_for_room(const struct life *life, const struct tally *passes) {
+    return passes->count > 1 &&
+           passes->lateness + 1 >=
+               (life->capacity->first_eviction_step + life->capacity->last_crowded_step) / 2;
+}
+
+/* An eviction costs nothing more unless its pages are needed again. It still tells of the first
+ * use. */
 static void settle_evictions(struct life *life) {
+    EACH_ENTRY (entry, life) {
+        if (entry->leg == LEG_PASSED && !competes_for_room(life, &entry->tally))
+            entry->class = CLASS_NONE;
+    }
     if (life_leg(life, CLASS_EVICTED, LEG_TO_GPU).bytes +
-            life_leg(life, CLASS_EVICTED, LEG_PREFETCH).bytes >
+            life_leg(life, CLASS_EVICTED, LEG_PREFETCH).bytes +
+            life_flow(life, FLOW_IN_PLACE_EVICTED).count >
         0)
         return;
     const enum traffic_class first_use =
         has_class(life, CLASS_COLD) ? CLASS_COLD : CLASS_FIRST_TOUCH;
     EACH_ENTRY (entry, life) {
-        if (entry->class != CLASS_EVICTED)
+        if (entry->class != CLASS_EVICTED || entry->leg == LEG_PASSED)
             continue;
         entry->class = entry->leg == LEG_EVICTION ? first_use : CLASS_NONE;
         entry->leg = LEG_LASTING_EVICTION;
@@ -266,6 +286,23 @@ static void find_host_only(struct life *life) {
     }
 }
 
+bool does_host_take_turns(const struct life *life) {
+    return life_leg(life, CLASS_IN_PLACE, LEG_IN_PLACE).bytes / 2 <=
+           life_flow(life, FLOW_HOST_TURN).bytes;
+}
+
+/* Some memory belongs on the host: a buffer that the host and the kernels use in turn, which is
+ * small beside the program's arrays; and what kernels use for less time than a move would take. */
+static void settle_use_in_place(struct life *life) {
+    const struct tally use = life_leg(life, CLASS_IN_PLACE, LEG_IN_PLACE);
+    if (use.count == 0 || life_flow(life, FLOW_IN_PLACE_EVICTED).count > 0)
+        return;
+    const bool is_buffer = does_host_take_turns(life) &&
+                           use.peak <= life->capacity->largest_passed_bytes / BUFFER_SHARE;
+    if (is_buffer || use.bytes < use.peak)
+        rename_class(life, CLASS_IN_PLACE, CLASS_NONE);
+}
+
 void classify(struct life *life) {
     EACH_ENTRY (entry, life) {
         entry->class = first_classes[entry->flow].class;
@@ -295,4 +332,5 @@ void classify(struct life *life) {
         mark_for_headers(life, leaving[i]);
     find_churn(life);
     find_host_only(life);
+    settle_use_in_place(life);
 }

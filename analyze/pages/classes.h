@@ -2,6 +2,7 @@
 #ifndef UM_PAGES_CLASSES_H
 #define UM_PAGES_CLASSES_H
 
+#include "analyze/pages/capacity.h"
 #include "analyze/pages/census.h"
 #include "analyze/pages/flows.h"
 
@@ -20,9 +21,12 @@ struct life {
     VECTOR(struct flow_entry) entries;
     const struct census *census;
     uint64_t base, size;
+    uint64_t kernel_bytes; /* as in struct fit_evidence */
     pattern accesses;
-    bool shares_block; /* with another allocation */
-    bool meets_gpu;    /* some record or call ties it to one */
+    bool shares_block;                   /* with another allocation */
+    bool meets_gpu;                      /* some record or call ties it to one */
+    bool is_used_pinned, is_crowded_out; /* as in struct instance */
+    const struct capacity *capacity;
 };
 
 #define EACH_ENTRY(entry, life)                               \
@@ -31,6 +35,9 @@ struct life {
 
 /* Sets each entry's class and leg. An entry that has several classes is split. */
 void classify(struct life *life);
+
+/* Whether kernels read it in place no more often than a copy each way would for the host. */
+bool does_host_take_turns(const struct life *life);
 
 bool has_class(const struct life *life, enum traffic_class class);
 struct tally life_flow(const struct life *life, enum flow flow);

@@ -50,6 +50,12 @@ enum flow {
     FLOW_FETCHING_STEP, /* kernels that fetched it, and bytes; before any eviction, only returns */
     FLOW_OWN_FETCH,     /* faults, in each direction, on pages that it has to itself */
     FLOW_OWN_DEPARTURE,
+    /* Launches that were passed it on the host, with the tally of LEG_IN_PLACE. */
+    FLOW_IN_PLACE,
+    FLOW_IN_PLACE_SPARSE,
+    FLOW_IN_PLACE_EVICTED,
+    FLOW_HOST_TURN, /* those of them before which the host had time to use it; bytes: its size */
+    FLOW_PASSED,
     FLOW_COUNT,
 };
 

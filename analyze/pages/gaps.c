@@ -75,7 +75,7 @@ void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t ti
 void pages_forget_places(struct page_table *table) {
     enum {
         FORGOTTEN = UNMOVED_MARKS | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED |
-                    PAGE_PULLED_BACK | PAGE_INVALIDATED
+                    PAGE_PULLED_BACK | PAGE_INVALIDATED | PAGE_MAPPED
     };
     MAP_EACH (slot, &table->blocks) {
         struct block *const block = slot->value.pointer;

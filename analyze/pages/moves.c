@@ -6,7 +6,7 @@
 
 enum {
     WHEREABOUTS = PAGE_DEPARTED | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED | PAGE_PULLED_BACK |
-                  PAGE_INVALIDATED | PAGE_UNPLACED,
+                  PAGE_INVALIDATED | PAGE_UNPLACED | PAGE_MAPPED,
     BEFORE_FIRST_MOVE = PAGE_HOST_FAULTED | PAGE_HOST_MADE | PAGE_BESIDE_HOST_MADE,
     USED = PAGE_HAS_MOVED | PAGE_HOST_FAULTED,
 };
@@ -226,6 +226,12 @@ void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end)
         block->is_thrashing = true;
         block_change_marks(block, base, end_in_block(base, end), 0, PAGE_WAS_FLAGGED);
     }
+}
+
+void pages_map_remotely(struct page_table *table, uint64_t base, uint64_t end) {
+    for (; base < end && end - base <= TRACKED_RECORD_MAX; base = end_in_block(base, end))
+        block_change_marks(block_at(table, base, true), base, end_in_block(base, end), 0,
+                           PAGE_MAPPED);
 }
 
 void pages_invalidate_copies(struct page_table *table, uint64_t address) {

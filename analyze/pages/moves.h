@@ -14,6 +14,7 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
                 struct flows *flows);
 
 void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end);
+void pages_map_remotely(struct page_table *table, uint64_t base, uint64_t end);
 
 /* The host writes a page under ReadMostly. A fault stands for several pages of its block. */
 void pages_invalidate_copies(struct page_table *table, uint64_t address);

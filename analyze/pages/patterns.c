@@ -100,20 +100,46 @@ static bool was_evicted(const struct study *study) {
            (is_first_use(study->class) && study->life->census->sets[SET_EVICTED].count > 0);
 }
 
+static void weigh_launches(const struct life *life, struct fit_evidence *evidence) {
+    const uint64_t passes = life_flow(life, FLOW_PASSED).count;
+    const struct tally steps = life_flow(life, FLOW_FETCHING_STEP);
+    const uint64_t most = life->size - life->size / 4;
+    evidence->kernel_bytes = life->kernel_bytes;
+    evidence->has_company = life->kernel_bytes >= life->size + DRIVER_BLOCK_SIZE;
+    evidence->hardly_stays = life->size > DRIVER_BLOCK_SIZE && steps.bytes / MAX(passes, 1) >= most;
+    evidence->is_fetched_in_parts =
+        passes > 0 && passes <= 2 * steps.count && steps.bytes / steps.count < most;
+}
+
+/* A prefetch makes its blocks the last to be evicted, even where it moves nothing. One before each
+ * use can therefore push out parts that now stay, and pays only if most uses fault anyway. */
+static pattern pattern_on_full_gpu(const struct study *study) {
+    const struct life *const life = study->life;
+    const uint64_t passes = life_flow(life, FLOW_PASSED).count;
+    const struct tally steps = life_flow(life, FLOW_FETCHING_STEP);
+    if (is_first_use(study->class))
+        return pattern_if(passes > 0 && life_leg(life, CLASS_EVICTED, LEG_TO_GPU).bytes > 0,
+                          IS_REFETCHED);
+    return pattern_if(was_evicted(study) && steps.count > 0 && passes > 2 * steps.count &&
+                          steps.bytes / steps.count < life->size - life->size / 4,
+                      MOSTLY_STAYS);
+}
+
 static pattern fit_of(const struct study *study) {
     struct fit_evidence evidence = {study->class == CLASS_WASTED ? study->life->size
                                                                  : study->extent.bytes,
                                     .were_evicted = was_evicted(study)};
+    weigh_launches(study->life, &evidence);
     struct tally all = {0};
     EACH_ENTRY (entry, study->life) {
         if (entry->class != study->class || entry->leg >= COSTLY_LEGS)
             continue;
         tally_add(&all, &entry->tally);
         if (entry->leg == LEG_TO_GPU || entry->flow == FLOW_FIRST_TOUCH)
-            evidence.of_kernels |= capacity_of_kernel(study->around->capacity, &entry->code);
+            evidence.of_kernels |= capacity_of_kernel(study->life->capacity, &entry->code);
     }
     evidence.middle_step = (first_step_of(&all) + all.lateness) / 2;
-    return capacity_fit(study->around->capacity, &evidence);
+    return capacity_fit(study->life->capacity, &evidence) | pattern_on_full_gpu(study);
 }
 
 /* A prefetch of all of it to each GPU in turn would drag it between them. */
@@ -125,6 +151,15 @@ static bool is_on_several_gpus(const struct life *life) {
         device = entry->code.device ? entry->code.device : device;
     }
     return false;
+}
+
+/* Launches still fetch new parts after the host has begun to take others back. */
+static bool arrives_in_slices(const struct study *study) {
+    const struct tally arrivals = life_flow(study->life, FLOW_ARRIVAL);
+    const struct tally departures = life_flow(study->life, FLOW_EARLY_DEPARTURE);
+    return study->class == CLASS_COLD && departures.count > 0 &&
+           first_step_of(&departures) + 1 < arrivals.lateness &&
+           first_step_of(&arrivals) + 1 < arrivals.lateness;
 }
 
 /* One prefetch serves all steps if the data then stays on the GPU, or is one block at most. An
@@ -215,6 +250,21 @@ static pattern own_pattern(const struct study *study) {
     }
 }
 
+static pattern in_place_pattern(const struct study *study) {
+    const struct life *const life = study->life;
+    const struct tally use = life_leg(life, CLASS_IN_PLACE, LEG_IN_PLACE);
+    const bool is_evicted = life_flow(life, FLOW_IN_PLACE_EVICTED).count > use.count / 2;
+    const uint64_t gpu_bytes = life->capacity->gpu_bytes;
+    return (usual_circumstances(study) & HAS_ADVICE) | pattern_if(is_evicted, BY_EVICTION) |
+           pattern_if(life->is_used_pinned, IS_PINNED_MEMORY) |
+           pattern_if(life_flow(life, FLOW_IN_PLACE_SPARSE).count > use.count / 2, IS_SPARSE) |
+           pattern_if(use.bytes / 2 > use.peak, REPEATS) |
+           pattern_if(does_host_take_turns(life), HOST_TAKES_TURNS) |
+           pattern_if(life->is_crowded_out, GPU_IS_FULL) |
+           pattern_if(gpu_bytes > 0 && use.peak > gpu_bytes, FIT_TOO_LARGE) |
+           pattern_if(is_on_several_gpus(life), ON_SEVERAL_GPUS);
+}
+
 pattern pattern_of_class(const struct life *life, enum traffic_class class,
                          const struct surroundings *surroundings) {
     const pattern memory = pattern_if(surroundings->kind == KIND_SYSTEM, IS_SYSTEM_MEMORY);
@@ -224,9 +274,14 @@ pattern pattern_of_class(const struct life *life, enum traffic_class class,
     const struct marked_ranges *const pages = set < SET_COUNT ? &life->census->sets[set] : NULL;
     const struct study study = {life, class, surroundings, pages,
                                 extent_of(pages, life->size, surroundings->kind)};
+    if (class == CLASS_IN_PLACE)
+        return (life->is_used_pinned ? 0 : memory) | in_place_pattern(&study);
     return memory | life->accesses | usual_circumstances(&study) | prefetches_made(&study) |
            fit_of(&study) | own_pattern(&study) | pattern_if(study.extent.is_part, IS_PART) |
            pattern_if(study.extent.is_scattered, IS_SCATTERED) |
-           pattern_if(varies_by_step(&study), VARIES_BY_STEP) |
+           pattern_if((is_first_use(class) || class == CLASS_EVICTED) &&
+                          life->size < COLD_BYTES_MIN / 2,
+                      IS_TINY) |
+           pattern_if(varies_by_step(&study) || arrives_in_slices(&study), VARIES_BY_STEP) |
            pattern_if(is_on_several_gpus(life), ON_SEVERAL_GPUS);
 }

@@ -3,13 +3,11 @@
 #define UM_PAGES_PATTERNS_H
 
 #include "analyze/pages/advised.h"
-#include "analyze/pages/capacity.h"
 #include "analyze/pages/classes.h"
 
 /* What a life's patterns depend on besides its own flows. */
 struct surroundings {
     const struct profile *profile;
-    const struct capacity *capacity;
     const struct advised *prefetches; /* NULL where no call covered it */
     enum memory_kind kind;
     uint64_t page_size;

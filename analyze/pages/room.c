@@ -1,15 +1,37 @@
 #include "analyze/pages/room.h"
 
-/* What is left on the host crosses the link at each use, and a kernel without faults may be one.
- * That pays where the whole room now crosses it twice in each round. */
-static bool is_cheap_to_keep(const struct room *room, const struct refetching *refetching) {
+/* A refetch crosses the link twice, and its faults take about as long again as one crossing. */
+enum { CROSSINGS_IN_REFETCH = 3 };
+
+/* Without its launches, any kernel that ran without faults may be one that uses what is kept. And
+ * where kernels evict what they need, each of them may well use all of it. */
+static bool seems_little_used(const struct room *room, const struct refetching *refetching) {
     const uint64_t uses = MAX(refetching->kernels / MAX(refetching->faulting_kernels, 1), 1);
+    return room->kept_bytes <=
+               2 * room->peaks.room_bytes / (refetching->faulting_kernels ? uses : 1) &&
+           (!refetching->is_contended || room->kept_bytes / CROSSINGS_IN_REFETCH <=
+                                             refetching->bytes / MAX(refetching->kernels, 1));
+}
+
+/* What is left on the host crosses the link at each use. One launch can use it many times, so a
+ * large excess is risked only where kernels already read as much in place. */
+static bool is_cheap_to_keep(const struct room *room, const struct refetching *refetching) {
     const uint64_t room_bytes = room->peaks.room_bytes;
-    /* Where kernels evict what they need, each of them may well use all that is left. */
+    const bool crosses_less =
+        room->knows_passes &&
+        refetching->kept_crossing_bytes <
+            refetching->in_place_bytes + CROSSINGS_IN_REFETCH * refetching->bytes;
+    if (room->is_excess_used_in_place)
+        return crosses_less;
     return refetching->bytes >= room_bytes && room->peaks.excess_bytes <= room_bytes / 4 &&
-           room->kept_bytes <= 2 * room_bytes / (refetching->faulting_kernels ? uses : 1) &&
-           (!refetching->is_contended ||
-            room->kept_bytes / 3 <= refetching->bytes / MAX(refetching->kernels, 1));
+           (room->knows_passes && !refetching->is_used_in_parts
+                ? crosses_less
+                : seems_little_used(room, refetching));
+}
+
+uint64_t room_bytes_to_keep(const struct room *room) {
+    const uint64_t excess = room->peaks.excess_bytes;
+    return excess ? excess + MAX(excess / 8 / DRIVER_BLOCK_SIZE, 1) * DRIVER_BLOCK_SIZE : 0;
 }
 
 void room_weigh(struct room *room, const struct refetching *refetching) {
@@ -18,10 +40,11 @@ void room_weigh(struct room *room, const struct refetching *refetching) {
     if (room->gpu_bytes > 0)
         peaks->room_bytes = MIN(peaks->room_bytes, room->gpu_bytes);
     room->has_unseen_reuse = refetching->kernels > refetching->faulting_kernels;
+    room->is_excess_used_in_place = refetching->in_place_bytes > 0;
     const uint64_t excess = peaks->excess_bytes;
     if (excess == 0)
         return;
-    room->kept_bytes = excess + MAX(excess / 8 / DRIVER_BLOCK_SIZE, 1) * DRIVER_BLOCK_SIZE;
+    room->knows_passes = refetching->kept_crossing_bytes > 0;
     room->is_cheap_to_keep = is_cheap_to_keep(room, refetching);
     room->device_bytes_to_free = MIN(excess, peaks->device_site_bytes);
     room->is_device_memory_to_blame =
@@ -33,7 +56,9 @@ void room_weigh(struct room *room, const struct refetching *refetching) {
  * would only evict something else. */
 bool would_prefetch_harm(const struct room *room, pattern fit, bool is_coherent) {
     const bool reads_in_place = is_coherent && fit & GPU_IS_FULL && room->has_unseen_reuse;
-    return fit & FIT_CONTENDED || (fit & MISFITS && reads_in_place);
+    return fit & (FIT_CONTENDED | MOSTLY_STAYS) || (fit & MISFITS && fit & IS_REFETCHED) ||
+           (fit & GPU_IS_FULL && room->is_excess_used_in_place) ||
+           (fit & MISFITS && reads_in_place);
 }
 
 pattern room_fit(const struct room *room, uint64_t bytes) {

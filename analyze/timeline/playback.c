@@ -55,7 +55,7 @@ static bool is_wanted(struct playback *playback, struct observation *seen) {
     playback->is_selected = true;
     if (seen->kind == SEEN_UNOWNED_COPY && !playback->gives_unowned_copies)
         return false;
-    if (is_traffic(seen->kind) || seen->kind == SEEN_RESIDENCY) {
+    if (is_traffic(seen->kind) || seen->kind == SEEN_RESIDENCY || seen->kind == SEEN_IN_PLACE) {
         if (seen->instance < playback->lifetimes.count)
             seen->cell.allocation = playback->lifetimes.items[seen->instance].allocation;
         playback->is_selected =

@@ -166,10 +166,40 @@ static void add_throttling(struct evidence *evidence, const struct subject *subj
     buffer_printf(&evidence->remarks, "%s.", in_all(subject));
 }
 
+/* Of the array and the kernel that stand to lose most, as the times of several would overlap. */
+static void add_use_in_place(struct evidence *evidence, const struct subject *subject) {
+    const struct narrator *const narrator = subject->narrator;
+    const struct finding *worst = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < subject->members.count; i++) {
+        const struct tally use =
+            traffic_sum(narrator->profile, &subject->members.items[i]->rows, LEG(IN_PLACE));
+        worst = use.bytes > most ? subject->members.items[i] : worst;
+        most = MAX(most, use.bytes);
+    }
+    if (!worst)
+        return;
+    const struct spots spots = spots_of(narrator->profile, &worst->rows, LEG(IN_PLACE), false);
+    const struct tally *const use = &spots.all.items[0].tally;
+    struct buffer *const text = add_clue(evidence, "GPU", "The array");
+    add_array_name(narrator, text, worst->allocation);
+    buffer_printf(text, " was %.0f%% on the host during %s%s",
+                  percent_of(use->copy_ns, use->stall_ns),
+                  duration_text(use->stall_ns / MAX(narrator->run->active_processes, 1)).text,
+                  per_process(narrator->run));
+    add_place(narrator, text, &spots.all.items[0].code);
+    buffer_add(text, ", which was passed it");
+    if (spots.all.count > 1)
+        buffer_printf(text, ", and in %s more", grouped_text(spots.all.count - 1).text);
+    add_sentence(&evidence->remarks, "A kernel may not touch all that it is passed.");
+    free(spots.all.items);
+}
+
 static void add_evictions(struct evidence *evidence, const struct subject *subject) {
     add_code_clue(evidence, subject, "GPU", "The GPU",
                   subject_has(subject, BY_COUNTERS) ? "has access counters fetch" : "fetches",
                   LEG(TO_GPU) | LEG(PREFETCH));
+    add_use_in_place(evidence, subject);
     if (subject_sum(subject, LEG(EVICTOR)).count == 0)
         return;
     struct buffer *const text =
@@ -206,7 +236,7 @@ static void add_unused(struct evidence *evidence, const struct subject *subject)
     add_sentence(&evidence->remarks, "A kernel's use after a prefetch leaves no record.");
 }
 
-static void add_remote(struct evidence *evidence, const struct subject *subject) {
+static void add_samples(struct evidence *evidence, const struct subject *subject) {
     struct allocation_values values;
     profile_values(subject->narrator->profile, TABLE_ALLOCATIONS, subject->arrays.items[0],
                    &values);
@@ -275,7 +305,10 @@ static void add_causes(struct evidence *evidence, const struct subject *subject)
         add_misfit(evidence, subject);
         break;
     case TROUBLE_REMOTE:
-        add_remote(evidence, subject);
+        if (subject_sum(subject, LEG(IN_PLACE)).count > 0)
+            add_use_in_place(evidence, subject);
+        else
+            add_samples(evidence, subject);
         break;
     default:
         add_host_and_gpu(evidence, subject);

@@ -112,6 +112,30 @@ static void add_demand(const struct subject *subject, struct buffer *out, bool s
                   subject->claim->plan.count > 0 ? ", which a prefetch would do faster" : "");
 }
 
+static void add_remote(const struct subject *subject, struct buffer *out) {
+    if (subject_sum(subject, LEG(IN_PLACE)).count == 0)
+        add_predicate(subject, out, "stayed in host memory while kernels ran",
+                      "stayed in host memory while kernels ran");
+    else if (subject_has(subject, IS_PINNED_MEMORY))
+        add_predicate(subject, out,
+                      "is pinned on the host, and kernels are passed it again and again",
+                      "are pinned on the host, and kernels are passed them again and again");
+    else
+        add_predicate(subject, out, "stays on the host while kernels are passed it",
+                      "stay on the host while kernels are passed them");
+}
+
+static bool is_fetched_again(const struct subject *subject) {
+    for (size_t i = 0; i < subject->members.count; i++) {
+        const struct finding *const member = subject->members.items[i];
+        if (member->claim.situation.trouble == TROUBLE_EVICTION &&
+            traffic_sum(subject->narrator->profile, &member->rows, LEG(TO_GPU) | LEG(PREFETCH))
+                    .count > 0)
+            return true;
+    }
+    return false;
+}
+
 void add_headline(const struct subject *subject, struct buffer *out) {
     static const char *const predicates[TROUBLE_COUNT][2] = {
         [TROUBLE_SHARED_GPU] = {"is evicted from a GPU that several ranks share",
@@ -128,8 +152,6 @@ void add_headline(const struct subject *subject, struct buffer *out) {
                               "are evicted from the GPU and fetched again"},
         [TROUBLE_FIRST_TOUCH] = {"is first touched on the GPU, so faults must create its pages",
                                  "are first touched on the GPU, so faults must create their pages"},
-        [TROUBLE_REMOTE] = {"stayed in host memory while kernels ran",
-                            "stayed in host memory while kernels ran"},
     };
     const enum trouble trouble = subject->claim->situation.trouble;
     const bool shows_sums = subject->narrator->run->active_processes <= 1;
@@ -140,6 +162,11 @@ void add_headline(const struct subject *subject, struct buffer *out) {
                 subject_sum(subject, LEG(TO_HOST)).count > 0 &&
                 subject_sum(subject, MOVING).peak >= TRIPS_MIN)) {
         add_bouncing(subject, out);
+    } else if (trouble == TROUBLE_REMOTE) {
+        add_remote(subject, out);
+    } else if (trouble == TROUBLE_EVICTION && !is_fetched_again(subject)) {
+        add_predicate(subject, out, "is part of more data than fits the GPU",
+                      "do not fit the GPU together");
     } else if (predicates[trouble][0]) {
         add_predicate(subject, out, predicates[trouble][0], predicates[trouble][1]);
     } else if (trouble == TROUBLE_FALSE_SHARING) {

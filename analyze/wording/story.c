@@ -134,7 +134,10 @@ static struct plan first_two_of(struct plan plan) {
 
 static void advise(const struct subject *subject, struct advice_text *advice) {
     const struct narrator *const narrator = subject->narrator;
-    struct buffer to_gpu = {0}, to_host = {0}, advised = {0}, device_site = {0}, pool = {0};
+    struct buffer to_gpu = {0}, to_host = {0}, advised = {0}, device_site = {0}, array = {0},
+                  pool = {0};
+    if (subject->arrays.count > 0)
+        add_array_name(subject->narrator, &array, subject->arrays.items[0]);
     add_main_place(subject, &to_gpu, LEG(PREFETCH_TO_GPU_CALL));
     add_main_place(subject, &to_host, LEG(PREFETCH_TO_HOST_CALL));
     add_main_place(subject, &advised, LEG(ADVICE_CALL));
@@ -143,16 +146,16 @@ static void advise(const struct subject *subject, struct advice_text *advice) {
     if (subject->members.items[0]->pool)
         add_partner_name(narrator, &pool, subject->members.items[0]->pool);
     struct topic topic = topic_of(subject);
-    topic.places =
-        (struct places){buffer_string(&to_gpu), buffer_string(&to_host), buffer_string(&advised),
-                        buffer_string(&device_site), buffer_string(&pool)};
+    topic.places = (struct places){buffer_string(&to_gpu),  buffer_string(&to_host),
+                                   buffer_string(&advised), buffer_string(&device_site),
+                                   buffer_string(&array),   buffer_string(&pool)};
     const struct plan plan = topic.is_plural && narrator->name_width > 0
                                  ? first_two_of(subject->claim->plan)
                                  : subject->claim->plan;
     advice_text_init(advice, &plan, &topic);
     add_own_parts(subject, advice);
     name_the_code(subject, advice);
-    struct buffer *const texts[] = {&to_gpu, &to_host, &advised, &device_site, &pool};
+    struct buffer *const texts[] = {&to_gpu, &to_host, &advised, &device_site, &array, &pool};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buffer_finish(texts[i]);
 }

@@ -10,7 +10,8 @@
 /* Phrases such as " in main (app.c:9)"; may be empty, never NULL. */
 struct places {
     const char *prefetch_to_gpu, *prefetch_to_host, *advice, *device_site;
-    const char *pool; /* the name of the pool that these many pieces lie in */
+    const char *array; /* the name of the first */
+    const char *pool;  /* the name of the pool that these many pieces lie in */
 };
 
 struct topic {

@@ -63,7 +63,7 @@ static const char *moment_of(bool is_to_gpu, const struct topic *topic) {
                : when->is_known             ? "just before that launch"
                                             : "once, before that launch or the loop that it is in";
     return !is_to_gpu                    ? "just before the host's code"
-           : trouble == TROUBLE_REMOTE   ? "just before the first of them"
+           : trouble == TROUBLE_REMOTE   ? "once, before the first of those kernels"
            : trouble == TROUBLE_EVICTION ? "just before each use"
                                          : "just before the kernel";
 }
@@ -117,10 +117,11 @@ static void add_keep_on_host(struct buffer *out, const struct step *step,
                              const struct topic *topic) {
     if (topic->situation.trouble == TROUBLE_EVICTION) {
         const uint64_t others = topic->situation.platform->room.kept_bytes - step->bytes;
-        buffer_printf(out, "leave %s%s of it", bytes_text(step->bytes).text,
-                      topic_has(topic, HAS_PREFER_HOST) ? " more" : "");
+        buffer_printf(out, "leave %s%s of %s", bytes_text(step->bytes).text,
+                      topic_has(topic, HAS_PREFER_HOST) ? " more" : "",
+                      topic->is_plural ? topic->places.array : "it");
         if (others > 0)
-            buffer_printf(out, ", and %s of the other evicted arrays,", bytes_text(others).text);
+            buffer_printf(out, ", and %s of other arrays,", bytes_text(others).text);
     } else {
         buffer_add(out, "keep ");
         add_subject(out, step, topic);
@@ -131,9 +132,11 @@ static void add_keep_on_host(struct buffer *out, const struct step *step,
 
 static void add_keep_on_gpu(struct buffer *out, const struct step *step,
                             const struct topic *topic) {
-    buffer_add(out, "keep ");
+    buffer_add(out, topic->situation.trouble == TROUBLE_DEMAND ? "put " : "keep ");
     add_subject(out, step, topic);
-    if (topic->situation.trouble == TROUBLE_GPU_BOUNCE)
+    if (topic->situation.trouble == TROUBLE_DEMAND)
+        buffer_printf(out, " on the GPU before the host fills %s", it(topic));
+    else if (topic->situation.trouble == TROUBLE_GPU_BOUNCE)
         buffer_printf(out, " on one GPU and map %s on the other", it(topic));
     else
         buffer_printf(out, " on the GPU and let the host use %s there", it(topic));
@@ -171,7 +174,10 @@ static void add_hoist(struct buffer *out, const struct topic *topic) {
 }
 
 static void add_pool(struct buffer *out, const struct topic *topic) {
-    if (topic->is_pooled)
+    if (is_cold(topic->situation.trouble))
+        buffer_add(out,
+                   "take such small arrays from one allocation, and prefetch that with one call");
+    else if (topic->is_pooled)
         buffer_add(out, "make its pool keep freed memory (cudaMemPoolAttrReleaseThreshold)");
     else
         buffer_printf(out, "take %s from a pool that keeps freed blocks, %s", it(topic),
@@ -204,13 +210,22 @@ void add_remedy_words(struct buffer *out, const struct step *step, const struct 
     case REMEDY_KEEP_ON_GPU:
         add_keep_on_gpu(out, step, topic);
         break;
+    case REMEDY_BIND_TO_GPU:
+        buffer_printf(out,
+                      "first touch %s in a kernel, or bind %s to the GPU's NUMA node right after "
+                      "allocating (mbind)",
+                      it(topic), it(topic));
+        break;
     case REMEDY_READ_MOSTLY:
         buffer_add(out, "let each processor keep a copy of ");
         add_subject(out, step, topic);
         buffer_add(out, " (cudaMemAdviseSetReadMostly, once it is filled)");
         break;
     case REMEDY_REMOVE_ADVICE:
-        if (topic_has(topic, IS_MISPLACED))
+        if (topic->situation.trouble == TROUBLE_REMOTE)
+            buffer_printf(out, "remove the advice that keeps %s on the host%s", it(topic),
+                          places->advice);
+        else if (topic_has(topic, IS_MISPLACED))
             buffer_printf(out, "remove the advice that prefers the GPU%s", places->advice);
         else
             buffer_printf(
@@ -268,14 +283,20 @@ void add_remedy_caveat(struct buffer *out, const struct step *step, const struct
         buffer_add(out, " Prefetch to the GPU only at the first use, as it is full.");
     else if (step->remedy == REMEDY_KEEP_ON_HOST && topic->situation.trouble == TROUBLE_EVICTION &&
              !has_condition(step))
-        buffer_add(
-            out, " Kernels then read that part over the link, so choose one that they use little.");
+        buffer_add(out, topic->situation.platform->room.knows_passes
+                            ? " Kernels are passed it least, and will read it over the link."
+                            : " Kernels then read that part over the link, so choose one that they "
+                              "use little.");
     else if (step->remedy == REMEDY_MOVE_STEP && topic->has_other_ranks)
         buffer_add(out, " If it packs or unpacks messages, do that in kernels, so that the host "
                         "touches only a pinned buffer.");
+    else if (step->remedy == REMEDY_USE_DEVICE && topic->situation.trouble == TROUBLE_REMOTE)
+        buffer_add(
+            out, " Give the part that the host needs, such as a halo, a pinned buffer of its own.");
     else if (step->remedy == REMEDY_READ_MOSTLY)
         buffer_add(out, " That makes writes far slower.");
-    else if (step->remedy == REMEDY_POOL && !topic->is_pooled && topic->kind != KIND_SYSTEM)
+    else if (step->remedy == REMEDY_POOL && topic->situation.trouble == TROUBLE_CHURN &&
+             !topic->is_pooled && topic->kind != KIND_SYSTEM)
         buffer_add(out, " Take care: freeing waits for running kernels, but a pool does not.");
     else if (step->remedy == REMEDY_HOIST && topic->situation.is_view)
         buffer_add(out, " A new View is zeroed, so do that where the code counts on it.");
@@ -293,6 +314,15 @@ void add_words_for_none(struct buffer *out, const struct topic *topic) {
     else if (topic_has(topic, IS_SCATTERED | IS_SCATTERED_ON_HOST))
         buffer_add(out, "store together the data that is used together. Its pages are so scattered "
                         "that a prefetch would cost more than the faults.");
+    else if (topic_has(topic, IS_REFETCHED) && topic_has(topic, MISFITS))
+        buffer_add(out, "the remedy for its evictions, which covers its first use too.");
+    else if (topic->situation.platform->room.is_excess_used_in_place &&
+             topic->situation.platform->room.is_cheap_to_keep)
+        buffer_add(out, "the remedy for the full GPU. Until then a prefetch would evict data that "
+                        "kernels need.");
+    else if (topic->situation.platform->room.is_excess_used_in_place)
+        buffer_add(out, "give the GPU less data at a time. Kernels read what it evicts over the "
+                        "link, and a prefetch would only evict something else.");
     else if (would_prefetch_harm(&topic->situation.platform->room, topic->situation.pattern,
                                  topic->situation.platform->is_coherent))
         buffer_add(out, "give its kernels less data at a time. The GPU is full, so a prefetch "
@@ -325,6 +355,9 @@ void add_condition(struct buffer *out, const struct step *step) {
         [IF_SAME_SMALL_ARRAY] = "if both sides use the same small array",
         [IF_SIDES_USE_OTHERS] = "if the host and the GPU use different ones",
         [IF_USED_AGAIN] = "if kernels use it more than once",
+        [IF_KERNELS_USE_IT_MOST] = "if those kernels use much more of it than the host does",
+        [IF_USED_FOR_LONG] = "if the run is long enough to pay for moving each page",
+        [IF_THERE_IS_ROOM] = "if the GPU has room for it",
         [IF_ALLOCATED_APART] = "if you can tell it from the arrays of that line that kernels use",
         [IF_ALL_OF_IT_MOVES] = "if all of it moves, which the lost records leave open",
     };

@@ -33,8 +33,9 @@ enum um_feature {
     UM_FEATURE_FAULT_STACKS = 1 << 5,
     UM_FEATURE_SYSTEM_MEMORY = 1 << 6,
     UM_FEATURE_RESIDENCY = 1 << 7,
-    UM_FEATURE_SCANS = 1 << 10,  /* which arrays kernels are passed */
-    UM_FEATURE_PINNED = 1 << 11, /* pinned allocations */
+    UM_FEATURE_SCANS = 1 << 10,           /* which arrays kernels are passed */
+    UM_FEATURE_PINNED = 1 << 11,          /* pinned allocations */
+    UM_FEATURE_UNHOOKED_MALLOC = 1 << 12, /* of system memory, only named pieces were tracked */
 };
 
 /* CUPTI's migration causes and access types. */

@@ -92,8 +92,9 @@ class Player {
             array.data = static_cast<char *>(std::malloc(array.bytes));
         } else {
             check(cudaMallocManaged(&array.data, array.bytes));
-            name_array(array.data, name.c_str());
         }
+        if (array.kind != "device")
+            name_array(array.data, name.c_str());
         arrays[name] = array;
     }
 

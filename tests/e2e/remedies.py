@@ -47,21 +47,24 @@ class Patch:
 
     def _gets_prefetch(self, step):
         """A finding about first use names its kernel, and may say to prefetch only once."""
+        if self.finding["id"] == "remote-resident":
+            return self._is(step, "kernel") and self.is_fresh
         if not self._is(step, "kernel") or self.finding["id"] not in FIRST_USE:
             return self._is(step, "kernel")
         if f" in {step.name} (" not in self.finding["evidence"]:
             return False
         is_again = {*self._own(step)} <= self.prefetched
         self.prefetched |= {*self._own(step)}
-        return not (is_again and "only at the first use" in self.finding["advice"])
+        return not (
+            is_again and re.search("at the first use|that first uses it", self.finding["advice"])
+        )
 
     def prefetch_to_gpu(self, step):
         if not self._gets_prefetch(step):
             return [step]
-        return [
-            *(call("prefetch", part, self.device) for part in self._printed("Prefetch.*Device")),
-            step,
-        ]
+        is_changed = re.search("existing prefetch to the GPU", self.finding["advice"])
+        parts = self._own(step) if is_changed else self._printed("Prefetch.*Device")
+        return [*(call("prefetch", part, self.device) for part in parts), step]
 
     def prefetch_to_host(self, step):
         """Before the host's code that uses most of it, which the finding names."""
@@ -140,6 +143,9 @@ class Patch:
 
     def use_pinned(self, step):
         return self._use(step, "pinned")
+
+    def use_device(self, step):
+        return self._use(step, "device")
 
     def use_host(self, step):
         return self._use(step, "host")

@@ -9,8 +9,11 @@ from programs import BLOCK, HOST, Program, Step, remedy_ids
 from remedies import apply
 
 SEEDS = range(*map(int, os.environ.get("ADVICE_SEEDS", "40").split(":")))
+BATCH = 40
 # Each of these showed a way to do harm.
 LESSONS = (111, 119, 128, 178, 216, 380, 512, 708, 1177, 1519, 1589, 1672, 1814, 2314)
+LESSONS += (3457, 3582, 3711, 3729, 3736, 5321, 5560, 6995, 7286, 7653, 8988, 9342)
+LESSONS += (10060, 10709, 12185)
 CALLS = {
     *("prefetch-to-gpu", "prefetch-to-host", "prefetch-in-tiles", "move-prefetch"),
     *("remove-prefetch", "keep-on-host", "keep-on-gpu", "read-mostly", "remove-advice"),
@@ -92,7 +95,7 @@ def generated(seed):
 def paced(steps):
     """These programs compute nothing, so without pauses any gain would make other pages thrash."""
     for step in steps:
-        yield from (Step("pause"), step, Step("pause")) if step.verb == "host" else (step,)
+        yield from (Step("pause"), step, Step("pause")) if step.verb in ("host", "gpu") else (step,)
 
 
 def first_calls(finding):
@@ -107,20 +110,34 @@ def first_calls(finding):
     return ids[: 1 + is_pair]
 
 
-@pytest.mark.parametrize("seed", sorted({*SEEDS, *LESSONS}))
-def test_no_first_remedy_makes_a_program_slower(seed):
+def follow_advice(seed):
+    """For each finding whose first remedy is a call: the time after it, as a share of before."""
     program = generated(seed)
     before = program.run()
+    shares = {}
     for finding in before.findings:
         if first_calls(finding):
             checksum, modelled_ns = apply(program, finding, *first_calls(finding)).modelled()
             assert checksum == before.checksum
-            assert modelled_ns <= 1.05 * before.modelled_ns, (
-                finding["id"],
-                finding["allocation"],
-                remedy_ids(finding),
-                modelled_ns / before.modelled_ns,
-            )
+            key = (seed, finding["id"], finding["allocation"], *remedy_ids(finding))
+            shares[key] = modelled_ns / before.modelled_ns
+    return shares
+
+
+def harm_in(outcomes):
+    return {key: share for shares in outcomes for key, share in shares.items() if share > 1.05}
+
+
+@pytest.mark.parametrize("start", SEEDS[::BATCH])
+def test_most_programs_gain_and_no_first_remedy_makes_one_slower(start):
+    outcomes = [follow_advice(seed) for seed in range(start, start + BATCH)]
+    assert harm_in(outcomes) == {}
+    assert sum(min(shares.values(), default=1) < 0.95 for shares in outcomes) > BATCH / 2
+
+
+@pytest.mark.parametrize("seed", LESSONS)
+def test_a_known_way_to_do_harm_is_avoided(seed):
+    assert harm_in([follow_advice(seed)]) == {}
 
 
 def healthy(seed):

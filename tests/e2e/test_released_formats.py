@@ -13,7 +13,7 @@ from logs import KIB, MIB
 from small_runs import note_of
 from views import KERNEL_TIMES, REGION_TIMES, flat
 
-TIMES = (*KERNEL_TIMES, *REGION_TIMES)
+TIMES = (*KERNEL_TIMES, *REGION_TIMES, "in_place_ns")
 FIXTURES = ROOT / "tests/fixtures"
 
 

@@ -121,6 +121,7 @@ def test_the_printed_line_gives_each_rank_its_own_gpu():
 
 def test_every_remedy_is_applied_by_a_test_here():
     ids = set(re.findall(r'R\(\w+, "([\w-]+)"', (ROOT / "analyze/advice/plan.h").read_text()))
+    ids.remove("bind-to-gpu")  # the simulator has no NUMA policy; test_in_place.py has its samples
     assert {remedy for *_, remedies in FIRST + LATER for remedy in remedies} | ON_RANKS == ids
     never_first = ids - {remedies[0] for *_, remedies in FIRST} - {"one-gpu-per-rank"}
-    assert never_first == {"read-mostly", "use-device"}, "no log can show that these are safe"
+    assert never_first == {"read-mostly", "use-device"}, "these always have a condition"

@@ -112,12 +112,33 @@ TEST(freed_blocks_take_no_room) {
 }
 
 TEST(evictions_at_start_up_say_nothing_of_later_pages) {
-    const struct capacity seen = {.room.room_bytes = 4 * block, .last_eviction_step = 2};
+    const struct capacity seen = {.room.room_bytes = 4 * block, .last_crowded_step = 2};
     assert_int_equal(capacity_fit(&seen, &(struct fit_evidence){block, .middle_step = 50}), 0);
     assert_int_equal(capacity_fit(&seen, &(struct fit_evidence){block, .middle_step = 1}),
                      GPU_IS_FULL);
     assert_int_equal(capacity_fit(&seen, &(struct fit_evidence){5 * block, .middle_step = 1}),
                      GPU_IS_FULL | FIT_TOO_LARGE);
+}
+
+static pattern misfits_for(struct fit_evidence evidence) {
+    const struct capacity seen = {.room = {.room_bytes = 16 * block, .excess_bytes = block}};
+    evidence.bytes = 4 * block;
+    evidence.were_evicted = evidence.has_company = true;
+    return capacity_fit(&seen, &evidence) & MISFITS;
+}
+
+TEST(what_a_kernel_was_passed_replaces_the_guess_from_its_evictions) {
+    assert_int_equal(misfits_for((struct fit_evidence){.of_kernels = FIT_DOUBTFUL}), FIT_DOUBTFUL);
+    assert_int_equal(
+        misfits_for((struct fit_evidence){.kernel_bytes = 8 * block, .of_kernels = FIT_DOUBTFUL}),
+        0);
+    assert_int_equal(misfits_for((struct fit_evidence){.kernel_bytes = 15 * block}), FIT_CONTENDED);
+    assert_int_equal(
+        misfits_for((struct fit_evidence){.kernel_bytes = 17 * block, .hardly_stays = true}),
+        FIT_CONTENDED);
+    assert_int_equal(
+        misfits_for((struct fit_evidence){.kernel_bytes = 32 * block, .hardly_stays = true}),
+        FIT_DOUBTFUL);
 }
 
 TEST(advice_holds_only_where_it_was_given_and_until_it_is_unset) {
@@ -170,6 +191,7 @@ int main(void) {
         CASE(room_is_what_was_resident_at_an_eviction),
         CASE(freed_blocks_take_no_room),
         CASE(evictions_at_start_up_say_nothing_of_later_pages),
+        CASE(what_a_kernel_was_passed_replaces_the_guess_from_its_evictions),
         CASE(advice_holds_only_where_it_was_given_and_until_it_is_unset),
         CASE(a_halo_gets_its_own_early_trips_and_no_more),
     };

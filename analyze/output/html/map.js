@@ -16,8 +16,9 @@ const STATES = [
     [ 'between-gpus', 'moving between GPUs' ],
     [ 'evicting', 'being evicted' ],
     [ 'both-ways', 'moving both ways' ],
+    [ 'in-place', 'on host, passed to a kernel' ],
 ];
-const [ON_HOST, ON_GPU, SPLIT, TO_GPU, TO_HOST, BOTH_WAYS] = [ 2, 3, 5, 6, 7, 10 ];
+const [ON_HOST, ON_GPU, SPLIT, TO_GPU, TO_HOST, BOTH_WAYS, IN_PLACE] = [ 2, 3, 5, 6, 7, 10, 11 ];
 const MAP_HEIGHT = 128;
 const BOUNCE_PIXELS = 7;
 
@@ -34,6 +35,14 @@ function decodeRow(runs) {
 }
 
 /**
+ * Time in place shows over resting pages, and moves show over both.
+ * @param {number} state
+ */
+function prominence(state) {
+    return state === IN_PLACE ? SPLIT + 0.5 : state;
+}
+
+/**
  * A move is never lost among resting columns.
  * @param {Uint8Array} states @param {Bucket} bucket
  */
@@ -42,7 +51,9 @@ function stateIn(states, bucket) {
     for (let i = bucket.first + 1; i < bucket.end; i++) {
         const isReturn =
             Math.min(state, states[i]) === TO_GPU && Math.max(state, states[i]) === TO_HOST;
-        state = isReturn ? BOTH_WAYS : Math.max(state, states[i]);
+        state = isReturn                                    ? BOTH_WAYS
+                : prominence(states[i]) > prominence(state) ? states[i]
+                                                            : state;
     }
     return state;
 }
@@ -56,7 +67,7 @@ function drawMap(pen, rows, height) {
                 [ row, row + 1 ].map(edge => Math.round(height * (1 - edge / rows.length)));
             for (const bucket of scale.buckets) {
                 const state = stateIn(states, bucket);
-                if (state < from || state >= to)
+                if (prominence(state) < from || prominence(state) >= to)
                     continue;
                 pen.fillStyle = colours[state];
                 // One page that bounces in a large array must still catch the eye.

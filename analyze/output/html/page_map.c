@@ -21,6 +21,7 @@ enum state {
     MOVES_BETWEEN_GPUS,
     IS_BEING_EVICTED,
     MOVES_BOTH_WAYS,
+    IN_PLACE,
 };
 
 struct extent {
@@ -41,6 +42,7 @@ struct row {
     size_t since;
     enum state move;
     size_t move_until; /* a column */
+    size_t passed_until;
     bool is_stale;
 };
 
@@ -182,11 +184,14 @@ static void advance(struct page_map *map, size_t column) {
         for (size_t i = 0; i < map->row_count; i++) {
             struct row *const row = &map->rows[i];
             const bool is_moving = map->column < row->move_until;
-            if (!is_moving && !row->is_stale)
+            const bool is_passed = map->column < row->passed_until;
+            if (!is_moving && !is_passed && !row->is_stale)
                 continue;
-            const enum state state =
-                is_moving ? row->move : resting_state(map->grains + i * GRAINS_PER_ROW);
-            row->is_stale = is_moving;
+            const enum state rest = resting_state(map->grains + i * GRAINS_PER_ROW);
+            const enum state state = is_moving                                       ? row->move
+                                     : is_passed && rest != ON_GPU && rest != ABSENT ? IN_PLACE
+                                                                                     : rest;
+            row->is_stale = is_moving || is_passed;
             if (state != row->state)
                 end_run(row, map->column);
             row->state = state;
@@ -216,6 +221,13 @@ static void see_migration(struct page_map *map, const struct observation *seen, 
         show_move(map, &map->rows[i],
                   is_eviction ? IS_BEING_EVICTED : MOVES_TO_GPU + (enum state)seen->direction,
                   until);
+}
+
+static void see_use_in_place(struct page_map *map, const struct observation *seen) {
+    const struct grain_range range = grains_of(map, seen->address, seen->bytes);
+    for (size_t i = range.first / GRAINS_PER_ROW; i * GRAINS_PER_ROW < range.end; i++)
+        map->rows[i].passed_until =
+            MAX(map->rows[i].passed_until, last_column_of(map->axis, seen) + 1);
 }
 
 /* A sample tells how much of a slice is where, not which of its pages. */
@@ -260,6 +272,9 @@ void page_map_see(struct page_map *map, const struct playback *playback,
     apply_changes(map, MAX(seen->start, life->born));
     if (seen->kind == SEEN_MIGRATION) {
         see_migration(map, seen, playback->is_selected, is_live);
+    } else if (seen->kind == SEEN_IN_PLACE) {
+        if (playback->is_selected)
+            see_use_in_place(map, seen);
     } else if (seen->kind == SEEN_RESIDENCY && is_live) {
         see_sample(map, seen);
     } else if (is_live) {

@@ -53,7 +53,11 @@ function addAllocations() {
             (Number(row.instances) > 1 ? `${groupedText(Number(row.instances))} × ` : '') +
             (row.sizeVaries ? 'up to ' : '') + bytesText(bytes));
     const site = report.allocations.some(row => row.site) ? [ SITE_COLUMN ] : [];
-    addTable(byId('allocations'), [ ALLOCATION_COLUMN, ...site, size, ...metricColumns() ],
+    const inPlace = report.allocations.some(row => metricOf(row.metrics, 'in_place_ns'))
+                        ? [ metricColumn('in_place_ns') ]
+                        : [];
+    addTable(byId('allocations'),
+             [ ALLOCATION_COLUMN, ...site, size, ...metricColumns(), ...inPlace ],
              report.allocations);
 }
 

@@ -17,6 +17,7 @@ const METRIC_TITLES = {
     'throttle_ns' : 'Throttled',
     'copy_ns' : 'Copy time',
     'gpu_stall_ns' : 'GPU stall',
+    'in_place_ns' : 'In place',
     'gpu_time_ns' : 'Kernel time',
     'launches' : 'Launches',
     'wall_ns' : 'Wall time',

@@ -32,7 +32,8 @@ static void mark_busy_slots(bool *is_busy, const struct gap *whole, uint64_t slo
             /* Sampled pages can move at any time between two sweeps. */
             seen.start = MIN(seen.start, last_sweep);
             last_sweep = seen.end;
-        } else if (!is_traffic(seen.kind) || seen.kind == SEEN_STALL) {
+        } else if (!(is_traffic(seen.kind) || seen.kind == SEEN_IN_PLACE) ||
+                   seen.kind == SEEN_STALL) {
             continue;
         }
         const uint64_t start = MIN(MAX(seen.start, whole->start), whole->end) - whole->start;

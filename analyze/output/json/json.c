@@ -11,7 +11,7 @@ static void add_spread(struct json *out, const struct view *view, size_t row,
     view_spread(view, row, spread);
     json_open_object(out, "ranks");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric_cause_name(metric) || is_code_time(metric))
+        if (metric_cause_name(metric) || !is_traffic_metric(metric))
             continue;
         if (!is_measured(metrics, metric)) {
             json_null(out, metric_name(metric));
@@ -68,6 +68,15 @@ static void add_explicit_copies(struct json *out, const struct run *run) {
     json_close_object(out);
 }
 
+static void add_unpassed_share(struct json *out, const struct run *run) {
+    const char *const key = "unpassed_fault_share";
+    if (run->scanned_faults == 0)
+        json_null(out, key);
+    else
+        buffer_printf(json_value(out, key), "%.4f",
+                      (double)run->unpassed_faults / (double)run->scanned_faults);
+}
+
 static void add_overview(struct json *out, const struct report *report,
                          const struct findings *findings) {
     json_break_line(out, MEMBER_LINE);
@@ -86,6 +95,8 @@ static void add_overview(struct json *out, const struct report *report,
     json_saving(out, "saving", &findings->total);
     json_break_line(out, MEMBER_LINE);
     add_explicit_copies(out, &report->run);
+    json_break_line(out, MEMBER_LINE);
+    add_unpassed_share(out, &report->run);
     json_break_line(out, MEMBER_LINE);
     json_open_object(out, "totals");
     json_traffic(out, &report->view.totals);

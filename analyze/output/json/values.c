@@ -6,7 +6,7 @@
 
 void json_times(struct json *out, const struct metrics *metrics) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (is_code_time(metric))
+        if (!is_traffic_metric(metric))
             json_number_or_null(out, metric_name(metric), is_measured(metrics, metric),
                                 metrics->value[metric]);
     }
@@ -14,7 +14,7 @@ void json_times(struct json *out, const struct metrics *metrics) {
 
 void json_traffic(struct json *out, const struct metrics *metrics) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (!metric_cause_name(metric) && !is_code_time(metric))
+        if (!metric_cause_name(metric) && is_traffic_metric(metric))
             json_number_or_null(out, metric_name(metric), is_measured(metrics, metric),
                                 metrics->value[metric]);
     }

@@ -27,7 +27,7 @@ static void guard_last_word(struct buffer *line) {
 
 static bool check_metric(const struct report *report, struct failure *failure) {
     const enum metric metric = report->view.options.sort;
-    if (metric == METRIC_ROUND_TRIPS || REGION_TIMES >> metric & 1)
+    if (metric == METRIC_ROUND_TRIPS || (REGION_TIMES | ARRAY_TIME) >> metric & 1)
         return FAIL(failure, "%s do not add up, so a flame graph cannot show them",
                     metric_name(metric));
     const uint32_t by = report->view.dimensions;

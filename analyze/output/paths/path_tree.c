@@ -132,7 +132,7 @@ static void add_rows(struct walk walk, const struct report *report,
 /* Times belong to no array, so their paths end at the region or the kernel. */
 void path_tree_init(struct path_tree *tree, const struct report *report, enum path_style style) {
     *tree = (struct path_tree){.steps.key_size = sizeof(struct path_step),
-                               .measured = report->view.totals.measured & ~(uint32_t)CODE_TIMES};
+                               .measured = report->view.totals.measured & ~(uint32_t)ALL_TIMES};
     struct walk walk = {tree, NULL, style, 0, false};
     if (style != PATHS_OF_REGIONS)
         descend_run(&walk, report);
@@ -161,8 +161,8 @@ void path_tree_finish(struct path_tree *tree) {
 
 enum metric first_nonzero_metric(const struct metrics *totals) {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric != METRIC_ROUND_TRIPS && !is_code_time(metric) && is_measured(totals, metric) &&
-            totals->value[metric] > 0)
+        if (metric != METRIC_ROUND_TRIPS && is_traffic_metric(metric) &&
+            is_measured(totals, metric) && totals->value[metric] > 0)
             return metric;
     }
     return METRIC_COUNT;

@@ -20,7 +20,7 @@ static struct region_node *node_for(struct map *nodes, struct region_node *root,
         (struct region_node){.region = region,
                              .depth = outer ? parent->depth + 1 : 0,
                              .first_row = row,
-                             .exclusive.measured = view->totals.measured & ~(uint32_t)CODE_TIMES};
+                             .exclusive.measured = view->totals.measured & ~(uint32_t)ALL_TIMES};
     map_put_pointer(nodes, region, node);
     VECTOR_PUSH(&parent->children, node);
     return node;

@@ -14,8 +14,10 @@ enum { STRAY_HOST_PERCENT = 10 };
 /* What the processes have in common. */
 struct survey {
     uint64_t curable_ns;
-    uint64_t measured; /* by all that measured anything */
-    bool has_failure, has_kernel;
+    uint64_t measured;       /* by all that measured anything */
+    uint64_t traits;         /* of any */
+    double in_place_percent; /* of the worst one's time, at most */
+    bool has_failure;
     bool lacks_burdens; /* some come from a summary of an earlier release */
 };
 
@@ -34,7 +36,9 @@ static struct survey survey_processes(const struct report *report) {
             continue;
         survey.curable_ns += values.curable_ns;
         survey.measured &= values.measured;
-        survey.has_kernel |= (values.traits & PROCESS_RAN_KERNEL) != 0;
+        survey.traits |= values.traits;
+        survey.in_place_percent =
+            MAX(survey.in_place_percent, percent_of(values.in_place_ns, values.working_ns));
         survey.lacks_burdens |= !(values.traits & PROCESS_HAS_BURDEN);
     }
     return survey;
@@ -69,7 +73,7 @@ static const char *doubt_about_run(const struct report *report, const struct fin
         return "the program failed";
     if (survey->lacks_burdens)
         return "the summary is from an earlier release; make it again from its logs";
-    if (!survey->has_kernel)
+    if (!(survey->traits & PROCESS_RAN_KERNEL))
         return "no kernel was seen to run";
     if (report->run.window.is_silent)
         return "no Unified Memory record came, so nothing shows that the counters worked in the "
@@ -79,20 +83,41 @@ static const char *doubt_about_run(const struct report *report, const struct fin
     return NULL;
 }
 
+/* For a log that does not show what kernels were passed. */
+static const char *unseen_use_in_place(const struct report *report) {
+    if (report->run.gpu_reaches_malloc && may_use_host_memory(report))
+        return "kernels may have used malloc memory on the host, which leaves no record";
+    if (report->view.totals.value[METRIC_REMOTE_MAP_BYTES] > 0)
+        return "some memory was mapped in place, where its use leaves no record";
+    return NULL;
+}
+
+static const char *use_in_place(const struct run *run, const struct survey *survey) {
+    if (survey->in_place_percent >= NOTABLE_FAULTS_PERCENT)
+        return "kernels were passed large arrays that lay on the host, and no remedy is safe or "
+               "sure to help";
+    if (survey->traits & PROCESS_HAS_UNSCANNED_USE)
+        return "some kernels could not be scanned, and may have used large arrays on the host";
+    if (run->gpu_reaches_malloc && survey->traits & PROCESS_HAS_UNSEEN_HMM)
+        return "kernels were passed malloc memory, and no record shows where it was";
+    if (misses_many_arrays(run))
+        return "many faults fell outside the arrays that kernels were passed, so they may use host "
+               "memory unseen";
+    return NULL;
+}
+
 /* What could have cost time without leaving a record; NULL if nothing could. */
 static const char *blind_spot(const struct report *report, const struct survey *survey) {
     const struct run *const run = &report->run;
-    if (run->gpu_reaches_malloc && !(run->features & UM_FEATURE_SYSTEM_MEMORY))
+    if (run->gpu_reaches_malloc &&
+        (!(run->features & UM_FEATURE_SYSTEM_MEMORY) || run->features & UM_FEATURE_UNHOOKED_MALLOC))
         return "kernels on this machine can use malloc memory, which was not tracked";
-    if (run->gpu_reaches_malloc && may_use_host_memory(report))
-        return "kernels may have used malloc memory on the host, which leaves no record";
     if (!(survey->measured >> METRIC_GPU_FAULTS & 1))
         return "the GPU's page faults were not recorded";
     if (!(survey->measured >> METRIC_CPU_FAULTS & 1))
         return "the host's page faults were not recorded";
-    if (report->view.totals.value[METRIC_REMOTE_MAP_BYTES] > 0)
-        return "some memory was mapped in place, where its use leaves no record";
-    return NULL;
+    return run->measured_times & ARRAY_TIME ? use_in_place(run, survey)
+                                            : unseen_use_in_place(report);
 }
 
 static void take_share(struct judgement *judgement, const struct saving *total, uint64_t part,

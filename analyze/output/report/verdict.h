@@ -2,6 +2,7 @@
 #ifndef UM_OUTPUT_REPORT_VERDICT_H
 #define UM_OUTPUT_REPORT_VERDICT_H
 
+#include "analyze/base/units.h"
 #include "analyze/output/report/report.h"
 
 enum run_verdict { RUN_UNKNOWN, RUN_WORTH_FIXING, RUN_CLEAR };
@@ -23,9 +24,5 @@ struct judgement {
 struct judgement judge_run(const struct report *report, const struct findings *findings);
 
 const char *run_verdict_name(enum run_verdict verdict);
-
-static inline double percent_of(uint64_t part, uint64_t whole) {
-    return MIN(100 * (double)part / (double)MAX(whole, 1), 100);
-}
 
 #endif

@@ -44,11 +44,21 @@ static void add_row(struct text_table *table, const char *label, const char *sta
     }
 }
 
+static bool has_time_in_place(const struct diff *diff) {
+    for (size_t i = 0; i < diff->comparison.rows.count; i++) {
+        const struct metrics *const sides = diff->comparison.rows.items[i].metrics;
+        if (sides[SIDE_BASE].value[METRIC_IN_PLACE_NS] + sides[SIDE_NEW].value[METRIC_IN_PLACE_NS] >
+            0)
+            return true;
+    }
+    return false;
+}
+
 static void write_changes(FILE *out, const struct diff *diff) {
     const struct report *const latest = diff->reports[SIDE_NEW];
     const struct metrics totals[SIDE_COUNT] = {*totals_of(diff, SIDE_BASE),
                                                *totals_of(diff, SIDE_NEW)};
-    enum metric shown[7];
+    enum metric shown[8];
     size_t count = 0;
     const uint32_t times = latest->view.times | diff->reports[SIDE_BASE]->view.times;
     if (times & KERNEL_TIMES)
@@ -64,6 +74,8 @@ static void write_changes(FILE *out, const struct diff *diff) {
     const enum metric sort = latest->view.options.sort;
     if (totals[SIDE_BASE].value[METRIC_DTOD_BYTES] || totals[SIDE_NEW].value[METRIC_DTOD_BYTES])
         shown[count++] = METRIC_DTOD_BYTES;
+    if (has_time_in_place(diff))
+        shown[count++] = METRIC_IN_PLACE_NS;
     uint32_t columns = 0;
     for (size_t i = 0; i < count; i++)
         columns |= 1U << shown[i];
@@ -102,7 +114,7 @@ static void write_changes(FILE *out, const struct diff *diff) {
     buffer_truncate(&label, 0);
     buffer_printf(&label, "(%zu %s)", hidden, table.rows.count == limit ? "more" : "unchanged");
     for (enum run_side side = 0; side < SIDE_COUNT; side++)
-        rest[side].measured &= ~(uint32_t)REGION_TIMES;
+        rest[side].measured &= ~(uint32_t)(REGION_TIMES | ARRAY_TIME);
     if (hidden > 0)
         add_row(&table, label.data, "", STYLE_DIM, rest, shown, count);
     add_row(&table, "(total)", "", STYLE_BOLD, totals, shown, count);

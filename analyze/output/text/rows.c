@@ -34,6 +34,7 @@ struct metrics add_rest_row(struct text_table *table, const struct report *repor
         const struct metrics metrics = view_metrics(&report->view, row);
         metrics_add(&rest, &metrics);
     }
+    rest.measured &= ~(uint32_t)ARRAY_TIME;
     char label[48];
     snprintf(label, sizeof label, "(%s more)",
              grouped_text(report->view.rows.count - rows_shown(report)).text);
@@ -137,7 +138,17 @@ struct metric_columns {
     size_t count;
 };
 
-static struct metric_columns add_metric_columns(struct text_table *table, const struct view *view) {
+static bool has_time_in_place(const struct report *report) {
+    for (size_t row = 0; row < rows_shown(report); row++) {
+        if (view_metrics(&report->view, row).value[METRIC_IN_PLACE_NS] > 0)
+            return true;
+    }
+    return false;
+}
+
+static struct metric_columns add_metric_columns(struct text_table *table,
+                                                const struct report *report) {
+    const struct view *const view = &report->view;
     static const struct {
         enum metric metric;
         unsigned expendability;
@@ -158,6 +169,10 @@ static struct metric_columns add_metric_columns(struct text_table *table, const 
         table_add_figures(table, metric_header(metric),
                           is_sort ? 0 : usual[i].expendability + EXPENDABLE_WHEN_EMPTY * is_empty);
         columns.metrics[columns.count++] = metric;
+    }
+    if (view->options.sort != METRIC_IN_PLACE_NS && has_time_in_place(report)) {
+        table_add_figures(table, metric_header(METRIC_IN_PLACE_NS), 1);
+        columns.metrics[columns.count++] = METRIC_IN_PLACE_NS;
     }
     if (!shows_sort) {
         table_add_figures(table, metric_header(view->options.sort), 0);
@@ -197,7 +212,7 @@ void write_rows(FILE *out, const struct report *report) {
             table_add_figures(&table, "COUNT", 3);
     }
     const size_t name_columns = table.columns.count;
-    const struct metric_columns columns = add_metric_columns(&table, view);
+    const struct metric_columns columns = add_metric_columns(&table, report);
 
     struct buffer label = {0};
     bool shows_nobody = false;

@@ -110,7 +110,8 @@ void slices_each(const struct timeline *timeline, const struct report *report, u
         }
         if (seen.kind == SEEN_PROCESS || seen.kind == SEEN_THREAD_NAME)
             sink->define(sink->context, &playback, &seen);
-        else if (seen.kind != SEEN_GPU_FAULT && seen.kind != SEEN_RESIDENCY)
+        else if (seen.kind != SEEN_GPU_FAULT && seen.kind != SEEN_RESIDENCY &&
+                 seen.kind != SEEN_IN_PLACE)
             add(&binner, &seen);
     }
     close_bin(&binner);

@@ -197,6 +197,7 @@ void um_blocks_start(void) {
         if (um_options.system_memory)
             um_warn("%s", text);
     }
-    um_coverage(0, UM_FEATURE_SYSTEM_MEMORY);
+    const bool sees_malloc = !has_sanitizer && has_hooks && hooks_see_heap;
+    um_coverage(0, UM_FEATURE_SYSTEM_MEMORY | (sees_malloc ? 0 : UM_FEATURE_UNHOOKED_MALLOC));
     um_watched_begin_log(log_allocation);
 }
