@@ -63,7 +63,8 @@ def test_it_names_the_array_the_kernel_and_the_launch(kind, env, remedies):
     (finding,) = result["findings"]
     assert (finding["id"], remedy_ids(finding)) == ("remote-resident", remedies)
     assert re.search(
-        r"rho was 100% on the host during [\d.]+ ms in flux \(launched at player.cu:\d+\), which was passed it",
+        r"rho was 100% on the host during [\d.]+ ms in flux "
+        r"\(launched at player.cu:\d+\), which was passed it",
         finding["evidence"],
     )
     kernel_ns = result["totals"]["gpu_time_ns"]
