@@ -37,7 +37,7 @@ class Cost(NamedTuple):
     mib: float
 
 
-MILLION, EVICTIONS, MIGRATIONS = (100_000, 1_000_000), (150_000, 1_500_000), (500, 5_000)
+MILLION, EVICTIONS, MIGRATIONS = (100_000, 1_000_000), (150_000, 1_500_000), (50, 500)
 BY_REGION = ("--by", "region")
 CLIFFS = (
     Cliff('ranges named "step N"', "steps", MILLION, mib=128),

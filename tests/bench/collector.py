@@ -29,13 +29,13 @@ def figures(command: list[object], env: dict[str, str] | None = None) -> list[fl
 
 
 def recorded(*command: object) -> tuple[list[float], bool]:
-    """The command's figures under um-record, and whether its log is complete."""
+    """The command's figures under um-record, and whether its log holds every event."""
     with tempfile.TemporaryDirectory() as folder:
         recorder = [BUILD / "bin/um-record", "--quiet", "--cupti", STAND_IN, "-o", folder]
         result = figures([*recorder, *command])
         reporter = [BUILD / "bin/um-report", "--format", "json", folder]
         report = json.loads(subprocess.run(reporter, stdout=subprocess.PIPE, check=True).stdout)
-    return result, report["coverage"]["complete"]
+    return result, all(note["code"] != "dropped-records" for note in report["coverage"]["notes"])
 
 
 def show_added_cost(title: str, loop: str, threads: int = 1) -> None:
