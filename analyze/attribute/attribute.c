@@ -92,8 +92,7 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
     waits_start_operation(&pass->scene.waits, event,
                           catalog_gpu(&pass->scene.catalog, event->operation.device),
                           operations_label(&pass->scene.operations, launch));
-    if (event->operation.kind == UM_OPERATION_KERNEL)
-        see_passed_arrays(&pass->in_place, event, launch);
+    in_place_see_operation(&pass->in_place, event, launch);
     if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->scene.accounts.is_paused) {
         pass->scene.catalog.process_values.explicit_bytes += event->operation.bytes;
         pass->scene.catalog.process_values.explicit_ns += event->operation.duration;

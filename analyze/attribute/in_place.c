@@ -7,7 +7,7 @@
  *
  * Two more things tell an array that is in the wrong place from one that belongs on the host. A
  * kernel that is too short to have read much of the array uses it sparsely. And the host can have
- * used the array between two kernels only if it launched the second well after the first ended. */
+ * used the array between two kernels only if it spent that time neither launching nor waiting. */
 #include "analyze/attribute/in_place.h"
 
 #include "analyze/attribute/whereabouts.h"
@@ -23,8 +23,10 @@ enum { CROWDED_QUARTERS = 3 };
 
 struct passing {
     struct origin origin;
-    uint64_t launched, start, duration;
-    uint64_t crossing_ns; /* of all its arrays */
+    uint64_t start, duration;
+    uint32_t log_name;
+    uint64_t bytes;       /* of all its arrays, wherever they lie */
+    uint64_t crossing_ns; /* of those on the host */
     bool is_gpu_crowded;
 };
 
@@ -130,9 +132,42 @@ static enum flow flow_of(const struct scene *scene, const struct passing *passin
                : FLOW_IN_PLACE;
 }
 
-/* Returns the estimated loss. */
-static uint64_t add_use(struct scene *scene, const struct passing *passing,
+/* Launches of one kernel in a row may each take another part, as for the faces of a halo. */
+static void count_turns(struct in_place *in_place, const struct passing *passing,
                         const struct remote_array *remote) {
+    struct accounts *const accounts = &in_place->scene->accounts;
+    struct placement *const placement = remote->placement;
+    const struct tally pass = {.count = 1, .bytes = placement->on_host.bytes};
+    const uint32_t guess = placement->on_host.is_guess ? IS_GUESSED : 0;
+    const bool is_turn = !placement->was_used || in_place->host_busy_ns - placement->host_busy_ns >
+                                                     time_at_rate(pass.bytes, HOST_RATE);
+    if (is_turn)
+        tally_add(
+            accounts_tally(accounts, remote->array, (struct origin){0}, FLOW_HOST_TURN, guess),
+            &pass);
+    if (is_turn || placement->log_kernel != passing->log_name)
+        tally_add(
+            accounts_tally(accounts, remote->array, (struct origin){0}, FLOW_KERNEL_TURN, guess),
+            &pass);
+    placement->was_used = true;
+    placement->host_busy_ns = in_place->host_busy_ns;
+    placement->log_kernel = passing->log_name;
+}
+
+/* Its share of the kernel's time, by bytes. A flag is too small to be read over and over. */
+static uint64_t exposure_of(const struct scene *scene, const struct passing *passing,
+                            const struct remote_array *remote) {
+    const struct host_part *const part = &remote->placement->on_host;
+    const uint64_t share_ns = prorate(passing->duration, part->bytes, passing->bytes);
+    return part->bytes < COLD_BYTES_MIN ? MIN(share_ns, remote->crossing_ns)
+           : flow_of(scene, passing, part) == FLOW_IN_PLACE_SPARSE ? 0
+                                                                   : share_ns;
+}
+
+/* Returns the estimated loss. */
+static uint64_t add_use(struct in_place *in_place, const struct passing *passing,
+                        const struct remote_array *remote) {
+    struct scene *const scene = in_place->scene;
     struct accounts *const accounts = &scene->accounts;
     struct instance *const array = remote->array, *const root = root_of(array);
     struct placement *const placement = remote->placement;
@@ -152,15 +187,13 @@ static uint64_t add_use(struct scene *scene, const struct passing *passing,
                                       .address = array->base,
                                       .bytes = array->end - array->base});
     }
+    accounts_tally(accounts, array, (struct origin){0}, FLOW_EXPOSURE, guess)->stall_ns +=
+        exposure_of(scene, passing, remote);
     if (part->bytes < COLD_BYTES_MIN)
         return 0;
     root->is_used_pinned |= array->kind == KIND_PINNED;
     root->is_crowded_out |= passing->is_gpu_crowded;
-    if (placement->last_use_end == 0 ||
-        passing->launched > placement->last_use_end + time_at_rate(part->bytes, HOST_RATE))
-        tally_add(accounts_tally(accounts, array, (struct origin){0}, FLOW_HOST_TURN, guess),
-                  &(struct tally){.count = 1, .bytes = part->bytes});
-    placement->last_use_end = MAX(placement->last_use_end, passing->start + passing->duration);
+    count_turns(in_place, passing, remote);
     capacity_see_use_in_place(&accounts->capacity, &placement->excess_bytes, part->evicted_bytes,
                               step_of(scene));
     const struct tally loss = loss_of(scene, passing, remote);
@@ -176,6 +209,7 @@ static void find_remote_arrays(struct in_place *in_place, const struct passed_ar
     in_place->remote.count = 0;
     for (size_t i = 0; i < arrays->count; i++) {
         struct instance *const array = arrays->instances[i];
+        passing->bytes += array->end - array->base;
         struct placement *const placement = find_whereabouts(scene, array);
         /* With HMM, malloc memory should migrate as managed memory does. */
         if (array->kind == KIND_SYSTEM && !scene->catalog.is_coherent && !scene->accounts.is_paused)
@@ -189,13 +223,11 @@ static void find_remote_arrays(struct in_place *in_place, const struct passed_ar
     }
 }
 
-void see_passed_arrays(struct in_place *in_place, const struct um_event *kernel, uint64_t launch) {
+static void see_passed_arrays(struct in_place *in_place, const struct um_event *kernel) {
     struct scene *const scene = in_place->scene;
     const struct um_operation *const record = &kernel->operation;
-    if (!(scene->catalog.process_values.features & UM_FEATURE_SCANS))
-        return;
     struct passing passing = {.origin.gpu = catalog_gpu(&scene->catalog, record->device),
-                              .launched = operations_launch_time(&scene->operations, launch),
+                              .log_name = record->name,
                               .start = kernel->time,
                               .duration = MIN(record->duration, INT64_MAX / 2)};
     const uint64_t end = MAX(range_end(passing.start, passing.duration), 1);
@@ -209,11 +241,35 @@ void see_passed_arrays(struct in_place *in_place, const struct um_event *kernel,
     find_remote_arrays(in_place, &arrays, &passing);
     if (in_place->remote.count == 0)
         return;
-    passing.launched = passing.launched ? passing.launched : passing.start;
     passing.origin.context = operations_context_of(&scene->operations, record);
     passing.is_gpu_crowded = is_gpu_crowded(scene, (struct gpu_ordinal){record->device});
     uint64_t loss_ns = 0;
     for (size_t i = 0; i < in_place->remote.count; i++)
-        loss_ns += add_use(scene, &passing, &in_place->remote.items[i]);
+        loss_ns += add_use(in_place, &passing, &in_place->remote.items[i]);
     waits_stretch(&scene->waits, SIDE_GPU, passing.origin.gpu)->in_place_ns += loss_ns;
+}
+
+/* The log has no synchronising calls. The host is taken to have waited until the last operation
+ * that ended before its next launch. */
+static void follow_host(struct in_place *in_place, const struct um_event *event,
+                        uint64_t launched) {
+    uint64_t free_since = in_place->last_launch;
+    for (size_t i = 0; i < RECENT_ENDS; i++) {
+        if (in_place->ends[i] <= launched)
+            free_since = MAX(free_since, in_place->ends[i]);
+    }
+    in_place->host_busy_ns += launched - MIN(launched, free_since + LAUNCH_CALL_NS);
+    in_place->last_launch = MAX(in_place->last_launch, launched);
+    in_place->ends[in_place->operations++ % RECENT_ENDS] =
+        range_end(event->time, event->operation.duration);
+}
+
+void in_place_see_operation(struct in_place *in_place, const struct um_event *event,
+                            uint64_t launch) {
+    if (!(in_place->scene->catalog.process_values.features & UM_FEATURE_SCANS))
+        return;
+    const uint64_t launched = operations_launch_time(&in_place->scene->operations, launch);
+    follow_host(in_place, event, launched ? launched : event->time);
+    if (event->operation.kind == UM_OPERATION_KERNEL)
+        see_passed_arrays(in_place, event);
 }

@@ -10,9 +10,13 @@ struct remote_array {
     uint64_t crossing_ns;
 };
 
+enum { RECENT_ENDS = 8 };
+
 /* Zeroed, with the scene set, is ready. */
 struct in_place {
     struct scene *scene;
+    uint64_t host_busy_ns; /* so far, outside launches and waits */
+    uint64_t last_launch, operations, ends[RECENT_ENDS];
     /* Of the kernel at hand. */
     VECTOR(struct instance *) managed; /* roots */
     VECTOR(struct remote_array) remote;
@@ -21,7 +25,8 @@ struct in_place {
 
 void in_place_finish(struct in_place *in_place);
 
-/* For a kernel that has just begun. `launch` is its token. */
-void see_passed_arrays(struct in_place *in_place, const struct um_event *kernel, uint64_t launch);
+/* For an operation that has just begun. `launch` is its token. */
+void in_place_see_operation(struct in_place *in_place, const struct um_event *event,
+                            uint64_t launch);
 
 #endif

@@ -34,8 +34,9 @@ void apply_thrashing(struct mitigations *mitigations, const struct um_event *eve
         const struct part *const part = &scene->owners.parts.items[i];
         if (part->owner->kind == KIND_UNATTRIBUTED)
             continue;
-        accounts_flow(&scene->accounts, part->owner, origin, FLOW_THRASH_FLAG, 0)->count +=
-            part->owner == owner && !is_counted;
+        tally_add(
+            accounts_flow(&scene->accounts, part->owner, origin, FLOW_THRASH_FLAG, 0),
+            &(struct tally){.count = part->owner == owner && !is_counted, .peak = part->bytes});
         is_counted |= part->owner == owner;
         /* The driver may pin a page before it has made enough trips to count as bouncing. */
         if (history_begin(&scene->allocations, part->owner)->shares_block)

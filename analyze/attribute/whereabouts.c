@@ -50,7 +50,7 @@ static struct host_part probe_pages(struct scene *scene, struct instance *array,
     for (uint64_t i = 0; i < count; i++) {
         struct probe probe = probe_at(scene, root_of(array), array->base + i * step + step / 2);
         probe.was_prefetched &= trusts_calls;
-        probe.advice = trusts_calls ? probe.advice : 0;
+        probe.advice = is_mapped ? 0 : probe.advice; /* it moves no malloc memory that exists */
         if (is_on_gpu(&probe) || !(is_mapped || is_in_reach(&probe)))
             continue;
         in_place++;

@@ -38,6 +38,8 @@ enum {
     IN_PLACE_LOSS_PERCENT = 91,
     /* The host, or a 400 Gb/s network card, goes through an array no faster than this. */
     HOST_RATE = 50000,
+    /* A recorded launch on an H200; see docs/performance.md. */
+    LAUNCH_CALL_NS = 8000,
 
     /* A range reaches this far on each side of a fitted wait: the programs' worst miss, and a
      * twentieth more. It reaches twice as far from a guess, and half as far from a measurement. */

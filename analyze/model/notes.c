@@ -197,8 +197,9 @@ static void check_platform(struct builder *builder) {
         return;
     buffer_add(&builder->text,
                run->measured_times & ARRAY_TIME
-                   ? "On this coherent machine the CPU's use of the GPU's memory leaves no record, "
-                     "nor does a kernel's use of host memory that it is not passed."
+                   ? "On this coherent machine these leave no record: the CPU's use of the GPU's "
+                     "memory, and a kernel's use of host memory that it is not passed or that is "
+                     "too small to track."
                    : "On this coherent machine the CPU and GPU can use each other's memory "
                      "in place. Such remote accesses leave no record, so little traffic "
                      "does not prove good placement.");

@@ -65,7 +65,7 @@ enum leg {
     COSTLY_LEGS,
 
     /* These only describe. */
-    LEG_THRASH_FLAG = 16,
+    LEG_THRASH_FLAG = 16, /* peak: the most bytes in one record */
     LEG_LASTING_EVICTION, /* of pages that never came back */
     LEG_PAGE_MATE,        /* `partner` is on one of its bouncing pages */
     LEG_POOL_MATE,        /* likewise, for another piece of its pool */
@@ -154,8 +154,9 @@ enum { HINT_KINDS = 7 };
 #define IS_REFETCHED PATTERN_BIT(46) /* it is evicted later, and comes back */
 #define MOSTLY_STAYS PATTERN_BIT(47) /* most launches that are passed it fetch none of it */
 
-#define IS_TINY PATTERN_BIT(48) /* a prefetch call takes as long as its few faults */
-enum { PATTERN_BITS = 49 };
+#define IS_TINY PATTERN_BIT(48)      /* a prefetch call takes as long as its few faults */
+#define IS_UNSAMPLED PATTERN_BIT(49) /* malloc memory that is only taken to be on the host */
+enum { PATTERN_BITS = 50 };
 
 static inline pattern pattern_if(bool holds, pattern bits) {
     return holds ? bits : 0;

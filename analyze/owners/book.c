@@ -214,6 +214,7 @@ static struct process_values burden_of(const struct book *book, uint64_t explici
     const uint64_t by_faults = time_lost(&faulted), by_all = time_lost(&book->metrics);
     return (struct process_values){
         .fault_ns = MAX(by_faults - MIN(by_faults, harmless_ns), book->host_wait_ns),
+        .exposed_ns = book->exposed_ns,
         .traffic_ns = by_all - MIN(by_all, harmless_ns)};
 }
 

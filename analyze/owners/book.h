@@ -31,7 +31,7 @@ struct book {
     struct lineages lineages;
     /* For the verdict; these take in the traffic that has no class. */
     struct metrics metrics;
-    uint64_t hidden_ns, host_wait_ns;
+    uint64_t hidden_ns, host_wait_ns, exposed_ns;
 };
 
 void book_init(struct book *book, struct catalog *catalog);

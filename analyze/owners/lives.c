@@ -44,6 +44,7 @@ static void add_entry(struct ending *ending, const struct keyed_tally *flow) {
         entry.circumstances |= BY_HEADERS;
     accounts->book.hidden_ns += name.what < FLOW_IN_PLACE ? flow->tally.hidden_ns : 0;
     accounts->book.host_wait_ns += name.what < MIGRATION_FLOWS ? flow->tally.host_wait_ns : 0;
+    accounts->book.exposed_ns += name.what == FLOW_EXPOSURE ? flow->tally.stall_ns : 0;
     VECTOR_PUSH(&ending->life.entries, entry);
 }
 
@@ -155,10 +156,16 @@ static void book_class(struct ending *ending, enum traffic_class class) {
     map_finish(&pieces);
 }
 
-static const struct census *census_of(const struct accounts *accounts,
-                                      const struct instance *instance) {
-    static const struct census none;
+static struct census *census_of(const struct accounts *accounts, const struct instance *instance) {
+    static struct census none; /* never changed, as it has no pages */
     return instance->has_census ? map_get(&accounts->censuses, instance->number).pointer : &none;
+}
+
+static bool is_unsampled(const struct accounts *accounts, const struct instance *root) {
+    const struct placement *const placement =
+        root->has_placement ? map_get(&accounts->placements, root->number).pointer : NULL;
+    return root->kind == KIND_SYSTEM && accounts->catalog->has_gpu_node &&
+           !(placement && placement->slices.count > 0);
 }
 
 void book_life(struct accounts *accounts, const struct instance *root, const struct tallies *flows,
@@ -175,6 +182,7 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
                  .meets_gpu = booked->meets_gpu || is_host_kind(root->kind),
                  .is_used_pinned = root->is_used_pinned,
                  .is_crowded_out = root->is_crowded_out,
+                 .is_unsampled = is_unsampled(accounts, root),
                  .capacity = &accounts->capacity},
         .around = {catalog->profile,
                    root->has_prefetches ? map_get(&accounts->prefetches, root->number).pointer

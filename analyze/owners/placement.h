@@ -15,9 +15,12 @@ struct host_part {
 /* Zeroed is nothing. */
 struct placement {
     struct host_part on_host;
-    uint64_t version;      /* of the scene, when that was worked out */
-    uint64_t last_use_end; /* of a kernel that was passed it on the host */
-    uint64_t excess_bytes; /* its evicted bytes then */
+    uint64_t version; /* of the scene, when that was worked out */
+    /* As of the last kernel that was passed it on the host. */
+    uint64_t host_busy_ns;
+    uint64_t excess_bytes; /* those that were evicted */
+    uint32_t log_kernel;
+    bool was_used;
 
     /* Of a root in malloc memory. The check is the first sweep after its first launch. */
     VECTOR(struct um_residency) slices; /* the last sample of each */

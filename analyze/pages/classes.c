@@ -287,8 +287,11 @@ static void find_host_only(struct life *life) {
 }
 
 bool does_host_take_turns(const struct life *life) {
-    return life_leg(life, CLASS_IN_PLACE, LEG_IN_PLACE).bytes / 2 <=
-           life_flow(life, FLOW_HOST_TURN).bytes;
+    const struct tally turns = life_flow(life, FLOW_HOST_TURN);
+    const uint64_t read = life_leg(life, CLASS_IN_PLACE, LEG_IN_PLACE).bytes;
+    return (turns.count >= STEPS_MIN ? MIN(read, life_flow(life, FLOW_KERNEL_TURN).bytes) : read) /
+               2 <=
+           turns.bytes;
 }
 
 /* Some memory belongs on the host: a buffer that the host and the kernels use in turn, which is
@@ -303,12 +306,29 @@ static void settle_use_in_place(struct life *life) {
         rename_class(life, CLASS_IN_PLACE, CLASS_NONE);
 }
 
+/* Where two phases use a large array in turn, the driver can flag a page at which they meet. That
+ * does not make all of its block thrash. */
+static void ignore_stray_flags(struct life *life) {
+    struct census *const census = life->census;
+    const struct marked_ranges *const pages = &census->sets[SET_THRASHING];
+    const struct tally flags = life_flow(life, FLOW_THRASH_FLAG);
+    if (flags.count >= TRIPS_MIN || flags.peak > SCALAR_PART_BYTES ||
+        pages->bytes < DRIVER_BLOCK_SIZE || census->sets[SET_BOUNCING].count > 0 ||
+        census->moves[SET_THRASHING].returned / TRIPS_MIN < pages->bytes / 2)
+        return;
+    census->sets[SET_BOUNCING] = *pages;
+    census->moves[SET_BOUNCING] = census->moves[SET_THRASHING];
+    census->sets[SET_THRASHING] = (struct marked_ranges){0};
+    rename_class(life, CLASS_THRASHING, CLASS_BOUNCING);
+}
+
 void classify(struct life *life) {
     EACH_ENTRY (entry, life) {
         entry->class = first_classes[entry->flow].class;
         entry->leg = first_classes[entry->flow].leg;
     }
     share_first_touches(life);
+    ignore_stray_flags(life);
     /* Pages that thrashed in the end have that class from their start, unless that was between
      * GPUs. */
     const struct marked_ranges *const sets = life->census->sets;

@@ -19,13 +19,14 @@ struct flow_entry {
 /* All that happened to one allocation in one process. */
 struct life {
     VECTOR(struct flow_entry) entries;
-    const struct census *census;
+    struct census *census;
     uint64_t base, size;
     uint64_t kernel_bytes; /* as in struct fit_evidence */
     pattern accesses;
     bool shares_block;                   /* with another allocation */
     bool meets_gpu;                      /* some record or call ties it to one */
     bool is_used_pinned, is_crowded_out; /* as in struct instance */
+    bool is_unsampled;
     const struct capacity *capacity;
 };
 

@@ -54,7 +54,9 @@ enum flow {
     FLOW_IN_PLACE,
     FLOW_IN_PLACE_SPARSE,
     FLOW_IN_PLACE_EVICTED,
-    FLOW_HOST_TURN, /* those of them before which the host had time to use it; bytes: its size */
+    FLOW_HOST_TURN,   /* those of them before which the host had time to use it; bytes: its size */
+    FLOW_KERNEL_TURN, /* those, and the first of each other kernel's launches in a row */
+    FLOW_EXPOSURE,    /* stall_ns: its share, by bytes, of the time of all those launches */
     FLOW_PASSED,
     FLOW_COUNT,
 };

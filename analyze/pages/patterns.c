@@ -257,6 +257,7 @@ static pattern in_place_pattern(const struct study *study) {
     const uint64_t gpu_bytes = life->capacity->gpu_bytes;
     return (usual_circumstances(study) & HAS_ADVICE) | pattern_if(is_evicted, BY_EVICTION) |
            pattern_if(life->is_used_pinned, IS_PINNED_MEMORY) |
+           pattern_if(life->is_unsampled && !life->is_used_pinned, IS_UNSAMPLED) |
            pattern_if(life_flow(life, FLOW_IN_PLACE_SPARSE).count > use.count / 2, IS_SPARSE) |
            pattern_if(use.bytes / 2 > use.peak, REPEATS) |
            pattern_if(does_host_take_turns(life), HOST_TAKES_TURNS) |

@@ -191,6 +191,10 @@ static void add_use_in_place(struct evidence *evidence, const struct subject *su
     buffer_add(text, ", which was passed it");
     if (spots.all.count > 1)
         buffer_printf(text, ", and in %s more", grouped_text(spots.all.count - 1).text);
+    if (worst->claim.situation.pattern & IS_UNSAMPLED)
+        add_sentence(
+            &evidence->remarks,
+            "No sample shows where it lay, so this assumes that the host touched it first.");
     add_sentence(&evidence->remarks, "A kernel may not touch all that it is passed.");
     free(spots.all.items);
 }

@@ -5,6 +5,8 @@ import re
 import pytest
 from driver_cases import DRIVER_CASES, record_case
 from harness import report
+from logs import BASE, MIB, US
+from scenes import Scene
 
 
 def read(name):
@@ -58,3 +60,17 @@ def test_read_mostly_pages_that_come_again_were_evicted(name):
 @pytest.mark.parametrize("name", DRIVER_CASES)
 def test_none_of_them_passes_for_lost_records(name):
     assert read(name)[0]["coverage"]["complete"]
+
+
+@pytest.mark.parametrize(("flags", "expected"), [(1, "ping-pong"), (6, "thrashing")])
+def test_a_stray_flag_does_not_make_a_whole_block_thrash(flags, expected, tmp_path):
+    scene = Scene()
+    scene.array("errors", BASE, 2 * MIB)
+    scene.gpu("step", (BASE, 2 * MIB))
+    scene.take_turns(5, (BASE, 2 * MIB))
+    for page in range(flags):
+        scene.add(
+            scene.pass_time(US), "thrashing", address=BASE + page * 4096, bytes=4096, devices=1
+        )
+    scene.take_turns(2, (BASE, 2 * MIB))
+    assert [finding["id"] for finding in report(scene.save(tmp_path))["findings"]] == [expected]

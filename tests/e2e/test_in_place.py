@@ -101,19 +101,16 @@ def flag():
     )
 
 
-def message_buffer(kind, env=None):
+def message_buffer(kind, env=None, faces=1):
     program = placed("buffer", MIB, kind, env)
     program.allocate("field", 16 * MIB)
     program.prefetch("field")
+    spans = (program.span("field"), program.span("buffer", size=MIB // faces))
     for _ in range(20):
-        program.steps.append(
-            Step("kernel", (program.span("field"), program.span("buffer")), "pack")
-        )
+        program.steps += [Step("kernel", spans, "pack")] * faces
         program.pause()
         program.host("buffer")
-        program.steps.append(
-            Step("kernel", (program.span("field"), program.span("buffer")), "unpack")
-        )
+        program.steps += [Step("kernel", spans, "unpack")] * faces
     return program
 
 
@@ -129,6 +126,7 @@ def sparse_table(kind, env=None):
     [
         pytest.param(flag(), id="flag"),
         pytest.param(message_buffer("pinned"), id="pinned buffer"),
+        pytest.param(message_buffer("pinned", faces=4), id="faces"),
         pytest.param(
             message_buffer("host", GRACE_HOPPER), id="malloc buffer", marks=needs_own_malloc
         ),
@@ -149,7 +147,27 @@ def test_a_large_array_that_the_host_may_use_in_each_step_gets_neither_advice_no
         program.pause()
     outcome = program.run()
     assert outcome.findings == []
-    assert "No verdict: kernels were passed large arrays that lay on the host" in outcome.text
+    assert "No verdict: kernels were passed arrays that lay on the host" in outcome.text
+
+
+def test_waiting_for_other_kernels_gives_the_host_no_turn():
+    program = placed("a", 8 * MIB, "pinned")
+    program.allocate("b", 8 * MIB, "pinned")
+    program.allocate("fields", 64 * MIB, "device")
+    for name in "ab" * 10:
+        program.kernel(f"sweep_{name}", name)
+        program.gpu(0)  # which synchronises
+    assert {finding["allocation"] for finding in remote(report(program.run().logs))} == {"a", "b"}
+
+
+def test_many_flags_that_take_most_of_the_time_withhold_the_all_clear():
+    program = Program(VIRTUAL_CLOCK)
+    for block in range(16):
+        program.allocate(f"block{block}", 192 * KIB, "pinned")
+    for block in list(range(16)) * 5:
+        program.kernel("advance", f"block{block}")
+    result = report(program.run().logs)
+    assert (result["findings"], result["verdict"]) == ([], "unknown")
 
 
 def out_of_core(env):
@@ -351,6 +369,17 @@ def test_a_summary_gives_the_same_report(tmp_path):
     logs = out_of_core(GRACE_HOPPER).run().logs
     run(UM_REPORT, "--format", "summary", "-o", tmp_path / "s.umsum", logs)
     assert report(tmp_path / "s.umsum") == report(logs)
+
+
+def test_advice_moves_no_malloc_memory_and_a_guess_says_that_it_is_one(tmp_path):
+    log = with_rho()
+    log.add(
+        US, "call", thread=1, kind=1, argument=int(PREFER), location=1, address=BASE, bytes=RHO[1]
+    )
+    for _ in range(10):
+        log.launch(2 * MS, RHO)
+    (finding,) = remote(report(log.save(tmp_path)))
+    assert "assumes that the host touched it first" in finding["evidence"]
 
 
 def test_the_map_shades_the_time_in_place(tmp_path):

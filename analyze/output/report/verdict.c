@@ -8,15 +8,18 @@
 /* Shares of a process's time. The last two withhold an all-clear even where no fix is known. */
 enum { WORTH_FIXING_PERCENT = 1, NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
 
+/* From this share of the time on, even flags and message buffers withhold it. */
+enum { NOTABLE_EXPOSURE_PERCENT = 20 };
+
 /* Samples are estimates, so an array on the GPU can show this much of itself on the host. */
 enum { STRAY_HOST_PERCENT = 10 };
 
 /* What the processes have in common. */
 struct survey {
     uint64_t curable_ns;
-    uint64_t measured;       /* by all that measured anything */
-    uint64_t traits;         /* of any */
-    double in_place_percent; /* of the worst one's time, at most */
+    uint64_t measured;   /* by all that measured anything */
+    uint64_t traits;     /* of any */
+    bool loses_in_place; /* some process may lose a notable share of its time so */
     bool has_failure;
     bool lacks_burdens; /* some come from a summary of an earlier release */
 };
@@ -37,8 +40,9 @@ static struct survey survey_processes(const struct report *report) {
         survey.curable_ns += values.curable_ns;
         survey.measured &= values.measured;
         survey.traits |= values.traits;
-        survey.in_place_percent =
-            MAX(survey.in_place_percent, percent_of(values.in_place_ns, values.working_ns));
+        survey.loses_in_place |=
+            percent_of(values.in_place_ns, values.working_ns) >= NOTABLE_FAULTS_PERCENT ||
+            percent_of(values.exposed_ns, values.working_ns) >= NOTABLE_EXPOSURE_PERCENT;
         survey.lacks_burdens |= !(values.traits & PROCESS_HAS_BURDEN);
     }
     return survey;
@@ -93,9 +97,9 @@ static const char *unseen_use_in_place(const struct report *report) {
 }
 
 static const char *use_in_place(const struct run *run, const struct survey *survey) {
-    if (survey->in_place_percent >= NOTABLE_FAULTS_PERCENT)
-        return "kernels were passed large arrays that lay on the host, and no remedy is safe or "
-               "sure to help";
+    if (survey->loses_in_place)
+        return "kernels were passed arrays that lay on the host (IN PLACE). Those may belong "
+               "there, so no safe remedy is left";
     if (survey->traits & PROCESS_HAS_UNSCANNED_USE)
         return "some kernels could not be scanned, and may have used large arrays on the host";
     if (run->gpu_reaches_malloc && survey->traits & PROCESS_HAS_UNSEEN_HMM)
