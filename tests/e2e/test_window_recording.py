@@ -11,7 +11,7 @@ from collector_hosts import (
     wait_until,
     warnings_of,
 )
-from harness import LIBUMPROF, UM_RECORD, dump, note_codes, report, run, text_report
+from harness import LIBUMPROF, SANITIZED, UM_RECORD, dump, note_codes, report, run, text_report
 from simulated import VIRTUAL_CLOCK, record, record_workload, simulate
 
 PHASES = HOSTS / "phases"
@@ -213,6 +213,8 @@ def test_bad_options_are_refused(options, message):
 
 @pytest.mark.parametrize("options", [(), ("--fault-stacks",)])
 def test_fault_sampling_rests_too(options):
+    if SANITIZED and not options:
+        pytest.skip("a sanitizer's own faults are a flood, which the default sampling sits out")
     script = f"{trip('a')} push:solve {trip('b')} pop await:off sleep-ms:100 {trip('c')}"
     script += f" push:solve {trip('d')} pop"
     log = Log(record(PHASES, *script.split(), options=(*REGION, *options)).log)
