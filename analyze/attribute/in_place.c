@@ -55,11 +55,11 @@ static void see_root(struct in_place *in_place, struct instance *root, uint64_t 
         scene->allocations.passed_host_bytes += size;
     root->passed_until = MAX(root->passed_until, end);
     accounts->capacity.largest_passed_bytes = MAX(accounts->capacity.largest_passed_bytes, size);
-    if (accounts->capacity.first_eviction_step > 0 && size >= DRIVER_BLOCK_SIZE &&
-        !is_host_kind(root->kind))
+    if (is_host_kind(root->kind))
+        return;
+    if (accounts->capacity.first_eviction_step > 0 && size >= DRIVER_BLOCK_SIZE)
         accounts_flow(accounts, root, (struct origin){0}, FLOW_PASSED, 0)->count++;
-    if (!is_host_kind(root->kind))
-        VECTOR_PUSH(&in_place->managed, root);
+    VECTOR_PUSH(&in_place->managed, root);
 }
 
 /* Small arrays that share a block were mostly allocated one after another. */

@@ -79,7 +79,7 @@ static uint64_t sampled_on_host(const struct placement *samples, const struct in
 
 static struct host_part locate_malloc_memory(struct scene *scene, struct instance *array) {
     const struct placement *const samples =
-        map_get(&scene->accounts.placements, root_of(array)->number).pointer;
+        accounts_known_placement(&scene->accounts, root_of(array));
     const bool is_guess = scene->catalog.has_gpu_node && !(samples && samples->checked_at);
     const uint64_t recorded = scene->catalog.has_gpu_node
                                   ? probe_pages(scene, array, true, is_guess).bytes

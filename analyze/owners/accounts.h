@@ -184,6 +184,13 @@ struct context_id accounts_partner(struct accounts *accounts, const struct insta
 struct placement *accounts_placement(struct accounts *accounts, struct instance *instance);
 struct advised *accounts_advised(struct map *by_instance, const struct instance *root);
 
+/* NULL where it has none. */
+static inline const struct placement *accounts_known_placement(const struct accounts *accounts,
+                                                               const struct instance *instance) {
+    return instance->has_placement ? map_get(&accounts->placements, instance->number).pointer
+                                   : NULL;
+}
+
 /* The advice that is in force on some of a range. */
 static inline uint32_t accounts_advice(const struct accounts *accounts, const struct instance *root,
                                        uint64_t base, uint64_t end) {

@@ -162,8 +162,7 @@ static struct census *census_of(const struct accounts *accounts, const struct in
 }
 
 static bool is_unsampled(const struct accounts *accounts, const struct instance *root) {
-    const struct placement *const placement =
-        root->has_placement ? map_get(&accounts->placements, root->number).pointer : NULL;
+    const struct placement *const placement = accounts_known_placement(accounts, root);
     return root->kind == KIND_SYSTEM && accounts->catalog->has_gpu_node &&
            !(placement && placement->slices.count > 0);
 }

@@ -95,8 +95,7 @@ static void hand_over(struct accounts *accounts, struct retirement *retirement,
 
 /* Memory that the check found elsewhere, with no move to explain it, was never on the host. */
 static bool are_guesses_disproved(const struct accounts *accounts, const struct instance *root) {
-    const struct placement *const samples =
-        root->has_placement ? map_get(&accounts->placements, root->number).pointer : NULL;
+    const struct placement *const samples = accounts_known_placement(accounts, root);
     return samples && !root->has_migrated && !root->has_prefetches &&
            samples->checked_on_host < samples->checked_bytes / 2;
 }
