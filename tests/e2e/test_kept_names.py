@@ -152,20 +152,27 @@ class Openings:
 
 @pytest.mark.parametrize("size", [4, 40])
 def test_a_job_resolves_each_binary_once(size, tmp_path):
-    """Only naming opens the debug file. Each rank waits to end until all have logs."""
+    """Only naming opens the debug file. The ranks of the first 32 logs end together, and then the
+    rest, which on a busy machine would give up waiting for them."""
     program, logs = private(tmp_path, host("sudden_end")), tmp_path / "logs"
     debug = tmp_path / "sudden_end.debug"
     run("objcopy", "--only-keep-debug", program, debug)
     run("objcopy", "--strip-debug", program)
     openings = Openings(debug)
-    command = ("--migrations-only", program, "_exit", tmp_path / "go")  # the same stacks in all
-    ranks = [start_recording(logs, *command, env=job(rank, size)) for rank in range(size)]
+    command = ("--migrations-only", program, "_exit")  # the same stacks in all
+    gates = [tmp_path / f"go{rank}" for rank in range(size)]
+    ranks = [start_recording(logs, *command, gates[n], env=job(n, size)) for n in range(size)]
     try:
-        wait_until(lambda: len(list(logs.glob("*"))) == size)
+        wait_until(lambda: sum(log.stat().st_size > 16 for log in logs.glob("*")) == size)
+        listed = [dump(logs / name, "process")[0]["rank"] for name in os.listdir(logs)]
+        for group in (listed[:32], listed[32:]):
+            for rank in group:
+                gates[rank].touch()
+            for rank in group:
+                ranks[rank].communicate(timeout=100)
     finally:
-        (tmp_path / "go").touch()
-    for process in ranks:
-        process.communicate(timeout=100)
+        for gate in gates:
+            gate.touch()
     assert {process.returncode for process in ranks} == {5}
     assert openings.count() == 1
     debug.unlink()
