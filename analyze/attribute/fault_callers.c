@@ -197,8 +197,9 @@ uint32_t fault_callers_infer(struct fault_callers *callers, const struct unsampl
     if (all.first >= all.end || !is_supported(fault, all, page))
         return fault->instruction;
     struct agreement agreement = agreement_of(callers, all, fault->instruction);
-    /* Callers that keep to their own pages, as those of two halos do, are told apart by them. */
-    if (page.first < page.end && !agreement.has_mixed_page)
+    /* Callers that keep to their own pages, as those of two halos do, are told apart by them. In a
+     * flood, another caller may share the page unseen. */
+    if (page.first < page.end && !agreement.has_mixed_page && !fault->is_in_flood)
         agreement = agreement_of(callers, page, fault->instruction);
     if (agreement.stack == 0)
         return fault->instruction;

@@ -224,7 +224,7 @@ struct um_text {
  * allocation has the same slices, at most 64, in each sweep. A sweep's records share one time. */
 #define UM_FIELDS_residency(F) F(uint64_t, address, ADDRESS) F(uint64_t, bytes, SIZE)           \
     F(uint64_t, host_bytes, SIZE) F(uint64_t, gpu_bytes, SIZE)
-/* Page faults began or ceased to come too fast for the default sampling. */
+/* Page faults began to come too fast for the default sampling, or it has resumed after that. */
 #define UM_FIELDS_fault_flood(F) F(uint8_t, has_begun, PLAIN)
 /* clang-format on */
 

@@ -3,11 +3,12 @@
 import os
 import re
 import resource
+from bisect import bisect
 from pathlib import Path
 
 import pytest
 from collector_hosts import warnings_of
-from harness import dump, report
+from harness import SANITIZED, dump, report
 from node_hosts import NODE, denying, marked_line, record_host, skip_unless_kernel_allows
 from test_remedies import exchange, needs_mpi
 
@@ -17,6 +18,11 @@ def perf():
     skip_unless_kernel_allows("perf")
     if "Seccomp:\t0" not in Path("/proc/self/status").read_text():
         pytest.skip("under a seccomp filter, only --fault-stacks samples")
+
+
+needs_calm = pytest.mark.skipif(
+    SANITIZED, reason="a sanitizer's own faults are a flood, which the default sampling sits out"
+)
 
 
 def sampled(*arguments, **more):
@@ -35,6 +41,7 @@ def assert_whole_and_silent(recording):
     assert dump(recording.log, "note") == dump(recording.log, "loss") == []
 
 
+@needs_calm
 def test_memcpy_is_blamed_on_its_caller_in_every_thread(perf):
     recording = sampled("threads", NODE / "libcopier.so")
     lines = [marked_line("faults.c", mark) for mark in ("early-thread", "late-thread", "in-pack")]
@@ -43,16 +50,19 @@ def test_memcpy_is_blamed_on_its_caller_in_every_thread(perf):
     assert_whole_and_silent(recording)
 
 
+@needs_calm
 def test_floods_are_sat_out_and_hide_no_caller_behind_another(perf):
     recording = sampled("floods")
     found = faults_by("line", recording)
-    each = recording.ledger.totals()["cpu_faults"] // 2
-    assert 0 < found[marked_line("faults.c", "in-send")] <= each
-    assert found.get(marked_line("faults.c", "in-write"), 0) <= each
+    kernels = sorted(event["time"] for event in dump(recording.log, "operation"))
+    turns = [bisect(kernels, fault["time"]) % 2 for fault in dump(recording.log, "cpu_fault")]
+    assert 0 < found[marked_line("faults.c", "in-send")] <= turns.count(0)
+    assert found.get(marked_line("faults.c", "in-write"), 0) <= turns.count(1)
     assert any(event["has_begun"] for event in dump(recording.log, "fault_flood"))
     assert_whole_and_silent(recording)
 
 
+@needs_calm
 def test_a_fault_gets_its_own_threads_region(perf):
     assert faults_by("region", sampled("regions")) == {"['write_output']": 1}
 
@@ -98,6 +108,7 @@ def test_rings_leave_half_of_the_allowance_and_pin_next_to_nothing(perf, ranks):
 
 
 @needs_mpi
+@needs_calm
 def test_mpi_and_its_caller_are_named(perf):
     evidence = report(exchange("managed").logs)["findings"][0]["evidence"]
     assert re.search(r"The host [^.]* <- \w+.*exchange\.cu:\d+.* it is MPI", evidence), evidence

@@ -117,6 +117,14 @@ def test_in_a_flood_only_a_sweep_has_callers(log, lines, direction):
     assert lines() == {inferred(7): 5, ("libc.so.6+0x5000", None): 1, BARE: 2}
 
 
+def test_a_sweep_in_a_flood_does_not_take_the_caller_of_an_earlier_one(log, lines):
+    log.fault(MS, 0, line=7)
+    log.add(5 * MS, "fault_flood", has_begun=1)
+    log.fault(10 * MS, 0)
+    log.fault(10 * MS + 100 * US, STEP, line=8)
+    assert lines() == {exact(7): 1, BARE: 1, exact(8): 1}
+
+
 def test_what_follows_a_kernel_is_not_hidden_by_a_flood(log, lines):
     log.add(5 * MS, "fault_flood", has_begun=1)
     log.fault(10 * MS, 0, line=7)

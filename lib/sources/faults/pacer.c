@@ -20,10 +20,12 @@ static uint64_t faults_so_far(void) {
 }
 
 /* The log says where faults can have gone unseen, so it errs towards a flood. One counts from
- * before it was noticed until after it has ended, however slowly a busy machine let it run. */
+ * before it was noticed until it has ended and sampling has resumed. */
 static void log_flood(struct um_pacer *pacer, uint64_t faults) {
     const uint64_t now = um_now();
-    const bool is_flooded = pacer->logged.time && faults - pacer->logged.faults >= UM_FLOOD_FAULTS;
+    const bool is_flooded =
+        (pacer->logged.time && faults - pacer->logged.faults >= UM_FLOOD_FAULTS) ||
+        (pacer->logged.is_flooded && !pacer->pace.is_on);
     if (!is_flooded && now - pacer->logged.time < UM_FLOOD_WINDOW_NS)
         return;
     struct um_thread *const thread = is_flooded != pacer->logged.is_flooded ? um_enter() : NULL;
@@ -79,6 +81,7 @@ void um_pacer_step(struct um_pacer *pacer, struct um_fault_rings *rings,
 }
 
 void um_pacer_rest(struct um_pacer *pacer, struct um_fault_rings *rings) {
+    log_flood(pacer, faults_so_far());
     um_fault_rings_switch(rings, false);
     pacer->pace.is_on = false;
     pacer->logged.time = 0;
@@ -86,6 +89,7 @@ void um_pacer_rest(struct um_pacer *pacer, struct um_fault_rings *rings) {
 }
 
 void um_pacer_stop(struct um_pacer *pacer) {
+    log_flood(pacer, faults_so_far());
     pacer->takes_requests = false;
     sem_post(&pacer->answer);
 }
