@@ -162,11 +162,12 @@ struct um_text {
 #define UM_FIELDS_launch(F) F(uint32_t, thread, DELTA) F(uint32_t, correlation, DELTA)          \
     F(uint32_t, stack, PLAIN) F(uint64_t, queue, DELTA)
 /* A um_call_kind that succeeded, stamped at entry; one record for each range of a batch. argument is
- * the um_advice or the attach flags. Imports know no arguments and leave them 0. */
+ * the um_advice or the attach flags. The first record of a batch has all of its duration. Imports
+ * know no arguments or durations, and leave them 0. */
 #define UM_FIELDS_call(F) F(uint32_t, thread, DELTA) F(uint8_t, kind, PLAIN)                    \
     F(uint64_t, address, ADDRESS) F(uint64_t, bytes, SIZE) F(uint32_t, stack, PLAIN)            \
     F(uint32_t, argument, PLAIN) F(uint8_t, location, PLAIN) F(int32_t, location_id, SIGNED)    \
-    F(uint64_t, queue, DELTA)
+    F(uint64_t, queue, DELTA) F(uint32_t, duration, PLAIN)
 /* cudaMalloc and its relatives. A free repeats the size, stack and device of its allocation. */
 #define UM_FIELDS_device_memory(F) F(uint64_t, bytes, SIZE) F(uint32_t, stack, PLAIN)           \
     F(uint32_t, device, PLAIN) F(uint8_t, is_freed, PLAIN)
@@ -180,17 +181,20 @@ struct um_text {
     F(uint32_t, index, PLAIN) F(uint32_t, count, DELTA) F(uint64_t, address, ADDRESS)           \
     F(uint64_t, bytes, SIZE)
 /* The kernels with this correlation and node were passed the set that is now in this thread's slot;
- * slot 0 is the empty set. outcome is a um_scan_outcome. It has the time of its launch. */
+ * slot 0 is the empty set. outcome is a um_scan_outcome. It has the time of its launch. A plain
+ * copy has one too, for the arrays at its two ends. */
 #define UM_FIELDS_scan(F) F(uint32_t, thread, DELTA) F(uint32_t, correlation, DELTA)            \
     F(uint32_t, node, DELTA) F(uint32_t, slot, PLAIN) F(uint8_t, outcome, PLAIN)
 
 /* name may be mangled. is_unfinished: it still ran when its record was forced out. bytes: what
  * a memcpy copied, and blocks: the size of a kernel's grid; each is 0 where it is not known. node:
- * what tells the kernels of one launch of a graph apart; else 0. */
+ * what tells the kernels of one launch of a graph apart; else 0. source and destination are a
+ * memcpy's um_copied_memory. */
 #define UM_FIELDS_operation(F) F(uint64_t, duration, PLAIN) F(uint32_t, correlation, DELTA)     \
     F(uint32_t, name, PLAIN) F(uint32_t, stream, DELTA) F(uint8_t, kind, PLAIN)                 \
     F(uint32_t, device, PLAIN) F(uint8_t, is_unfinished, PLAIN) F(uint64_t, bytes, SIZE)       \
-    F(uint32_t, blocks, PLAIN) F(uint32_t, node, DELTA)
+    F(uint32_t, blocks, PLAIN) F(uint32_t, node, DELTA) F(uint8_t, source, PLAIN)               \
+    F(uint8_t, destination, PLAIN)
 
 /* direction is a um_counter. device is the GPU; between GPUs it is the destination, and peer the
  * source. */
@@ -231,9 +235,16 @@ struct um_text {
 #define UM_DECLARE_NUMBER(number, stream, NAME, name) UM_EVENT_##NAME = (number),
 enum um_event_type { UM_EVENTS(UM_DECLARE_NUMBER) };
 
+/* Some events fit a cache line only without padding. */
+#define UM_LAYOUT_HOST __attribute__((packed, aligned(8)))
+#define UM_LAYOUT_GPU UM_LAYOUT_HOST
+#define UM_LAYOUT_META
+#define UM_LAYOUT_UM
+#define UM_LAYOUT_SAMPLES
+
 #define UM_DECLARE_FIELD(type, name, coding) type name;
 #define UM_DECLARE_STRUCT(number, stream, NAME, name) \
-    struct um_##name {                                \
+    struct UM_LAYOUT_##stream um_##name {             \
         UM_FIELDS_##name(UM_DECLARE_FIELD)            \
     };
 UM_EVENTS(UM_DECLARE_STRUCT)

@@ -33,9 +33,10 @@ enum um_feature {
     UM_FEATURE_FAULT_STACKS = 1 << 5,
     UM_FEATURE_SYSTEM_MEMORY = 1 << 6,
     UM_FEATURE_RESIDENCY = 1 << 7,
-    UM_FEATURE_SCANS = 1 << 10,           /* which arrays kernels are passed */
-    UM_FEATURE_PINNED = 1 << 11,          /* pinned allocations */
-    UM_FEATURE_UNHOOKED_MALLOC = 1 << 12, /* of system memory, only named pieces were tracked */
+    UM_FEATURE_SCANS = 1 << 10,               /* which arrays kernels are passed */
+    UM_FEATURE_PINNED = 1 << 11,              /* pinned allocations */
+    UM_FEATURE_UNHOOKED_MALLOC = 1 << 12,     /* of system memory, only named pieces were tracked */
+    UM_FEATURE_SMALL_BLOCKS_PASSED = 1 << 13, /* kernels got 1 MiB of untracked malloc blocks */
 };
 
 /* CUPTI's migration causes and access types. */
@@ -87,6 +88,18 @@ enum um_operation_kind {
     UM_OPERATION_KERNEL,
     UM_OPERATION_MEMSET,
     UM_OPERATION_MEMCPY,
+};
+
+/* CUPTI's kinds of memory, at the two ends of a copy. */
+enum um_copied_memory {
+    UM_COPIED_UNKNOWN,
+    UM_COPIED_PAGEABLE,
+    UM_COPIED_PINNED,
+    UM_COPIED_DEVICE,
+    UM_COPIED_ARRAY,
+    UM_COPIED_MANAGED,
+    UM_COPIED_DEVICE_STATIC,
+    UM_COPIED_MANAGED_STATIC,
 };
 
 enum um_call_kind {
@@ -155,6 +168,10 @@ enum um_loss_kind {
 #define UM_PROPERTY_TUNABLE_PREFIX "nvidia_uvm."
 #define UM_PROPERTY_RECORDED_RANKS "recorded_ranks"        /* a number list; absent means all */
 #define UM_PROPERTY_FIRST_ALLOCATION "first_allocation_ns" /* imports */
+
+/* Present only where they hold. */
+#define UM_PROPERTY_NO_CONCURRENT_ACCESS "no_concurrent_managed_access"
+#define UM_PROPERTY_MANAGED_CUDA_SPACE "kokkos.cuda_space_is_managed"
 
 /* um-record's options for a window, each only if it was given. */
 #define UM_PROPERTY_WINDOW_PREFIX "window."

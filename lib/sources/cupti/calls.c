@@ -78,6 +78,8 @@ static void stop_profiler(const struct um_driver_call *call) {
 
 #define BLOCKING_LAUNCH(name) \
     TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptds), .at_entry = launch)
+#define BLOCKING_COPY(name) \
+    TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptds), .at_entry = launch, .at_exit = um_on_copy)
 #define LAUNCH(name)                                                                 \
     TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), \
           .at_entry = launch)
@@ -180,10 +182,9 @@ static const struct handling handlings[UM_CBID_END] = {
     LAUNCH(cuMemsetD16Async), LAUNCH(cuMemsetD2D16Async),
     LAUNCH(cuMemsetD32Async), LAUNCH(cuMemsetD2D32Async),
 
-    BLOCKING_LAUNCH(cuMemcpy), LAUNCH_THEN(cuMemcpyAsync, um_on_possible_functor_copy),
-    BLOCKING_LAUNCH(cuMemcpyHtoD_v2),
-    LAUNCH_THEN(cuMemcpyHtoDAsync_v2, um_on_possible_functor_copy),
-    BLOCKING_LAUNCH(cuMemcpyDtoH_v2), LAUNCH(cuMemcpyDtoHAsync_v2),
+    BLOCKING_COPY(cuMemcpy), LAUNCH_THEN(cuMemcpyAsync, um_on_asynchronous_copy),
+    BLOCKING_COPY(cuMemcpyHtoD_v2), LAUNCH_THEN(cuMemcpyHtoDAsync_v2, um_on_asynchronous_copy),
+    BLOCKING_COPY(cuMemcpyDtoH_v2), LAUNCH_THEN(cuMemcpyDtoHAsync_v2, um_on_copy),
     BLOCKING_LAUNCH(cuMemcpyDtoD_v2), LAUNCH(cuMemcpyDtoDAsync_v2),
     BLOCKING_LAUNCH(cuMemcpyHtoA_v2), LAUNCH(cuMemcpyHtoAAsync_v2),
     BLOCKING_LAUNCH(cuMemcpyAtoH_v2), LAUNCH(cuMemcpyAtoHAsync_v2),

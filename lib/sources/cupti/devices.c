@@ -80,13 +80,27 @@ static void ask_driver(int ordinal) {
     }
 }
 
+/* Without that, as on Windows and most Tegras, prefetch and advice calls fail. */
+static bool lacks_concurrent_access(int ordinal) {
+    CUdevice device;
+    int has_it = 1;
+    return driver.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS &&
+           driver.cuDeviceGetAttribute(&has_it, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+                                       device) == CUDA_SUCCESS &&
+           !has_it;
+}
+
 void um_devices_log_the_rest(void) {
     int count = 0;
     if (!has_driver || has_asked || driver.cuDeviceGetCount(&count) != CUDA_SUCCESS)
         return;
     has_asked = true;
+    bool do_all_lack_it = count > 0;
     for (int ordinal = 0; ordinal < count; ordinal++) {
+        do_all_lack_it &= lacks_concurrent_access(ordinal);
         if (!(logged & bit_of((uint32_t)ordinal)))
             ask_driver(ordinal);
     }
+    if (do_all_lack_it)
+        um_property(UM_PROPERTY_NO_CONCURRENT_ACCESS, "1");
 }

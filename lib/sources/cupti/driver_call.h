@@ -46,7 +46,7 @@ static inline bool um_launch_was_logged(const struct um_driver_call *call) {
 /* pinned.c and kernel_calls.c. They run at exit, and find the time of entry in correlationData. */
 um_call_handler um_on_host_allocate, um_on_host_register;
 um_call_handler um_on_kernel, um_on_kernel_with_config, um_on_cooperative_kernel;
-um_call_handler um_on_kernel_on_devices;
+um_call_handler um_on_kernel_on_devices, um_on_copy, um_on_asynchronous_copy;
 
 /* hints.c. They run at exit, and find the time of entry in correlationData. */
 um_call_handler um_on_prefetch, um_on_prefetch_v2, um_on_advise, um_on_advise_v2, um_on_attach;

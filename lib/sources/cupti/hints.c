@@ -1,4 +1,5 @@
 /* The driver calls that prefetch, advise, attach and discard. Each runs at its call's exit. */
+#include "lib/base/clock.h"
 #include "lib/sources/cupti/window_work.h"
 #include "lib/stacks/stacks.h"
 
@@ -8,13 +9,16 @@ static CUmemLocation location_of(CUdevice device) {
                : (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
 }
 
-static void emit(const struct um_driver_call *call, struct um_call fields, CUmemLocation location) {
+static void emit_one(const struct um_driver_call *call, struct um_call fields,
+                     CUmemLocation location, bool is_first) {
     if (!um_call_has_succeeded(call))
         return;
     if ((int)location.type == UM_LOCATION_PART_OF_DEVICE) /* the id's first byte is the device */
         location = location_of(location.id & UINT8_MAX);
     const enum um_location type = (enum um_location)location.type;
     fields.thread = call->thread->id;
+    const uint64_t duration = um_now() - *call->data->correlationData;
+    fields.duration = is_first && duration < UINT32_MAX ? (uint32_t)duration : 0;
     fields.stack = um_stack_here(call->thread);
     fields.location = (uint8_t)type;
     fields.location_id =
@@ -23,6 +27,10 @@ static void emit(const struct um_driver_call *call, struct um_call fields, CUmem
     if (fields.kind == UM_CALL_PREFETCH)
         um_window_work_add(call, fields.queue, UM_NO_RECORD);
     um_put_call(call->thread, *call->data->correlationData, fields);
+}
+
+static void emit(const struct um_driver_call *call, struct um_call fields, CUmemLocation location) {
+    emit_one(call, fields, location, true);
 }
 
 static struct um_call range(enum um_call_kind kind, CUdeviceptr address, size_t bytes,
@@ -59,7 +67,8 @@ void um_on_attach(const struct um_driver_call *call) {
 static void emit_discards(const struct um_driver_call *call, const CUdeviceptr *addresses,
                           const size_t *sizes, size_t count) {
     for (size_t i = 0; um_call_has_succeeded(call) && i < count; i++)
-        emit(call, range(UM_CALL_DISCARD, addresses[i], sizes[i], 0), (CUmemLocation){0});
+        emit_one(call, range(UM_CALL_DISCARD, addresses[i], sizes[i], 0), (CUmemLocation){0},
+                 i == 0);
 }
 
 /* Each location applies from its index up to the next one's. */
@@ -69,7 +78,7 @@ void um_on_prefetch_batch(const struct um_driver_call *call) {
     for (size_t i = 0, next = 0; um_call_has_succeeded(call) && i < p->count; i++) {
         while (next < p->numPrefetchLocs && p->prefetchLocIdxs[next] <= i)
             location = p->prefetchLocs[next++];
-        emit(call, range(UM_CALL_PREFETCH, p->dptrs[i], p->sizes[i], 0), location);
+        emit_one(call, range(UM_CALL_PREFETCH, p->dptrs[i], p->sizes[i], 0), location, i == 0);
     }
 }
 

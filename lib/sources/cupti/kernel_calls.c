@@ -1,5 +1,6 @@
-/* The exits of the calls that launch a kernel. Only then has a lazily loaded module been seen, and
- * has the driver accepted the arguments. */
+/* The exits of the calls that launch a kernel or a copy. Only then has a lazily loaded module been
+ * seen, and has the driver accepted the arguments. */
+#include "lib/record/small_blocks.h"
 #include "lib/sources/cupti/graphs.h"
 
 static struct um_scan_subject subject_of(const struct um_driver_call *call) {
@@ -16,6 +17,8 @@ static void scan(const struct um_driver_call *call, CUfunction function, void **
     um_kernel_arguments_locate(&arguments, signature, values, extra);
     if (!um_graphs_capture(call->thread, signature, &arguments) && um_launch_was_logged(call))
         um_scan_and_log(call->thread, subject_of(call), &arguments);
+    if (um_small_blocks_want_launch())
+        um_scan_each_word(&arguments, um_small_blocks_see_word);
 }
 
 void um_on_kernel(const struct um_driver_call *call) {
@@ -49,4 +52,17 @@ void um_on_kernel_on_devices(const struct um_driver_call *call) {
         um_scan_add(&set, &arguments);
     }
     um_scan_log(call->thread, subject_of(call), &set);
+}
+
+/* CUPTI's record of a copy has no addresses. All these calls begin with the two pointers. */
+void um_on_copy(const struct um_driver_call *call) {
+    const struct um_kernel_arguments ends = {UM_SCANNED,    1,   &(struct um_parameter){0, 2},
+                                             &call->params, {0}, NULL};
+    if (um_call_has_succeeded(call) && um_launch_was_logged(call))
+        um_scan_and_log(call->thread, subject_of(call), &ends);
+}
+
+void um_on_asynchronous_copy(const struct um_driver_call *call) {
+    um_on_possible_functor_copy(call);
+    um_on_copy(call);
 }

@@ -93,7 +93,8 @@ static void take_record(struct um_thread *thread, const CUpti_Activity *record) 
         TAKE_OPERATION(CUpti_ActivityMemset4, UM_OPERATION_MEMSET, .bytes = 0);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        TAKE_OPERATION(CUpti_ActivityMemcpy5, UM_OPERATION_MEMCPY, .bytes = r->bytes);
+        TAKE_OPERATION(CUpti_ActivityMemcpy5, UM_OPERATION_MEMCPY, .bytes = r->bytes,
+                       .source = r->srcKind, .destination = r->dstKind);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
         TAKE_OPERATION(CUpti_ActivityMemcpyPtoP4, UM_OPERATION_MEMCPY, .bytes = r->bytes);

@@ -73,6 +73,14 @@ static uint64_t word_at(const void *value, uint32_t index) {
     return word;
 }
 
+void um_scan_each_word(const struct um_kernel_arguments *arguments, void (*see)(uint64_t word)) {
+    for (uint32_t i = 0; i < arguments->count; i++) {
+        const struct um_parameter parameter = arguments->parameters[i];
+        for (uint32_t index = 0; index < parameter.words; index++)
+            see(word_at(arguments->values[parameter.ordinal], index));
+    }
+}
+
 struct bounds {
     uint64_t low, width;
 };

@@ -34,4 +34,6 @@ void um_scan_log(struct um_thread *thread, struct um_scan_subject subject,
 void um_scan_and_log(struct um_thread *thread, struct um_scan_subject subject,
                      const struct um_kernel_arguments *arguments);
 
+void um_scan_each_word(const struct um_kernel_arguments *arguments, void (*see)(uint64_t word));
+
 #endif

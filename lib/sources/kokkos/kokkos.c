@@ -6,6 +6,8 @@
 #include "lib/base/table.h"
 #include "lib/config/active_options.h"
 #include "lib/format/arguments.h"
+#include "lib/record/live_arrays.h"
+#include "lib/record/meta.h"
 #include "lib/record/ranges.h"
 #include "lib/record/string_ids.h"
 #include "lib/record/writer.h"
@@ -89,6 +91,16 @@ UM_EXPORT void kokkosp_pop_profile_region(void) {
     UM_FORWARD(pop_profile_region, ());
 }
 
+/* A unified-memory build shows only by where it puts the Views of CudaSpace. */
+static void notice_managed_cuda_space(const struct um_kokkos_space *space, const void *data) {
+    static atomic_bool is_noticed;
+    enum um_memory kind = UM_MEMORY_SYSTEM;
+    if (!is_noticed && strncmp(space->name, "Cuda", sizeof space->name) == 0 &&
+        um_live_arrays_room_at((uint64_t)data, &kind) > 0 && kind == UM_MEMORY_MANAGED &&
+        !atomic_exchange(&is_noticed, true))
+        um_property(UM_PROPERTY_MANAGED_CUDA_SPACE, "1");
+}
+
 /* Views of every space are logged: with unified memory, even "Cuda" and "Host" may migrate. */
 UM_EXPORT void kokkosp_allocate_data(struct um_kokkos_space space, const char *label,
                                      const void *data, uint64_t size) {
@@ -97,6 +109,7 @@ UM_EXPORT void kokkosp_allocate_data(struct um_kokkos_space space, const char *l
         UM_EMIT_MEMORY(thread, um_now(), PIECE, piece, .thread = thread->id,
                        .address = (uint64_t)data, .bytes = size, .name = um_string_id(label),
                        .stack = um_stack_here(thread), .source = UM_PIECE_KOKKOS);
+        notice_managed_cuda_space(&space, data);
         um_leave(thread);
     }
     UM_FORWARD(allocate_data, (space, label, data, size));

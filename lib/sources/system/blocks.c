@@ -4,6 +4,7 @@
 #include "lib/config/job.h"
 #include "lib/record/live_arrays.h"
 #include "lib/record/meta.h"
+#include "lib/record/small_blocks.h"
 #include "lib/sources/system/block_owner.h"
 #include "lib/sources/system/page_locations.h"
 #include "lib/stacks/stacks.h"
@@ -94,7 +95,7 @@ size_t um_blocks_attach(const void *hook, const void *allocator, bool sees_heap)
     hooks_see_heap = sees_heap;
     set_minimum();
     has_hooks = true;
-    return minimum;
+    return minimum < UM_SMALL_BLOCK_MIN ? minimum : UM_SMALL_BLOCK_MIN;
 }
 
 static bool track_block(uint64_t address, uint64_t bytes, enum um_block kind, const void *caller) {
@@ -110,7 +111,10 @@ static bool track_block(uint64_t address, uint64_t bytes, enum um_block kind, co
 
 bool um_blocks_allocated(const void *block, size_t bytes, enum um_block kind, const void *caller) {
     const uint64_t address = (uintptr_t)block;
-    if (!has_hooks || (kind != UM_BLOCK_HEAP && um_is_internal_caller(caller)) || um_is_inside())
+    if (bytes < minimum && kind == UM_BLOCK_HEAP)
+        um_small_blocks_add(address, bytes);
+    if (bytes < minimum || !has_hooks || (kind != UM_BLOCK_HEAP && um_is_internal_caller(caller)) ||
+        um_is_inside())
         return false;
     /* operator new has called malloc, which reported the block. */
     struct um_watched known;

@@ -1,0 +1,18 @@
+/* Notices when kernels are passed many malloc blocks that are each too small to be tracked. */
+#ifndef UM_RECORD_SMALL_BLOCKS_H
+#define UM_RECORD_SMALL_BLOCKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Smaller blocks are too frequent to be shown even to this. */
+enum { UM_SMALL_BLOCK_MIN = 16 << 10 };
+
+/* Safe inside the allocator. */
+void um_small_blocks_add(uint64_t address, uint64_t bytes);
+
+/* Whether this thread should show the words of its next launch. */
+bool um_small_blocks_want_launch(void);
+void um_small_blocks_see_word(uint64_t word);
+
+#endif
