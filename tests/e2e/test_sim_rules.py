@@ -5,7 +5,7 @@ from collector_hosts import Log
 from simulated import BREACH_STATUS, VIRTUAL_CLOCK, record, simulate
 
 BYTES = 2 << 20
-CALL_NS, LINK_NS = 2000, BYTES // 12
+CALL_NS, HINT_NS, STAGING_NS, LINK_NS = 2000, 3900, 11600, BYTES // 12
 COHERENT = {"SIM_COHERENT": 1}
 NO_NODE = COHERENT | {"SIM_NUMA_NODE": -1}
 
@@ -16,7 +16,7 @@ def numbers(scenario, env=None):
 
 def test_a_prefetch_is_never_free_and_host_memory_costs_the_link():
     prefetch, copy, managed, device, pinned, pageable = numbers("costs", {"SIM_HMM": 1})
-    assert (prefetch, copy) == (CALL_NS, CALL_NS + LINK_NS)
+    assert (prefetch, copy) == (HINT_NS, CALL_NS + STAGING_NS + LINK_NS)
     assert managed == device == pinned - LINK_NS == pageable - LINK_NS
 
 

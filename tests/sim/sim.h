@@ -39,12 +39,15 @@ void sim_emit(uint32_t counter_kind, const void *address, uint64_t value, uint32
  * takes them. They reach the ledger as one line with no owner. */
 void sim_pump(const void *address, size_t bytes, uint64_t count);
 
-/* The next three are in the driver only, so a program with the static runtime lacks them. */
+/* The next four are in the driver only, so a program with the static runtime lacks them. */
 
 /* For a kernel's body: spends the time to read what of a range is not on its GPU, since no trap
  * sees such accesses. Fails the test if the GPU could not reach the memory. A kernel that never
  * calls it is charged for 4 bytes a thread of each array that it is passed. */
 void sim_use(const void *data, size_t bytes);
+
+/* Stands for mbind, or for a kernel's first touch: new malloc memory lives on that GPU. */
+void sim_bind(const void *data, size_t bytes, int device);
 
 /* The sum of all modelled costs so far, which load on the machine does not change. */
 uint64_t sim_modelled_time(void);

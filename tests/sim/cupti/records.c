@@ -166,6 +166,8 @@ void sim_record_encode(const struct sim_record *record, uint8_t *destination) {
         ENCODE_OPERATION(any.copy, record);
         any.copy.copyKind = (uint8_t)record->subkind;
         any.copy.bytes = record->value;
+        any.copy.srcKind = (uint8_t)(record->flags >> 8);
+        any.copy.dstKind = (uint8_t)record->flags;
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
         ENCODE_OPERATION(any.peer_copy, record);

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* The quickest copies of a few bytes from pageable memory, in an RTX 3090's trace. */
+enum { STAGING_NS = 11600 };
+
 struct transfer {
     void *destination;
     const void *source; /* NULL for a memset */
@@ -11,6 +14,26 @@ struct transfer {
     size_t value;
     bool is_between_gpus;
 };
+
+static CUpti_ActivityMemoryKind kind_at(const void *data) {
+    const int home = sim_fixed_home((uintptr_t)data);
+    if (home != SIM_NOWHERE)
+        return home == SIM_CPU ? CUPTI_ACTIVITY_MEMORY_KIND_PINNED
+                               : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+    return sim_is_malloc((uintptr_t)data) ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE
+                                          : CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
+}
+
+/* Pageable memory goes through a buffer of the driver's. To or from managed memory, that is
+ * reported to take twice as long. */
+static void cross_link(const void *end, const void *other_end, size_t bytes) {
+    sim_cross_link(end, bytes);
+    if (!other_end || kind_at(end) != CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        return;
+    sim_take_time(STAGING_NS);
+    if (kind_at(other_end) == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED)
+        sim_cross_link(end, bytes);
+}
 
 /* Goes upwards in small steps, whichever order the C library would choose. */
 static void run_transfer(void *argument, size_t threads) {
@@ -25,9 +48,9 @@ static void run_transfer(void *argument, size_t threads) {
         else
             memset(destination, (int)transfer->value, bytes);
     }
-    sim_cross_link(transfer->destination, transfer->bytes);
+    cross_link(transfer->destination, transfer->source, transfer->bytes);
     if (transfer->source)
-        sim_cross_link(transfer->source, transfer->bytes);
+        cross_link(transfer->source, transfer->destination, transfer->bytes);
 }
 
 enum waiting { RETURN_AT_ONCE, WAIT };
@@ -44,6 +67,7 @@ static CUresult submit_transfer(struct sim_call *call, CUstream stream, enum wai
         .record = {.kind = kind_of(&transfer),
                    .subkind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
                    .value = transfer.bytes,
+                   .flags = kind_at(transfer.source) << 8 | kind_at(transfer.destination),
                    .name = transfer.source ? "[memcpy]" : "[memset]"},
         .body = run_transfer,
         .argument_bytes = sizeof transfer,

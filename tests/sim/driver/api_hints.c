@@ -4,6 +4,9 @@
 #undef cuMemPrefetchAsync
 #undef cuMemAdvise
 
+/* The median of 180 prefetch calls in a T4's trace. No trace holds an advice call. */
+enum { HINT_CALL_NS = 3900 };
+
 struct range_work {
     uintptr_t address;
     size_t bytes;
@@ -34,10 +37,11 @@ static CUresult submit_range(const struct sim_call *call, CUstream stream, CUdev
                              size_t bytes, const CUmemLocation *location, bool discards) {
     struct range_work range = {address, bytes, discards,
                                location ? sim_processor_at(*location) : SIM_NOWHERE};
-    if (location && range.destination == SIM_NOWHERE)
+    if ((location && range.destination == SIM_NOWHERE) || sim_settings()->lacks_concurrent_access)
         return CUDA_ERROR_INVALID_DEVICE;
     if (!takes_hints(address, bytes))
         return CUDA_ERROR_INVALID_VALUE;
+    sim_take_time(HINT_CALL_NS);
     return sim_submit(call, stream,
                       (struct sim_work){.body = run_range_work,
                                         .argument_bytes = sizeof range,
@@ -112,6 +116,9 @@ static CUresult advise(CUdeviceptr address, size_t bytes, CUmem_advise advice,
     if (advice >= CU_MEM_ADVISE_SET_ACCESSED_BY && processor == SIM_CPU &&
         location.type != CU_MEM_LOCATION_TYPE_HOST)
         return CUDA_ERROR_INVALID_VALUE;
+    if (sim_settings()->lacks_concurrent_access)
+        return CUDA_ERROR_INVALID_DEVICE;
+    sim_take_time(HINT_CALL_NS);
     sim_advise(address, bytes, advice, processor);
     return CUDA_SUCCESS;
 }

@@ -111,7 +111,7 @@ static void copy_planned(struct sim_block *block, int destination, const struct 
             page->planned_cause == SIM_CAUSE(USER))
             block->arrival[destination] = ++arrivals;
         page->resident = resident;
-        page->planned_cause = 0;
+        page->planned_cause = page->unaware = 0;
     }
 }
 
@@ -185,7 +185,7 @@ static int protection_of(uint8_t readable, uint8_t writable, int processor) {
 /* A mapping stays protected until the access counters have seen its use. */
 static uint8_t readers_of(const struct sim_page *page) {
     const uint8_t uncounted = sim_counters_of(page) & (uint8_t)~page->counted;
-    return page->resident | (page->mapped & (uint8_t)~uncounted);
+    return (page->resident & (uint8_t)~page->unaware) | (page->mapped & (uint8_t)~uncounted);
 }
 
 static uint8_t writers_of(const struct sim_page *page) {

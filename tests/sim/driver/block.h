@@ -33,6 +33,7 @@ struct sim_allocation {
 struct sim_page {
     uint8_t resident, mapped, newly_mapped, readable, writable, preferred, accessed_by;
     uint8_t counted; /* the GPUs whose access counters have seen it where it is now */
+    uint8_t unaware; /* a GPU on which the CPU created it, until that GPU's first fault */
     uint8_t map_cause;
     uint8_t planned_cause; /* why the next sim_block_move moves it; 0 if it stays */
     uint8_t quick_moves, throttles;

@@ -65,3 +65,9 @@ void sim_catch_up(const struct sim_actor *actor) {
     for (uint64_t now; (now = wall_time()) <= actor->time;)
         pass_virtual_time(actor->time + 1 - now);
 }
+
+void sim_take_time(uint64_t cost) {
+    struct sim_actor actor = {.time = sim_now()};
+    sim_spend(&actor, cost);
+    sim_catch_up(&actor);
+}

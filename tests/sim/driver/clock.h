@@ -33,4 +33,7 @@ uint64_t sim_spend(struct sim_actor *actor, uint64_t cost);
 /* Waits until the clock has reached the actor's time. */
 void sim_catch_up(const struct sim_actor *actor);
 
+/* Those two, for a cost that has no record. */
+void sim_take_time(uint64_t cost);
+
 #endif

@@ -121,16 +121,20 @@ static void throttle(struct fault *fault) {
 }
 
 /* The largest aligned region around the fault that is more than 51% there, counting the fault's
- * own 64 KiB. A first touch at the preferred location takes the whole block. */
+ * own 64 KiB. A first touch at the preferred location takes the whole block. A GPU maps host memory
+ * 64 KiB at a time, which makes that slower than migrating it, as it was on two real machines. */
 static void find_dense_region(const struct fault *fault, int home, size_t *first, size_t *end) {
     const struct sim_block *block = fault->block;
     const size_t index = (size_t)(fault->page - block->pages);
     const size_t big_page = SIM_BIG_PAGE_BYTES / sim_settings()->page_size;
     *first = 0;
     *end = block->page_count;
-    if (!block->holders && fault->page->preferred == SIM_BIT(home))
+    if ((!block->holders && fault->page->preferred == SIM_BIT(home)) ||
+        fault->page->unaware & SIM_BIT(fault->processor))
         return;
-    for (size_t size = big_page; size <= SIM_BLOCK_BYTES / sim_settings()->page_size; size *= 2) {
+    const bool is_mapping = home == SIM_CPU && fault->processor != SIM_CPU;
+    const size_t largest = is_mapping ? big_page : SIM_BLOCK_BYTES / sim_settings()->page_size;
+    for (size_t size = big_page; size <= largest; size *= 2) {
         const size_t low = index / size * size, high = SIM_MIN(low + size, block->page_count);
         size_t marked = 0;
         for (size_t i = low; i < high; i++)
@@ -169,11 +173,15 @@ static void bring_pages(struct fault *fault) {
             pages[i].planned_cause = SIM_CAUSE(PREFETCH);
     for (size_t i = 0; i < fault->batch_size; i++)
         fault->batch[i]->planned_cause = SIM_CAUSE(COHERENCE);
+    const bool is_made_from_afar =
+        !fault->page->resident && fault->processor == SIM_CPU && home != SIM_CPU;
     sim_block_move(fault->block, home, fault->is_write ? fault->page : NULL, &fault->actor);
 
     const uint8_t cause = is_pinned(fault->page) ? SIM_MAP_CAUSE(THRASHING) : SIM_MAP_CAUSE(POLICY);
     for (size_t i = 0; i < fault->batch_size; i++)
         sim_page_map(fault->batch[i], fault->processor, cause);
+    for (size_t i = first; i < end && is_made_from_afar; i++)
+        pages[i].unaware = pages[i].resident & SIM_BIT(home) & (uint8_t)~pages[i].readable;
     for (size_t i = first; i < end; i++)
         if (may_follow(&pages[i], fault, home))
             sim_page_map(&pages[i], fault->processor, cause);

@@ -6,9 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Even with nothing to move. The quickest call in a T4's trace took 2.1 us. */
-enum { PREFETCH_NS = 2000 };
-
 struct hint {
     void (*apply)(struct sim_page *page, const struct hint *hint);
     int processor;
@@ -86,8 +83,6 @@ static void apply_to_range(uintptr_t address, size_t bytes, const struct hint *h
     const bool is_prefetch = hint->apply == plan_prefetch;
     sim_lock_model();
     struct sim_actor actor = sim_current_actor();
-    if (is_prefetch)
-        sim_spend(&actor, PREFETCH_NS);
     for (address -= address % page_size; address < end; address += page_size) {
         struct sim_block *block = sim_block_at(address);
         const size_t index = address % SIM_BLOCK_BYTES / page_size;

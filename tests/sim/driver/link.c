@@ -9,8 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* A published stencil on a GH200 took 3.8 ms for 1 GiB of pinned memory. */
-enum { COHERENT_LINK_BYTES_PER_NS = 280 };
+/* A published stencil on a GH200 took 3.8 ms for 1 GiB of pinned memory, and four times as long for
+ * malloc memory. */
+enum { COHERENT_LINK_BYTES_PER_NS = 280, COHERENT_MALLOC_SLOWDOWN = 4 };
 enum { ELEMENT_BYTES = 4 };
 
 struct system_page {
@@ -22,7 +23,7 @@ static void *system_pages; /* a tsearch tree of those that were ever prefetched 
 
 /* Of the kernel that this thread is running. */
 static _Thread_local bool has_declared;
-static _Thread_local uint64_t used_bytes;
+static _Thread_local uint64_t used_bytes, weighted_bytes;
 
 static int compare_pages(const void *left, const void *right) {
     const struct system_page *const a = left, *const b = right;
@@ -43,6 +44,14 @@ void sim_place_system_page(uintptr_t address, int processor) {
         sim_checked(tsearch(page, &system_pages, compare_pages));
     }
     page->processor = processor;
+}
+
+void sim_bind(const void *data, size_t bytes, int device) {
+    sim_require(sim_can_reach(SIM_CPU, device + 1), "this GPU's memory is no NUMA node");
+    sim_lock_model();
+    for (size_t at = 0; at < bytes; at += sim_settings()->page_size)
+        sim_place_system_page((uintptr_t)data + at, device + 1);
+    sim_unlock_model();
 }
 
 static bool is_mapped_remotely(uintptr_t address, int processor) {
@@ -85,28 +94,25 @@ static uint64_t time_for(uint64_t bytes) {
                                                 : (uint64_t)SIM_LINK_BYTES_PER_NS);
 }
 
-static void spend(uint64_t ns) {
-    struct sim_actor actor = {.time = sim_now()};
-    sim_spend(&actor, ns);
-    sim_catch_up(&actor);
-}
-
 void sim_cross_link(const void *data, size_t bytes) {
-    spend(time_for(remote_bytes((uintptr_t)data, bytes)));
+    sim_take_time(time_for(remote_bytes((uintptr_t)data, bytes)));
 }
 
 /* Rounded over the whole kernel, so that many small uses are not free. */
 static uint64_t use(uintptr_t data, size_t bytes) {
-    const uint64_t before = time_for(used_bytes);
-    used_bytes += remote_bytes(data, bytes);
-    return time_for(used_bytes) - before;
+    const uint64_t before = time_for(weighted_bytes), remote = remote_bytes(data, bytes);
+    used_bytes += remote;
+    weighted_bytes +=
+        remote *
+        (sim_settings()->is_coherent && sim_is_malloc(data) ? COHERENT_MALLOC_SLOWDOWN : 1);
+    return time_for(weighted_bytes) - before;
 }
 
 void sim_use(const void *data, size_t bytes) {
     sim_require(sim_settings()->can_use_malloc || !sim_is_malloc((uintptr_t)data),
                 "a kernel uses malloc memory, which this GPU cannot reach");
     has_declared = true;
-    spend(use((uintptr_t)data, bytes));
+    sim_take_time(use((uintptr_t)data, bytes));
 }
 
 static bool is_in_address_space(uintptr_t address) {
@@ -154,13 +160,13 @@ uint64_t sim_link_end_kernel(const struct sim_work *work) {
             ns += use(work->argument[i], SIM_MIN(bytes_left, work->threads * ELEMENT_BYTES));
     }
     if (ns > 0)
-        spend(ns);
+        sim_take_time(ns);
     sim_lock_model();
-    sim_ledger_kernel(&work->record, passed, count, used_bytes, time_for(used_bytes));
+    sim_ledger_kernel(&work->record, passed, count, used_bytes, time_for(weighted_bytes));
     sim_unlock_model();
     free(passed);
-    const uint64_t link_ns = time_for(used_bytes);
+    const uint64_t link_ns = time_for(weighted_bytes);
     has_declared = false;
-    used_bytes = 0;
+    used_bytes = weighted_bytes = 0;
     return link_ns;
 }

@@ -72,6 +72,7 @@ static void read_settings(void) {
     settings.numa_node = (int)sim_number("SIM_NUMA_NODE", settings.is_coherent ? 1 : -1);
     settings.has_access_counters = sim_number("SIM_ACCESS_COUNTERS", 0);
     settings.lacks_peer_access = sim_number("SIM_NO_PEER_ACCESS", 0);
+    settings.lacks_concurrent_access = sim_number("SIM_NO_CONCURRENT_ACCESS", 0);
     settings.fault_batch = (size_t)sim_number("SIM_FAULT_BATCH", 1);
     settings.overlaps_kernels = sim_number("SIM_OVERLAP", 0);
     settings.uses_per_thread_streams = sim_number("SIM_PTSZ", 0);

@@ -30,7 +30,7 @@ struct sim_settings {
     int capability;     /* 90 is 9.0 */
     int64_t clock_skew; /* added to every time that the GPU takes */
     bool is_coherent, can_use_malloc, overlaps_kernels, uses_per_thread_streams,
-        launches_internally, has_access_counters, lacks_peer_access;
+        launches_internally, has_access_counters, lacks_peer_access, lacks_concurrent_access;
 };
 
 const struct sim_settings *sim_settings(void);

@@ -14,7 +14,7 @@ struct sim_record {
     uint64_t start, end, address;
     uint32_t device; /* the GPU; the destination between GPUs */
     uint32_t peer;   /* the source between GPUs; the owner of remotely mapped memory; a thread */
-    uint32_t flags;  /* the counter's flags, or the memory operation */
+    uint32_t flags; /* the counter's flags, the memory operation, or a copy's two kinds of memory */
     uint32_t correlation, stream;
     uint64_t node; /* of a graph, whose id is the upper half */
     bool is_async; /* of a memory record */
