@@ -32,6 +32,9 @@ typedef unsigned __int128 traits;
 #define PREFETCH_PAYS TRAIT(21)
 #define KEPT_BY_ADVICE TRAIT(22)
 #define EXCESS_USED_IN_PLACE TRAIT(23)
+#define REFUSES_HINTS TRAIT(24)
+#define IS_COHERENT TRAIT(25)
+#define FOLLOWS_KEEPING TRAIT(26) /* the last step keeps pages on the host */
 
 static traits trait_if(bool holds, traits bits) {
     return holds ? bits : 0;
@@ -45,14 +48,12 @@ static bool may_write(pattern bits, pattern reads, pattern writes) {
     return bits & (writes | UNKNOWN_ACCESS) || !(bits & reads);
 }
 
-/* The driver duplicates no system memory. */
 static traits traits_of_use(pattern bits, enum trouble trouble) {
     const pattern reads = trouble == TROUBLE_PING_PONG ? GPU_READS | HOST_READS : GPU_READS;
     return trait_if(may_write(bits, HOST_READS, HOST_WRITES) &&
                         may_write(bits, GPU_READS, GPU_WRITES),
                     BOTH_MAY_WRITE) |
-           trait_if(has_all(bits, reads) &&
-                        !(bits & (HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS | IS_SYSTEM_MEMORY)),
+           trait_if(has_all(bits, reads) && !(bits & (HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS)),
                     ONLY_READ) |
            trait_if(has_all(bits, HAS_PREFER_HOST | HAS_ACCESSED_BY_GPU), KEPT_ON_HOST) |
            trait_if(has_all(bits, HAS_PREFER_GPU | HAS_ACCESSED_BY_HOST), KEPT_ON_GPU) |
@@ -73,6 +74,8 @@ static traits traits_of(const struct situation *situation) {
            trait_if(platform->has_gpu_for_each_rank, GPU_FOR_EACH_RANK) |
            trait_if(would_prefetch_harm(room, bits, platform->is_coherent), PREFETCH_HARMS) |
            trait_if(platform->has_gpu_node, HAS_GPU_NODE) |
+           trait_if(platform->refuses_hints, REFUSES_HINTS) |
+           trait_if(platform->is_coherent, IS_COHERENT) |
            trait_if(situation->does_prefetch_pay, PREFETCH_PAYS) |
            trait_if(situation->is_mixed_row, MIXED_ROW) |
            trait_if(situation->host_gains_more, HOST_GAINS_MORE) |
@@ -103,7 +106,9 @@ struct rule {
 #define MPI HOST_MAY_USE_MPI
 #define NOT_AN_ARRAY (MPI | IS_SCALAR)
 #define CANNOT_KEEP_ON_GPU (NOT_AN_ARRAY | GPU_IS_FULL | ON_SEVERAL_GPUS | KEPT_ON_GPU)
-#define NO_PREFETCH (IS_SCATTERED | PREFETCH_HARMS)
+#define NO_PREFETCH (IS_SCATTERED | IS_SPARSE | IS_FLOODED | PREFETCH_HARMS)
+#define CANNOT_DUPLICATE (HAS_READ_MOSTLY | IS_SYSTEM_MEMORY)
+#define CANNOT_KEEP_ON_HOST (KEPT_ON_HOST | HAS_READ_MOSTLY)
 #define MOVABLE_MALLOC (IS_SYSTEM_MEMORY | HAS_GPU_NODE | REPEATS)
 #define CANNOT_MOVE (IS_SPARSE | FIT_TOO_LARGE | BY_EVICTION | ON_SEVERAL_GPUS)
 #define BELONGS_ON_HOST (CANNOT_MOVE | HOST_TAKES_TURNS | GPU_IS_FULL)
@@ -137,8 +142,12 @@ static const struct rule rules[] = {
     {BOUNCING, HOST_MAY_BE_MPI, HOST_IS_MPI | IS_SCALAR | ATOMICS, PREFETCHES, ALL, IF_COPY_IS_OWN},
     /* Arrays that the host works on. */
     {BOUNCING, HOST_MAPS_GPU, CANNOT_KEEP_ON_GPU, R(KEEP_ON_GPU), PART, ALWAYS},
-    {BOUNCING, 0, NOT_AN_ARRAY, R(MOVE_STEP), ALL, ALWAYS},
+    {BOUNCING, ONLY_READ | NOTHING_YET, NOT_AN_ARRAY | GPU_IS_FULL | MISFITS, R(MOVE_STEP), ALL, ALWAYS},
+    {BOUNCING, ONLY_READ, NOT_AN_ARRAY | NOTHING_YET | CANNOT_DUPLICATE, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
+    {BOUNCING, ONLY_READ, NOT_AN_ARRAY | NOTHING_YET, R(KEEP_A_COPY), PART, IF_NEVER_WRITTEN},
+    {BOUNCING, 0, NOT_AN_ARRAY | GPU_IS_FULL | MISFITS, R(MOVE_STEP), ALL, ALWAYS},
     {BOUNCING, 0, NOT_AN_ARRAY, PREFETCHES, ALL, ALWAYS},
+    {BOUNCING, 0, NOT_AN_ARRAY, R(MOVE_STEP), ALL, IF_THERE_IS_ROOM},
     {BOUNCING, HOST_MAY_MAP_GPU, CANNOT_KEEP_ON_GPU, R(KEEP_ON_GPU), PART, IF_GPU_IS_NUMA_NODE},
     {T(THRASHING), 0, NOT_AN_ARRAY, R(USE_PINNED), PART, IF_USED_AT_ONCE},
     /* Flags, which both sides use at once. */
@@ -150,22 +159,39 @@ static const struct rule rules[] = {
     /* Scalars, which they use in turn. A copy in each direction is not atomic either. */
     {T(PING_PONG), IS_SCALAR | ATOMICS | BOTH_MAY_WRITE, MPI, R(COPY_EXPLICITLY), PART, IF_NOT_UPDATED_IN_KERNELS},
     {T(PING_PONG), IS_SCALAR | NOTHING_YET, MPI, R(COPY_EXPLICITLY), PART, ALWAYS},
+    {BOUNCING, ONLY_READ, CANNOT_DUPLICATE, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
     {T(PING_PONG), IS_SCALAR, MPI, R(USE_PINNED), PART, IF_TOUCHED_RARELY},
 
-    {T(GPU_BOUNCE), 0, 0, R(SPLIT_BY_GPU), PART, ALWAYS},
+    /* A read fault lets a GPU write too, so reads alone do not tell a sum from a table. */
+    {T(GPU_BOUNCE), IS_COMMON | SEVERAL_GPUS_WRITE, FIT_TOO_LARGE, R(ACCUMULATE_PER_GPU), ALL, ALWAYS},
+    {T(GPU_BOUNCE), IS_COMMON | ONLY_READ, FIT_TOO_LARGE, R(ACCUMULATE_PER_GPU), ALL, IF_GPUS_ADD_TO_IT},
+    {T(GPU_BOUNCE), 0, IS_COMMON, R(SPLIT_BY_GPU), PART, ALWAYS},
+    {T(GPU_BOUNCE), ONLY_READ, CANNOT_DUPLICATE, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
+    {T(GPU_BOUNCE), ONLY_READ | IS_COMMON, FIT_TOO_LARGE, R(KEEP_A_COPY), PART, IF_NEVER_WRITTEN},
+    {T(GPU_BOUNCE), IS_COMMON | NOTHING_YET, FIT_TOO_LARGE, R(COPY_EXPLICITLY), ALL, ALWAYS},
     {T(GPU_BOUNCE), BY_PREFETCH, 0, R(REMOVE_PREFETCH), ALL, IF_PARTS_ARE_APART},
     {T(GPU_BOUNCE), 0, BY_PREFETCH | IS_STAGED | KEPT_ON_A_PEER, R(KEEP_ON_GPU), PART, IF_PAGES_ARE_COMMON},
-    {BOUNCING | T(GPU_BOUNCE), ONLY_READ, HAS_READ_MOSTLY, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
+
+    {T(OVERWRITTEN_FILL), 0, 0, R(SKIP_INITIALIZATION), ALL, IF_ALL_IS_OVERWRITTEN},
+    {T(IDLE_PREFETCH), 0, 0, R(MOVE_PREFETCH), ALL, ALWAYS},
+    {T(PAGEABLE_COPY), 0, 0, R(USE_PINNED), ALL, ALWAYS},
+
+    /* On a full GPU, these causes are cured whatever else is there. */
+    {T(WASTED_PREFETCH) | T(EVICTION), OVERRIDES_ADVICE, 0, R(TRIM_PREFETCH), ALL, ALWAYS},
+    {COLD | T(EVICTION), IS_FLOODED | IS_COHERENT, CANNOT_KEEP_ON_HOST, R(KEEP_ON_HOST), ALL, ALWAYS},
+    {COLD | T(EVICTION), IS_FLOODED, 0, R(SKIP_INITIALIZATION), ALL, ALWAYS},
+    {COLD | T(EVICTION), IS_SPARSE | GPU_IS_FULL, CANNOT_KEEP_ON_HOST, R(KEEP_ON_HOST), ALL, ALWAYS},
 
     {T(WASTED_PREFETCH), MAY_BE_UNUSED, 0, R(REMOVE_PREFETCH), PART, ALWAYS},
     {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | PREFETCH_HARMS, EXCESS_USED_IN_PLACE, R(REMOVE_PREFETCH), PART, ALWAYS},
     {T(WASTED_PREFETCH), NOTHING_YET | BY_EVICTION | FIT_TOO_LARGE, EXCESS_USED_IN_PLACE, R(PREFETCH_IN_TILES), ALL, ALWAYS},
     {T(WASTED_PREFETCH), NOTHING_YET, EXCESS_USED_IN_PLACE, R(MOVE_PREFETCH), ALL, ALWAYS},
 
-    {T(EVICTION), DEVICE_MEMORY_TO_BLAME, 0, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
-    {T(EVICTION), HAS_SHARE_TO_KEEP | CHEAP_TO_KEEP, 0, R(KEEP_ON_HOST), KEPT_SHARE, ALWAYS},
+    {T(EVICTION), DEVICE_MEMORY_TO_BLAME, IS_FLOODED, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
+    {T(EVICTION), HAS_SHARE_TO_KEEP | CHEAP_TO_KEEP, OVERRIDES_ADVICE, R(KEEP_ON_HOST), KEPT_SHARE, ALWAYS},
+    {T(EVICTION), FOLLOWS_KEEPING | HAS_PREFETCH_TO_GPU, 0, R(TRIM_PREFETCH), ALL, ALWAYS},
     {T(EVICTION), FAULTS_TO_GPU, IS_TINY, PREFETCHES, ALL, ALWAYS},
-    {T(EVICTION), FAULTS_TO_GPU | FREEING_HELPS, DEVICE_MEMORY_TO_BLAME, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
+    {T(EVICTION), FAULTS_TO_GPU | FREEING_HELPS, IS_FLOODED, R(FREE_DEVICE_MEMORY), EXCESS, ALWAYS},
     {T(EVICTION), FAULTS_TO_GPU | HAS_SHARE_TO_KEEP, CHEAP_TO_KEEP | NOTHING_YET, R(KEEP_ON_HOST), KEPT_SHARE, IF_REUSED_LITTLE},
 
     {T(CHURN), NO_GPU_USE, 0, R(USE_HOST), ALL, ALWAYS},
@@ -173,7 +199,9 @@ static const struct rule rules[] = {
     {T(CHURN), 0, 0, R(HOIST), ALL, ALWAYS},
     {T(CHURN), 0, WANTS_POOL, R(POOL), ALL, ALWAYS},
 
+    {T(DEMAND), FAULTS_TO_GPU | FIT_TOO_LARGE | IS_USED_ONCE, CANNOT_KEEP_ON_HOST | IS_REFETCHED | HAS_PREFETCH_TO_GPU | IS_SCATTERED, R(KEEP_ON_HOST), PART, ALWAYS},
     {COLD, 0, IS_MISPLACED | IS_TINY, PREFETCHES, ALL, ALWAYS},
+    {T(DEMAND), IS_SPARSE | IS_USED_ONCE, CANNOT_KEEP_ON_HOST, R(KEEP_ON_HOST), ALL, IF_REUSED_LITTLE},
     {COLD, IS_TINY, IS_MISPLACED | MAY_BE_UNUSED, R(POOL), ALL, ALWAYS},
     {COLD, IS_MISPLACED | HAS_PREFER_GPU, 0, R(REMOVE_ADVICE), ALL, ALWAYS},
     {COLD, MAY_BE_UNUSED, 0, R(USE_PINNED), ALL, IF_NO_KERNEL_USES_IT},
@@ -191,6 +219,8 @@ static const struct rule rules[] = {
     {T(REMOTE), REPEATS | IS_SYSTEM_MEMORY | NOTHING_YET, BELONGS_ON_HOST, R(USE_DEVICE), ALL, IF_KERNELS_USE_IT_MOST},
     /* Only samples show these. */
     {T(REMOTE), FAULTS_TO_GPU, 0, PREFETCHES, ALL, IF_USED_AGAIN},
+
+    {COLD | BOUNCING | T(EVICTION), REFUSES_HINTS, NOT_AN_ARRAY, R(USE_DEVICE), ALL, ALWAYS},
 };
 /* clang-format on */
 
@@ -200,18 +230,36 @@ struct planner {
     struct plan plan;
 };
 
+static bool is_planned(const struct plan *plan, enum remedy remedy, enum condition condition) {
+    for (size_t i = 0; i < plan->count; i++) {
+        if (plan->steps[i].remedy == remedy &&
+            (!is_prefetch(remedy) || plan->steps[i].condition == condition))
+            return true;
+    }
+    return false;
+}
+
+/* A remedy stands only where it first applies. */
 static bool applies(const struct planner *planner, const struct rule *rule) {
-    const traits now = planner->traits | trait_if(planner->plan.count == 0, NOTHING_YET);
+    const struct plan *const plan = &planner->plan;
+    const traits now =
+        planner->traits |
+        (plan->count == 0 ? NOTHING_YET
+                          : trait_if(plan->steps[plan->count - 1].remedy == REMEDY_KEEP_ON_HOST,
+                                     FOLLOWS_KEEPING));
+    const bool is_refused =
+        now & REFUSES_HINTS && (is_prefetch(rule->remedy) || is_advice_call(rule->remedy));
     return rule->troubles >> planner->situation->trouble & 1 && has_all(now, rule->needs) &&
-           !(now & rule->unless) && planner->plan.count < STEPS_MAX;
+           !(now & rule->unless) && plan->count < STEPS_MAX && !is_refused &&
+           !is_planned(plan, rule->remedy, rule->condition);
 }
 
 /* Managed memory keeps an atomic operation atomic between host and GPU. Pinned memory does so only
  * over a coherent link, and elsewhere loses updates. A CPU's atomics fault as plain writes. */
 static bool may_lose_updates(const struct planner *planner, const struct rule *rule) {
     return rule->remedy == REMEDY_USE_PINNED && rule->condition != IF_NO_KERNEL_USES_IT &&
-           !planner->situation->platform->is_coherent &&
-           planner->traits & (BOTH_MAY_WRITE | ATOMICS);
+           planner->situation->trouble != TROUBLE_PAGEABLE_COPY &&
+           !(planner->traits & IS_COHERENT) && planner->traits & (BOTH_MAY_WRITE | ATOMICS);
 }
 
 /* Moving or pinning a whole array can do harm where only a part of it is concerned. */
@@ -229,9 +277,17 @@ static struct step *add_step(struct planner *planner, const struct rule *rule,
                               [EXCESS] = situation->platform->room.device_bytes_to_free};
     if (condition == ALWAYS && situation->is_extent_unknown && depends_on_extent(rule->remedy))
         condition = IF_ALL_OF_IT_MOVES;
+    /* Memory that is never freed competes with the rest. */
+    if (condition == ALWAYS && situation->trouble == TROUBLE_CHURN &&
+        rule->remedy != REMEDY_USE_HOST && situation->platform->room.peaks.excess_bytes > 0)
+        condition = IF_THERE_IS_ROOM;
+    const bool completes_keeping =
+        planner->plan.count > 0 &&
+        planner->plan.steps[planner->plan.count - 1].remedy == REMEDY_KEEP_ON_HOST &&
+        (rule->remedy == REMEDY_TRIM_PREFETCH || rule->remedy == REMEDY_SKIP_INITIALIZATION);
     struct step *const step = &planner->plan.steps[planner->plan.count++];
-    *step = (struct step){rule->remedy, condition, may_lose_updates(planner, rule), false,
-                          bytes[rule->scope]};
+    *step = (struct step){rule->remedy, condition, may_lose_updates(planner, rule),
+                          completes_keeping, bytes[rule->scope]};
     return step;
 }
 
@@ -282,6 +338,8 @@ enum cure plan_cure(const struct plan *plan, const struct situation *situation) 
         return CURE_UNKNOWN;
     if (is_cold(situation->trouble) && plan->steps[0].remedy == REMEDY_POOL)
         return CURE_PREFETCHES;
+    if (situation->trouble == TROUBLE_PAGEABLE_COPY)
+        return CURE_REMOVES;
     /* That traffic is already in bulk, and tiles stop it. */
     return situation->trouble == TROUBLE_WASTED_PREFETCH ? CURE_REMOVES
                                                          : remedies[plan->steps[0].remedy].cure;

@@ -21,10 +21,14 @@ enum cure {
     R(PREFETCH_IN_TILES, "prefetch-in-tiles", PREFETCHES) \
     R(MOVE_PREFETCH, "move-prefetch", REMOVES) \
     R(REMOVE_PREFETCH, "remove-prefetch", REMOVES) \
+    R(TRIM_PREFETCH, "trim-prefetch", AT_BEST_REMOVES) \
     R(KEEP_ON_HOST, "keep-on-host", AT_BEST_REMOVES) \
     R(KEEP_ON_GPU, "keep-on-gpu", AT_BEST_REMOVES) \
     R(BIND_TO_GPU, "bind-to-gpu", REMOVES) \
     R(READ_MOSTLY, "read-mostly", REMOVES) \
+    R(KEEP_A_COPY, "keep-a-copy", REMOVES) \
+    R(ACCUMULATE_PER_GPU, "accumulate-per-gpu", AT_BEST_REMOVES) \
+    R(SKIP_INITIALIZATION, "skip-initialization", REMOVES) \
     R(REMOVE_ADVICE, "remove-advice", AT_BEST_REMOVES) \
     R(USE_PINNED, "use-pinned", AT_BEST_REMOVES) \
     R(USE_DEVICE, "use-device", REMOVES) \
@@ -45,6 +49,11 @@ enum remedy { REMEDIES(DECLARE_REMEDY) REMEDY_COUNT };
 static inline bool is_prefetch(enum remedy remedy) {
     return remedy == REMEDY_PREFETCH_TO_GPU || remedy == REMEDY_PREFETCH_TO_HOST ||
            remedy == REMEDY_PREFETCH_IN_TILES;
+}
+
+static inline bool is_advice_call(enum remedy remedy) {
+    return remedy == REMEDY_KEEP_ON_HOST || remedy == REMEDY_KEEP_ON_GPU ||
+           remedy == REMEDY_READ_MOSTLY;
 }
 
 /* What the log cannot show, and a remedy needs in order to be safe or to help. */
@@ -71,6 +80,8 @@ enum condition {
     IF_THERE_IS_ROOM,
     IF_ALLOCATED_APART,
     IF_ALL_OF_IT_MOVES,
+    IF_ALL_IS_OVERWRITTEN,
+    IF_GPUS_ADD_TO_IT,
     CONDITION_COUNT,
 };
 

@@ -18,6 +18,9 @@
     T(GPU_BOUNCE, "gpu-bounce") \
     T(PING_PONG, "ping-pong") \
     T(CHURN, "allocation-churn") \
+    T(OVERWRITTEN_FILL, "overwritten-fill") \
+    T(IDLE_PREFETCH, "idle-prefetch") \
+    T(PAGEABLE_COPY, "pageable-copy") \
     T(FIRST_TOUCH, "gpu-first-touch") \
     T(DEMAND, "demand-migration") \
     T(REMOTE, "remote-resident")
@@ -45,6 +48,8 @@ struct platform {
     bool hides_advice;        /* the input does not show which advice is given */
     bool hides_first_touches; /* it has no GPU faults */
     bool has_gpu_for_each_rank;
+    bool refuses_hints;          /* concurrentManagedAccess is 0 */
+    bool has_managed_cuda_space; /* Kokkos is built for unified memory */
     struct room room;
 };
 

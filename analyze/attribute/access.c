@@ -40,6 +40,12 @@ bool count_access(struct scene *scene, struct instance *owner, struct origin ori
     else
         note_access(root, UNKNOWN_ACCESS);
 
+    if (side == SIDE_GPU && scene->catalog.devices.count > 1 &&
+        (is_write || access == UM_ACCESS_READ))
+        accounts_tally(&scene->accounts, owner, (struct origin){.gpu = origin.gpu},
+                       is_write ? FLOW_GPU_WRITE : FLOW_GPU_READ, 0)
+            ->count++;
+
     const uint32_t advice = accounts_advice(&scene->accounts, root, address, address + 1);
     if (!is_write || !(advice & HAS_READ_MOSTLY))
         return false;

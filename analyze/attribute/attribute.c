@@ -1,5 +1,6 @@
 #include "analyze/attribute/attribute.h"
 
+#include "analyze/attribute/copies.h"
 #include "analyze/attribute/coverage.h"
 #include "analyze/attribute/gpu_side.h"
 #include "analyze/attribute/in_place.h"
@@ -93,10 +94,8 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
                           catalog_gpu(&pass->scene.catalog, event->operation.device),
                           operations_label(&pass->scene.operations, launch));
     in_place_see_operation(&pass->in_place, event, launch);
-    if (event->operation.kind == UM_OPERATION_MEMCPY && !pass->scene.accounts.is_paused) {
-        pass->scene.catalog.process_values.explicit_bytes += event->operation.bytes;
-        pass->scene.catalog.process_values.explicit_ns += event->operation.duration;
-    }
+    if (event->operation.kind == UM_OPERATION_MEMCPY)
+        apply_copy(&pass->scene, &event->operation);
 }
 
 static void apply(struct pass *pass, const struct um_event *event) {

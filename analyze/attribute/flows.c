@@ -98,6 +98,41 @@ static __attribute__((noinline)) void add_relations(const struct flow_keeper *ke
         note_page_mates(scene, part);
 }
 
+/* Whether all that a GPU can have done with it is one fill, and the host has only written it. */
+static bool may_be_overwritten(const struct scene *scene, const struct instance *root) {
+    const pattern seen = root->accesses * HOST_READS;
+    return !root->has_gone_to_gpu &&
+           (seen & (HOST_READS | HOST_WRITES | UNKNOWN_ACCESS)) == HOST_WRITES &&
+           (root->passes == 1 ||
+            (root->passes == 0 && scene->operations.kernels_ended < root->born));
+}
+
+static void count_for_root(struct scene *scene, struct instance *root, enum flow flow,
+                           uint64_t bytes) {
+    tally_add(accounts_flow(&scene->accounts, root, (struct origin){0}, flow, 0),
+              &(struct tally){.count = 1, .bytes = bytes, .peak = root->passes});
+}
+
+/* What a migration shows of how the array is used. */
+static inline void note_use(struct scene *scene, const struct transfer *transfer,
+                            const struct part *part, const struct flows *flows) {
+    struct instance *const root = root_of(part->owner);
+    if (transfer->move.direction == TO_HOST) {
+        if (transfer->waiting == SIDE_HOST && may_be_overwritten(scene, root))
+            count_for_root(scene, root, FLOW_OVERWRITE, part->bytes);
+        return;
+    }
+    root->has_gone_to_gpu = true;
+    if (flows->last_arrival <= scene->operations.lone_start &&
+        flows->present & (1U << FLOW_ARRIVAL | 1U << FLOW_REFETCH)) {
+        count_for_root(scene, root, FLOW_BLOCK_TOUCH, 0);
+        if (flows->last_arrival == 0)
+            count_for_root(scene, root, FLOW_BLOCK_VISIT, 0);
+    }
+    if (flows->hops > 0 && transfer->move.cause == UM_CAUSE_FAULT)
+        count_for_root(scene, root, flows->is_common ? FLOW_COMMON_HOP : FLOW_FAULTED_HOP, 0);
+}
+
 static uint32_t peak_of(const struct flows *flows, enum flow flow) {
     return flow == FLOW_ARRIVAL                          ? 0
            : flow >= FLOW_EARLY_HOP && flow <= FLOW_DRAG ? flows->hops
@@ -111,6 +146,7 @@ void add_flows(struct flow_keeper *keeper, const struct transfer *transfer, size
     struct instance *const owner = part->owner;
     if (transfer->move.direction == TO_GPU && transfer->waiting == SIDE_GPU)
         count_step(keeper, part, flows->trips > 0);
+    note_use(scene, transfer, part, flows);
     if (transfer->evictor.number || owner->parent || owner->shares_block)
         add_relations(keeper, transfer, index, flows);
     if (owner->kind == KIND_INFERRED && transfer->move.direction == TO_GPU &&

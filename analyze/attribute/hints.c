@@ -83,12 +83,27 @@ void hints_announce_call(struct hints *hints, const struct um_event *event, stru
         .queued_behind =
             is_prefetch && call->address ? operations_queued(&scene->operations, call->queue) : 0,
         .context = context_of_call(scene, call, place),
+        .duration = call->duration,
         .is_prefetch = is_prefetch,
         .location = call->location,
         .location_id = call->location_id};
     if (!recent_hints_add(&hints->recent, hint))
         limit_check(&scene->catalog.passed, LIMIT_HINTS,
                     scene->catalog.process_values.features & UM_FEATURE_OPERATIONS);
+}
+
+/* While a GPU is busy, the host's time in the call may cost nothing. */
+static void count_prefetch(struct scene *scene, const struct um_event *event,
+                           struct context_id context) {
+    const struct um_call *const call = &event->call;
+    struct instance *const root =
+        instance_overlapping(&scene->allocations.live, call->address, range_end(call->address, 1));
+    if (root && !is_host_kind(root->kind) && call->duration > 0)
+        tally_add(accounts_flow(&scene->accounts, root, (struct origin){.context = context},
+                                FLOW_PREFETCH_CALL, 0),
+                  &(struct tally){1, MIN(call->bytes, root->end - root->base), call->duration,
+                                  .below_ns =
+                                      scene->waits.idle_since > event->time ? call->duration : 0});
 }
 
 void hints_apply_call(struct hints *hints, const struct um_event *event, struct place place) {
@@ -112,18 +127,30 @@ void hints_apply_call(struct hints *hints, const struct um_event *event, struct 
     if (!is_hint(call))
         return;
     const struct change change = change_of(call);
+    const struct context_id context = context_of_call(scene, call, place);
+    if (call->kind == UM_CALL_PREFETCH)
+        count_prefetch(scene, event, context);
     mark_roots(scene, call->address, end, change.unset,
-               (struct advised_range){page_of(scene, call->address), end, change.set,
-                                      context_of_call(scene, call, place)});
+               (struct advised_range){page_of(scene, call->address), end, change.set, context});
 }
 
-struct context_id hints_serve(struct hints *hints, const struct um_event *event, uint64_t bytes) {
+struct context_id hints_serve(struct hints *hints, const struct um_event *event,
+                              const struct part *part) {
     struct hint *const hint = recent_hints_find(&hints->recent, &event->migration, event->time);
     if (!hint) {
         limit_check(&hints->scene->catalog.passed, LIMIT_HINTS, hints->recent.hints.head > 0);
         return (struct context_id){0};
     }
-    recent_hints_serve(&hints->recent, hint, bytes, event->time);
+    if (!hint->has_moved && hint->duration > 0 &&
+        hint->address - root_of(part->owner)->base <
+            root_of(part->owner)->end - root_of(part->owner)->base) {
+        hint->has_moved = true;
+        tally_add(accounts_tally(&hints->scene->accounts, root_of(part->owner),
+                                 (struct origin){.context = hint->context}, FLOW_USEFUL_PREFETCH,
+                                 0),
+                  &(struct tally){.count = 1, .stall_ns = hint->duration});
+    }
+    recent_hints_serve(&hints->recent, hint, part->bytes, event->time);
     return hint->context;
 }
 

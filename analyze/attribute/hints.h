@@ -20,8 +20,9 @@ void hints_finish(struct hints *hints);
 void hints_announce_call(struct hints *hints, const struct um_event *event, struct place place);
 void hints_apply_call(struct hints *hints, const struct um_event *event, struct place place);
 
-/* The context of the call that asked for a migration, or 0. `bytes` count as served. */
-struct context_id hints_serve(struct hints *hints, const struct um_event *event, uint64_t bytes);
+/* The context of the call that asked for a migration, or 0. The part counts as served. */
+struct context_id hints_serve(struct hints *hints, const struct um_event *event,
+                              const struct part *part);
 
 /* What an eviction probably makes room for; zeroed where that is the open fault, or unknown. */
 struct room_taker {

@@ -37,15 +37,16 @@ void in_place_finish(struct in_place *in_place) {
 
 static void see_unscanned(struct scene *scene, uint64_t end) {
     const struct allocation_map *const allocations = &scene->allocations;
-    const bool has_host_memory =
-        allocations->pinned_bytes + allocations->system_bytes + scene->seen.mapped_bytes >=
-        MUCH_HOST_MEMORY;
+    const bool has_host_memory = allocations->pinned_bytes + allocations->system_bytes +
+                                     MIN(scene->seen.mapped_bytes, allocations->managed_bytes) >=
+                                 MUCH_HOST_MEMORY;
     scene->seen.unscanned_kernels += has_host_memory && !scene->accounts.is_paused;
     scene->seen.unscanned_until = MAX(scene->seen.unscanned_until, end);
 }
 
 /* A pool counts once, and whole, so that naming its pieces changes nothing. */
-static void see_root(struct in_place *in_place, struct instance *root, uint64_t end) {
+static void see_root(struct in_place *in_place, struct instance *root, uint64_t end,
+                     uint64_t duration) {
     struct scene *const scene = in_place->scene;
     struct accounts *const accounts = &scene->accounts;
     const uint64_t size = root->end - root->base;
@@ -54,11 +55,13 @@ static void see_root(struct in_place *in_place, struct instance *root, uint64_t 
     if (root->passed_until == 0 && is_host_kind(root->kind))
         scene->allocations.passed_host_bytes += size;
     root->passed_until = MAX(root->passed_until, end);
+    root->passes += root->passes < UINT16_MAX;
     accounts->capacity.largest_passed_bytes = MAX(accounts->capacity.largest_passed_bytes, size);
     if (is_host_kind(root->kind))
         return;
     if (accounts->capacity.first_eviction_step > 0 && size >= DRIVER_BLOCK_SIZE)
-        accounts_flow(accounts, root, (struct origin){0}, FLOW_PASSED, 0)->count++;
+        tally_add(accounts_flow(accounts, root, (struct origin){0}, FLOW_PASSED, 0),
+                  &(struct tally){.count = 1, .stall_ns = duration});
     VECTOR_PUSH(&in_place->managed, root);
 }
 
@@ -75,10 +78,11 @@ static uint32_t blocks_needed(const struct in_place *in_place) {
     return (uint32_t)MIN(blocks, UINT32_MAX);
 }
 
-static void see_roots(struct in_place *in_place, const struct passed_arrays *arrays, uint64_t end) {
+static void see_roots(struct in_place *in_place, const struct passed_arrays *arrays, uint64_t end,
+                      uint64_t duration) {
     in_place->managed.count = 0;
     for (size_t i = 0; i < arrays->count; i++)
-        see_root(in_place, root_of(arrays->instances[i]), end);
+        see_root(in_place, root_of(arrays->instances[i]), end, duration);
     if (in_place->pools.count > 0)
         map_finish(&in_place->pools);
     const uint32_t blocks = blocks_needed(in_place);
@@ -237,7 +241,7 @@ static void see_passed_arrays(struct in_place *in_place, const struct um_event *
         return;
     }
     scene->seen.scanned_until = MAX(scene->seen.scanned_until, end);
-    see_roots(in_place, &arrays, end);
+    see_roots(in_place, &arrays, end, passing.duration);
     find_remote_arrays(in_place, &arrays, &passing);
     if (in_place->remote.count == 0)
         return;

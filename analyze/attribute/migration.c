@@ -32,7 +32,7 @@ static void find_call(struct migrations *migrations, struct transfer *transfer,
     } else if (transfer->origin.context.number != 0) {
         return;
     }
-    const struct context_id context = hints_serve(migrations->origins.hints, &piece, part->bytes);
+    const struct context_id context = hints_serve(migrations->origins.hints, &piece, part);
     transfer->origin.context = context.number ? context : transfer->origin.context;
 }
 

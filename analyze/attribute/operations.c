@@ -169,6 +169,7 @@ uint64_t operations_start(struct operations *operations, const struct um_event *
         .gpu = catalog_gpu(accounts->catalog, record->device)};
     operations->sole_until = 0;
     drop_ended(operations, event->time);
+    operations->lone_start = operations->running.count == 0 ? event->time : 0;
     VECTOR_PUSH(&operations->running, running);
     if (record->kind != UM_OPERATION_MEMCPY)
         count_kernel(operations, &running, event->time);

@@ -34,6 +34,7 @@ struct operations {
     /* The last answer of operations_context_at, where no other can be right until then. */
     struct origin sole;
     uint64_t sole_until;
+    uint64_t lone_start;    /* of the last operation; 0 where that overlaps another */
     uint64_t kernels_ended; /* on any GPU */
     uint32_t copy_name;     /* the kernel of an explicit copy's context, once there has been one */
 };

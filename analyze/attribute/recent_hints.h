@@ -17,7 +17,9 @@ struct hint {
     uint64_t bytes_served;
     uint64_t queued_behind; /* a launch that has not begun; else 0 */
     struct context_id context;
+    uint32_t duration;
     bool is_prefetch;
+    bool has_moved; /* some of the allocation that it starts in */
     uint8_t location;
     int32_t location_id;
     /* recent_hints_add sets these. */

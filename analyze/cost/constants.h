@@ -38,6 +38,9 @@ enum {
     IN_PLACE_LOSS_PERCENT = 91,
     /* The host, or a 400 Gb/s network card, goes through an array no faster than this. */
     HOST_RATE = 50000,
+    /* The part of a copy between pageable and managed memory that pinned memory would save. Users
+     * report that such a copy takes twice as long. No trace holds one. */
+    PAGEABLE_LOSS_PERCENT = 50,
     /* A recorded launch on an H200; see docs/performance.md. */
     LAUNCH_CALL_NS = 8000,
 

@@ -16,7 +16,7 @@ static void refine_row(void *context, const struct traffic_key *key, struct tall
     const struct hindsight *const hindsight = context;
     if (key->leg == LEG_IN_PLACE)
         launch_comparison_correct_in_place(&hindsight->comparison, &key->code, tally);
-    else
+    else if (key->leg != LEG_CALL)
         launch_comparison_correct(&hindsight->comparison, &key->code, tally);
     steps_date(&hindsight->steps, &key->code, tally);
 }

@@ -8,6 +8,9 @@
 
 enum { REMOTE_BYTES_MIN = 16 << 20, REMOTE_PERCENT_MIN = 90 };
 
+/* Pageable copies are told of once they take one part in this many of the run. */
+enum { NOTABLE_COPY_SHARE = 20 };
+
 /* Linux moves malloc memory page by page, which may be this many times slower than a prefetch of
  * managed memory. */
 enum { PREFETCH_MARGIN = 3 };
@@ -25,12 +28,15 @@ static const enum trouble troubles[CLASS_COUNT] = {
     [CLASS_CHURN] = TROUBLE_CHURN,
     [CLASS_HOST_ONLY] = TROUBLE_HOST_ONLY,
     [CLASS_IN_PLACE] = TROUBLE_REMOTE,
+    [CLASS_OVERWRITTEN] = TROUBLE_OVERWRITTEN_FILL,
+    [CLASS_IDLE_PREFETCH] = TROUBLE_IDLE_PREFETCH,
+    [CLASS_PAGEABLE_COPY] = TROUBLE_PAGEABLE_COPY,
 };
 
 /* Each of these says that something did not happen, which lost records leave open. */
 #define ABSENCES                                                                        \
     (IS_PART | IS_PART_ON_HOST | IS_SCATTERED | IS_SCATTERED_ON_HOST | VARIES_BY_STEP | \
-     MAY_BE_UNUSED | IS_MISPLACED | NO_GPU_USE)
+     MAY_BE_UNUSED | IS_MISPLACED | NO_GPU_USE | IN_SLICES | IN_SLICES_ON_HOST)
 
 struct array {
     const struct run_setting *setting;
@@ -63,6 +69,20 @@ static bool is_view(const struct array *array, const struct finding *finding) {
     return strstr(or_empty(profile_string(profile, kernel)), "Kokkos::Impl::") != NULL;
 }
 
+/* An import does not show what each launch is passed, so there slices show only in a loop's steps.
+ */
+static bool shows_slices(const struct array *array, const struct finding *finding) {
+    const struct profile *const profile = array->setting->index->profile;
+    const struct run *const run = array->setting->run;
+    if (run->origins & 1U << UM_ORIGIN_COLLECTOR || !is_cold(finding->claim.situation.trouble) ||
+        array->values.instances > MAX(run->active_processes, 1))
+        return false;
+    const struct recurrence when = recurrence_of(profile, &finding->rows, false);
+    return when.recurs == ANSWER_YES && when.affected >= STEPS_MIN &&
+           traffic_sum(profile, &finding->rows, LEG(EXTENT)).peak / when.affected >
+               DRIVER_BLOCK_SIZE;
+}
+
 /* Sets all that follows from its rows and its pattern. */
 static void assess(const struct array *array, enum traffic_class class, struct finding *finding) {
     const struct profile *const profile = array->setting->index->profile;
@@ -84,6 +104,8 @@ static void assess(const struct array *array, enum traffic_class class, struct f
     if (class == CLASS_COLD && bits & FAULTS_TO_GPU && finding->part.bytes > 0 &&
         finding->part.count == 0 && !finding->pool)
         situation->pattern |= VARIES_BY_STEP;
+    if (shows_slices(array, finding))
+        situation->pattern |= IN_SLICES | VARIES_BY_STEP;
     situation->part_bytes = finding->part.bytes;
     situation->host_part_bytes = finding->host_part.bytes;
     situation->kept_bytes =
@@ -111,7 +133,7 @@ static struct situation situation_of(const struct run_setting *setting,
     situation.is_extent_unknown = situation.pattern & (IS_PART | IS_PART_ON_HOST | IS_SCATTERED);
     if (situation.pattern & IS_PART)
         situation.pattern &= ~IS_SCALAR;
-    situation.pattern &= ~ABSENCES;
+    situation.pattern &= ~(ABSENCES | pattern_if(key->class != CLASS_IN_PLACE, IS_SPARSE));
     return situation;
 }
 
@@ -122,7 +144,11 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
     const struct tally sum = traffic_sum(setting->index->profile, &finding->rows,
                                          COSTLY | LEG(THRASH_FLAG) | LEG(ALLOCATION));
     switch (sum.count + situation->kept_bytes > 0 ? situation->trouble : TROUBLE_COUNT) {
-    case TROUBLE_FIRST_TOUCH: /* A fault whose migrations were lost looks just the same. */
+    case TROUBLE_PAGEABLE_COPY:
+        return setting->pageable_copy_ns >= setting->run->active_ns / NOTABLE_COPY_SHARE;
+    case TROUBLE_IDLE_PREFETCH:
+    case TROUBLE_OVERWRITTEN_FILL:
+    case TROUBLE_FIRST_TOUCH: /* A fault or call whose migrations were lost looks just the same. */
         return !setting->index->has_holes;
     case TROUBLE_CHURN: /* Without allocation records, all that shows it is that nothing came back.
                          */
@@ -135,7 +161,7 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
                               be large. */
         if (sum.count == 0)
             return room->is_cheap_to_keep;
-        return situation->pattern & FAULTS_TO_GPU ||
+        return situation->pattern & (FAULTS_TO_GPU | OVERRIDES_ADVICE) ||
                (situation->pattern & HAS_READ_MOSTLY && room->peaks.room_bytes == 0) ||
                room->is_cheap_to_keep || room->is_device_memory_to_blame;
     case TROUBLE_REMOTE: /* Evicted arrays are cured by the remedy for the full GPU. */

@@ -10,7 +10,10 @@
 struct competitor {
     uint32_t allocation;
     uint64_t refetched_bytes;
-    uint64_t passes;       /* of all its instances; 0 where unknown */
+    uint64_t passes;     /* of all its instances; 0 where unknown */
+    uint64_t used_bytes; /* by those */
+    uint64_t kernel_ns;
+    uint64_t kept_bytes;   /* already */
     bool is_used_in_parts; /* each launch fetches only some of it */
     struct allocation_values values;
 };
@@ -54,10 +57,16 @@ static void add_row(struct competitors *competitors, struct refetching *refetchi
     if (key->leg == LEG_PASSED) {
         struct competitor *const competitor = competitor_for(competitors, profile, key->allocation);
         competitor->passes += tally.count;
+        competitor->used_bytes += tally.bytes;
+        competitor->kept_bytes = MAX(competitor->kept_bytes, tally.peak);
+        competitor->kernel_ns += tally.stall_ns;
         competitor->is_used_in_parts |= (pattern_of(key) & VARIES_BY_STEP) != 0;
     } else if ((key->leg == LEG_TO_GPU || key->leg == LEG_PREFETCH) && tally.bytes > 0) {
         competitor_for(competitors, profile, key->allocation)->refetched_bytes += tally.bytes;
         refetching->bytes += tally.bytes;
+        refetching->moving_ns += MAX(tally_all_waits_ns(&tally), tally.copy_ns);
+    } else if (key->leg == LEG_EVICTION) {
+        refetching->moving_ns += MAX(tally_all_waits_ns(&tally), tally.copy_ns);
     } else if (key->leg == LEG_IN_PLACE && pattern_of(key) & BY_EVICTION) {
         refetching->in_place_bytes += tally.bytes;
     }
@@ -78,20 +87,29 @@ struct map weigh_evictions(struct room *room, const struct profile *profile,
     struct map shares = {0};
     uint64_t left = room_bytes_to_keep(room);
     bool are_passes_known = true;
+    const uint64_t uses = MAX(refetching.kernels / MAX(refetching.faulting_kernels, 1), 1);
     for (size_t i = 0; i < competitors.all.count && left > 0; i++) {
         const struct competitor *const next = &competitors.all.items[i];
-        const uint64_t share =
-            MIN(left, MAX(next->values.size_bytes, next->values.total_bytes / processes));
-        if (share > 0)
-            map_put_number(&shares, next->allocation, share);
+        const uint64_t size = MAX(next->values.size_bytes, next->values.total_bytes / processes);
+        const uint64_t share = MIN(left, size - MIN(size, next->kept_bytes));
+        if (share == 0)
+            continue;
+        map_put_number(&shares, next->allocation, share);
         are_passes_known &= next->passes > 0;
         refetching.kept_crossing_bytes +=
             MIN(share, next->values.size_bytes) * MAX(next->passes / processes, 1);
+        refetching.kept_used_bytes +=
+            prorate((next->passes ? next->used_bytes : next->refetched_bytes * uses) / processes,
+                    share, size);
+        refetching.kernel_ns += next->passes ? next->kernel_ns : 0;
         refetching.is_used_in_parts |= next->is_used_in_parts;
         room->kept_bytes += share;
         left -= share;
     }
     refetching.kept_crossing_bytes *= are_passes_known;
+    /* Without scans, only the whole run's time bounds that of those kernels. */
+    if (!are_passes_known)
+        refetching.kernel_ns = run->active_ns;
     room_weigh(room, &refetching);
     free(competitors.all.items);
     map_finish(&competitors.places);

@@ -5,6 +5,7 @@
 #include "analyze/findings/setting.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A problem is minor under one part in this many. */
 enum { MINOR_SHARE = 20 };
@@ -114,6 +115,24 @@ static void join_problem(struct problem *problem, const struct finding *finding,
     VECTOR_PUSH(&problem->findings, index);
 }
 
+/* A remedy that needs room comes after the one that makes some. */
+static void put_room_first(struct findings *findings) {
+    struct problem *const all = findings->problems.items;
+    size_t needy = findings->problems.count;
+    for (size_t i = 0; i < findings->problems.count; i++) {
+        const struct problem problem = all[i];
+        if (problem.claim.plan.count > 0 &&
+            problem.claim.plan.steps[0].condition == IF_THERE_IS_ROOM)
+            needy = MIN(needy, i);
+        if (problem.claim.situation.trouble != TROUBLE_EVICTION || problem.claim.plan.count == 0 ||
+            needy > i)
+            continue;
+        memmove(&all[needy + 1], &all[needy], (i - needy) * sizeof *all);
+        all[needy] = problem;
+        return;
+    }
+}
+
 static void list_problems(struct findings *findings, const struct problem_list *problems,
                           const struct run *run) {
     for (int dragged = 0; dragged <= 1; dragged++) {
@@ -128,6 +147,7 @@ static void list_problems(struct findings *findings, const struct problem_list *
             VECTOR_PUSH(&findings->problems, problems->all.items[i]);
     }
     VECTOR_SORT(&findings->problems, compare_problems, NULL);
+    put_room_first(findings);
 }
 
 /* No finding can speak of traffic that has no cause or no owner. */

@@ -161,7 +161,8 @@ static void add_ties(struct grouping *grouping, uint32_t index) {
     case TROUBLE_DEMAND:
     case TROUBLE_FIRST_TOUCH:
         if (situation->pattern & GPU_IS_FULL &&
-            (situation->pattern & MISFITS || situation->platform->room.is_excess_used_in_place))
+            (situation->pattern & MISFITS || situation->platform->room.is_excess_used_in_place ||
+             (situation->pattern & IS_REFETCHED && situation->platform->room.is_cheap_to_keep)))
             tie_as(grouping, index, TROUBLE_EVICTION, THE_RUN);
         else if (!(tie_to_functions(grouping, index, LEG(TO_HOST)) |
                    tie_to_functions(grouping, index, LEG(TO_GPU) | LEG(FAULT))))
@@ -171,6 +172,12 @@ static void add_ties(struct grouping *grouping, uint32_t index) {
         offer_as_dragger(grouping, index, THE_RUN);
         tie_to_site(grouping, index, array);
         break;
+    case TROUBLE_IDLE_PREFETCH:
+    case TROUBLE_PAGEABLE_COPY:
+        if (!tie_to_functions(grouping, index, LEG(CALL)))
+            tie(grouping, index, THE_RUN);
+        break;
+    case TROUBLE_OVERWRITTEN_FILL:
     case TROUBLE_HOST_ONLY:
         tie_to_site(grouping, index, array);
         break;
@@ -222,6 +229,11 @@ static bool leads_better(const struct profile *profile, const struct finding *a,
         return is_dragged(b);
     if (a_is_evicted != (b->claim.situation.trouble == TROUBLE_EVICTION))
         return a_is_evicted;
+    if (a_is_evicted && (a->claim.plan.count > 0) != (b->claim.plan.count > 0))
+        return a->claim.plan.count > 0;
+    const pattern causes = OVERRIDES_ADVICE | IS_SPARSE | IS_FLOODED;
+    if (!(a->claim.situation.pattern & causes) != !(b->claim.situation.pattern & causes))
+        return a->claim.situation.pattern & causes;
     if (a_is_evicted && a->claim.situation.kept_bytes != b->claim.situation.kept_bytes)
         return a->claim.situation.kept_bytes > b->claim.situation.kept_bytes;
     return compare_sizes(profile, a, b) > 0;
@@ -247,8 +259,12 @@ static uint32_t place_of(const struct profile *profile, const struct gathering *
         [TROUBLE_PING_PONG] = {LEG(TO_HOST)},
         [TROUBLE_FIRST_TOUCH] = {LEG(FAULT)},
         [TROUBLE_DEMAND] = {LEG(TO_HOST), LEG(TO_GPU)},
+        [TROUBLE_IDLE_PREFETCH] = {LEG(CALL)},
+        [TROUBLE_PAGEABLE_COPY] = {LEG(CALL)},
+        [TROUBLE_OVERWRITTEN_FILL] = {LEG(FAULT), LEG(TO_HOST)},
     };
-    const enum trouble trouble = gathering->lead->claim.situation.trouble;
+    const struct situation *const lead = &gathering->lead->claim.situation;
+    const enum trouble trouble = lead->pattern & IS_FLOODED ? TROUBLE_FIRST_TOUCH : lead->trouble;
     const struct allocation *const array =
         profile_key(profile, TABLE_ALLOCATIONS, gathering->lead->allocation);
     if (legs[trouble][0] == 0)
@@ -264,7 +280,8 @@ static uint32_t place_of(const struct profile *profile, const struct gathering *
 /* What makes a remedy unsafe for one member takes it from the whole problem. */
 static struct problem problem_from(const struct profile *profile,
                                    const struct gathering *gathering) {
-    const pattern of_any = ACCESSES | FAULTS_TO_GPU | FAULTS_TO_HOST | REPEATS | NEEDS_POOL;
+    const pattern of_any =
+        ACCESSES | FAULTS_TO_GPU | FAULTS_TO_HOST | REPEATS | NEEDS_POOL | SEVERAL_GPUS_WRITE;
     const pattern unsafe = IS_SCATTERED | IS_SCATTERED_ON_HOST | VARIES_BY_STEP | ON_SEVERAL_GPUS |
                            GPU_IS_FULL | MISFITS;
     const struct claim *const lead = &gathering->lead->claim;

@@ -68,17 +68,30 @@ static pattern left_open(const struct fact_index *index, const struct run *run) 
     return bits;
 }
 
+static uint64_t pageable_copy_ns(const struct profile *profile) {
+    uint64_t ns = 0;
+    for (uint32_t id = 1; id <= profile_count(profile, TABLE_TRAFFIC); id++) {
+        if (traffic_key_at(profile, id)->class == CLASS_PAGEABLE_COPY)
+            ns += tally_at(profile, TABLE_TRAFFIC, id).stall_ns;
+    }
+    return ns;
+}
+
 void run_setting_init(struct run_setting *setting, struct platform *platform,
                       const struct fact_index *index, const struct run *run) {
     const struct profile *const profile = index->profile;
-    *setting = (struct run_setting){index, run, platform, .of_every_array = left_open(index, run)};
-    *platform = (struct platform){run->cuda_major,
-                                  run->is_coherent,
-                                  run->has_gpu_node,
-                                  host_maps_gpu(profile, run),
-                                  .hides_advice = run->origins & 1U << UM_ORIGIN_NSYS,
-                                  .hides_first_touches = !(run->measured >> METRIC_GPU_FAULTS & 1),
-                                  .room.gpu_bytes = smallest_gpu(profile, run)};
+    *setting = (struct run_setting){index, run, platform, .of_every_array = left_open(index, run),
+                                    .pageable_copy_ns = pageable_copy_ns(profile)};
+    *platform = (struct platform){
+        run->cuda_major,
+        run->is_coherent,
+        run->has_gpu_node,
+        host_maps_gpu(profile, run),
+        .hides_advice = run->origins & 1U << UM_ORIGIN_NSYS,
+        .hides_first_touches = !(run->measured >> METRIC_GPU_FAULTS & 1),
+        .refuses_hints = number_property(profile, UM_PROPERTY_NO_CONCURRENT_ACCESS),
+        .has_managed_cuda_space = number_property(profile, UM_PROPERTY_MANAGED_CUDA_SPACE),
+        .room.gpu_bytes = smallest_gpu(profile, run)};
     read_rooms(&platform->room, profile);
     /* These come from counting blocks in and out. */
     struct room_values *const peaks = &platform->room.peaks;

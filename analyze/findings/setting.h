@@ -11,9 +11,10 @@ struct run_setting {
     const struct run *run;
     const struct platform *platform;
     struct selection *scope;
-    pattern of_every_array; /* what the log leaves open for all of them */
-    struct map kept_bytes;  /* by allocation: its share of room.kept_bytes */
-    struct map gpu_stacks;  /* those that allocate something which meets a GPU */
+    pattern of_every_array;    /* what the log leaves open for all of them */
+    struct map kept_bytes;     /* by allocation: its share of room.kept_bytes */
+    uint64_t pageable_copy_ns; /* of all arrays */
+    struct map gpu_stacks;     /* those that allocate something which meets a GPU */
 };
 
 /* Fills in the platform too, but for has_gpu_for_each_rank. */

@@ -45,6 +45,8 @@ enum page_set set_of_class(enum traffic_class class) {
         return SET_FETCHED;
     case CLASS_FIRST_TOUCH:
         return SET_FIRST_TOUCHED;
+    case CLASS_OVERWRITTEN:
+        return SET_READ_BACK;
     case CLASS_BOUNCING:
         return SET_BOUNCING;
     case CLASS_THRASHING:

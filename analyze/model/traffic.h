@@ -41,7 +41,10 @@ enum traffic_class {
     CLASS_WRITTEN_COPIES, /* under ReadMostly */
     CLASS_CHURN,          /* the first uses of allocations that replace one another */
     CLASS_HOST_ONLY,
-    CLASS_IN_PLACE, /* kernels were passed it while it lay on the host */
+    CLASS_IN_PLACE,    /* kernels were passed it while it lay on the host */
+    CLASS_OVERWRITTEN, /* a GPU's fill created it, and then the host wrote it */
+    CLASS_IDLE_PREFETCH,
+    CLASS_PAGEABLE_COPY,
     CLASS_COUNT,
 };
 
@@ -62,6 +65,7 @@ enum leg {
     /* count: launches; bytes: the most that one pass each can have read; stall_ns: their time;
      * copy_ns: that time, times the share on the host; peak: the bytes on the host. */
     LEG_IN_PLACE,
+    LEG_CALL, /* prefetches or copies; stall_ns: their time; peak: all of that line's prefetches */
     COSTLY_LEGS,
 
     /* These only describe. */
@@ -78,7 +82,11 @@ enum leg {
      * `partner` is a piece's pool. The second is for what the host reads back of cold pages. */
     LEG_EXTENT,
     LEG_HOST_EXTENT,
-    LEG_PASSED, /* count: the launches that were passed it while the GPU was full */
+    /* The launches that were passed it while the GPU was full. bytes: what they probably used;
+     * peak: the bytes that prefer the host already. */
+    LEG_PASSED,
+    LEG_GPU_READ, /* faults, where there are several GPUs */
+    LEG_GPU_WRITE,
 };
 
 /* A pattern says how one instance had a class of traffic. It is settled for each instance, in its
@@ -146,9 +154,10 @@ enum { HINT_KINDS = 7 };
 #define IS_STAGED PATTERN_BIT(42) /* by way of the host, so the GPUs have no peer access */
 #define IS_PINNED_MEMORY PATTERN_BIT(43)
 
-/* How kernels use it in place. */
-#define IS_SPARSE PATTERN_BIT(44)        /* they are too short to read much of it */
-#define HOST_TAKES_TURNS PATTERN_BIT(45) /* it may use it about as often as they do */
+/* How kernels use it. */
+#define IS_SPARSE \
+    PATTERN_BIT(44) /* a little of each block; in place, they are too short for more */
+#define HOST_TAKES_TURNS PATTERN_BIT(45) /* in place: it may use it about as often as they do */
 
 /* On a full GPU. */
 #define IS_REFETCHED PATTERN_BIT(46) /* it is evicted later, and comes back */
@@ -156,7 +165,16 @@ enum { HINT_KINDS = 7 };
 
 #define IS_TINY PATTERN_BIT(48)      /* a prefetch call takes as long as its few faults */
 #define IS_UNSAMPLED PATTERN_BIT(49) /* malloc memory that is only taken to be on the host */
-enum { PATTERN_BITS = 50 };
+
+#define OVERRIDES_ADVICE PATTERN_BIT(50) /* prefetches to a GPU move pages that prefer the host */
+#define IS_COMMON PATTERN_BIT(51)        /* several GPUs fault on the same pages, all over it */
+#define SEVERAL_GPUS_WRITE PATTERN_BIT(52)
+#define IS_FLOODED PATTERN_BIT(53)   /* most of its evictions happen during a memset */
+#define IS_USED_ONCE PATTERN_BIT(54) /* each launch that is passed it fetches new pages */
+#define IN_SLICES PATTERN_BIT(55)    /* launch after launch takes another part */
+#define IN_SLICES_ON_HOST PATTERN_BIT(56)
+#define PARTLY_PREFERS_HOST PATTERN_BIT(57) /* whichever pages this class is about */
+enum { PATTERN_BITS = 58 };
 
 static inline pattern pattern_if(bool holds, pattern bits) {
     return holds ? bits : 0;

@@ -34,7 +34,10 @@ static void add_first_uses(struct first_uses *sums, const struct booked_life *li
         const struct booked_row *const row = &life->rows.items[i];
         const bool is_cold = row->key.class == CLASS_COLD;
         sums->to_gpu += is_cold && row->key.leg == LEG_TO_GPU ? row->tally.bytes : 0;
-        sums->to_host += is_cold && row->key.leg == LEG_TO_HOST ? row->tally.bytes : 0;
+        sums->to_host +=
+            (is_cold || row->key.class == CLASS_OVERWRITTEN) && row->key.leg == LEG_TO_HOST
+                ? row->tally.bytes
+                : 0;
         sums->first_touched +=
             row->key.class == CLASS_FIRST_TOUCH && row->key.leg == LEG_FAULT ? row->tally.bytes : 0;
     }
@@ -43,6 +46,8 @@ static void add_first_uses(struct first_uses *sums, const struct booked_life *li
 /* Takes out of a first use each direction that is too small to tell of. Returns whether the row
  * is left. */
 static bool trim_first_use(const struct first_uses *sums, struct traffic_key *key) {
+    if (key->class == CLASS_OVERWRITTEN)
+        return sums->to_host >= COLD_BYTES_MIN;
     if (key->class != CLASS_COLD)
         return key->class != CLASS_FIRST_TOUCH || sums->first_touched >= COLD_BYTES_MIN;
     const bool to_gpu = sums->to_gpu >= COLD_BYTES_MIN, to_host = sums->to_host >= COLD_BYTES_MIN;
@@ -62,8 +67,6 @@ static struct lineage *enter_lineage(struct book *book, const struct booked_life
                    life->path ? (uint64_t)life->path << 1 : by_size, life->row);
     lineage->meets_gpu |= life->meets_gpu;
     add_first_uses(&lineage->first_uses, life);
-    if (counts_as_free)
-        lineage_count_free(lineage, life->born, life->died);
     return lineage;
 }
 
@@ -72,9 +75,12 @@ static struct lineage *enter_lineage(struct book *book, const struct booked_life
 void book_add_life(struct book *book, const struct booked_life *life) {
     struct first_uses own = {0};
     add_first_uses(&own, life);
-    const bool is_freed = life->is_freed && (life->has_slow_calls ||
-                                             own.to_gpu + own.to_host + own.first_touched > 0);
+    bool is_freed = life->is_freed &&
+                    (life->has_slow_calls || own.to_gpu + own.to_host + own.first_touched > 0);
     struct lineage *const lineage = enter_lineage(book, life, is_freed);
+    is_freed = is_freed && !has_outlived_churn(lineage, life->born);
+    if (is_freed)
+        lineage_count_free(lineage, life->born, life->died);
     const uint32_t churning_row = lineage && life->has_own_row ? lineage->first_row : life->row;
     for (size_t i = 0; i < life->rows.count; i++) {
         const struct booked_row *const row = &life->rows.items[i];
@@ -179,7 +185,8 @@ static bool settle(const struct book *book, struct survey *survey, const struct 
                    struct traffic_key *key) {
     *key = row->key;
     const bool is_by_headers = pattern_of(key) & BY_HEADERS;
-    const bool is_new_memory = is_first_use(key->class) || key->class == CLASS_HOST_ONLY;
+    const bool is_new_memory = is_first_use(key->class) || key->class == CLASS_HOST_ONLY ||
+                               key->class == CLASS_OVERWRITTEN;
     if (row->is_freed && lineage_churns(row->lineage) &&
         (is_new_memory || is_by_headers || key->class == CLASS_CHURN)) {
         make_churn(survey, row, key);
@@ -248,7 +255,8 @@ void book_close(struct book *book, const struct process_values *process,
         survey_row(book, &survey, key, &row.tally);
         if (key->key.code.region)
             add_dates(&survey, key->key, &row.tally);
-        refiner->see(refiner->context, &key->key.code, &row.tally);
+        if (key->key.leg != LEG_CALL)
+            refiner->see(refiner->context, &key->key.code, &row.tally);
     }
     uint64_t all_ns = 0;
     for (uint32_t id = 1; id <= count; id++)

@@ -36,6 +36,11 @@ void lineage_count_free(struct lineage *lineage, uint64_t born, uint64_t died) {
     line->repeating_paths += ++lineage->frees == OWN_FREES_MIN;
 }
 
+bool has_outlived_churn(const struct lineage *lineage, uint64_t born) {
+    return born < lineage->succession->first_death &&
+           lineage->succession->replacements >= REPLACEMENTS_MIN;
+}
+
 /* A recursion can reach its line by a new path each time. Then a short life has to do. */
 bool lineage_churns(const struct lineage *lineage) {
     const struct succession *const line = lineage ? lineage->succession : NULL;

@@ -40,6 +40,9 @@ struct lineage *lineage_of(struct lineages *lineages, uint64_t line, uint64_t pa
 
 void lineage_count_free(struct lineage *lineage, uint64_t born, uint64_t died);
 
+/* Whether an allocation that is freed now has lived through all of its line's churn so far. */
+bool has_outlived_churn(const struct lineage *lineage, uint64_t born);
+
 bool lineage_churns(const struct lineage *lineage);
 bool any_lineage_churns(const struct lineages *lineages);
 

@@ -28,6 +28,7 @@ struct instance {
     uint32_t last_step; /* of a root: the kernel that last fetched its pages */
     uint32_t
         kernel_blocks; /* of a root: the most managed memory that a kernel was passed with it */
+    uint16_t passes;   /* of a root: the launches that were passed it, as far as this counts */
     uint8_t kind;      /* enum memory_kind */
     uint8_t naming;
     uint8_t source;   /* of a piece */
@@ -44,6 +45,7 @@ struct instance {
     bool is_crowded_out : 1; /* and on the host, while the GPU had no room to spare */
     bool has_history : 1;    /* the page table's entries for its addresses are its own */
     bool has_migrated : 1;
+    bool has_gone_to_gpu : 1;
     bool is_initialised : 1; /* it has migrated, or both sides have faulted on it */
     bool has_first_touch : 1;
     bool has_advice : 1;

@@ -83,9 +83,10 @@ static void add_calls(struct ending *ending, struct booked_row like, uint32_t al
     add_call(ending, &like, allocation, HAS_PREFETCH_TO_HOST, LEG_PREFETCH_TO_HOST_CALL);
     const pattern keeping = bits & HAS_PREFER_HOST ? HAS_PREFER_HOST : HAS_ACCESSED_BY_GPU;
     add_call(ending, &like, allocation,
-             like.key.class == CLASS_IN_PLACE ? keeping
-             : bits & MAY_BE_UNUSED           ? HAS_PREFER_GPU
-                                              : HAS_READ_MOSTLY,
+             like.key.class == CLASS_IN_PLACE      ? keeping
+             : bits & OVERRIDES_ADVICE             ? HAS_PREFER_HOST
+             : bits & (MAY_BE_UNUSED | IS_FLOODED) ? HAS_PREFER_GPU
+                                                   : HAS_READ_MOSTLY,
              LEG_ADVICE_CALL);
 }
 
@@ -167,6 +168,10 @@ static bool is_unsampled(const struct accounts *accounts, const struct instance 
            !(placement && placement->slices.count > 0);
 }
 
+static uint64_t bytes_under(const struct map *calls, const struct instance *root, pattern kinds) {
+    return MIN(advised_bytes(map_get(calls, root->number).pointer, kinds), root->end - root->base);
+}
+
 void book_life(struct accounts *accounts, const struct instance *root, const struct tallies *flows,
                struct booked_life *booked) {
     const struct catalog *const catalog = accounts->catalog;
@@ -176,6 +181,14 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
                  .base = root->base,
                  .size = booked->size,
                  .kernel_bytes = (uint64_t)root->kernel_blocks * DRIVER_BLOCK_SIZE,
+                 .prefetched_bytes = root->has_prefetches
+                                         ? bytes_under(&accounts->prefetches, root,
+                                                       HAS_PREFETCH_TO_GPU | HAS_PREFETCH_TO_HOST)
+                                         : 0,
+                 .kept_bytes =
+                     root->has_advice ? bytes_under(&accounts->advice, root, HAS_PREFER_HOST) : 0,
+                 .passes = root->passes,
+                 .profile = catalog->profile,
                  .accesses = root->accesses * HOST_READS,
                  .shares_block = root->shares_block,
                  .meets_gpu = booked->meets_gpu || is_host_kind(root->kind),
@@ -183,12 +196,13 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
                  .is_crowded_out = root->is_crowded_out,
                  .is_unsampled = is_unsampled(accounts, root),
                  .capacity = &accounts->capacity},
-        .around = {catalog->profile,
-                   root->has_prefetches ? map_get(&accounts->prefetches, root->number).pointer
+        .around = {root->has_prefetches ? map_get(&accounts->prefetches, root->number).pointer
                                         : NULL,
                    root->kind, catalog->process_values.page_size,
                    catalog->process_key.origin == UM_ORIGIN_COLLECTOR},
         .booked = booked};
+    for (size_t set = 0; set < SET_COUNT && ending.life.kept_bytes > 0 && root->has_census; set++)
+        ending.life.census->sets[set].is_exact = true;
     if (booked->size > DRIVER_BLOCK_SIZE)
         accounts->capacity.gpu_bytes = catalog_smallest_gpu(catalog);
     for (size_t i = 0; i < flows->all.count; i++)

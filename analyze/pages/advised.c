@@ -52,6 +52,15 @@ pattern advised_kinds(const struct advised *advised, uint64_t base, uint64_t end
     return kinds;
 }
 
+uint64_t advised_bytes(const struct advised *advised, pattern kinds) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < advised->ranges.count; i++)
+        bytes += advised->ranges.items[i].kind & kinds
+                     ? advised->ranges.items[i].end - advised->ranges.items[i].base
+                     : 0;
+    return bytes;
+}
+
 struct context_id advised_call(const struct advised *advised, pattern kind, uint64_t base,
                                uint64_t end) {
     for (size_t i = advised->ranges.count; i-- > 0;) {

@@ -26,6 +26,9 @@ void advised_remove(struct advised *advised, pattern kinds, uint64_t base, uint6
 /* The kinds that cover some of a range. */
 pattern advised_kinds(const struct advised *advised, uint64_t base, uint64_t end);
 
+/* The sum of the sizes of its ranges of some kinds. */
+uint64_t advised_bytes(const struct advised *advised, pattern kinds);
+
 /* The call of one kind that covers some of a range, or else the last of that kind. */
 struct context_id advised_call(const struct advised *advised, pattern kind, uint64_t base,
                                uint64_t end);

@@ -122,8 +122,10 @@ void block_set_place(struct page_table *table, struct block *block, enum block_p
     to->resident += place == BLOCK_RESIDENT;
     to->evicted += place == BLOCK_EVICTED;
     to->refetched += block->place == BLOCK_EVICTED && place == BLOCK_RESIDENT && from == to;
-    if (place == BLOCK_EVICTED)
-        block->refetched_before = to->refetched;
+    if (place == BLOCK_EVICTED) {
+        block->refetched_before = (uint32_t)to->refetched;
+        block->evicted_before = (uint32_t)to->evicted - 1;
+    }
     block->place = (uint8_t)place;
     block->gpu = (uint8_t)gpu;
 }

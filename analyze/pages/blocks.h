@@ -41,8 +41,9 @@ enum page_mark {
     PAGE_WAS_FLAGGED = 1 << 17, /* as thrashing */
     PAGE_WAS_STAGED = 1 << 18,
 
-    PAGE_UNPLACED = 1 << 19, /* it may have moved unseen since its last move */
-    PAGE_MAPPED = 1 << 20,   /* some processor has mapped it remotely since then */
+    PAGE_UNPLACED = 1 << 19,     /* it may have moved unseen since its last move */
+    PAGE_MAPPED = 1 << 20,       /* some processor has mapped it remotely since then */
+    PAGE_WAS_DEMANDED = 1 << 21, /* its last move between GPUs was for a fault on this very page */
 };
 
 /* The grains from the end of the run before it up to `end`. */
@@ -66,7 +67,7 @@ struct block {
     uint64_t moved_at;          /* its last arrival or eviction */
     uint64_t prefetched_at;
     uint64_t first_host_touch, last_host_touch;
-    uint64_t refetched_before; /* its GPU's count when it was evicted */
+    uint32_t refetched_before, evicted_before; /* its GPU's counts when it was evicted */
     struct page_run only;
 };
 

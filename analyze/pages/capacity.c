@@ -43,7 +43,8 @@ void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t 
             capacity->first_eviction_step = step + 1;
     } else if (move->direction == TO_GPU && place == BLOCK_EVICTED) {
         /* What left for good is no excess: it is away, but not among those that have come back. */
-        const uint64_t blocks = MIN(gpu->evicted - 1, gpu->refetched - block->refetched_before);
+        const uint64_t blocks = MIN(MAX(gpu->evicted - 1, block->evicted_before),
+                                    (uint32_t)(gpu->refetched - block->refetched_before));
         raise_to(&capacity->room.excess_bytes, MAX(blocks, 1));
     } else {
         return;

@@ -16,6 +16,7 @@ struct marked_ranges {
     struct marked_range items[SET_RANGES_MAX + 1];
     size_t count;
     uint64_t bytes; /* of the pages themselves, without the gaps that were joined */
+    bool is_exact;  /* even a small rest must be left out, since some of it prefers the host */
 };
 
 /* The bytes that the pages which bounce, hop or thrash have moved or had created, in all. */

@@ -7,6 +7,8 @@
  * counted twice. */
 #include "analyze/pages/classes.h"
 
+#include "analyze/pages/calls.h"
+
 /* The first faults of a sweep bring 64, 64, 128 and 256 KiB. */
 enum { HOST_ONLY_FAULTS_MIN = 4 };
 
@@ -53,33 +55,12 @@ static const struct {
     [FLOW_IN_PLACE_SPARSE] = {CLASS_IN_PLACE, LEG_IN_PLACE},
     [FLOW_IN_PLACE_EVICTED] = {CLASS_IN_PLACE, LEG_IN_PLACE},
     [FLOW_PASSED] = {CLASS_EVICTED, LEG_PASSED},
+    [FLOW_GPU_READ] = {CLASS_BETWEEN_GPUS, LEG_GPU_READ},
+    [FLOW_GPU_WRITE] = {CLASS_BETWEEN_GPUS, LEG_GPU_WRITE},
+    [FLOW_PREFETCH_CALL] = {CLASS_NONE, LEG_CALL},
+    [FLOW_FROM_PAGEABLE] = {CLASS_NONE, LEG_CALL},
+    [FLOW_TO_PAGEABLE] = {CLASS_NONE, LEG_CALL},
 };
-
-struct tally life_flow(const struct life *life, enum flow flow) {
-    struct tally sum = {0};
-    EACH_ENTRY (entry, life) {
-        if (entry->flow == flow)
-            tally_add(&sum, &entry->tally);
-    }
-    return sum;
-}
-
-struct tally life_leg(const struct life *life, enum traffic_class class, enum leg leg) {
-    struct tally sum = {0};
-    EACH_ENTRY (entry, life) {
-        if (entry->class == class && entry->leg == leg)
-            tally_add(&sum, &entry->tally);
-    }
-    return sum;
-}
-
-bool has_class(const struct life *life, enum traffic_class class) {
-    EACH_ENTRY (entry, life) {
-        if (entry->class == class)
-            return true;
-    }
-    return false;
-}
 
 static void rename_class(struct life *life, enum traffic_class from, enum traffic_class to) {
     EACH_ENTRY (entry, life) {
@@ -196,19 +177,34 @@ static void settle_copies(struct life *life) {
     }
 }
 
-/* Whether kernels kept needing the array while the GPU was full. */
+/* Whether kernels kept needing the array while the GPU was full. One that the host takes back
+ * before it is ever evicted makes room by itself. */
 static bool competes_for_room(const struct life *life, const struct tally *passes) {
+    const uint64_t taken_back =
+        life_flow(life, FLOW_DEPARTURE).bytes + life_flow(life, FLOW_PREFETCH_TO_HOST).bytes;
     return passes->count > 1 &&
+           (taken_back < life->size || life_flow(life, FLOW_EVICTION).count > 0) &&
            passes->lateness + 1 >=
                (life->capacity->first_eviction_step + life->capacity->last_crowded_step) / 2;
+}
+
+/* A launch that fetches nothing is taken to use as much as one that does. */
+static uint64_t bytes_in_a_launch(const struct life *life) {
+    struct tally fetched = life_flow(life, FLOW_REFETCH);
+    const struct tally prefetched = life_flow(life, FLOW_REFETCH_BY_PREFETCH);
+    tally_add(&fetched, &prefetched);
+    return fetched.occasions ? fetched.bytes / fetched.occasions : life->size;
 }
 
 /* An eviction costs nothing more unless its pages are needed again. It still tells of the first
  * use. */
 static void settle_evictions(struct life *life) {
     EACH_ENTRY (entry, life) {
-        if (entry->leg == LEG_PASSED && !competes_for_room(life, &entry->tally))
-            entry->class = CLASS_NONE;
+        if (entry->leg != LEG_PASSED)
+            continue;
+        entry->class = competes_for_room(life, &entry->tally) ? CLASS_EVICTED : CLASS_NONE;
+        entry->tally.bytes = entry->tally.count * bytes_in_a_launch(life);
+        entry->tally.peak = life->kept_bytes;
     }
     if (life_leg(life, CLASS_EVICTED, LEG_TO_GPU).bytes +
             life_leg(life, CLASS_EVICTED, LEG_PREFETCH).bytes +
@@ -275,6 +271,24 @@ static void find_churn(struct life *life) {
         if (entry->class == CLASS_COLD && entry->circumstances & BY_HEADERS)
             entry->class = CLASS_CHURN;
     }
+}
+
+/* A kernel that follows a memset is no fill, and a host that writes only a part needs the rest. */
+static void find_overwritten_fill(struct life *life) {
+    const struct tally written = life_flow(life, FLOW_OVERWRITE);
+    if (written.bytes < life->size - life->size / 4 || has_class(life, CLASS_BOUNCING) ||
+        has_class(life, CLASS_THRASHING) || has_class(life, CLASS_SHARED_PAGE))
+        return;
+    bool is_filled = written.peak > 0;
+    EACH_ENTRY (entry, life) {
+        if (entry->flow == FLOW_FIRST_TOUCH && written.peak > 0 && is_memset(life, entry))
+            return;
+        is_filled |= entry->flow == FLOW_FIRST_TOUCH;
+    }
+    if (!is_filled)
+        return;
+    claim(life, CLASS_OVERWRITTEN, FLOW(EARLY_DEPARTURE), written.bytes);
+    rename_class(life, CLASS_FIRST_TOUCH, CLASS_OVERWRITTEN);
 }
 
 static void find_host_only(struct life *life) {
@@ -351,6 +365,8 @@ void classify(struct life *life) {
     for (size_t i = 0; i < COUNT_OF(leaving); i++)
         mark_for_headers(life, leaving[i]);
     find_churn(life);
+    find_overwritten_fill(life);
     find_host_only(life);
     settle_use_in_place(life);
+    settle_calls(life);
 }

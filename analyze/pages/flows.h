@@ -57,7 +57,18 @@ enum flow {
     FLOW_HOST_TURN,   /* those of them before which the host had time to use it; bytes: its size */
     FLOW_KERNEL_TURN, /* those, and the first of each other kernel's launches in a row */
     FLOW_EXPOSURE,    /* stall_ns: its share, by bytes, of the time of all those launches */
-    FLOW_PASSED,
+    FLOW_PASSED,      /* stall_ns: the time of those launches */
+    FLOW_BLOCK_VISIT, /* a block that had nothing on a GPU got some pages there on demand */
+    FLOW_BLOCK_TOUCH, /* that, or a kernel that runs alone first fetched some of a block */
+    FLOW_OVERWRITE,   /* the host's writes took pages that one fill had made; peak: its launches */
+    FLOW_COMMON_HOP,  /* a GPU faulted on a page that had come to another GPU for a fault too */
+    FLOW_FAULTED_HOP, /* any other fault on another GPU's page */
+    FLOW_GPU_READ,
+    FLOW_GPU_WRITE,
+    FLOW_PREFETCH_CALL, /* these four have the tally of LEG_CALL */
+    FLOW_USEFUL_PREFETCH,
+    FLOW_FROM_PAGEABLE,
+    FLOW_TO_PAGEABLE,
     FLOW_COUNT,
 };
 
@@ -110,6 +121,8 @@ struct flows {
     uint32_t trips; /* the most round trips of any page that returned */
     uint32_t hops;
     enum gap gap;
+    bool is_common;        /* as for FLOW_COMMON_HOP */
+    uint64_t last_arrival; /* in its block; 0 where that had nothing on a GPU */
     uint64_t bytes[MIGRATION_FLOWS];
 };
 

@@ -50,6 +50,9 @@ static enum flow come_back(const struct block *block, struct page_run *run, uint
 }
 
 static void count_hop(struct page_run *run, const struct move *move, struct flows *flows) {
+    const bool is_demanded = move->cause == UM_CAUSE_FAULT;
+    flows->is_common |= is_demanded && run->marks & PAGE_WAS_DEMANDED;
+    run->marks = (run->marks & ~PAGE_WAS_DEMANDED) | (is_demanded ? PAGE_WAS_DEMANDED : 0);
     run->hops += move->is_counted;
     flows->hops = MAX(flows->hops, move->is_counted ? run->hops : 0);
 }
@@ -132,6 +135,8 @@ static inline void move_run(const struct page_table *table, const struct block *
 static void flows_clear(struct flows *flows) {
     flows->present = flows->trips = flows->hops = 0;
     flows->gap = GAP_NONE;
+    flows->is_common = false;
+    flows->last_arrival = UINT64_MAX;
 }
 
 static uint64_t bytes_in(const struct block *block, const struct page_run *run, uint64_t base,
@@ -149,6 +154,7 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
         const struct page_runs runs = block_runs(block, base, stop);
         for (const struct page_run *run = runs.first; run < runs.end; run++) {
             struct page_run copy = *run;
+            flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
             move_run(table, block, &copy, bytes_in(block, run, base, stop), move, flows);
         }
     }
@@ -216,6 +222,7 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
         if (move->direction == TO_GPU && block->has_fresh_touch)
             gaps_see_arrival(block, base, stop);
         move_runs(table, block, base, stop, move, flows);
+        flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
         update_place(table, block, move);
     }
 }

@@ -1,21 +1,7 @@
 #include "analyze/pages/patterns.h"
 
 #include "analyze/model/host_code.h"
-
-/* The driver moves 64 KiB at a time, so the parts of less than two of those say nothing. */
-enum { DIVISIBLE_BYTES_MIN = 128 << 10 };
-
-/* An inferred range is only what was touched, so even a small one can have an idle part. */
-struct extent extent_of(const struct marked_ranges *ranges, uint64_t size, enum memory_kind kind) {
-    if (!ranges || ranges->count == 0 || (size < DIVISIBLE_BYTES_MIN && kind != KIND_INFERRED) ||
-        size / GRAIN_SIZE >= UINT32_MAX)
-        return (struct extent){.bytes = size};
-    uint64_t spanned = 0;
-    for (size_t i = 0; i < ranges->count; i++)
-        spanned += ranges->items[i].end - ranges->items[i].offset;
-    const bool is_part = spanned < size - size / 16;
-    return (struct extent){is_part ? spanned : size, is_part, ranges->bytes < spanned / 2};
-}
+#include "analyze/pages/manner.h"
 
 const struct flow_entry *heaviest_entry(const struct life *life, enum traffic_class class,
                                         enum leg leg) {
@@ -26,23 +12,6 @@ const struct flow_entry *heaviest_entry(const struct life *life, enum traffic_cl
             heaviest = entry;
     }
     return heaviest;
-}
-
-/* One class of one life. */
-struct study {
-    const struct life *life;
-    enum traffic_class class;
-    const struct surroundings *around;
-    const struct marked_ranges *pages; /* NULL for all */
-    struct extent extent;
-};
-
-static uint64_t leg_bytes(const struct study *study, enum leg leg) {
-    return life_leg(study->life, study->class, leg).bytes;
-}
-
-static uint64_t flow_bytes(const struct study *study, enum flow flow) {
-    return life_flow(study->life, flow).bytes;
 }
 
 /* Those that held for most of the bytes. Advice counts as it stood on those pages when they moved.
@@ -153,15 +122,6 @@ static bool is_on_several_gpus(const struct life *life) {
     return false;
 }
 
-/* Launches still fetch new parts after the host has begun to take others back. */
-static bool arrives_in_slices(const struct study *study) {
-    const struct tally arrivals = life_flow(study->life, FLOW_ARRIVAL);
-    const struct tally departures = life_flow(study->life, FLOW_EARLY_DEPARTURE);
-    return study->class == CLASS_COLD && departures.count > 0 &&
-           first_step_of(&departures) + 1 < arrivals.lateness &&
-           first_step_of(&arrivals) + 1 < arrivals.lateness;
-}
-
 /* One prefetch serves all steps if the data then stays on the GPU, or is one block at most. An
  * inferred range counts its steps in each block, so there they say nothing. */
 static bool varies_by_step(const struct study *study) {
@@ -177,10 +137,12 @@ static bool varies_by_step(const struct study *study) {
 
 static bool is_unused_by_kernels(const struct life *life) {
     EACH_ENTRY (entry, life) {
-        if ((entry->leg == LEG_TO_GPU && entry->tally.bytes > 0) || entry->flow == FLOW_FIRST_TOUCH)
+        const bool is_fetch =
+            entry->flow < MIGRATION_FLOWS && entry->leg == LEG_TO_GPU && entry->tally.bytes > 0;
+        if (is_fetch || entry->flow == FLOW_FIRST_TOUCH)
             return false;
     }
-    return !(life->accesses & (GPU_READS | GPU_WRITES));
+    return life->passes == 0 && !(life->accesses & (GPU_READS | GPU_WRITES));
 }
 
 /* The host overwrites what only a prefetch put on the GPU. If that took no data along, all that a
@@ -220,7 +182,7 @@ static pattern bouncing_pattern(const struct study *study) {
 static pattern in_constructor(const struct study *study, enum leg leg) {
     const struct flow_entry *const first = heaviest_entry(study->life, study->class, leg);
     return pattern_if(
-        first && is_view_constructor(profile_string(study->around->profile, first->code.kernel)),
+        first && is_view_constructor(profile_string(study->life->profile, first->code.kernel)),
         IN_CONSTRUCTOR);
 }
 
@@ -232,7 +194,13 @@ static pattern own_pattern(const struct study *study) {
     const pattern repeats = pattern_if((fetched + prefetched) / 2 >= study->extent.bytes, REPEATS);
     switch (study->class) {
     case CLASS_COLD:
-        return moves | cold_pattern(study) | in_constructor(study, LEG_TO_GPU);
+        return moves |
+               pattern_if(flow_bytes(study, FLOW_ARRIVAL) / TRIPS_MIN >= study->extent.bytes,
+                          REPEATS) |
+               cold_pattern(study) | in_constructor(study, LEG_TO_GPU) |
+               pattern_if(study->life->passes > 0 &&
+                              study->life->passes <= life_flow(study->life, FLOW_ARRIVAL).occasions,
+                          IS_USED_ONCE);
     case CLASS_FIRST_TOUCH:
         return FAULTS_TO_GPU | in_constructor(study, LEG_FAULT);
     case CLASS_BOUNCING:
@@ -242,9 +210,8 @@ static pattern own_pattern(const struct study *study) {
         return wasted_pattern(study) | pattern_if(prefetched / 2 >= study->extent.bytes, REPEATS);
     case CLASS_EVICTED:
         return moves | repeats;
-    case CLASS_BETWEEN_GPUS:
-        return REPEATS | pattern_if(3 * prefetched >= fetched, BY_PREFETCH) |
-               pattern_if(study->life->census->is_staged, IS_STAGED);
+    case CLASS_OVERWRITTEN:
+        return in_constructor(study, LEG_FAULT);
     default:
         return REPEATS;
     }
@@ -271,18 +238,26 @@ pattern pattern_of_class(const struct life *life, enum traffic_class class,
     const pattern memory = pattern_if(surroundings->kind == KIND_SYSTEM, IS_SYSTEM_MEMORY);
     if (class == CLASS_HOST_ONLY || class == CLASS_CHURN)
         return memory | pattern_if(class == CLASS_CHURN, REPEATS);
+    if (class == CLASS_IDLE_PREFETCH || class == CLASS_PAGEABLE_COPY)
+        return REPEATS | pattern_if(class == CLASS_PAGEABLE_COPY,
+                                    life_flow(life, FLOW_TO_PAGEABLE).bytes >
+                                            life_flow(life, FLOW_FROM_PAGEABLE).bytes
+                                        ? HOST_READS
+                                        : HOST_WRITES);
     const enum page_set set = set_of_class(class);
     const struct marked_ranges *const pages = set < SET_COUNT ? &life->census->sets[set] : NULL;
     const struct study study = {life, class, surroundings, pages,
                                 extent_of(pages, life->size, surroundings->kind)};
     if (class == CLASS_IN_PLACE)
         return (life->is_used_pinned ? 0 : memory) | in_place_pattern(&study);
-    return memory | life->accesses | usual_circumstances(&study) | prefetches_made(&study) |
-           fit_of(&study) | own_pattern(&study) | pattern_if(study.extent.is_part, IS_PART) |
+    const pattern fit = fit_of(&study);
+    return memory | life->accesses | usual_circumstances(&study) | prefetches_made(&study) | fit |
+           manner_of(&study, fit) | pattern_if(life->kept_bytes > 0, PARTLY_PREFERS_HOST) |
+           own_pattern(&study) | pattern_if(study.extent.is_part, IS_PART) |
            pattern_if(study.extent.is_scattered, IS_SCATTERED) |
            pattern_if((is_first_use(class) || class == CLASS_EVICTED) &&
                           life->size < COLD_BYTES_MIN / 2,
                       IS_TINY) |
-           pattern_if(varies_by_step(&study) || arrives_in_slices(&study), VARIES_BY_STEP) |
+           pattern_if(varies_by_step(&study), VARIES_BY_STEP) |
            pattern_if(is_on_several_gpus(life), ON_SEVERAL_GPUS);
 }

@@ -1,7 +1,7 @@
 #include "analyze/pages/room.h"
 
 /* A refetch crosses the link twice, and its faults take about as long again as one crossing. */
-enum { CROSSINGS_IN_REFETCH = 3 };
+enum { CROSSINGS_IN_REFETCH = 3, CROSSINGS_IN_TILES = 2 };
 
 /* Without its launches, any kernel that ran without faults may be one that uses what is kept. And
  * where kernels evict what they need, each of them may well use all of it. */
@@ -13,8 +13,17 @@ static bool seems_little_used(const struct room *room, const struct refetching *
                                              refetching->bytes / MAX(refetching->kernels, 1));
 }
 
+/* Tiles bring each byte in and evict it again, so using it on the host is cheaper if it is used
+ * only once or twice meanwhile. The log shows the uses by launches. Within a launch it shows only
+ * that the kernel does not compute for much longer than its data moves. */
+static bool is_streamed(const struct refetching *refetching) {
+    return refetching->kept_used_bytes > 0 && !refetching->is_contended &&
+           refetching->kept_used_bytes < CROSSINGS_IN_TILES * refetching->bytes &&
+           refetching->moving_ns >= refetching->kernel_ns / 3;
+}
+
 /* What is left on the host crosses the link at each use. One launch can use it many times, so a
- * large excess is risked only where kernels already read as much in place. */
+ * large excess is risked only where it is streamed, or kernels already read as much in place. */
 static bool is_cheap_to_keep(const struct room *room, const struct refetching *refetching) {
     const uint64_t room_bytes = room->peaks.room_bytes;
     const bool crosses_less =
@@ -23,10 +32,12 @@ static bool is_cheap_to_keep(const struct room *room, const struct refetching *r
             refetching->in_place_bytes + CROSSINGS_IN_REFETCH * refetching->bytes;
     if (room->is_excess_used_in_place)
         return crosses_less;
-    return refetching->bytes >= room_bytes && room->peaks.excess_bytes <= room_bytes / 4 &&
+    if (room->peaks.excess_bytes > room_bytes / 4)
+        return room->is_streamed;
+    return refetching->bytes >= room_bytes &&
            (room->knows_passes && !refetching->is_used_in_parts
                 ? crosses_less
-                : seems_little_used(room, refetching));
+                : room->is_streamed || seems_little_used(room, refetching));
 }
 
 uint64_t room_bytes_to_keep(const struct room *room) {
@@ -45,6 +56,7 @@ void room_weigh(struct room *room, const struct refetching *refetching) {
     if (excess == 0)
         return;
     room->knows_passes = refetching->kept_crossing_bytes > 0;
+    room->is_streamed = is_streamed(refetching);
     room->is_cheap_to_keep = is_cheap_to_keep(room, refetching);
     room->device_bytes_to_free = MIN(excess, peaks->device_site_bytes);
     room->is_device_memory_to_blame =

@@ -12,6 +12,7 @@ struct room {
     uint64_t kept_bytes;  /* to leave on the host, of all arrays */
     uint64_t device_bytes_to_free;
     bool is_cheap_to_keep; /* reading that much over the link beats moving everything */
+    bool is_streamed; /* kernels do little but go through the data once, so that beats tiles too */
     bool is_device_memory_to_blame, would_freeing_help;
     bool knows_passes;     /* the kept bytes are of the arrays that kernels are passed least */
     bool has_unseen_reuse; /* some kernels ran without faults */
@@ -26,6 +27,9 @@ struct refetching {
     uint64_t kept_crossing_bytes; /* the kept bytes, for each launch that is passed them; or 0 */
     bool is_used_in_parts;        /* so that is too much */
     bool is_contended;
+    uint64_t kept_used_bytes; /* as kept_crossing_bytes, where launches use only what they fetch */
+    uint64_t moving_ns,
+        kernel_ns; /* in evicting and refetching; in the kernels that use what is kept */
 };
 
 /* The excess and a margin. */

@@ -1,13 +1,9 @@
 #include "analyze/wording/advice.h"
 
 #include "analyze/base/units.h"
+#include "analyze/wording/caveats.h"
 #include "analyze/wording/code.h"
 #include "analyze/wording/words.h"
-
-static bool is_advice_call(enum remedy remedy) {
-    return remedy == REMEDY_KEEP_ON_HOST || remedy == REMEDY_KEEP_ON_GPU ||
-           remedy == REMEDY_READ_MOSTLY;
-}
 
 /* Adds the sentence for the steps from `first` that go together, and returns their end. */
 static size_t add_steps(struct buffer *out, const struct plan *plan, size_t first,
@@ -15,7 +11,11 @@ static size_t add_steps(struct buffer *out, const struct plan *plan, size_t firs
     const struct step *const step = &plan->steps[first];
     buffer_start_sentence(out);
     buffer_add(out, first == 0 ? "" : has_condition(step) ? "Or, " : "Or ");
-    add_condition(out, step);
+    if (first > 0 && step->condition && step->condition == step[-1].condition &&
+        !step->needs_no_atomics)
+        buffer_add(out, "on the same condition");
+    else
+        add_condition(out, step);
     buffer_add(out, has_condition(step) ? ", " : "");
     size_t end = first;
     do {
@@ -57,7 +57,8 @@ void advice_text_init(struct advice_text *text, const struct plan *plan,
     bool has_advice_call = false;
     bool is_past_lead = false;
     for (size_t first = 0, end; first < plan->count; first = end) {
-        is_past_lead |= text->code.size > 0 || (first > 0 && has_condition(&plan->steps[first]));
+        is_past_lead |= text->code.size > 0 || (first > 0 && has_condition(&plan->steps[first]) &&
+                                                plan->steps[first].condition != IF_NEVER_WRITTEN);
         end = add_steps(is_past_lead ? &text->alternatives : &text->lead, plan, first, topic);
         /* Code under a later remedy would read as the first one's, unless that has none to give. */
         const bool gets_code =

@@ -95,25 +95,27 @@ static void add_prefetch(struct buffer *code, const struct step *step, const str
                       topic->variable, topic->variable);
 }
 
-/* The last whole blocks of what was evicted. */
+/* The last whole blocks of what was evicted, or all of that and what follows it. */
 static struct portion kept_part(const struct topic *topic) {
     const struct byte_range evicted =
         topic->part.count ? topic->part.ranges[0] : (struct byte_range){0, topic->size_bytes};
     if (topic->situation.kept_bytes >= topic->size_bytes)
         return (struct portion){0};
-    if (topic->situation.kept_bytes > evicted.bytes)
-        return (struct portion){.bytes = topic->situation.kept_bytes};
-    const uint64_t end = evicted.offset + evicted.bytes;
+    const uint64_t end =
+        MIN(evicted.offset + MAX(evicted.bytes, topic->situation.kept_bytes), topic->size_bytes);
     const uint64_t offset =
         (end - topic->situation.kept_bytes) / DRIVER_BLOCK_SIZE * DRIVER_BLOCK_SIZE;
     return (struct portion){{{offset, end - offset}}, 1, .bytes = end - offset};
 }
 
 /* With ATS, malloc memory is always mapped on both sides. */
-static void add_keep(struct buffer *code, const struct topic *topic, bool is_on_host) {
+static void add_keep(struct buffer *code, const struct step *step, const struct topic *topic) {
+    const bool is_on_host = step->remedy == REMEDY_KEEP_ON_HOST;
     const bool is_eviction = topic->situation.trouble == TROUBLE_EVICTION;
     const pattern made = is_eviction ? 0 : topic->situation.pattern;
-    struct calls calls = {.part = is_eviction ? kept_part(topic) : topic->part};
+    struct calls calls = {.count = 0};
+    if (step->bytes > 0)
+        calls.part = is_eviction ? kept_part(topic) : topic->part;
     if (!(made & (is_on_host ? HAS_PREFER_HOST : HAS_PREFER_GPU)))
         calls.items[calls.count++] = (struct call){"PreferredLocation", is_on_host};
     if (!(made & (is_on_host ? HAS_ACCESSED_BY_GPU : HAS_ACCESSED_BY_HOST)) &&
@@ -151,11 +153,12 @@ void add_remedy_code(struct buffer *code, const struct step *step, const struct 
     if (step->remedy == REMEDY_PREFETCH_TO_GPU || step->remedy == REMEDY_PREFETCH_TO_HOST)
         add_prefetch(code, step, topic);
     else if (step->remedy == REMEDY_KEEP_ON_HOST || step->remedy == REMEDY_KEEP_ON_GPU)
-        add_keep(code, topic, step->remedy == REMEDY_KEEP_ON_HOST);
+        add_keep(code, step, topic);
     else if (step->remedy == REMEDY_PAD && !topic->situation.is_view)
         add_padding(code, topic);
     else if (step->remedy == REMEDY_USE_PINNED && !topic->situation.is_view &&
-             topic->part.bytes == 0 && !has_condition(step))
+             topic->situation.trouble != TROUBLE_PAGEABLE_COPY && topic->part.bytes == 0 &&
+             !has_condition(step))
         buffer_printf(code,
                       "cudaMallocHost((void **)&%s, bytes); /* free it with cudaFreeHost */\n",
                       topic->variable);

@@ -5,36 +5,17 @@
 #include "analyze/model/site.h"
 #include "analyze/wording/gains.h"
 #include "analyze/wording/headline.h"
+#include "analyze/wording/placement.h"
 #include "analyze/wording/sizes.h"
 
 #include <stdlib.h>
 
-enum { NAMES_SHOWN = 3, RANKS_SHOWN = 8 };
+enum { NAMES_SHOWN = 3, RANKS_SHOWN = 8, GPUS_SHOWN = 8 };
 
-static struct buffer *add_clue(struct evidence *evidence, const char *label, const char *actor) {
-    VECTOR_PUSH(&evidence->clues, (struct clue){.label = label});
-    struct clue *const clue = &evidence->clues.items[evidence->clues.count - 1];
-    buffer_add(&clue->actor, actor);
-    return &clue->text;
-}
-
-static const char *it(const struct subject *subject) {
-    return is_plural(subject) ? "them" : "it";
-}
-
-/* Adds a clue about the code behind some legs, if they have any rows. */
-static void add_code_clue(struct evidence *evidence, const struct subject *subject,
-                          const char *label, const char *actor, const char *deed, uint32_t legs) {
-    const struct spots spots = spots_of(subject->narrator->profile, &subject->rows, legs, false);
-    if (spots.all.count == 0)
-        return;
-    struct buffer *const text = add_clue(evidence, label, actor);
-    buffer_printf(text, "%s %s", deed, it(subject));
-    const size_t start = text->size;
-    add_place(subject->narrator, text, &spots.all.items[0].code);
-    if (spots.all.count > 1 && text->size > start)
-        buffer_printf(text, ", and %s more", grouped_text(spots.all.count - 1).text);
-    free(spots.all.items);
+static const char *deed_for(pattern seen, pattern reads, pattern writes) {
+    if (seen & writes)
+        return seen & reads ? "reads and writes" : "writes";
+    return seen & reads ? "reads" : "faults on";
 }
 
 /* A fault gives only its page, so on a shared one the code may have wanted another array. */
@@ -42,9 +23,7 @@ static const char *deed_of(const struct subject *subject, pattern reads, pattern
     if (subject->claim->situation.trouble == TROUBLE_FALSE_SHARING ||
         subject_sum(subject, LEG(POOL_MATE)).count > 0)
         return "faults on or beside";
-    if (subject_has(subject, writes))
-        return subject_has(subject, reads) ? "reads and writes" : "writes";
-    return subject_has(subject, reads) ? "reads" : "faults on";
+    return deed_for(subject->claim->situation.pattern, reads, writes);
 }
 
 static void add_caller_remark(struct evidence *evidence, const struct subject *subject) {
@@ -59,7 +38,7 @@ static void add_caller_remark(struct evidence *evidence, const struct subject *s
     struct buffer *const out = &evidence->remarks;
     if (subject_has(subject, HOST_IS_MPI))
         add_sentence(out, "So%s it is MPI that touches %s on the host.",
-                     is_sampled ? ", as inferred from CPU samples," : "", it(subject));
+                     is_sampled ? ", as inferred from CPU samples," : "", it_or_them(subject));
     else if (subject_has(subject, HOST_MAY_BE_MPI))
         add_sentence(out, "%sum-record --fault-stacks shows the call.",
                      is_plural(subject) ? "" : "That copy is likely MPI's. ");
@@ -82,21 +61,64 @@ static void add_host_and_gpu(struct evidence *evidence, const struct subject *su
                                                           : LEG(THRASH_FLAG) | LEG(THROTTLE));
 }
 
-static void add_each_gpu(struct evidence *evidence, const struct subject *subject, uint32_t legs,
-                         const char *deed) {
-    const struct spots spots = spots_of(subject->narrator->profile, &subject->rows, legs, true);
-    for (size_t i = 0, told = 0; i < spots.all.count && told < 2; i++) {
+static const char *deed_on(const struct subject *subject, uint32_t device) {
+    pattern seen = 0;
+    for (size_t i = 0; i < subject->rows.all.count; i++) {
+        const struct traffic_key *const key =
+            traffic_key_at(subject->narrator->profile, subject->rows.all.items[i]);
+        seen |= pattern_if(key->code.device == device,
+                           pattern_if(key->leg == LEG_GPU_READ, GPU_READS) |
+                               pattern_if(key->leg == LEG_GPU_WRITE, GPU_WRITES));
+    }
+    return deed_for(seen, GPU_READS, GPU_WRITES);
+}
+
+static void add_each_gpu(struct evidence *evidence, const struct subject *subject) {
+    const bool is_sent = subject_has(subject, BY_PREFETCH);
+    const struct spots spots = spots_of(subject->narrator->profile, &subject->rows,
+                                        is_sent ? LEG(PREFETCH) : LEG(TO_GPU), true);
+    struct map told = {0};
+    for (size_t i = 0; i < spots.all.count && told.count < GPUS_SHOWN; i++) {
         const struct code *const code = &spots.all.items[i].code;
-        if (!code->device || (told > 0 && code->device == spots.all.items[0].code.device))
+        if (!code->device || map_exchange(&told, code->device, 1))
             continue;
-        told++;
         struct buffer *const text = add_clue(evidence, NULL, "GPU ");
         buffer_add_number(&evidence->clues.items[evidence->clues.count - 1].actor,
                           subject->narrator->run->device_numbers[code->device]);
-        buffer_printf(text, "%s %s", deed, it(subject));
+        buffer_printf(text, "%s %s", is_sent ? "is sent" : deed_on(subject, code->device),
+                      it_or_them(subject));
         add_place(subject->narrator, text, code);
     }
+    if (subject_has(subject, IS_COMMON))
+        add_sentence(&evidence->remarks, "The GPUs %s the same pages, so no split would help.",
+                     subject_has(subject, SEVERAL_GPUS_WRITE) ? "write" : "use");
+    map_finish(&told);
     free(spots.all.items);
+}
+
+static void add_only_reads(struct evidence *evidence, const struct subject *subject) {
+    if (subject_has(subject, GPU_READS) &&
+        !subject_has(subject, HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS) &&
+        (subject_has(subject, HOST_READS) ||
+         subject->claim->situation.trouble == TROUBLE_GPU_BOUNCE))
+        add_sentence(
+            &evidence->remarks,
+            "All sides only read %s, as far as faults show: a write after a read leaves no record.",
+            it_or_them(subject));
+}
+
+static void add_calls(struct evidence *evidence, const struct subject *subject) {
+    const struct tally calls = subject_sum(subject, LEG(CALL));
+    const bool is_copy = subject->claim->situation.trouble == TROUBLE_PAGEABLE_COPY;
+    add_code_clue(evidence, subject, "Code", "The program",
+                  !is_copy                           ? "prefetches"
+                  : subject_has(subject, HOST_READS) ? "copies to pageable memory from"
+                                                     : "copies from pageable memory into",
+                  LEG(CALL));
+    add_sentence(&evidence->remarks, "%s %s %s, and took %s%s.", grouped_text(calls.count).text,
+                 is_copy ? "copies moved" : "calls moved",
+                 is_copy ? bytes_text(calls.bytes).text : "nothing",
+                 duration_text(calls.stall_ns).text, over_processes(subject));
 }
 
 static void add_site(struct evidence *evidence, const struct subject *subject) {
@@ -143,13 +165,6 @@ static void add_sharing(struct evidence *evidence, const struct subject *subject
         add_sentence(out, "The ranks on a node outnumber the GPUs that they can see.");
 }
 
-static const char *in_all(const struct subject *subject) {
-    const struct run *const run = subject->narrator->run;
-    return run->active_processes <= 1                  ? ""
-           : run->active_processes == run->ranks.count ? " over all ranks"
-                                                       : " over all processes";
-}
-
 static void add_throttling(struct evidence *evidence, const struct subject *subject) {
     const struct tally flags = subject_sum(subject, LEG(THRASH_FLAG)),
                        throttles = subject_sum(subject, LEG(THROTTLE));
@@ -163,73 +178,7 @@ static void add_throttling(struct evidence *evidence, const struct subject *subj
     if (throttles.count > 0)
         buffer_printf(&evidence->remarks, "made a processor wait for %s",
                       duration_text(throttles.stall_ns).text);
-    buffer_printf(&evidence->remarks, "%s.", in_all(subject));
-}
-
-/* Of the array and the kernel that stand to lose most, as the times of several would overlap. */
-static void add_use_in_place(struct evidence *evidence, const struct subject *subject) {
-    const struct narrator *const narrator = subject->narrator;
-    const struct finding *worst = NULL;
-    uint64_t most = 0;
-    for (size_t i = 0; i < subject->members.count; i++) {
-        const struct tally use =
-            traffic_sum(narrator->profile, &subject->members.items[i]->rows, LEG(IN_PLACE));
-        worst = use.bytes > most ? subject->members.items[i] : worst;
-        most = MAX(most, use.bytes);
-    }
-    if (!worst)
-        return;
-    const struct spots spots = spots_of(narrator->profile, &worst->rows, LEG(IN_PLACE), false);
-    const struct tally *const use = &spots.all.items[0].tally;
-    struct buffer *const text = add_clue(evidence, "GPU", "The array");
-    add_array_name(narrator, text, worst->allocation);
-    buffer_printf(text, " was %.0f%% on the host during %s%s",
-                  percent_of(use->copy_ns, use->stall_ns),
-                  duration_text(use->stall_ns / MAX(narrator->run->active_processes, 1)).text,
-                  per_process(narrator->run));
-    add_place(narrator, text, &spots.all.items[0].code);
-    buffer_add(text, ", which was passed it");
-    if (spots.all.count > 1)
-        buffer_printf(text, ", and in %s more", grouped_text(spots.all.count - 1).text);
-    if (worst->claim.situation.pattern & IS_UNSAMPLED)
-        add_sentence(
-            &evidence->remarks,
-            "No sample shows where it lay, so this assumes that the host touched it first.");
-    add_sentence(&evidence->remarks, "A kernel may not touch all that it is passed.");
-    free(spots.all.items);
-}
-
-static void add_evictions(struct evidence *evidence, const struct subject *subject) {
-    add_code_clue(evidence, subject, "GPU", "The GPU",
-                  subject_has(subject, BY_COUNTERS) ? "has access counters fetch" : "fetches",
-                  LEG(TO_GPU) | LEG(PREFETCH));
-    add_use_in_place(evidence, subject);
-    if (subject_sum(subject, LEG(EVICTOR)).count == 0)
-        return;
-    struct buffer *const text =
-        add_clue(evidence, "Room", is_plural(subject) ? "They are" : "It is");
-    buffer_add(text, "evicted by ");
-    add_partners(subject, text, LEG(EVICTOR), "its own pages");
-}
-
-static void add_misfit(struct evidence *evidence, const struct subject *subject) {
-    const struct room *const room = &subject->narrator->findings->platform->room;
-    if (!subject_has(subject, FIT_TOO_LARGE) || !subject_has(subject, FAULTS_TO_GPU))
-        return;
-    struct allocation_values values;
-    profile_values(subject->narrator->profile, TABLE_ALLOCATIONS, subject->arrays.items[0],
-                   &values);
-    const uint64_t evicted = subject_sum(subject, LEG(LASTING_EVICTION)).bytes;
-    add_sentence(&evidence->remarks, "%s not fit the GPU%s",
-                 is_plural(subject) ? "They do" : "It does",
-                 is_plural(subject) || values.size_bytes > room->peaks.room_bytes
-                     ? ""
-                     : " beside that kernel's other data");
-    if (evicted > 0)
-        buffer_printf(&evidence->remarks, ", and %s of %s was evicted%s", bytes_text(evicted).text,
-                      it(subject), in_all(subject));
-    buffer_add(&evidence->remarks, ".");
-    add_capacity(subject->narrator, &evidence->remarks, room->peaks.evicted_bytes);
+    buffer_printf(&evidence->remarks, "%s.", over_processes(subject));
 }
 
 static void add_unused(struct evidence *evidence, const struct subject *subject) {
@@ -238,19 +187,6 @@ static void add_unused(struct evidence *evidence, const struct subject *subject)
     add_code_clue(evidence, subject, "Code", "The program", "prefers the GPU for",
                   LEG(ADVICE_CALL));
     add_sentence(&evidence->remarks, "A kernel's use after a prefetch leaves no record.");
-}
-
-static void add_samples(struct evidence *evidence, const struct subject *subject) {
-    struct allocation_values values;
-    profile_values(subject->narrator->profile, TABLE_ALLOCATIONS, subject->arrays.items[0],
-                   &values);
-    add_sentence(&evidence->remarks, "%u%% of %s %s was on the host in the samples taken then.",
-                 (unsigned)busy_percent_on_host(subject->narrator->index, subject->arrays.items[0]),
-                 is_plural(subject) ? "the first one's" : "its",
-                 bytes_text(values.size_bytes).text);
-    add_sentence(&evidence->remarks,
-                 "The kernels may or may not have used %s: remote accesses leave no record.",
-                 it(subject));
 }
 
 static void add_causes(struct evidence *evidence, const struct subject *subject) {
@@ -281,6 +217,7 @@ static void add_causes(struct evidence *evidence, const struct subject *subject)
         break;
     case TROUBLE_EVICTION:
         add_evictions(evidence, subject);
+        add_manner(evidence, subject);
         add_capacity(narrator, &evidence->remarks, room->peaks.excess_bytes);
         break;
     case TROUBLE_GPU_BOUNCE:
@@ -288,9 +225,16 @@ static void add_causes(struct evidence *evidence, const struct subject *subject)
             add_sentence(&evidence->remarks,
                          "The GPUs have no peer access, so each move goes by way of the host.");
         add_throttling(evidence, subject);
-        add_each_gpu(evidence, subject,
-                     subject_has(subject, BY_PREFETCH) ? LEG(PREFETCH) : LEG(TO_GPU),
-                     subject_has(subject, BY_PREFETCH) ? "is sent" : "faults on");
+        add_each_gpu(evidence, subject);
+        add_only_reads(evidence, subject);
+        break;
+    case TROUBLE_OVERWRITTEN_FILL:
+        add_code_clue(evidence, subject, "GPU", "The GPU", "fills", LEG(FAULT));
+        add_code_clue(evidence, subject, "Host", "The host", "then writes", LEG(TO_HOST));
+        break;
+    case TROUBLE_IDLE_PREFETCH:
+    case TROUBLE_PAGEABLE_COPY:
+        add_calls(evidence, subject);
         break;
     case TROUBLE_CHURN:
         add_site(evidence, subject);
@@ -300,10 +244,12 @@ static void add_causes(struct evidence *evidence, const struct subject *subject)
         break;
     case TROUBLE_FIRST_TOUCH:
         add_code_clue(evidence, subject, "GPU", "The GPU", "first touches", LEG(FAULT));
+        add_manner(evidence, subject);
         add_misfit(evidence, subject);
         break;
     case TROUBLE_DEMAND:
         add_host_and_gpu(evidence, subject);
+        add_manner(evidence, subject);
         if (subject_has(subject, MAY_BE_UNUSED))
             add_unused(evidence, subject);
         add_misfit(evidence, subject);
@@ -316,6 +262,8 @@ static void add_causes(struct evidence *evidence, const struct subject *subject)
         break;
     default:
         add_host_and_gpu(evidence, subject);
+        if (is_bouncing(subject->claim->situation.trouble))
+            add_only_reads(evidence, subject);
         add_throttling(evidence, subject);
     }
 }
@@ -335,7 +283,7 @@ static void add_amount(struct evidence *evidence, const struct subject *subject)
                                           : add_clue(evidence, "Names", "They are");
     if (moved + created + held > 0)
         buffer_printf(text, "%s%s%s%s", !moved && created ? "pages for up to " : "",
-                      bytes_text(moved ? moved : created + held).text, in_all(subject),
+                      bytes_text(moved ? moved : created + held).text, over_processes(subject),
                       is_plural(subject) ? ": " : "");
     const size_t count = is_plural(subject) ? subject->arrays.count : 0;
     const size_t listed = listed_count(narrator, count, NAMES_SHOWN);
@@ -370,7 +318,10 @@ static void add_extent(struct evidence *evidence, const struct subject *subject)
 
 void evidence_init(struct evidence *evidence, const struct subject *subject) {
     *evidence = (struct evidence){0};
-    add_causes(evidence, subject);
+    if (subject_has(subject, IS_FLOODED) && subject->claim->situation.trouble != TROUBLE_SHARED_GPU)
+        add_flood(evidence, subject);
+    else
+        add_causes(evidence, subject);
     if (subject->arrays.count == 0)
         return;
     add_amount(evidence, subject);

@@ -107,9 +107,11 @@ static void add_demand(const struct subject *subject, struct buffer *out, bool s
     add_predicate(subject, out, "moves", "move");
     if (shows_sums)
         buffer_printf(out, " %s", bytes_text(subject_sum(subject, MOVING).bytes).text);
-    buffer_printf(out, " by %s%s",
-                  subject_has(subject, BY_COUNTERS) ? "access counters" : "page faults",
-                  subject->claim->plan.count > 0 ? ", which a prefetch would do faster" : "");
+    buffer_printf(
+        out, " by %s%s", subject_has(subject, BY_COUNTERS) ? "access counters" : "page faults",
+        subject->claim->plan.count > 0 && is_prefetch(subject->claim->plan.steps[0].remedy)
+            ? ", which a prefetch would do faster"
+            : "");
 }
 
 static void add_remote(const struct subject *subject, struct buffer *out) {
@@ -150,6 +152,14 @@ void add_headline(const struct subject *subject, struct buffer *out) {
                                      "are prefetched, but leave the GPU before any kernel runs"},
         [TROUBLE_EVICTION] = {"is evicted from the GPU and fetched again",
                               "are evicted from the GPU and fetched again"},
+        [TROUBLE_OVERWRITTEN_FILL] = {"is filled on the GPU, and then the host overwrites it",
+                                      "are filled on the GPU, and then the host overwrites them"},
+        [TROUBLE_IDLE_PREFETCH] =
+            {"is prefetched again and again, and nearly always nothing moves",
+             "are prefetched again and again, and nearly always nothing moves"},
+        [TROUBLE_PAGEABLE_COPY] =
+            {"is managed memory that is copied from or to pageable memory, which is slow",
+             "are managed memory that is copied from or to pageable memory, which is slow"},
         [TROUBLE_FIRST_TOUCH] = {"is first touched on the GPU, so faults must create its pages",
                                  "are first touched on the GPU, so faults must create their pages"},
     };
@@ -164,6 +174,9 @@ void add_headline(const struct subject *subject, struct buffer *out) {
         add_bouncing(subject, out);
     } else if (trouble == TROUBLE_REMOTE) {
         add_remote(subject, out);
+    } else if (subject_has(subject, IS_FLOODED) && trouble != TROUBLE_SHARED_GPU) {
+        add_predicate(subject, out, "is pulled through a full GPU by a memset",
+                      "are evicted as a memset floods the GPU");
     } else if (trouble == TROUBLE_EVICTION && !is_fetched_again(subject)) {
         add_predicate(subject, out, "is part of more data than fits the GPU",
                       "do not fit the GPU together");

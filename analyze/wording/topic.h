@@ -45,14 +45,14 @@ static inline bool is_already_called(const struct step *step, const struct topic
 /* A prefetch inside the loop would be called in every step, and move nothing after the first. */
 static inline bool is_before_loop(const struct topic *topic) {
     const struct recurrence *const when = &topic->recurrence;
-    return is_cold(topic->situation.trouble) && when->recurs == ANSWER_NO && when->first > 0 &&
-           when->moments & AT_START;
+    return is_cold(topic->situation.trouble) && when->recurs == ANSWER_NO &&
+           !topic_has(topic, REPEATS) && when->first > 0 && when->moments & AT_START;
 }
 
 /* The host needs other pages in each step. */
 static inline bool host_varies(const struct topic *topic) {
-    return is_bouncing(topic->situation.trouble) &&
-           topic_has(topic, VARIES_BY_STEP | ON_SEVERAL_GPUS);
+    return topic_has(topic, is_bouncing(topic->situation.trouble) ? VARIES_BY_STEP | ON_SEVERAL_GPUS
+                                                                  : IN_SLICES_ON_HOST);
 }
 
 #endif

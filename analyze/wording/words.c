@@ -10,10 +10,14 @@ struct phrases {
 };
 
 static struct phrases phrases_for(const struct topic *topic) {
-    static const struct phrases kokkos = {
+    const struct platform *const platform = topic->situation.platform;
+    const struct phrases kokkos = {
         "",
         "Kokkos::SharedHostPinnedSpace, or CudaHostPinnedSpace before Kokkos 4",
-        "Kokkos::CudaSpace",
+        platform->has_managed_cuda_space ? "cudaMalloc, with an unmanaged View: in this build of "
+                                           "Kokkos, CudaSpace is managed memory"
+        : platform->is_coherent ? "Kokkos::CudaSpace, unless Kokkos is built for unified memory"
+                                : "Kokkos::CudaSpace",
         "Kokkos::HostSpace",
         "Kokkos::deep_copy",
         "such as Umpire's, with unmanaged Views"};
@@ -58,7 +62,8 @@ static const char *moment_of(bool is_to_gpu, const struct topic *topic) {
     const enum trouble trouble = topic->situation.trouble;
     const struct recurrence *const when = &topic->recurrence;
     if (is_cold(trouble) && is_to_gpu)
-        return is_before_loop(topic)        ? "once, before the loop that launches that kernel"
+        return topic_has(topic, REPEATS) ? "just before that kernel, each time the host has had it"
+               : is_before_loop(topic)   ? "once, before the loop that launches that kernel"
                : when->recurs == ANSWER_YES ? "just before the launch that first uses it"
                : when->is_known             ? "just before that launch"
                                             : "once, before that launch or the loop that it is in";
@@ -102,7 +107,9 @@ static void add_tiles(struct buffer *out, const struct topic *topic) {
                               ? topic->situation.platform->room.peaks.room_bytes
                               : topic->situation.platform->room.gpu_bytes;
     if (!topic_has(topic, MISFITS)) {
-        buffer_add(out, "prefetch to the GPU only the part that each kernel uses, just before it");
+        buffer_printf(out,
+                      "prefetch to the GPU only the part that each kernel uses, just before it%s",
+                      is_cold(topic->situation.trouble) ? " first does" : "");
     } else {
         buffer_add(out, "work in tiles");
         if (room > 0)
@@ -110,12 +117,14 @@ static void add_tiles(struct buffer *out, const struct topic *topic) {
                           bytes_text(room / 2).text);
         buffer_add(out, ", and prefetch each tile just before its kernel");
     }
+    if (topic_has(topic, PARTLY_PREFERS_HOST))
+        buffer_add(out, ", but never the pages that prefer the host");
     buffer_add(out, phrases_for(topic).prefetch);
 }
 
 static void add_keep_on_host(struct buffer *out, const struct step *step,
                              const struct topic *topic) {
-    if (topic->situation.trouble == TROUBLE_EVICTION) {
+    if (topic->situation.trouble == TROUBLE_EVICTION && step->bytes > 0) {
         const uint64_t others = topic->situation.platform->room.kept_bytes - step->bytes;
         buffer_printf(out, "leave %s%s of %s", bytes_text(step->bytes).text,
                       topic_has(topic, HAS_PREFER_HOST) ? " more" : "",
@@ -126,8 +135,11 @@ static void add_keep_on_host(struct buffer *out, const struct step *step,
         buffer_add(out, "keep ");
         add_subject(out, step, topic);
     }
-    buffer_add(out, " on the host, mapped on the GPU (cudaMemAdviseSetPreferredLocation and "
-                    "cudaMemAdviseSetAccessedBy, after allocating)");
+    buffer_printf(out,
+                  " on the host, mapped on the GPU (cudaMemAdviseSetPreferredLocation and "
+                  "cudaMemAdviseSetAccessedBy, %s)",
+                  topic_has(topic, HAS_PREFER_GPU) ? "in place of the advice that prefers the GPU"
+                                                   : "after allocating");
 }
 
 static void add_keep_on_gpu(struct buffer *out, const struct step *step,
@@ -151,7 +163,9 @@ static void add_other_memory(struct buffer *out, const struct step *step,
                              const struct topic *topic) {
     const struct phrases phrases = phrases_for(topic);
     const bool is_host = step->remedy == REMEDY_USE_HOST;
-    if (step->bytes > 0)
+    if (topic->situation.trouble == TROUBLE_PAGEABLE_COPY)
+        buffer_add(out, "allocate the copy's other end once,");
+    else if (step->bytes > 0)
         buffer_add(out, "give that part a buffer of its own");
     else
         buffer_printf(out, "allocate %s", it(topic));
@@ -184,6 +198,30 @@ static void add_pool(struct buffer *out, const struct topic *topic) {
                       phrases_for(topic).pool);
 }
 
+static void add_move_prefetch(struct buffer *out, const struct topic *topic) {
+    if (topic->situation.trouble == TROUBLE_IDLE_PREFETCH)
+        buffer_printf(out,
+                      "prefetch %s only at the first use, and after another processor has used %s",
+                      it(topic), it(topic));
+    else if (topic_has(topic, BY_EVICTION))
+        buffer_add(out, "move that prefetch to just before the kernel that uses the array");
+    else
+        buffer_add(
+            out,
+            "move that prefetch to just before the kernel, after the host's last use of the array");
+}
+
+static void add_skip(struct buffer *out, const struct step *step, const struct topic *topic) {
+    const bool is_flooded = topic_has(topic, IS_FLOODED);
+    buffer_add(out, is_flooded ? "zero it on the host, in place of that memset"
+                               : "skip the fill on the GPU");
+    if (topic->situation.is_view)
+        buffer_add(out,
+                   " (construct it with Kokkos::view_alloc(Kokkos::WithoutInitializing, label))");
+    if (is_flooded && topic_has(topic, HAS_PREFER_GPU) && !step->joins_last)
+        buffer_add(out, ", and remove the advice that prefers the GPU");
+}
+
 void add_remedy_words(struct buffer *out, const struct step *step, const struct topic *topic) {
     const struct places *const places = &topic->places;
     switch (step->remedy) {
@@ -195,10 +233,28 @@ void add_remedy_words(struct buffer *out, const struct step *step, const struct 
         add_tiles(out, topic);
         break;
     case REMEDY_MOVE_PREFETCH:
-        buffer_add(out, topic_has(topic, BY_EVICTION)
-                            ? "move that prefetch to just before the kernel that uses the array"
-                            : "move that prefetch to just before the kernel, after the host's last "
-                              "use of the array");
+        add_move_prefetch(out, topic);
+        break;
+    case REMEDY_TRIM_PREFETCH:
+        buffer_printf(
+            out,
+            "leave %s out of the prefetch%s, since a prefetch overrides the preferred location",
+            step->joins_last ? "those pages" : "the pages that prefer the host",
+            places->prefetch_to_gpu);
+        break;
+    case REMEDY_KEEP_A_COPY:
+        buffer_printf(out, "give %s a copy of its own (%s), and read that",
+                      topic->situation.trouble == TROUBLE_GPU_BOUNCE ? "each GPU" : "the host",
+                      phrases_for(topic).copy);
+        break;
+    case REMEDY_ACCUMULATE_PER_GPU:
+        buffer_printf(out,
+                      "let each GPU write a copy of its own in device memory (%s), and combine the "
+                      "copies once, when the result is needed",
+                      phrases_for(topic).device);
+        break;
+    case REMEDY_SKIP_INITIALIZATION:
+        add_skip(out, step, topic);
         break;
     case REMEDY_REMOVE_PREFETCH:
         buffer_add(out, step->bytes > 0 ? "leave that part out of the prefetch"
@@ -239,8 +295,11 @@ void add_remedy_words(struct buffer *out, const struct step *step, const struct 
         break;
     case REMEDY_COPY_EXPLICITLY:
         buffer_printf(out,
-                      "have the host read and write those few values through a copy (%s), so "
-                      "that the page stays on the GPU",
+                      topic->situation.trouble == TROUBLE_GPU_BOUNCE
+                          ? "give each GPU that reads it a copy of its own, and update that after "
+                            "each write (%s)"
+                          : "have the host read and write those few values through a copy (%s), so "
+                            "that the page stays on the GPU",
                       phrases_for(topic).copy);
         break;
     case REMEDY_POOL:
@@ -268,101 +327,9 @@ void add_remedy_words(struct buffer *out, const struct step *step, const struct 
             places->device_site, bytes_text(step->bytes).text);
         break;
     case REMEDY_ONE_GPU_PER_RANK:
-        buffer_add(out,
-                   "give each rank its own GPU, with srun --gpus-per-task=1 or a wrapper script");
+        buffer_add(out, "give each rank its own GPU, with a wrapper script");
         break;
     case REMEDY_COUNT:
         break;
     }
-}
-
-void add_remedy_caveat(struct buffer *out, const struct step *step, const struct topic *topic) {
-    if (is_cold(topic->situation.trouble) && topic_has(topic, GPU_IS_FULL) &&
-        topic_has(topic, FAULTS_TO_GPU) && !topic_has(topic, MISFITS) &&
-        is_prefetch(step->remedy) && !has_condition(step))
-        buffer_add(out, " Prefetch to the GPU only at the first use, as it is full.");
-    else if (step->remedy == REMEDY_KEEP_ON_HOST && topic->situation.trouble == TROUBLE_EVICTION &&
-             !has_condition(step))
-        buffer_add(out, topic->situation.platform->room.knows_passes
-                            ? " Kernels are passed it least, and will read it over the link."
-                            : " Kernels then read that part over the link, so choose one that they "
-                              "use little.");
-    else if (step->remedy == REMEDY_MOVE_STEP && topic->has_other_ranks)
-        buffer_add(out, " If it packs or unpacks messages, do that in kernels, so that the host "
-                        "touches only a pinned buffer.");
-    else if (step->remedy == REMEDY_USE_DEVICE && topic->situation.trouble == TROUBLE_REMOTE)
-        buffer_add(
-            out, " Give the part that the host needs, such as a halo, a pinned buffer of its own.");
-    else if (step->remedy == REMEDY_READ_MOSTLY)
-        buffer_add(out, " That makes writes far slower.");
-    else if (step->remedy == REMEDY_POOL && topic->situation.trouble == TROUBLE_CHURN &&
-             !topic->is_pooled && topic->kind != KIND_SYSTEM)
-        buffer_add(out, " Take care: freeing waits for running kernels, but a pool does not.");
-    else if (step->remedy == REMEDY_HOIST && topic->situation.is_view)
-        buffer_add(out, " A new View is zeroed, so do that where the code counts on it.");
-    else if (step->remedy == REMEDY_USE_HOST && topic->situation.trouble == TROUBLE_THRASHING)
-        buffer_add(out, " On this machine the GPU can use ordinary memory directly.");
-}
-
-void add_words_for_none(struct buffer *out, const struct topic *topic) {
-    if (topic->situation.trouble == TROUBLE_SHARED_GPU)
-        buffer_add(out, topic->situation.platform->room.peaks.room_bytes
-                            ? "fewer ranks on each node, or less data for each."
-                            : "");
-    else if (topic_has(topic, IS_DRAGGED))
-        buffer_add(out, "the remedy for the arrays beside it, which stops this too.");
-    else if (topic_has(topic, IS_SCATTERED | IS_SCATTERED_ON_HOST))
-        buffer_add(out, "store together the data that is used together. Its pages are so scattered "
-                        "that a prefetch would cost more than the faults.");
-    else if (topic_has(topic, IS_REFETCHED) && topic_has(topic, MISFITS))
-        buffer_add(out, "the remedy for its evictions, which covers its first use too.");
-    else if (topic->situation.platform->room.is_excess_used_in_place &&
-             topic->situation.platform->room.is_cheap_to_keep)
-        buffer_add(out, "the remedy for the full GPU. Until then a prefetch would evict data that "
-                        "kernels need.");
-    else if (topic->situation.platform->room.is_excess_used_in_place)
-        buffer_add(out, "give the GPU less data at a time. Kernels read what it evicts over the "
-                        "link, and a prefetch would only evict something else.");
-    else if (would_prefetch_harm(&topic->situation.platform->room, topic->situation.pattern,
-                                 topic->situation.platform->is_coherent))
-        buffer_add(out, "give its kernels less data at a time. The GPU is full, so a prefetch "
-                        "would evict data that they need.");
-    else if (topic->situation.trouble == TROUBLE_EVICTION && topic_has(topic, HAS_READ_MOSTLY))
-        buffer_add(out,
-                   "give the GPU less data. Evictions under ReadMostly leave no record, so the "
-                   "log cannot tell how much less.");
-    else if (topic->situation.trouble == TROUBLE_EVICTION)
-        buffer_add(out,
-                   "the remedy for the other evicted arrays, which makes room for this one too.");
-}
-
-void add_condition(struct buffer *out, const struct step *step) {
-    static const char *const clauses[CONDITION_COUNT] = {
-        [ALWAYS] = "",
-        [IF_IT_FITS] = "if all of each kernel's data fits the GPU",
-        [IF_NEVER_WRITTEN] = "only if you know that nothing writes it any more",
-        [IF_NO_KERNEL_USES_IT] = "if no kernel uses it",
-        [IF_NO_CALL_USES_IT] = "if no CUDA call does either",
-        [IF_GPU_IS_NUMA_NODE] = "if the GPU's memory is a NUMA node (numactl -H)",
-        [IF_USED_AT_ONCE] = "if both must use it at the same time",
-        [IF_MPI_IS_GPU_AWARE] = "if your MPI is GPU-aware and no host code touches it",
-        [IF_COPY_IS_OWN] = "if the copy is your own",
-        [IF_NOT_UPDATED_IN_KERNELS] = "if the host never updates it while a kernel runs",
-        [IF_TOUCHED_RARELY] = "if kernels touch it only a few times each",
-        [IF_REUSED_LITTLE] = "if kernels use each byte only once or twice while it is on the GPU",
-        [IF_PARTS_ARE_APART] = "if each GPU keeps to its own part",
-        [IF_PAGES_ARE_COMMON] = "if both need the same pages and have peer access",
-        [IF_SAME_SMALL_ARRAY] = "if both sides use the same small array",
-        [IF_SIDES_USE_OTHERS] = "if the host and the GPU use different ones",
-        [IF_USED_AGAIN] = "if kernels use it more than once",
-        [IF_KERNELS_USE_IT_MOST] = "if those kernels use much more of it than the host does",
-        [IF_USED_FOR_LONG] = "if the run is long enough to pay for moving each page",
-        [IF_THERE_IS_ROOM] = "if the GPU has room for it",
-        [IF_ALLOCATED_APART] = "if you can tell it from the arrays of that line that kernels use",
-        [IF_ALL_OF_IT_MOVES] = "if all of it moves, which the lost records leave open",
-    };
-    buffer_add(out, clauses[step->condition]);
-    if (step->needs_no_atomics)
-        buffer_printf(out, "%s the host and the GPU do not both update it with atomics",
-                      step->condition == ALWAYS ? "if" : " and");
 }

@@ -7,13 +7,4 @@
 /* What to do, as a clause without its full stop. */
 void add_remedy_words(struct buffer *out, const struct step *step, const struct topic *topic);
 
-/* What someone who does that must know, as sentences that each begin with a space. */
-void add_remedy_caveat(struct buffer *out, const struct step *step, const struct topic *topic);
-
-/* "if ...", or nothing. */
-void add_condition(struct buffer *out, const struct step *step);
-
-/* Why a plan is empty, where that is worth saying. */
-void add_words_for_none(struct buffer *out, const struct topic *topic);
-
 #endif

@@ -6,15 +6,17 @@
 #include <cinttypes>
 #include <iostream>
 #include <map>
+#include <random>
 #include <string>
 #include <vector>
 
-constexpr size_t STRIDE = 4 * KiB, SPANS_MAX = 3;
+constexpr size_t STRIDE = 4 * KiB, SPANS_MAX = 3, LOOKUPS = 48, ROW_BYTES = 512;
 
 /* Longer than the driver's window for thrashing. It is left out of the time that is printed. */
 constexpr uint64_t PAUSE_NS = 1000000;
 
-/* mode is 'r' to read, 'u' to read and then add one, or 'w' to write the word's offset. */
+/* mode is 'r' to read, 'u' to read and then add one,  'w' to write the word's offset, or 'z' to
+ * write 0. In a kernel it can also be 's', to read LOOKUPS words at random. */
 struct Span {
     char *data;
     size_t offset, bytes;
@@ -23,10 +25,12 @@ struct Span {
 
 static inline __attribute__((always_inline)) uint64_t use(const Span &span, size_t at) {
     volatile uint32_t *const word = reinterpret_cast<uint32_t *>(span.data + span.offset + at);
-    const uint32_t value = span.mode == 'w' ? 0 : *word;
-    if (span.mode != 'r')
-        *word = span.mode == 'w' ? static_cast<uint32_t>(span.offset + at) : value + 1;
-    return span.mode == 'r' ? value : 0;
+    if (span.mode == 'r')
+        return *word;
+    *word = span.mode == 'u'   ? *word + 1
+            : span.mode == 'w' ? static_cast<uint32_t>(span.offset + at)
+                               : 0;
+    return 0;
 }
 
 struct Work {
@@ -35,11 +39,28 @@ struct Work {
     uint64_t *sum;
 };
 
+static uint64_t look_up(Span span) {
+    static std::minstd_rand choose; // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must agree
+    span.mode = 'r';
+    uint64_t sum = 0;
+    for (size_t i = 0; i < LOOKUPS; i++) {
+        const size_t at = choose() % ((span.bytes + STRIDE - 1) / STRIDE) * STRIDE;
+        sum += use(span, at);
+        sim_use(span.data + span.offset + at, std::min(ROW_BYTES, span.bytes - at));
+    }
+    return sum;
+}
+
 static void run_work(void *argument, size_t) {
-    const Work &work = *static_cast<Work *>(argument);
+    Work &work = *static_cast<Work *>(argument);
     size_t longest = 0;
-    for (const Span &span : work.spans)
+    for (Span &span : work.spans) {
+        if (span.mode == 's') {
+            *work.sum += look_up(span);
+            span.bytes = 0;
+        }
         longest = std::max(longest, span.bytes);
+    }
     const size_t turn = work.is_interleaved ? 64 * KiB : longest;
     for (size_t start = 0; start < longest; start += turn) {
         for (const Span &span : work.spans) {
@@ -88,8 +109,10 @@ class Player {
             check(cudaMalloc(&array.data, array.bytes)); // the device line
         } else if (array.kind == "pinned") {
             check(cudaMallocHost(&array.data, array.bytes));
-        } else if (array.kind == "host") {
+        } else if (array.kind == "host" || array.kind == "bound") {
             array.data = static_cast<char *>(std::malloc(array.bytes));
+            if (array.kind == "bound")
+                sim_bind(array.data, array.bytes, 0);
         } else {
             check(cudaMallocManaged(&array.data, array.bytes));
         }
@@ -103,7 +126,7 @@ class Player {
             spare.push_back(array);
         else if (array.kind == "pinned")
             check(cudaFreeHost(array.data));
-        else if (array.kind == "host")
+        else if (array.kind == "host" || array.kind == "bound")
             std::free(array.data);
         else
             check(cudaFree(array.data));
@@ -126,6 +149,15 @@ class Player {
         check(cudaDeviceSynchronize());
         for (size_t at = 0; at < span.bytes; at += STRIDE)
             host_sum += use(span, at);
+    }
+
+    void use_through_copy(const Span &span) {
+        uint32_t *const word = reinterpret_cast<uint32_t *>(span.data + span.offset);
+        uint32_t value = span.mode == 'w' ? static_cast<uint32_t>(span.offset) : peek(word);
+        host_sum += span.mode == 'r' ? value : 0;
+        value += span.mode == 'u';
+        if (span.mode != 'r')
+            check(cudaMemcpy(word, &value, sizeof value, cudaMemcpyDefault));
     }
 
     void hint(bool is_prefetch) {
@@ -151,8 +183,14 @@ class Player {
         } else if (verb == "host") {
             use_on_host(next_span());
         } else if (verb == "copy") {
+            use_through_copy(next_span());
+        } else if (verb == "memcpy") {
+            const Span to = next_span(), from = next_span();
+            check(cudaMemcpy(to.data + to.offset, from.data + from.offset, // the copy line
+                             to.bytes, cudaMemcpyDefault));
+        } else if (verb == "memset") {
             const Span span = next_span();
-            host_sum += peek(reinterpret_cast<uint32_t *>(span.data + span.offset));
+            check(cudaMemset(span.data + span.offset, 0, span.bytes)); // the memset line
         } else if (verb == "pause") {
             check(cudaDeviceSynchronize());
             sim_pause(PAUSE_NS);

@@ -15,6 +15,6 @@ $(addprefix $(ADVICE_TESTS)/,$(ADVICE_PROGRAMS)): $(ADVICE_TESTS)/%: $(BUILD)/ob
 	$(LINK_WORKLOAD) $(SIM_LDLIBS)
 
 $(ADVICE_TESTS)/snippets: $(call objects,tests/advice/snippets.c $(wildcard analyze/advice/*.c analyze/base/*.c) \
-		analyze/pages/room.c $(addprefix analyze/wording/,advice.c code.c words.c))
+		analyze/pages/room.c $(addprefix analyze/wording/,advice.c code.c words.c caveats.c))
 	@mkdir -p $(@D)
 	$(CC) $(UM_LDFLAGS) $^ -o $@

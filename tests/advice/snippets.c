@@ -18,6 +18,8 @@ static struct topic topic_at(uint32_t *number, struct platform *platform) {
     static const pattern calls[] = {0, HAS_PREFETCH_TO_GPU | HAS_PREFER_GPU | HAS_PREFER_HOST,
                                     HAS_PREFETCH_TO_HOST | HAS_ACCESSED_BY_GPU |
                                         HAS_ACCESSED_BY_HOST};
+    static const pattern manners[] = {0, HOST_IS_MPI, IS_SPARSE | GPU_IS_FULL, IS_FLOODED,
+                                      HOST_READS | GPU_READS};
     static const struct portion parts[] = {{.count = 0},
                                            {{{0, 4096}}, 1, .bytes = 4096},
                                            {{{8 * MIB, 6 * MIB}, {0, MIB}}, 2, .bytes = 7 * MIB}};
@@ -42,7 +44,7 @@ static struct topic topic_at(uint32_t *number, struct platform *platform) {
     situation->host_gains_more = pick(number, 2);
     situation->pattern |= calls[pick(number, COUNT_OF(calls))];
     situation->pattern |=
-        pattern_if(pick(number, 2), HOST_IS_MPI) |
+        manners[pick(number, COUNT_OF(manners))] |
         pattern_if(dialect > LANGUAGE_PYTHON + 1 && is_cold(situation->trouble), IN_CONSTRUCTOR) |
         pattern_if(topic.kind == KIND_SYSTEM, IS_SYSTEM_MEMORY) |
         pattern_if(topic.part.bytes, IS_PART) |

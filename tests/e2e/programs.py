@@ -17,7 +17,7 @@ class Span:
     array: str
     offset: int
     size: int
-    mode: str = "u"  # read, update or write; in advice, its number
+    mode: str = "u"  # read, update, write or look up sparsely; in advice, its number
 
     def __str__(self):
         return f"{self.array} {self.offset} {self.size} {self.mode}"
@@ -41,9 +41,8 @@ class Step:
             return f"allocate {self.spans[0].array} {self.name} {self.spans[0].size}"
         if self.verb == "free":
             return f"free {self.spans[0].array}"
-        return (
-            f"{self.verb} {spans} {'' if self.verb in ('host', 'copy', 'pause') else self.number}"
-        )
+        has_device = self.verb in ("prefetch", "advise", "gpu")
+        return f"{self.verb} {spans} {self.number if has_device else ''}"
 
 
 @dataclass
@@ -77,6 +76,12 @@ class Program:
 
     def advise(self, array, advice, device=0):
         self.steps.append(Step("advise", (self.span(array, advice),), number=device))
+
+    def memset(self, array):
+        self.steps.append(Step("memset", (self.span(array),)))
+
+    def memcpy(self, target, source):
+        self.steps.append(Step("memcpy", (target, source)))
 
     def pause(self):
         self.steps.append(Step("pause"))

@@ -14,6 +14,17 @@ def call(verb, span, device=0, mode="u"):
     return Step(verb, (replace(span, mode=mode),), number=device)
 
 
+def without(span, part):
+    end = span.offset + span.size
+    pieces = (
+        (span.offset, min(end, part.offset)),
+        (max(span.offset, part.offset + part.size), end),
+    )
+    return [
+        replace(span, offset=start, size=stop - start) for start, stop in pieces if start < stop
+    ]
+
+
 class Patch:
     """Each public method is a remedy. It maps one step of the program to those that replace it."""
 
@@ -28,7 +39,8 @@ class Patch:
         self.device = 0
         self.is_fresh = True  # no kernel has used it yet
         self.has_allocated = False
-        self.prefetched, self.moved = set(), []
+        self.prefetched, self.moved, self.kept = set(), [], []
+        self.has_copy = self.is_written = False
 
     def _is(self, step, verb):
         return step.verb == verb and step.uses(self.array)
@@ -49,15 +61,17 @@ class Patch:
         """A finding about first use names its kernel, and may say to prefetch only once."""
         if self.finding["id"] == "remote-resident":
             return self._is(step, "kernel") and self.is_fresh
+        if self._is(step, "memcpy") and " in [memcpy] (" in self.finding["evidence"]:
+            return self.is_fresh and step.spans[1].array == self.array
         if not self._is(step, "kernel") or self.finding["id"] not in FIRST_USE:
             return self._is(step, "kernel")
-        if f" in {step.name} (" not in self.finding["evidence"]:
+        is_for_each = re.search("each kernel uses", self.finding["advice"])
+        if not is_for_each and f" in {step.name} (" not in self.finding["evidence"]:
             return False
-        is_again = {*self._own(step)} <= self.prefetched
-        self.prefetched |= {*self._own(step)}
-        return not (
-            is_again and re.search("at the first use|that first uses it", self.finding["advice"])
-        )
+        uses = {(span.offset, span.size, self.device) for span in self._own(step)}
+        is_again = uses <= self.prefetched
+        self.prefetched |= uses
+        return not is_again or "in tiles" in self.finding["advice"]
 
     def prefetch_to_gpu(self, step):
         if not self._gets_prefetch(step):
@@ -74,9 +88,17 @@ class Patch:
         largest = max((s.spans[0].size for s in steps[first:] if self._is(s, "host")), default=0)
         if not self._is(step, "host") or self.is_fresh or step.spans[0].size < largest:
             return [step]
+        if "what the host needs" in self.finding["advice"]:
+            return [call("prefetch", step.spans[0], HOST), step]
         return [*(call("prefetch", part, HOST) for part in self._printed("Prefetch.*Host")), step]
 
     def prefetch_in_tiles(self, step):
+        steps = self._in_tiles(step)
+        if "never the pages that prefer the host" in self.finding["advice"]:
+            return [trimmed for each in steps for trimmed in self.trim_prefetch(each)]
+        return steps
+
+    def _in_tiles(self, step):
         if self._is(step, "prefetch") and step.number != HOST:
             return []
         if not self._gets_prefetch(step):
@@ -101,12 +123,30 @@ class Patch:
     def remove_prefetch(self, step):
         if not self._is(step, "prefetch"):
             return [step]
-        (part,), (span,) = self.parts, step.spans
-        end = part.offset + part.size
-        rest = (replace(span, size=part.offset), replace(span, offset=end, size=span.size - end))
-        return [replace(step, spans=(kept,)) for kept in rest if kept.size > 0]
+        return [replace(step, spans=(rest,)) for rest in without(*step.spans, *self.parts)]
+
+    def trim_prefetch(self, step):
+        if self._is(step, "advise") and (step.spans[0].mode, step.number) == (PREFER, HOST):
+            self.kept.append(step.spans[0])
+        if not self._is(step, "prefetch") or step.number == HOST:
+            return [step]
+        spans = step.spans
+        for kept in self.kept:
+            spans = [rest for span in spans for rest in without(span, kept)]
+        return [replace(step, spans=(span,)) for span in spans]
+
+    def _prefetch_when_needed(self, step):
+        if self._is(step, "host") or self._is(step, "allocate"):
+            self.moved = []
+        if not self._is(step, "prefetch"):
+            return [step]
+        is_again = step in self.moved
+        self.moved = [*(other for other in self.moved if other.number == step.number), step]
+        return [] if is_again else [step]
 
     def move_prefetch(self, step):
+        if self.finding["id"] == "idle-prefetch":
+            return self._prefetch_when_needed(step)
         if self._is(step, "prefetch"):
             self.moved.append(step)
             return []
@@ -116,6 +156,8 @@ class Patch:
         return steps
 
     def _keep(self, step, parts, home, user):
+        if self._is(step, "advise") and step.spans[0].mode == PREFER and step.number != home:
+            return []
         if not self._is(step, "allocate"):
             return [step]
         advice = ((home, PREFER), (user, ACCESSED_BY))
@@ -133,6 +175,42 @@ class Patch:
             return [call("advise", self.whole, 0, READ_MOSTLY), step]
         return [step]
 
+    def keep_a_copy(self, step):
+        """For the host, from its first use after a kernel's."""
+        if not self._is(step, "host") or self.is_fresh:
+            return [step]
+        copy = replace(self.whole, array="copy")
+        making = [Step("allocate", (copy,), "host"), Step("memcpy", (copy, self.whole))]
+        steps, self.has_copy = [] if self.has_copy else making, True
+        return [*steps, replace(step, spans=(replace(step.spans[0], array="copy"),))]
+
+    def _on_own_copy(self, step, copy):
+        steps, self.has_copy = [] if self.has_copy else [Step("allocate", (copy,), "device")], True
+        spans = (replace(s, array=copy.array) if s.array == self.array else s for s in step.spans)
+        return steps, replace(step, spans=tuple(spans))
+
+    def accumulate_per_gpu(self, step):
+        """Only GPU 1 needs a copy. A kernel that goes through it stands for combining them."""
+        copy = replace(self.whole, array=f"{self.array}_1")
+        if step is self.program.steps[-1]:
+            return [step, Step("gpu"), Step("kernel", (copy,), "combine")]
+        if not self._is(step, "kernel") or self.device == 0:
+            return [step]
+        making, launch = self._on_own_copy(step, copy)
+        return [*making, launch]
+
+    def skip_initialization(self, step):
+        if self.finding["id"] != "overwritten-fill":
+            if self._is(step, "advise") and (step.spans[0].mode, step.number) == (PREFER, 0):
+                return [] if "remove the advice" in self.finding["advice"] else [step]
+            zeroing = Step("host", (replace(self.whole, mode="z"),))
+            return [zeroing if self._is(step, "memset") else step]
+        is_fill = self._is(step, "memset") or (self._is(step, "kernel") and self.is_fresh)
+        return [] if is_fill and not self.is_written else [step]
+
+    def bind_to_gpu(self, step):
+        return [replace(step, name="bound") if self._is(step, "allocate") else step]
+
     def remove_advice(self, step):
         return [] if self._is(step, "advise") else [step]
 
@@ -142,6 +220,11 @@ class Patch:
         return [replace(step, name=kind) if self._is(step, "allocate") else step]
 
     def use_pinned(self, step):
+        if self.finding["id"] == "pageable-copy":
+            copies = [other for other in self.program.steps if self._is(other, "memcpy")]
+            ends = {span.array for copy in copies for span in copy.spans} - {self.array}
+            is_end = step.verb == "allocate" and step.spans[0].array in ends
+            return [replace(step, name="pinned") if is_end else step]
         return self._use(step, "pinned")
 
     def use_device(self, step):
@@ -154,8 +237,15 @@ class Patch:
         return [replace(step, name="pooled") if self._is(step, "allocate") else step]
 
     def copy_explicitly(self, step):
-        is_read = self._is(step, "host") and step.spans[0].mode == "r"
-        return [replace(step, verb="copy") if is_read else step]
+        if self.finding["id"] != "gpu-bounce":
+            is_scalar = self._is(step, "host") and step.spans[0].size <= 8
+            return [replace(step, verb="copy") if is_scalar else step]
+        if not self._is(step, "kernel") or self._own(step)[0].mode != "r":
+            return [step]
+        copy = replace(self.whole, array=f"{self.array}_1")
+        making, launch = self._on_own_copy(step, copy)
+        writer, reader = Step("gpu", number=1 - self.device), Step("gpu", number=self.device)
+        return [*making, writer, Step("memcpy", (copy, self.whole)), reader, launch]
 
     def hoist(self, step):
         if self._is(step, "free") or (self._is(step, "allocate") and self.has_allocated):
@@ -196,8 +286,11 @@ class Patch:
             self.is_fresh = self._is(step, "allocate") or (
                 self.is_fresh and not self._is(step, "kernel")
             )
+            if self._is(step, "host") and "each time" in self.finding["advice"]:
+                self.prefetched = set()
+            self.is_written |= self._is(step, "host")
             if self._is(step, "allocate"):
-                self.has_allocated, self.prefetched = True, set()
+                self.has_allocated, self.prefetched, self.is_written = True, set(), False
         return self.program.with_steps(steps)
 
 
@@ -206,3 +299,11 @@ def apply(program, finding, *ids):
         remedy = next(remedy for remedy in finding["remedies"] if remedy["id"] == wanted)
         program = Patch(program, finding, remedy).applied(wanted)
     return program
+
+
+def first_step(ids):
+    """The first remedy, and the one that the advice joins to it with "and"."""
+    pair = set(ids[:2])
+    is_both_ways = "prefetch-to-host" in pair and all(i.startswith("prefetch-") for i in pair)
+    is_completed = ids[:1] == ["keep-on-host"] and pair & {"trim-prefetch", "skip-initialization"}
+    return ids[: 2 if is_both_ways or is_completed else 1]

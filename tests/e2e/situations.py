@@ -1,7 +1,8 @@
 """Programs after the situations that users of Unified Memory report."""
 
 from logs import KIB, MIB
-from programs import BLOCK, PREFER, READ_MOSTLY, Program
+from programs import ACCESSED_BY, BLOCK, HOST, PREFER, READ_MOSTLY, Program, Step
+from simulated import VIRTUAL_CLOCK
 
 GRACE_HOPPER = {"SIM_COHERENT": 1}
 
@@ -41,7 +42,8 @@ def arrays_in_turn():
         program.filled(name, 6 * MIB)
     for _ in range(3):
         for name in ("u", "v", "w"):
-            program.kernel("relax", name)
+            for _ in range(5):
+                program.kernel("relax", name)
             program.kernel("check", name, "r")
     return program
 
@@ -197,3 +199,107 @@ def two_gpus(is_prefetched=False):
 
 def dragged():
     return two_gpus(is_prefetched=True)
+
+
+def sparse_lookups(gpu_mib=16, size=64 * MIB):
+    program = small_gpu(gpu_mib)
+    program.filled("embeddings", size)
+    for _ in range(8):
+        program.kernel("gather", "embeddings", "s")
+    return program
+
+
+def slices(is_read_back=False):
+    program = Program()
+    program.filled("batch", 24 * MIB)
+    for offset in range(0, 24 * MIB, 4 * MIB):
+        program.kernel("factor", "batch", offset=offset, size=4 * MIB)
+        if is_read_back:
+            program.host("batch", "r", offset=offset, size=4 * MIB)
+    program.kernel("sum", "batch", "r", size=64 * KIB)
+    return program
+
+
+def on_every_gpu(modes="ww", size=4 * MIB):
+    """Each GPU uses all of the array, in its own way."""
+    program = Program({"SIM_DEVICES": len(modes)})
+    program.filled("gradient", size)
+    program.allocate("loss", MIB)
+    for _ in range(8):
+        for device, mode in enumerate(modes):
+            program.gpu(device)
+            program.kernel("backward", "gradient", mode)
+            program.pause()
+    program.host("loss", "w")
+    program.host("loss", "r")
+    return program
+
+
+def filled_twice(by_memset=False, host_mode="w", host_size=None, kernels=1):
+    program = Program()
+    program.allocate("vector", 4 * MIB)
+    if by_memset:
+        program.memset("vector")
+    for _ in range(kernels - by_memset):
+        program.kernel("fill", "vector", "w")
+    program.host("vector", host_mode, size=host_size)
+    program.host("vector", "r")
+    return program
+
+
+def flooded_by_memset(env=GRACE_HOPPER):
+    program = small_gpu(16, **env)
+    program.allocate("cache", 48 * MIB)
+    program.advise("cache", PREFER)
+    program.memset("cache")
+    for request in range(8):
+        program.kernel("attend", "cache", offset=request * 256 * KIB, size=256 * KIB)
+    program.host("cache", "r", size=2 * MIB)
+    return program
+
+
+def prefetched_for_every_launch(launches=200, host_every=0):
+    program = Program(VIRTUAL_CLOCK)
+    program.filled("x", MIB)
+    for number in range(launches):
+        program.prefetch("x")
+        program.kernel("triad", "x", "r")
+        if host_every and number % host_every == 0:
+            program.host("x", "w", size=8)
+    return program
+
+
+def read_into_a_pool(staging="host", target="managed", size=64 * KIB):
+    program = Program(VIRTUAL_CLOCK)
+    program.allocate("pool", 2 * MIB, target)
+    if target == "managed":
+        program.prefetch("pool")
+    program.allocate("staging", size, staging)
+    program.host("staging", "w")
+    for offset in range(0, 2 * MIB, 64 * KIB):
+        program.memcpy(program.span("pool", offset=offset, size=size), program.span("staging"))
+    program.kernel("decode", "pool", "r")
+    return program
+
+
+def prefetched_layers(is_advised=False):
+    program = small_gpu(16)
+    program.allocate("weights", 18 * MIB)
+    for advice, device in ((PREFER, HOST), (ACCESSED_BY, 0)) if is_advised else ():
+        kept = program.span("weights", advice, offset=14 * MIB)
+        program.steps.append(Step("advise", (kept,), number=device))
+    program.host("weights", "w")
+    for _ in range(5):
+        for offset in range(0, 18 * MIB, BLOCK):
+            program.prefetch("weights", offset=offset, size=BLOCK)
+            program.kernel("layer", "weights", "r", offset=offset, size=BLOCK)
+    return program
+
+
+def malloc_memory_reused():
+    program = Program(GRACE_HOPPER)
+    program.allocate("rho", 8 * MIB, "host")
+    program.host("rho", "w")
+    for _ in range(6):
+        program.kernel("flux", "rho", "r")
+    return program

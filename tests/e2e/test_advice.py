@@ -24,11 +24,13 @@ def all_remedies(findings):
 def test_an_array_updated_in_place_is_ping_pong_and_read_mostly_is_never_first():
     findings = situations.taking_turns().run().findings
     assert findings[0]["id"] == "ping-pong"
-    assert remedy_ids(findings[0])[:3] == ["move-step", "prefetch-to-gpu", "prefetch-to-host"]
+    safe = [remedy["id"] for remedy in findings[0]["remedies"] if not remedy["condition"]]
+    assert safe == ["move-step", "prefetch-to-gpu", "prefetch-to-host"]
+    assert "cudaMemPrefetchAsync" in findings[0]["advice"].partition("\n")[2]
     for finding in findings:
         assert remedy_ids(finding)[0] != "read-mostly"
         assert "ReadMostly" not in finding["advice"].partition("\n")[2]
-    assert "nothing writes it" in findings[0]["remedies"][-1]["condition"]
+    assert "nothing writes it" in findings[0]["remedies"][1]["condition"]
 
 
 def test_an_array_that_the_host_writes_is_prefetched_both_ways_and_then_left_in_peace():
@@ -52,9 +54,9 @@ def test_an_earlier_log_shows_that_by_the_missing_numa_node(numa_node, is_advise
     assert ("keep-on-gpu" in all_remedies(report(log.save(tmp_path))["findings"])) == is_advised
 
 
-def test_what_does_not_fit_is_prefetched_in_tiles():
+def test_what_does_not_fit_is_read_in_place_or_prefetched_in_tiles():
     (finding,) = situations.too_large().run().findings
-    assert remedy_ids(finding) == ["prefetch-in-tiles"] and "\n" not in finding["advice"]
+    assert remedy_ids(finding) == ["keep-on-host", "prefetch-in-tiles"]
     for words in ("does not fit", "16 MiB of it was evicted", "exceeds that by 16 MiB"):
         assert words in finding["evidence"]
 
@@ -164,6 +166,10 @@ def test_scattered_pages_are_not_prefetched():
     program.filled("sparse", 64 * MIB)
     for offset in range(0, 64 * MIB, 2 * MIB):
         program.kernel("probe", "sparse", "r", offset=offset, size=8)
+    (finding,) = program.run().findings
+    assert remedy_ids(finding) == ["keep-on-host"] and "sparse" in finding["evidence"]
+    for _ in range(40):
+        program.kernel("probe", "sparse", "r", size=8)
     (finding,) = program.run().findings
     assert finding["remedies"] == [] and "scattered" in finding["advice"]
 

@@ -6,17 +6,17 @@ import random
 import pytest
 from logs import KIB, MIB
 from programs import BLOCK, HOST, Program, Step, remedy_ids
-from remedies import apply
+from remedies import apply, first_step
 
 SEEDS = range(*map(int, os.environ.get("ADVICE_SEEDS", "40").split(":")))
 BATCH = 40
 # Each of these showed a way to do harm.
 LESSONS = (111, 119, 128, 178, 216, 380, 512, 708, 1177, 1519, 1589, 1672, 1814, 2314)
 LESSONS += (3457, 3582, 3711, 3729, 3736, 5321, 5560, 6995, 7286, 7653, 8988, 9342)
-LESSONS += (10060, 10709, 12185)
+LESSONS += (10060, 10709, 12185, 15366, 15843)
 CALLS = {
     *("prefetch-to-gpu", "prefetch-to-host", "prefetch-in-tiles", "move-prefetch"),
-    *("remove-prefetch", "keep-on-host", "keep-on-gpu", "read-mostly", "remove-advice"),
+    *("remove-prefetch", "keep-on-host", "keep-on-gpu", "trim-prefetch", "remove-advice"),
 }
 SIZES = (64, 96 * KIB, MIB, 2 * MIB, 3 * MIB, 4 * MIB, 6 * MIB, 10 * MIB, 18 * MIB)
 
@@ -100,14 +100,16 @@ def paced(steps):
 
 def first_calls(finding):
     """The first remedy if it is a call, with the prefetch the other way that goes with it. After
-    "do the host's work on the GPU", the next one is taken, since that can often not be done."""
-    ids = [remedy for remedy in remedy_ids(finding) if remedy != "move-step"]
+    "do the host's work on the GPU", the next one is taken, since that can often not be done. So it is
+    after one for data that nothing writes, which nobody would apply without knowing."""
+    ids = [
+        remedy["id"]
+        for remedy in finding["remedies"]
+        if remedy["id"] != "move-step" and "nothing writes" not in (remedy["condition"] or "")
+    ]
     if not ids or ids[0] not in CALLS:
         return []
-    is_pair = (
-        len(ids) > 1 and "prefetch-to-host" in ids[:2] and all("prefetch-" in i for i in ids[:2])
-    )
-    return ids[: 1 + is_pair]
+    return first_step(ids)
 
 
 def follow_advice(seed):

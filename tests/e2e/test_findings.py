@@ -74,7 +74,7 @@ def test_a_call_that_is_already_made_is_not_advised(tmp_path):
 def test_read_mostly_is_offered_only_where_both_sides_only_read(tmp_path):
     def is_offered(log):
         (finding,) = findings(log, tmp_path).values()
-        return finding["remedies"][-1]["id"] == "read-mostly"
+        return "read-mostly" in [remedy["id"] for remedy in finding["remedies"]]
 
     log = bouncing(gpu_access=READ)
     log.cpu_fault(100, BASE, WRITE)  # initialisation

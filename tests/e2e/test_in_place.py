@@ -389,3 +389,17 @@ def test_the_map_shades_the_time_in_place(tmp_path):
     log.launch(10 * MS, RHO)
     (picture,) = data_of(log.save(tmp_path))["maps"]
     assert {row.count(IN_PLACE_ON_MAP) for row in picture["rows"]} == {2}
+
+
+@needs_own_malloc
+@pytest.mark.parametrize(("blocks", "verdict"), [(1, "clear"), (12, "unknown")])
+def test_many_small_malloc_blocks_withhold_the_all_clear(blocks, verdict):
+    program = Program(VIRTUAL_CLOCK | GRACE_HOPPER)
+    for number in range(blocks):
+        program.allocate(f"patch{number}", 256 * KIB, "host")
+        program.host(f"patch{number}", "w")
+    for number in [*range(blocks)] * 5:
+        program.kernel("advance", f"patch{number}")
+    outcome = program.run()
+    assert report(outcome.logs)["verdict"] == verdict
+    assert ("too small to track" in outcome.text.partition("remote-access")[0]) == (blocks > 1)

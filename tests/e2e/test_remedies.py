@@ -7,6 +7,7 @@ import pytest
 import situations
 from harness import ROOT, report, run
 from logs import MIB
+from node_hosts import needs_own_malloc
 from programs import ADVICE_PROGRAMS, remedy_ids
 from remedies import apply
 from simulated import record
@@ -19,7 +20,18 @@ needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="mpirun is not
 FIRST = [
     (situations.input_read_once(), "demand-migration", ["prefetch-to-gpu"]),
     (situations.result_read_once(), "demand-migration", ["prefetch-to-host"]),
-    (situations.too_large(), "demand-migration", ["prefetch-in-tiles"]),
+    (situations.too_large(), "demand-migration", ["keep-on-host"]),
+    (situations.slices(), "demand-migration", ["prefetch-in-tiles"]),
+    (situations.sparse_lookups(), "oversubscription", ["keep-on-host"]),
+    (situations.on_every_gpu(), "gpu-bounce", ["accumulate-per-gpu"]),
+    (situations.on_every_gpu("wr"), "gpu-bounce", ["copy-explicitly"]),
+    (situations.filled_twice(), "overwritten-fill", ["skip-initialization"]),
+    (situations.flooded_by_memset(), "oversubscription", ["keep-on-host", "skip-initialization"]),
+    (situations.flooded_by_memset({}), "oversubscription", ["skip-initialization"]),
+    (situations.prefetched_for_every_launch(), "idle-prefetch", ["move-prefetch"]),
+    (situations.read_into_a_pool(), "pageable-copy", ["use-pinned"]),
+    (situations.prefetched_layers(), "oversubscription", ["keep-on-host", "trim-prefetch"]),
+    (situations.prefetched_layers(is_advised=True), "oversubscription", ["trim-prefetch"]),
     (situations.too_large(is_prefetched=True), "wasted-prefetch", ["prefetch-in-tiles"]),
     (situations.arrays_in_turn(), "oversubscription", ["prefetch-to-gpu"]),
     (situations.barely_too_large(), "oversubscription", ["keep-on-host"]),
@@ -44,7 +56,10 @@ FIRST = [
 # Those that come after the first, on programs that meet their conditions.
 LATER = [
     (situations.taking_turns(), "ping-pong", ["prefetch-to-gpu", "prefetch-to-host"]),
+    (situations.too_large(), "demand-migration", ["prefetch-in-tiles"]),
     (situations.lookup_table(), "ping-pong", ["read-mostly"]),
+    (situations.lookup_table(), "ping-pong", ["keep-a-copy"]),
+    (situations.on_every_gpu("rr"), "gpu-bounce", ["read-mostly"]),
     (situations.scalar_read_back(), "ping-pong", ["use-pinned"]),
     (situations.put_on_gpu_for_the_host(), "demand-migration", ["use-host"]),
     (situations.two_gpus(), "gpu-bounce", ["keep-on-gpu"]),
@@ -88,6 +103,15 @@ def test_a_remedy_cures_its_finding(program, finding_id, remedies, is_first):
     assert_cured(finding, findings, after.findings)
 
 
+@needs_own_malloc
+def test_binding_malloc_memory_to_the_gpu_makes_it_faster():
+    """Only by the model: no sample can find a page on a GPU that this machine lacks."""
+    program = situations.malloc_memory_reused()
+    before = program.run()
+    checksum, modelled_ns = apply(program, before.findings[0], "bind-to-gpu").modelled()
+    assert checksum == before.checksum and modelled_ns < before.modelled_ns / 2
+
+
 def exchange(kind, *options):
     launcher = (MPIRUN[0], "-n", 2, *MPIRUN[3:], "--mca", "btl_vader_single_copy_mechanism", "none")
     return record(ADVICE_PROGRAMS / "exchange", kind, launcher=launcher, env=ENV, options=options)
@@ -121,7 +145,9 @@ def test_the_printed_line_gives_each_rank_its_own_gpu():
 
 def test_every_remedy_is_applied_by_a_test_here():
     ids = set(re.findall(r'R\(\w+, "([\w-]+)"', (ROOT / "analyze/advice/plan.h").read_text()))
-    ids.remove("bind-to-gpu")  # the simulator has no NUMA policy; test_in_place.py has its samples
+    ids.remove("bind-to-gpu")
     assert {remedy for *_, remedies in FIRST + LATER for remedy in remedies} | ON_RANKS == ids
     never_first = ids - {remedies[0] for *_, remedies in FIRST} - {"one-gpu-per-rank"}
-    assert never_first == {"read-mostly", "use-device"}, "these always have a condition"
+    assert never_first == {"read-mostly", "keep-a-copy", "use-device"}, (
+        "these always have a condition"
+    )

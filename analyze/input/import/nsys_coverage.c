@@ -202,6 +202,9 @@ static void settle_allocations(const struct survey *survey, struct import_proces
 
 static void settle(const struct survey *survey, struct import_process *process) {
     note_export(survey, process);
+    if ((survey->capture->blind_platform || survey->capture->lacks_fault_support) &&
+        !(survey->seen >> UM_COUNTER_GPU_FAULT & 1))
+        import_property(process, UM_PROPERTY_NO_CONCURRENT_ACCESS, "1");
     if (is_blind(survey, process))
         return;
     if (state_of(survey, NSYS_COPIES) == NSYS_EXPORTED)

@@ -1,9 +1,9 @@
 #include "analyze/output/json/problems.h"
 
 #include "analyze/model/site.h"
+#include "analyze/wording/caveats.h"
 #include "analyze/wording/sizes.h"
 #include "analyze/wording/story.h"
-#include "analyze/wording/words.h"
 
 static void add_remedies(struct json *out, const struct plan *plan) {
     json_open_array(out, "remedies");

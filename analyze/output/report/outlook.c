@@ -72,7 +72,7 @@ static void add_verdict(struct buffer *out, const struct report *report,
                             : "Migrations take ");
         add_percent(out, judgement->traffic_percent);
         buffer_printf(out,
-                      " of the time %s%s, but no fix that umprof knows would "
+                      " of the time %s%s, but no safe remedy is left that would "
                       "remove much of that.",
                       report->run.window.is_set ? "in the window" : "since the first GPU work",
                       report->run.active_processes > 1 ? " in the worst process" : "");

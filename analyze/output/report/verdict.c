@@ -62,6 +62,17 @@ static bool may_use_host_memory(const struct report *report) {
     return false;
 }
 
+/* A known saving is too small to matter here, unless it is of use in place, which may cost more. */
+static bool is_remedy_left(const struct findings *findings) {
+    for (size_t i = 0; i < findings->problems.count; i++) {
+        const struct claim *const claim = &findings->problems.items[i].claim;
+        if (claim->plan.count > 0 &&
+            (!claim->saving.is_known || claim->situation.trouble == TROUBLE_REMOTE))
+            return true;
+    }
+    return false;
+}
+
 /* Why the figures do not stand for a whole, healthy run; NULL if they do. */
 static const char *doubt_about_run(const struct report *report, const struct findings *findings,
                                    const struct survey *survey) {
@@ -83,7 +94,8 @@ static const char *doubt_about_run(const struct report *report, const struct fin
         return "no Unified Memory record came, so nothing shows that the counters worked in the "
                "window";
     if (findings->has_unknown_saving)
-        return "not all that could be saved is known";
+        return is_remedy_left(findings) ? "not all that could be saved is known"
+                                        : "some traffic remains, and no safe remedy is left for it";
     return NULL;
 }
 
@@ -96,7 +108,11 @@ static const char *unseen_use_in_place(const struct report *report) {
     return NULL;
 }
 
-static const char *use_in_place(const struct run *run, const struct survey *survey) {
+static const char *use_in_place(const struct run *run, const struct findings *findings,
+                                const struct survey *survey) {
+    if (survey->loses_in_place && is_remedy_left(findings))
+        return "kernels were passed arrays that lay on the host (IN PLACE), which may cost more "
+               "than the estimate";
     if (survey->loses_in_place)
         return "kernels were passed arrays that lay on the host (IN PLACE). Those may belong "
                "there, so no safe remedy is left";
@@ -104,6 +120,9 @@ static const char *use_in_place(const struct run *run, const struct survey *surv
         return "some kernels could not be scanned, and may have used large arrays on the host";
     if (run->gpu_reaches_malloc && survey->traits & PROCESS_HAS_UNSEEN_HMM)
         return "kernels were passed malloc memory, and no record shows where it was";
+    if (run->features & UM_FEATURE_SMALL_BLOCKS_PASSED)
+        return "kernels were passed many malloc blocks that are too small to track, and may lie on "
+               "the host. Record with --system-memory-min 16KiB";
     if (misses_many_arrays(run))
         return "many faults fell outside the arrays that kernels were passed, so they may use host "
                "memory unseen";
@@ -111,7 +130,8 @@ static const char *use_in_place(const struct run *run, const struct survey *surv
 }
 
 /* What could have cost time without leaving a record; NULL if nothing could. */
-static const char *blind_spot(const struct report *report, const struct survey *survey) {
+static const char *blind_spot(const struct report *report, const struct findings *findings,
+                              const struct survey *survey) {
     const struct run *const run = &report->run;
     if (run->gpu_reaches_malloc &&
         (!(run->features & UM_FEATURE_SYSTEM_MEMORY) || run->features & UM_FEATURE_UNHOOKED_MALLOC))
@@ -120,7 +140,7 @@ static const char *blind_spot(const struct report *report, const struct survey *
         return "the GPU's page faults were not recorded";
     if (!(survey->measured >> METRIC_CPU_FAULTS & 1))
         return "the host's page faults were not recorded";
-    return run->measured_times & ARRAY_TIME ? use_in_place(run, survey)
+    return run->measured_times & ARRAY_TIME ? use_in_place(run, findings, survey)
                                             : unseen_use_in_place(report);
 }
 
@@ -197,7 +217,7 @@ struct judgement judge_run(const struct report *report, const struct findings *f
     judgement.doubt = doubt_about_run(report, findings, &survey);
     if (judgement.doubt || weigh_traffic(&judgement, report))
         return judgement;
-    judgement.doubt = blind_spot(report, &survey);
+    judgement.doubt = blind_spot(report, findings, &survey);
     judgement.verdict = judgement.doubt ? RUN_UNKNOWN : RUN_CLEAR;
     return judgement;
 }

@@ -1,0 +1,102 @@
+#include "analyze/pages/manner.h"
+
+/* Use is sparse where faults bring under a quarter of each block, over at least this many. */
+enum { SPARSE_SHARE = 4, SPARSE_BLOCKS_MIN = 4 };
+
+static bool are_blocks_thin(const struct study *study, enum flow visits) {
+    const uint64_t fetched = flow_bytes(study, FLOW_ARRIVAL) + flow_bytes(study, FLOW_REFETCH);
+    const struct marked_ranges *const pages = &study->life->census->sets[SET_FETCHED];
+    return fetched > 0 &&
+           fetched / DRIVER_BLOCK_SIZE < life_flow(study->life, visits).count / SPARSE_SHARE &&
+           pages->count > 0 &&
+           extent_of(pages, study->life->size, study->around->kind).bytes / DRIVER_BLOCK_SIZE >=
+               SPARSE_BLOCKS_MIN;
+}
+
+/* Each launch fetches a little of many blocks. One that takes a slice shares only a block with the
+ * launch before. */
+static bool is_spread(const struct study *study) {
+    const struct tally touches = life_flow(study->life, FLOW_BLOCK_TOUCH);
+    const uint64_t visits = life_flow(study->life, FLOW_BLOCK_VISIT).count,
+                   revisits = touches.count - visits;
+    return (revisits > 0 && revisits >= visits / 2 && revisits >= 2 * (touches.occasions - 1)) ||
+           (touches.count >= SPARSE_BLOCKS_MIN * touches.occasions &&
+            are_blocks_thin(study, FLOW_BLOCK_TOUCH));
+}
+
+/* It goes by how much of a block arrives in one stay on the GPU or in one launch, so the order of
+ * the faults does not matter. Blocks that fill up over many launches are worth a prefetch, if they
+ * can then stay. */
+static bool is_sparse(const struct study *study, pattern fit) {
+    return (study->class == CLASS_COLD || study->class == CLASS_EVICTED) &&
+           (are_blocks_thin(study, FLOW_BLOCK_VISIT) || (fit & GPU_IS_FULL && is_spread(study)));
+}
+
+/* A small slice is not worth a call of its own, unless the host is taking others back already, or
+ * the GPU has no room for all of them at once. */
+static pattern slices_of(const struct study *study, pattern fit) {
+    if (!is_first_use(study->class) || is_spread(study) ||
+        (study->life->kept_bytes > 0 && !(fit & GPU_IS_FULL)))
+        return 0;
+    const struct tally arrivals =
+        life_flow(study->life, study->class == CLASS_COLD ? FLOW_ARRIVAL : FLOW_FIRST_TOUCH);
+    const struct tally departures = life_flow(study->life, FLOW_EARLY_DEPARTURE);
+    const uint64_t launches = MIN(arrivals.occasions, study->life->passes);
+    const uint64_t span = arrivals.lateness - first_step_of(&arrivals);
+    const bool overlaps_host = study->class == CLASS_COLD && departures.count > 0 && span > 1 &&
+                               first_step_of(&departures) + 1 < arrivals.lateness;
+    const bool are_large = launches >= STEPS_MIN && arrivals.bytes / launches > DRIVER_BLOCK_SIZE;
+    const bool are_crowded =
+        fit & GPU_IS_FULL && launches > 1 && study->extent.bytes > DRIVER_BLOCK_SIZE;
+    return pattern_if(overlaps_host || are_large || are_crowded, IN_SLICES | VARIES_BY_STEP) |
+           pattern_if(overlaps_host && departures.occasions >= STEPS_MIN, IN_SLICES_ON_HOST);
+}
+
+static bool is_flooded(const struct study *study) {
+    uint64_t by_memset = 0;
+    EACH_ENTRY (entry, study->life) {
+        by_memset +=
+            entry->flow == FLOW_EVICTION && is_memset(study->life, entry) ? entry->tally.bytes : 0;
+    }
+    return by_memset > flow_bytes(study, FLOW_EVICTION) / 2 && by_memset >= study->life->size / 4 &&
+           (is_first_use(study->class) || study->class == CLASS_EVICTED);
+}
+
+/* Once may be on purpose, as before a phase that needs those pages. */
+static bool overrides_advice(const struct study *study) {
+    uint64_t occasions = 0;
+    EACH_ENTRY (entry, study->life) {
+        const bool is_to_gpu =
+            entry->flow == FLOW_PREFETCH_TO_GPU || entry->flow == FLOW_REFETCH_BY_PREFETCH;
+        occasions +=
+            is_to_gpu && entry->circumstances & HAS_PREFER_HOST ? entry->tally.occasions : 0;
+    }
+    return occasions > 1 && (study->class == CLASS_EVICTED || study->class == CLASS_WASTED);
+}
+
+/* The driver's own prefetches drag pages between GPUs that keep to their own parts, but those GPUs
+ * do not fault on the same ones. */
+static pattern pattern_between_gpus(const struct study *study) {
+    uint32_t writer = 0;
+    bool has_second_writer = false;
+    EACH_ENTRY (entry, study->life) {
+        has_second_writer |=
+            entry->flow == FLOW_GPU_WRITE && writer && writer != entry->code.device;
+        writer = entry->flow == FLOW_GPU_WRITE ? entry->code.device : writer;
+    }
+    const uint64_t common = life_flow(study->life, FLOW_COMMON_HOP).count;
+    return pattern_if(3 * leg_bytes(study, LEG_PREFETCH) >= leg_bytes(study, LEG_TO_GPU),
+                      BY_PREFETCH) |
+           pattern_if(study->life->census->is_staged, IS_STAGED) |
+           pattern_if(has_second_writer, SEVERAL_GPUS_WRITE) |
+           pattern_if(3 * common > life_flow(study->life, FLOW_FAULTED_HOP).count &&
+                          study->extent.bytes > study->life->size / 2,
+                      IS_COMMON);
+}
+
+pattern manner_of(const struct study *study, pattern fit) {
+    return slices_of(study, fit) | pattern_if(is_sparse(study, fit), IS_SPARSE) |
+           pattern_if(is_flooded(study), IS_FLOODED) |
+           pattern_if(overrides_advice(study), OVERRIDES_ADVICE) |
+           (study->class == CLASS_BETWEEN_GPUS ? pattern_between_gpus(study) : 0);
+}
