@@ -6,11 +6,9 @@ ANALYZE_OBJECTS := $(call objects,$(ANALYZE_SOURCES))
 # by one stalls, which costs the attribution pass more than the vectors gain.
 $(ANALYZE_OBJECTS): UM_CFLAGS += -fvisibility=hidden -fno-tree-slp-vectorize
 
-# libiberty's demangler takes the long names that Kokkos makes; the C++ library's is the fallback.
-HAVE_LIBIBERTY ?= $(filter /%,$(shell $(CC) -print-file-name=libiberty.a))
-SYMBOL_LIBS = -ldw -lelf -lnettle -lz -ldl $(if $(HAVE_LIBIBERTY),-liberty,-l:libstdc++.so.6)
-ANALYZE_LIBS = -lsqlite3 -lm $(SYMBOL_LIBS)
-$(call objects,analyze/symbols/demangle.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
+# libiberty's demangler takes the long names that Kokkos makes, which the C++ library's refuses.
+SYMBOL_LIBS = -ldw -lelf -lnettle -lz -liberty
+ANALYZE_LIBS = -lsqlite3 -larchive -lm $(SYMBOL_LIBS)
 
 MPICC ?= $(shell command -v mpicc)
 

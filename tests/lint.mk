@@ -32,7 +32,7 @@ TIDY_NODES ?= 20000
 
 # A file is checked again when it or a header that it includes has changed.
 TIDY_FLAGS = $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) $(WORKLOAD_MPI_INCLUDES) -isystem $(KOKKOS_INCLUDE) \
-	$(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY) $(if $(filter %.c,$<),-std=c11,-x c++ -std=c++17)
+	$(if $(filter %.c,$<),-std=c11,-x c++ -std=c++17)
 $(LINT)/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<

@@ -4,8 +4,6 @@
 #include "analyze/base/memory.h"
 #include "analyze/base/strings.h"
 
-#ifdef HAVE_LIBIBERTY
-
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -42,18 +40,6 @@ static char *demangle_mangled(const char *name) {
     buffer_finish(&output.text);
     return NULL;
 }
-
-#else
-
-/* The C++ library's demangler, which refuses names of more than 1,024 characters. */
-char *__cxa_demangle(const char *name, char *out, size_t *size, int *status);
-
-static char *demangle_mangled(const char *name) {
-    int status;
-    return __cxa_demangle(name, NULL, NULL, &status);
-}
-
-#endif
 
 char *demangle(const char *name) {
     char *const result =

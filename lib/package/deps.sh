@@ -4,8 +4,8 @@ set -euo pipefail
 
 readonly VENV=.deps/venv
 readonly PRIVATE_CUDA=.deps/cuda
-readonly BUILD_PACKAGES=(gcc libc6-dev zlib1g-dev libdw-dev libsqlite3-dev libiberty-dev libdeflate0
-    libarchive13 nettle-dev)
+readonly BUILD_PACKAGES=(gcc libc6-dev zlib1g-dev libdw-dev libsqlite3-dev libiberty-dev
+    libarchive-dev nettle-dev)
 readonly TEST_PACKAGES=(libcmocka-dev libtrilinos-kokkos-dev libopenmpi-dev openmpi-bin
     libjemalloc2 util-linux procps git environment-modules bash-completion groff-base
     zstd dpkg-dev gfortran clang libclang-rt-dev chromium golang-go libdevel-nytprof-perl)

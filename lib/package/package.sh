@@ -41,7 +41,7 @@ Architecture: $architecture
 Maintainer: ${MAINTAINER:-umprof maintainers}
 Installed-Size: $(du -sk usr | cut -f 1)
 Depends: $depends
-Recommends: libarchive13, libdeflate0, libunwind8
+Recommends: libunwind8
 Section: devel
 Priority: optional
 Description: profiler for CUDA Unified Memory

@@ -19,7 +19,9 @@ elif [[ $parts != " simulator " ]]; then
     needs_header zlib.h zlib1g-dev zlib-devel
     needs_header elfutils/libdwfl.h libdw-dev elfutils-devel
     needs_header nettle/sha2.h nettle-dev nettle-devel
+    needs_header libiberty/demangle.h libiberty-dev binutils-devel
     [[ $parts == *analyzer* ]] && needs_header sqlite3.h libsqlite3-dev sqlite-devel
+    [[ $parts == *analyzer* ]] && needs_header archive.h libarchive-dev libarchive-devel
 fi
 if [[ $parts == *collector* && -z $CUDA_VERSION ]]; then
     missing+=("the CUDA, CUPTI and NVTX3 headers of CUDA 12.1 or later${CUDA_HOME:+, which are not all in $CUDA_HOME}"

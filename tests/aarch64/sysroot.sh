@@ -2,7 +2,8 @@
 # Unpacks Debian's arm64 libraries into the folder $1, without root and without touching dpkg's state.
 set -euo pipefail
 
-readonly PACKAGES=(zlib1g-dev libdw-dev libsqlite3-dev nettle-dev libunwind8 libstdc++6)
+readonly PACKAGES=(zlib1g-dev libdw-dev libsqlite3-dev nettle-dev libiberty-dev libarchive-dev
+    libunwind8 libstdc++6)
 sysroot=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -63,13 +63,13 @@ def test_deps_uses_sudo_for_other_users(tmp_path):
 
 def test_goals_after_deps_see_what_it_installed(tmp_path):
     debian = FakeDebian(tmp_path)
-    write_script(tmp_path / "new-cc", "echo /new/libiberty.a")
-    write_script(debian.tools / "apt-get", f"cp {tmp_path}/new-cc {debian.tools}")
-    # The rules ask the compiler for this while they are read.
+    write_script(tmp_path / "mpicc", "echo /new/include")
+    write_script(debian.tools / "apt-get", f"cp {tmp_path}/mpicc {debian.tools}")
+    # The rules ask mpicc for this while they are read.
     result = debian.make(
-        "-j4", "deps", "dist", "CC=new-cc", "DIST_FILES=$(HAVE_LIBIBERTY)", status=2
+        "-j4", "deps", "dist", "DIST_FILES=$(filter /%,$(WORKLOAD_MPI_INCLUDES))", status=2
     )
-    assert "/new/libiberty.a" in result.stdout
+    assert "/new/include" in result.stdout
 
 
 def test_a_failed_installation_stops_the_goals(tmp_path):

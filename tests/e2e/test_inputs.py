@@ -17,7 +17,7 @@ import zipfile
 import pytest
 from collector_hosts import wait_until
 from databases import COPIES, export, migration
-from harness import SANITIZED, UM_REPORT, environment, report, run
+from harness import UM_REPORT, environment, report, run
 from logs import MIB, MS
 from small_runs import folder_of, note_of, outcome, small_run, two_ranks
 
@@ -372,11 +372,3 @@ def test_an_interrupted_report_leaves_no_temporary_file(name, temporary):
         process.send_signal(number)
         assert process.wait() == -number
     assert list(temporary.iterdir()) == []
-
-
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer searches for libraries in its own way")
-def test_without_libarchive_the_message_says_so(logs, tmp_path):
-    run("cc", "-shared", "-x", "c", "/dev/null", "-o", tmp_path / "libarchive.so.13")
-    env = {"LD_LIBRARY_PATH": tmp_path}
-    assert "libarchive is not installed" in refusal(pack(logs / "1.umlog"), env=env)
-    assert outcome(logs, env=env) == (1, UNREAD | {"missing-ranks"})

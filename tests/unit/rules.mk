@@ -9,7 +9,6 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(FORMAT_OBJECTS)
 $(ANALYZE_UNIT_TESTS): $(call objects,$(wildcard analyze/base/*.c analyze/symbols/*.c))
 $(addprefix $(BUILD)/tests/unit/test_,pages passed remedies): $(ANALYZE_OBJECTS)
 $(BUILD)/tests/unit/test_passed: $(call objects,lib/record/live_arrays lib/base/shield lib/base/host)
-$(call objects,tests/unit/test_names.c): UM_CPPFLAGS += $(if $(HAVE_LIBIBERTY),-DHAVE_LIBIBERTY)
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS)

@@ -93,9 +93,6 @@ TEST(frames_of_other_peoples_allocators) {
 }
 
 TEST(rust_names) {
-#ifndef HAVE_LIBIBERTY
-    skip(); /* the C++ library's demangler knows no Rust */
-#endif
     static const char *const cases[][2] = {
         {"_ZN6solver4Grid3new17h0123456789abcdefE", "solver::Grid::new"},
         {"_ZN5alloc3vec12Vec$LT$T$GT$4push17hfedcba9876543210E", "alloc::vec::Vec<T>::push"},

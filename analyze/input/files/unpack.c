@@ -5,9 +5,10 @@
 #include "analyze/base/scratch.h"
 #include "analyze/base/strings.h"
 #include "analyze/input/files/input_kind.h"
-#include "analyze/input/files/libarchive.h"
 #include "lib/format/log_head.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -24,7 +25,6 @@ enum {
 };
 
 struct unpacker {
-    const struct libarchive *calls;
     struct archive *archive;
     const char *path;
     time_t changed; /* of the member that is being read */
@@ -56,7 +56,7 @@ static bool fail_as_damaged(const struct unpacker *unpacker) {
         gzerror(unpacker->gzip, &error);
     const char *const cause = error == Z_BUF_ERROR ? "it ends too soon"
                               : error != Z_OK      ? "its gzip data is corrupt"
-                                              : unpacker->calls->error_string(unpacker->archive);
+                                                   : archive_error_string(unpacker->archive);
     return FAIL(unpacker->failure, "cannot be unpacked: %s", cause ? cause : "it is damaged");
 }
 
@@ -83,8 +83,8 @@ static bool read_head(const struct unpacker *unpacker, struct input_head *head) 
     head->size = 0;
     for (ssize_t size = 1; size > 0 && head->size < sizeof head->bytes;
          head->size += (size_t)size) {
-        size = unpacker->calls->read_data(unpacker->archive, head->bytes + head->size,
-                                          sizeof head->bytes - head->size);
+        size = archive_read_data(unpacker->archive, head->bytes + head->size,
+                                 sizeof head->bytes - head->size);
         if (size < 0)
             return fail_as_damaged(unpacker);
     }
@@ -93,8 +93,7 @@ static bool read_head(const struct unpacker *unpacker, struct input_head *head) 
 
 static bool copy_rest(struct unpacker *unpacker, int file) {
     for (;;) {
-        const ssize_t size =
-            unpacker->calls->read_data(unpacker->archive, unpacker->chunk, CHUNK_SIZE);
+        const ssize_t size = archive_read_data(unpacker->archive, unpacker->chunk, CHUNK_SIZE);
         if (size <= 0)
             return size == 0 || fail_as_damaged(unpacker);
         if (!charge(unpacker, (uint64_t)size) ||
@@ -142,13 +141,12 @@ static bool save(struct unpacker *unpacker, const char *name, const struct input
 }
 
 static bool skip(const struct unpacker *unpacker, struct archive_entry *entry) {
-    return charge(unpacker, (uint64_t)MAX(unpacker->calls->entry_size(entry), 0) / SKIP_DISCOUNT);
+    return charge(unpacker, (uint64_t)MAX(archive_entry_size(entry), 0) / SKIP_DISCOUNT);
 }
 
-static void read_link(const struct libarchive *calls, struct archive_entry *entry,
-                      struct member *member) {
-    const char *const hard = calls->entry_hardlink(entry);
-    const char *const target = hard ? hard : calls->entry_symlink(entry);
+static void read_link(struct archive_entry *entry, struct member *member) {
+    const char *const hard = archive_entry_hardlink(entry);
+    const char *const target = hard ? hard : archive_entry_symlink(entry);
     const bool is_absolute = !hard && *target == '/';
     const char *const name = or_empty(member->name);
     struct buffer path = {0};
@@ -178,15 +176,15 @@ static bool read_member(struct unpacker *unpacker, struct archive_entry *entry, 
 }
 
 static bool read_entry(struct unpacker *unpacker, struct archive_entry *entry) {
-    const struct libarchive *const calls = unpacker->calls;
-    const char *const name = calls->entry_pathname(entry);
+    const char *const name = archive_entry_pathname(entry);
     struct member member = {.name = plain_member_name(name ? name : "unnamed")};
-    unpacker->changed = calls->entry_mtime(entry);
+    unpacker->changed = archive_entry_mtime(entry);
     bool is_fine = charge(unpacker, MEMBER_CHARGE);
-    if (!*member.name || *file_name_of(member.name) == '.' || S_ISDIR(calls->entry_filetype(entry)))
+    if (!*member.name || *file_name_of(member.name) == '.' ||
+        S_ISDIR(archive_entry_filetype(entry)))
         is_fine = is_fine && skip(unpacker, entry);
-    else if (calls->entry_hardlink(entry) || calls->entry_symlink(entry))
-        read_link(calls, entry, &member);
+    else if (archive_entry_hardlink(entry) || archive_entry_symlink(entry))
+        read_link(entry, &member);
     else
         is_fine = is_fine && read_member(unpacker, entry, member.name, &member);
     VECTOR_PUSH(&unpacker->members->all, member);
@@ -210,10 +208,9 @@ static bool read_only_entry(struct unpacker *unpacker, struct archive_entry *ent
 
 /* libarchive takes the end of the file for the end of a tar, though that is marked by zeros. */
 static bool check_end(const struct unpacker *unpacker) {
-    const struct libarchive *const calls = unpacker->calls;
     struct archive *const archive = unpacker->archive;
-    return (calls->format(archive) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
-           calls->filter_bytes(archive, 0) > calls->read_header_position(archive) ||
+    return (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
+           archive_filter_bytes(archive, 0) > archive_read_header_position(archive) ||
            FAIL(unpacker->failure, "cannot be unpacked: it ends too soon");
 }
 
@@ -229,17 +226,16 @@ static bool check_gzip(struct unpacker *unpacker) {
 }
 
 static bool read_entries(struct unpacker *unpacker) {
-    const struct libarchive *const calls = unpacker->calls;
     for (struct archive_entry *entry;;) {
-        const int result = calls->read_next_header(unpacker->archive, &entry);
+        const int result = archive_read_next_header(unpacker->archive, &entry);
         if (result == ARCHIVE_EOF)
             return check_gzip(unpacker) && check_end(unpacker);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
             return fail_as_damaged(unpacker);
-        if (calls->format(unpacker->archive) != ARCHIVE_FORMAT_RAW) {
+        if (archive_format(unpacker->archive) != ARCHIVE_FORMAT_RAW) {
             if (!read_entry(unpacker, entry))
                 return false;
-        } else if (unpacker->gzip || calls->filter_count(unpacker->archive) > 1) {
+        } else if (unpacker->gzip || archive_filter_count(unpacker->archive) > 1) {
             return read_only_entry(unpacker, entry);
         } else {
             return fail_as_damaged(unpacker);
@@ -248,24 +244,23 @@ static bool read_entries(struct unpacker *unpacker) {
 }
 
 static bool open_archive(struct unpacker *unpacker) {
-    const struct libarchive *const calls = unpacker->calls;
     struct archive *const archive = unpacker->archive;
-    calls->read_support_filter_gzip(archive);
-    calls->read_support_filter_bzip2(archive);
-    calls->read_support_filter_xz(archive);
-    calls->read_support_filter_zstd(archive);
-    calls->read_support_format_tar(archive);
-    calls->read_support_format_zip(archive);
-    calls->read_support_format_raw(archive);
-    calls->read_set_options(archive, "tar:read_concatenated_archives");
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_format_tar(archive);
+    archive_read_support_format_zip(archive);
+    archive_read_support_format_raw(archive);
+    archive_read_set_options(archive, "tar:read_concatenated_archives");
     unpacker->gzip = gzopen(unpacker->path, "rbe");
     if (unpacker->gzip && gzdirect(unpacker->gzip)) {
         gzclose(unpacker->gzip);
         unpacker->gzip = NULL;
     }
     const int result = unpacker->gzip
-                           ? calls->read_open(archive, unpacker, NULL, inflate_more, NULL)
-                           : calls->read_open_filename(archive, unpacker->path, CHUNK_SIZE);
+                           ? archive_read_open(archive, unpacker, NULL, inflate_more, NULL)
+                           : archive_read_open_filename(archive, unpacker->path, CHUNK_SIZE);
     return result == ARCHIVE_OK || fail_as_damaged(unpacker);
 }
 
@@ -273,22 +268,14 @@ static bool open_archive(struct unpacker *unpacker) {
 bool unpack(struct members *members, const char *path, uint64_t *bytes_left,
             struct failure *failure) {
     *members = (struct members){.cut_kind = INPUT_FOREIGN};
-    const struct libarchive *const calls = libarchive_load();
-    if (!calls)
-        return FAIL(failure, "this is compressed or an archive, and libarchive is not installed; "
-                             "install it, or unpack the file yourself");
     struct unpacker *const unpacker = allocate(1, sizeof *unpacker);
-    *unpacker = (struct unpacker){calls,
-                                  calls->read_new(),
-                                  path,
-                                  .members = members,
-                                  .bytes_left = bytes_left,
-                                  .failure = failure};
+    *unpacker = (struct unpacker){archive_read_new(), path, .members = members,
+                                  .bytes_left = bytes_left, .failure = failure};
     if (!unpacker->archive)
         out_of_resources("out of memory");
     const bool is_fine = open_archive(unpacker) && read_entries(unpacker);
     members_keep_visible(members);
-    calls->read_free(unpacker->archive);
+    archive_read_free(unpacker->archive);
     if (unpacker->gzip)
         gzclose(unpacker->gzip);
     interner_finish(&unpacker->folders);

@@ -1,6 +1,5 @@
 #include "analyze/input/log/block_index.h"
 
-#include "analyze/input/log/inflate.h"
 #include "lib/format/events.h"
 
 #include <errno.h>
@@ -110,7 +109,7 @@ uint8_t *block_load(int file, const struct block_entry *block) {
     uint8_t *const stored = reallocate(NULL, header->stored_size, 1);
     uint8_t *raw = reallocate(NULL, header->raw_size, 1);
     if (!read_exactly(file, stored, header->stored_size, block->offset) ||
-        !inflate_block(header, stored, raw)) {
+        !um_block_inflate(header, stored, raw)) {
         free(raw);
         raw = NULL;
     }

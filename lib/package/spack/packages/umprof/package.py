@@ -17,6 +17,8 @@ class Umprof(MakefilePackage):
 
     depends_on("c", type="build")
     depends_on("elfutils")
+    depends_on("libarchive")
+    depends_on("libiberty@2.35:+pic")
     depends_on("nettle@3")
     depends_on("sqlite")
     depends_on("zlib-api")
