@@ -1,6 +1,6 @@
 /* Every figure of the cost model that a run does not measure itself, with its source. The programs
- * are those of docs/savings.md. tests/bench/pairs.py holds what each of them measured, and checks
- * the figures that are derived from that. */
+ * are those of docs/dev/savings.md. tests/bench/pairs.py holds what each of them measured, and
+ * checks the figures that are derived from that. */
 #ifndef UM_COST_CONSTANTS_H
 #define UM_COST_CONSTANTS_H
 
@@ -41,7 +41,7 @@ enum {
     /* The part of a copy between pageable and managed memory that pinned memory would save. Users
      * report that such a copy takes twice as long. No trace holds one. */
     PAGEABLE_LOSS_PERCENT = 50,
-    /* A recorded launch on an H200; see docs/performance.md. */
+    /* A recorded launch on an H200; see docs/accuracy.md. */
     LAUNCH_CALL_NS = 8000,
 
     /* A range reaches this far on each side of a fitted wait: the programs' worst miss, and a

@@ -1,4 +1,4 @@
-/* A profile as a file. Equal profiles give equal bytes. See docs/log-format.md. */
+/* A profile as a file. Equal profiles give equal bytes. See docs/dev/log-format.md. */
 #ifndef UM_MODEL_SUMMARY_H
 #define UM_MODEL_SUMMARY_H
 

@@ -1,5 +1,5 @@
 /* Adds definitions to a log whose writer has gone. At every moment the log reads as it did before,
- * or as it does afterwards; see docs/log-format.md. */
+ * or as it does afterwards; see docs/dev/log-format.md. */
 #ifndef UM_NAMER_EXTENSION_H
 #define UM_NAMER_EXTENSION_H
 

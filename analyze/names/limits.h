@@ -1,4 +1,4 @@
-/* The limits of the pass that can change what a report says. docs/limits.md lists them. */
+/* The limits of the pass that can change what a report says. docs/dev/limits.md lists them. */
 #ifndef UM_NAMES_LIMITS_H
 #define UM_NAMES_LIMITS_H
 

@@ -1,4 +1,4 @@
-/* The framing of a log: the file header and the block headers. See docs/log-format.md. */
+/* The framing of a log: the file header and the block headers. See docs/dev/log-format.md. */
 #ifndef UM_FORMAT_BLOCK_H
 #define UM_FORMAT_BLOCK_H
 

@@ -1,4 +1,4 @@
-/* How the collector has its log named; see docs/architecture.md.
+/* How the collector has its log named; see docs/dev/architecture.md.
  *
  * um-record listens on a SOCK_SEQPACKET socket, and starts um-names for each connection. The
  * collector sends a request when its log begins, and another when the log is in its last place.

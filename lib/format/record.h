@@ -1,4 +1,4 @@
-/* Records: type, time step, payload length, fields. See docs/log-format.md. */
+/* Records: type, time step, payload length, fields. See docs/dev/log-format.md. */
 #ifndef UM_FORMAT_RECORD_H
 #define UM_FORMAT_RECORD_H
 

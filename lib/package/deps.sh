@@ -70,7 +70,7 @@ missing_packages() {
 
 install_packages() {
     if ! command -v apt-get >/dev/null; then
-        echo "deps: no apt-get here, so system packages are up to you; docs/building.md lists them"
+        echo "deps: no apt-get here, so system packages are up to you; docs/installing.md lists them"
         return
     fi
     local missing as_root=()

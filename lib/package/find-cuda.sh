@@ -1,5 +1,5 @@
 #!/bin/bash
-# Prints where CUDA is, as words of the form KEY=VALUE; docs/building.md gives the search order.
+# Prints where CUDA is, as words of the form KEY=VALUE; docs/dev/building.md gives the search order.
 #
 #   home=DIR  version=13000  include=DIR (one or more)  cupti=FILE  nvcc=FILE
 #

@@ -35,6 +35,6 @@ fi
 {
     echo "umprof cannot be built without:"
     printf '  %s\n' "${missing[@]}"
-    echo "\`make deps\` installs what is missing; see docs/building.md."
+    echo "\`make deps\` installs what is missing; see docs/installing.md."
 } >&2
 exit 1

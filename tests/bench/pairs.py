@@ -50,7 +50,7 @@ class Prediction(NamedTuple):
         return self.high_ms / self.low_ms if self.low_ms else math.inf
 
 
-# docs/savings.md says whose traces these are and how each saving was measured.
+# docs/dev/savings.md says whose traces these are and how each saving was measured.
 FIGURES = (
     Figure("a100-add", "demand-migration", "gpu", 15.7),
     Figure("rtx3070-increment", "demand-migration", "gpu", 31.7),

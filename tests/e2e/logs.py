@@ -1,4 +1,4 @@
-"""Writes logs event by event, following docs/log-format.md and none of the product's code."""
+"""Writes logs event by event, following docs/dev/log-format.md and none of the product's code."""
 
 import re
 import struct

@@ -1,4 +1,4 @@
-"""Runs programs on the simulated GPU and reads its ledger; docs/simulator.md is the contract."""
+"""Runs programs on the simulated GPU and reads its ledger; see docs/dev/simulator.md."""
 
 import atexit
 import functools

@@ -12,6 +12,7 @@ import pytest
 from harness import ROOT, report, run
 from installations import assert_records_and_reports, files_under
 from making import VERSION, make, make_here, make_variables
+from manual import broken_links, manual_in
 from simulated import SIM_BIN, record, sim_env
 
 MODULE_SYSTEMS = (Path("/usr/share/modules/init/bash"), Path("/usr/share/lmod/lmod/init/bash"))
@@ -66,6 +67,14 @@ def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):
     }
     make_here("uninstall", "PREFIX=~/my tools", env=home)
     assert files_under(tmp_path) == {"my tools/bin/other"}
+
+
+def test_the_installed_manual_is_whole_and_its_links_work(tmp_path):
+    make_here("install-analyzer", f"PREFIX={tmp_path}")
+    folder = tmp_path / "share/doc/umprof"
+    pages = {str(page.relative_to(ROOT)) for page in manual_in(ROOT)}
+    assert files_under(folder) == pages | {"docs/report.png"}
+    assert broken_links(manual_in(folder)) == []
 
 
 @pytest.mark.skipif(not MODULES_INIT, reason="neither Environment Modules nor Lmod is installed")

@@ -6,8 +6,9 @@ from collections import defaultdict
 
 import pytest
 from harness import BUILD, ROOT, run
+from manual import broken_links, manual_in
 
-ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
+ARCHITECTURE = (ROOT / "docs/dev/architecture.md").read_text()
 ROWS = re.findall(r"^\| (`(?:lib|analyze)/.*?) \|", ARCHITECTURE, re.M)
 FOLDERS = [row.strip("`") for row in ROWS]
 SOURCES = [*ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("analyze/**/*.[ch]")]
@@ -78,10 +79,16 @@ def test_no_circle_between_files():
 
 
 def test_links_in_the_docs_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page, path)
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                assert anchor in [h.lower().replace(" ", "-") for h in headings], (page, anchor)
+    assert broken_links([*manual_in(ROOT), *ROOT.glob("docs/dev/*.md")]) == []
+
+
+def test_the_manual_has_at_most_14000_words():
+    assert sum(len(page.read_text().split()) for page in manual_in(ROOT)) <= 14_000
+
+
+def test_the_manual_has_every_finding_and_says_how_each_remedy_is_known():
+    page = (ROOT / "docs/problems.md").read_text()
+    findings = re.findall(r'T\(\w+, "(.*?)"', (ROOT / "analyze/advice/situation.h").read_text())
+    remedies = re.findall(r'R\(\w+, "(.*?)"', (ROOT / "analyze/advice/plan.h").read_text())
+    assert findings and set(re.findall(r"^### (.*)", page, re.M)) == set(findings)
+    assert set(re.findall(r"^\| `(.*?)` \|.*\| (?:GPU|simulator)", page, re.M)) == set(remedies)

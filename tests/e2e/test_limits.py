@@ -130,7 +130,7 @@ def test_a_limit_of_the_collector(what, within, past, words):
 
 
 def test_the_table_states_each_limit_of_the_pass():
-    table = (ROOT / "docs/limits.md").read_text()
+    table = (ROOT / "docs/dev/limits.md").read_text()
     header = (ROOT / "analyze/names/limits.h").read_text()
     for name, number, shift in re.findall(r"(\w+) = (\d+)(?: << (\d+))?,", header):
         assert re.search(rf"\| {int(number) << int(shift or 0):,} \|.*`{name}`", table), name

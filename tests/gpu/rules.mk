@@ -1,4 +1,4 @@
-# make check-gpu [PLAIN=1] [OVERSUBSCRIBE=1] [SIM=1]; docs/grace-hopper.md describes it.
+# make check-gpu [PLAIN=1] [OVERSUBSCRIBE=1] [SIM=1]; docs/dev/building.md describes it.
 is_on = $(filter-out 0,$(1))
 GPU_CHECK_DIR = $(BUILD)/$(if $(call is_on,$(SIM)),sim,cuda)/check
 GPU_CHECK_PROGRAMS = $(addprefix $(GPU_CHECK_DIR)/,libprobe.so plain device_memory windows passed) $(if $(call is_on,$(PLAIN)),, \

@@ -1,4 +1,4 @@
-"""Reads from a log's events what each kernel was passed, as docs/log-format.md describes it."""
+"""Reads from a log's events what each kernel was passed, as docs/dev/log-format.md describes it."""
 
 from __future__ import annotations
 
