@@ -1,5 +1,5 @@
-# Each folder keeps its rules in a rules.mk; docs/building.md lists the targets and variables.
-VERSION := 0.2.0
+# Each folder keeps its rules in a rules.mk; docs/dev/building.md lists the targets and variables.
+VERSION := 0.3.0
 BUILD ?= build
 TRACES ?= ../shared/traces
 
@@ -36,6 +36,7 @@ include workloads/demo.mk lib/package/require.mk
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(UM_CPPFLAGS) $(UM_CFLAGS) -MMD -MP -c $< -o $@
+	$(AFTER_EACH_FILE)
 
 clean:
 	rm -rf $(BUILD)

@@ -11,17 +11,18 @@ demo_goal = $(if $(1),demo-on-sm_$(firstword $(1)),demo-simulated)
 
 .PHONY: demo demo-simulated
 demo:
-	@echo "Building umprof and workloads/$(DEMO_WORKLOAD).cu"
-	@$(MAKE) -s $(JOBS) $(call demo_goal,$(if $(filter-out 0,$(SIM)),,$(gpu_capabilities)))
+	@echo "Building umprof and workloads/$(DEMO_WORKLOAD).cu. Each dot is a file."
+	@$(MAKE) -s $(JOBS) AFTER_EACH_FILE='@printf . >&2' \
+		$(call demo_goal,$(if $(filter-out 0,$(SIM)),,$(gpu_capabilities)))
 
 demo-simulated: all $(SIM_BIN)/$(DEMO_WORKLOAD)
-	@printf '%s, so this runs on the SIMULATED GPU. Its times come from a model.\n\n' \
+	@printf '\n%s, so this runs on the SIMULATED GPU. Its times come from a model.\n\n' \
 		'$(if $(filter-out 0,$(SIM)),SIM is set,nvidia-smi finds no GPU)'
 	@export LD_LIBRARY_PATH=$(abspath $(SIM_LIB))$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} && \
 		$(call demo_on,$(SIM_BIN)/$(DEMO_WORKLOAD))
 
 demo-on-%: all $(DEMO)/%/$(DEMO_WORKLOAD)
-	@printf 'This runs on the GPU (%s). `make demo SIM=1` uses the simulated one.\n\n' $*
+	@printf '\nThis runs on the GPU (%s). `make demo SIM=1` uses the simulated one.\n\n' $*
 	@$(call demo_on,$(DEMO)/$*/$(DEMO_WORKLOAD))
 
 $(DEMO)/%/$(DEMO_WORKLOAD): NVCC_ARCH = $*

@@ -24,6 +24,17 @@ char *um_absolute_path(const char *path) {
     return absolute;
 }
 
+void um_quote_path(char *word, size_t size, const char *path) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    static const char quote[] = "'\\''";
+    const bool needs_quotes = path[strspn(path, plain)] != '\0';
+    char *end = stpcpy(word, needs_quotes ? "'" : "");
+    for (; *path && (size_t)(end - word) + sizeof quote < size; path++)
+        end = *path == '\'' ? stpcpy(end, quote) : mempcpy(end, path, 1);
+    stpcpy(end, needs_quotes ? "'" : "");
+}
+
 static bool make_folder(const char *path) {
     return mkdir(path, 0777) == 0 || errno == EEXIST;
 }

@@ -31,6 +31,14 @@ static struct msghdr message_of(struct iovec *data, union control *control) {
                            .msg_controllen = sizeof *control};
 }
 
+void um_naming_decline(const struct sockaddr_un *address) {
+    const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (connection < 0)
+        return;
+    (void)connect(connection, (const struct sockaddr *)address, sizeof *address);
+    close(connection);
+}
+
 bool um_naming_send(int connection, const struct um_naming_request *request) {
     union control control = {.bytes = {0}};
     control.header = (struct cmsghdr){

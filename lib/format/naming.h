@@ -26,6 +26,9 @@ struct sockaddr_un um_naming_address(const char *name);
 /* Any user can reach or take a name in that namespace, so each side checks the other. */
 bool um_naming_is_same_user(int connection);
 
+/* Connects and hangs up. It tells um-record that there is no log and that the user knows why. */
+void um_naming_decline(const struct sockaddr_un *address);
+
 bool um_naming_send(int connection, const struct um_naming_request *request);
 
 /* Fails once the other side has finished. The files are the caller's to close. */

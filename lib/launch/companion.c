@@ -3,6 +3,7 @@
 #include "lib/format/naming.h"
 #include "lib/launch/arguments.h"
 #include "lib/launch/child.h"
+#include "lib/launch/runs.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -37,8 +38,8 @@ static int listen_for_logs(void) {
     return -1;
 }
 
-/* Leaves the listener as standard input, the lifeline as standard output, and nothing else. */
-static void detach(int listener, int lifeline) {
+/* Leaves the listener as standard input and the lifeline as standard output. */
+static void detach(const struct um_companion *companion, int listener) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
@@ -47,7 +48,8 @@ static void detach(int listener, int lifeline) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     unsetenv("LD_PRELOAD");
     const int nothing = open("/dev/null", O_RDWR);
-    int kept[] = {listener, lifeline >= 0 ? lifeline : nothing, nothing};
+    int kept[] = {listener, companion->lifeline >= 0 ? companion->lifeline : nothing,
+                  companion->program ? STDERR_FILENO : nothing};
     for (int i = 0; i <= STDERR_FILENO; i++)
         kept[i] = fcntl(kept[i], F_DUPFD, STDERR_FILENO + 1);
     for (int i = 0; i <= STDERR_FILENO; i++)
@@ -55,15 +57,30 @@ static void detach(int listener, int lifeline) {
     um_close_descriptors_but(-1);
 }
 
-static void start_namers(const char *namer) {
+static void release_standard_error(void) {
+    const int nothing = open("/dev/null", O_WRONLY);
+    if (nothing != STDERR_FILENO) {
+        dup2(nothing, STDERR_FILENO);
+        close(nothing);
+    }
+}
+
+/* Returns whether a log has begun. */
+static bool start_namers(const char *namer) {
+    bool has_log = false;
     for (int connection; (connection = accept4(LISTENER, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        if (um_naming_is_same_user(connection) && fork() == 0) {
-            dup2(connection, STDIN_FILENO);
-            execl(namer, namer, NULL);
-            _exit(EXIT_FAILURE);
+        if (um_naming_is_same_user(connection)) {
+            has_log = true;
+            release_standard_error();
+            if (fork() == 0) {
+                dup2(connection, STDIN_FILENO);
+                execl(namer, namer, NULL);
+                _exit(EXIT_FAILURE);
+            }
         }
         close(connection);
     }
+    return has_log;
 }
 
 /* Before Linux 5.3 there is no pidfd, and the program's end is seen at the next beat. */
@@ -73,9 +90,10 @@ static _Noreturn void accompany(const struct um_companion *companion, pid_t prog
     const int heartbeat = companion->heartbeat
                               ? open(companion->heartbeat, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)
                               : -1;
+    bool has_log = false;
     for (bool is_running = true; is_running;) {
         is_running = kill(program, 0) == 0 && poll(events, 2, BEAT_MS) >= 0 && !events[0].revents;
-        start_namers(companion->namer);
+        has_log |= start_namers(companion->namer);
         if (heartbeat >= 0)
             futimens(heartbeat, NULL);
     }
@@ -83,6 +101,9 @@ static _Noreturn void accompany(const struct um_companion *companion, pid_t prog
         close(heartbeat);
         unlink(companion->heartbeat);
     }
+    /* A launcher's ranks on other nodes never reach us, so the folder has the last word. */
+    if (!has_log && companion->program)
+        um_tell_of_missing_log(companion->folder, companion->run, companion->program);
     _exit(EXIT_SUCCESS);
 }
 
@@ -101,7 +122,7 @@ void um_companion_start(const struct um_companion *companion) {
     const int listener = access(companion->namer, X_OK) == 0 ? listen_for_logs() : -1;
     const pid_t child = listener < 0 ? -1 : (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (child == 0) {
-        detach(listener, companion->lifeline);
+        detach(companion, listener);
         if (stays_child || fork() == 0)
             accompany(companion, program);
         _exit(EXIT_SUCCESS);
@@ -112,4 +133,12 @@ void um_companion_start(const struct um_companion *companion) {
     else if (!stays_child)
         waitpid(child, NULL, __WCLONE);
     close(listener);
+}
+
+void um_companion_excuse_log(void) {
+    const char *const name = getenv(UM_NAMER_VARIABLE);
+    if (name) {
+        const struct sockaddr_un address = um_naming_address(name);
+        um_naming_decline(&address);
+    }
 }

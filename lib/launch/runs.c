@@ -55,6 +55,18 @@ void um_warn_of_other_run(const char *folder, const char *run) {
         closedir(listing);
 }
 
+void um_tell_of_missing_log(const char *folder, const char *run, const char *program) {
+    DIR *const listing = opendir(folder);
+    bool is_there = false;
+    for (struct um_log_head head; !is_there && next_log(listing, folder, &head);)
+        is_there = is_of_run(&head, run);
+    if (listing)
+        closedir(listing);
+    if (!is_there)
+        um_complain("%s left no log in %s. Only a process that uses CUDA writes one.", program,
+                    folder);
+}
+
 static uint64_t hash_of(const char *run) {
     return um_hash_bytes(0, run, strlen(run));
 }

@@ -7,6 +7,8 @@
 
 void um_warn_of_other_run(const char *folder, const char *run);
 
+void um_tell_of_missing_log(const char *folder, const char *run, const char *program);
+
 /* For --report: a file that shows rank 0 that a rank is alive, even before it has a log. Makes the
  * folder. */
 char *um_heartbeat_path(const char *folder, const char *run, int32_t rank);

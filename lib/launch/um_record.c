@@ -64,23 +64,34 @@ static bool tracks_malloc(const struct um_options *options) {
     return um_gpu_reaches_malloc();
 }
 
+/* LD_PRELOAD cannot hold a space, but the loader's search path can. The folder that we add to it
+ * holds no library but ours, so the program loads nothing else from there. */
+static void let_loader_find_ours(void) {
+    char *const folder = installed_file("libexec/umprof");
+    join("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"), folder);
+    free(folder);
+}
+
 static void preload(const char *library, const struct um_options *options) {
-    if (strpbrk(library, ": ")) {
-        /* CUDA, NVTX and Kokkos still load it through their own variables. */
-        if (options->system_memory) {
-            um_complain("--system-memory needs LD_PRELOAD, which cannot hold the spaces or colons "
-                        "in %s. Install umprof under another path.",
-                        library);
-            exit(UM_EXIT_USAGE);
-        }
-        return;
+    const bool wants_hooks = tracks_malloc(options), has_space = strchr(library, ' ');
+    const bool is_unreachable = strchr(library, ':') || (has_space && strchr(library, ';'));
+    if (is_unreachable && options->system_memory) {
+        um_complain("--system-memory needs LD_PRELOAD, which cannot hold the colon or semicolon "
+                    "in %s. Install umprof under another path.",
+                    library);
+        exit(UM_EXIT_USAGE);
     }
+    /* Without the hooks, it is enough that CUDA, NVTX and Kokkos load us by their own variables. */
+    if (is_unreachable || (has_space && !wants_hooks))
+        return;
+    if (has_space)
+        let_loader_find_ours();
     const char *const preloads = getenv("LD_PRELOAD");
-    if (!preloads || !strstr(preloads, library))
-        join("LD_PRELOAD", preloads, library);
-    if (tracks_malloc(options)) { /* first, to see the calls that go on to another allocator */
+    if (!preloads || !strstr(preloads, has_space ? basename(library) : library))
+        join("LD_PRELOAD", preloads, has_space ? basename(library) : library);
+    if (wants_hooks) { /* first, to see the calls that go on to another allocator */
         char *const hooks = installed_file("lib/libumprof-system.so");
-        join("LD_PRELOAD", hooks, getenv("LD_PRELOAD"));
+        join("LD_PRELOAD", has_space ? basename(hooks) : hooks, getenv("LD_PRELOAD"));
         free(hooks);
     }
     /* A program built with AddressSanitizer would refuse to start behind any preload. */
@@ -128,13 +139,22 @@ struct launch {
 };
 
 static void start_companion(const struct launch *launch) {
+    const struct um_arguments *const arguments = launch->arguments;
+    const char *const folder = or_exit(getenv("UMPROF_OUTPUT"));
+    const char *const run = or_exit(getenv(UM_RUN_VARIABLE));
     char *const namer = installed_path("libexec/umprof/um-names");
-    char *const heartbeat =
-        launch->arguments->should_report && launch->job.rank > 0
-            ? um_heartbeat_path(or_exit(getenv("UMPROF_OUTPUT")), or_exit(getenv(UM_RUN_VARIABLE)),
-                                launch->job.rank)
-            : NULL;
-    um_companion_start(&(struct um_companion){namer, heartbeat, launch->lifeline});
+    char *const heartbeat = arguments->should_report && launch->job.rank > 0
+                                ? um_heartbeat_path(folder, run, launch->job.rank)
+                                : NULL;
+    /* A report misses the logs by itself, and one rank can speak for a job. */
+    const bool misses_log =
+        !arguments->options.quiet && !arguments->should_report && launch->job.rank <= 0;
+    um_companion_start(&(struct um_companion){.namer = namer,
+                                              .heartbeat = heartbeat,
+                                              .program = misses_log ? arguments->program[0] : NULL,
+                                              .folder = folder,
+                                              .run = run,
+                                              .lifeline = launch->lifeline});
     free(heartbeat);
     free(namer);
 }
@@ -146,7 +166,9 @@ static int become_program(const void *context) {
     if (launch->job.ranks <= 1 ||
         um_options_select_rank(&launch->arguments->options, launch->job.rank))
         start_companion(launch);
-    return become(launch->arguments->program);
+    const int status = become(launch->arguments->program);
+    um_companion_excuse_log();
+    return status;
 }
 
 static int become_reporter(const void *command) {

@@ -22,6 +22,7 @@ install_help = $(call install_data,lib/package/completion.bash,$(COMPLETION_DIR)
 .PHONY: install install-analyzer uninstall package dist
 install: collector install-analyzer
 	$(call install_built,$(COLLECTOR_FILES))
+	cp -P --remove-destination $(addprefix $(BUILD)/,$(PRELOAD_LINKS)) "$$DESTINATION/libexec/umprof"
 	$(call install_help,um-record)
 	$(foreach file,$(BINDINGS),$(call install_data,lib/include/$(notdir $(file)),$(file)) &&) true
 
@@ -34,7 +35,7 @@ install-analyzer: analyzer
 	$(foreach page,$(wildcard README.md),$(call install_data,$(page),$(DOC_DIR)/$(page)))
 
 uninstall:
-	cd "$$DESTINATION" && rm -f $(COLLECTOR_FILES) $(BINDINGS) $(MODULE_DIR)/$(VERSION) \
+	cd "$$DESTINATION" && rm -f $(COLLECTOR_FILES) $(PRELOAD_LINKS) $(BINDINGS) $(MODULE_DIR)/$(VERSION) \
 		$(foreach command,um-record um-report um-report-mpi, \
 			bin/$(command) $(COMPLETION_DIR)/$(command) $(MAN_DIR)/$(command).1) && \
 		rm -rf $(DOC_DIR) && { rmdir libexec/umprof share/umprof $(MODULE_DIR) 2>/dev/null || true; }

@@ -54,6 +54,11 @@ int um_namer_request(int connection, const char *log_path) {
     return connection;
 }
 
+void um_namer_decline(void) {
+    if (um_namer_is_known())
+        um_naming_decline(&address);
+}
+
 void um_namer_await(int connection, atomic_uint *progress) {
     if (connection < 0)
         return;

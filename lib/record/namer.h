@@ -14,6 +14,9 @@ bool um_namer_is_known(void);
  * Pass -1 at first, and the result after that. It is -1 where no helper answers. */
 int um_namer_request(int connection, const char *log_path);
 
+/* In place of a request, where the log could not begin. */
+void um_namer_decline(void);
+
 /* Closes the connection, and waits for the names. It counts `progress` up meanwhile. */
 void um_namer_await(int connection, atomic_uint *progress);
 

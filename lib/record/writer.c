@@ -181,6 +181,8 @@ static void run(struct um_helper *thread) {
         if (writer.is_local)
             deliver();
         um_namer_await(um_namer_request(namer, writer.file.path), &writer.file.progress);
+    } else {
+        um_namer_decline();
     }
     um_table_finish(&writer.instructions);
     um_log_writer_destroy(writer.log);

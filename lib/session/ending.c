@@ -1,6 +1,7 @@
 #include "lib/session/ending.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/paths.h"
 #include "lib/record/thread.h"
 #include "lib/record/writer.h"
 #include "lib/session/identity.h"
@@ -9,6 +10,7 @@
 #include "lib/stacks/interruption.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -51,8 +53,11 @@ static void end_log(int status, bool is_stuck) {
     last_words[count].type = 0;
     um_recording_switch_off();
     const char *const folder = um_writer_finish(last_words);
-    if (folder && um_identity()->job.rank <= 0 && !um_options.quiet)
-        um_warn("see the report with: um-report %s", folder);
+    if (folder && um_identity()->job.rank <= 0 && !um_options.quiet) {
+        static char word[PATH_MAX];
+        um_quote_path(word, sizeof word, folder);
+        um_warn("see the report with: um-report %s", word);
+    }
 }
 
 static void end(int status) {

@@ -56,8 +56,16 @@ def test_floods_are_sat_out_and_hide_no_caller_behind_another(perf):
     found = faults_by("line", recording)
     kernels = sorted(event["time"] for event in dump(recording.log, "operation"))
     turns = [bisect(kernels, fault["time"]) % 2 for fault in dump(recording.log, "cpu_fault")]
-    assert 0 < found[marked_line("faults.c", "in-send")] <= turns.count(0)
-    assert found.get(marked_line("faults.c", "in-write"), 0) <= turns.count(1)
+    edges = sorted(event["time"] for event in dump(recording.log, "fault_flood"))
+    # A busy machine can delay the sampler past the end of a flood. Such a fault is inferred.
+    writes_in_calm = sum(
+        bisect(kernels, fault["time"]) % 2 == 1 and bisect(edges, fault["time"]) % 2 == 0
+        for fault in dump(recording.log, "cpu_fault")
+    )
+    sampled_writes = found.get(marked_line("faults.c", "in-write"), 0)
+    inferred = max(writes_in_calm - sampled_writes, 0)
+    assert 0 < found[marked_line("faults.c", "in-send")] <= turns.count(0) + inferred
+    assert sampled_writes <= turns.count(1)
     assert any(event["has_begun"] for event in dump(recording.log, "fault_flood"))
     assert_whole_and_silent(recording)
 

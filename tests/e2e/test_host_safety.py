@@ -176,7 +176,7 @@ def test_without_libunwind_stacks_are_the_same(tmp_path):
 
 def test_unwritable_folder(tmp_path):
     (tmp_path / "logs").write_text("a file")
-    (warning,) = warnings_of(same_with_collector(host("plain"), folder=tmp_path).result)
+    (warning,) = same_with_collector(host("plain"), folder=tmp_path).result.stderr.splitlines()
     assert str(tmp_path / "logs") in warning and "Not a directory" in warning
 
 

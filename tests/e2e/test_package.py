@@ -32,7 +32,8 @@ def test_the_tarball_has_one_folder_that_works_anywhere(packed, tmp_path):
     with tarfile.open(tarball) as archive:
         members = archive.getmembers()
     assert {member.name.split("/")[0] for member in members} == {TOP}
-    assert {(member.uid, member.mode) for member in members} == {(0, 0o644), (0, 0o755)}
+    modes = {(member.uid, member.mode) for member in members if not member.issym()}
+    assert modes == {(0, 0o644), (0, 0o755)}
     run("tar", "xf", tarball, cwd=tmp_path)
     prefix = (tmp_path / TOP).rename(tmp_path / "moved")
     assert files_under(prefix) >= {

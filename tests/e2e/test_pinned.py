@@ -98,7 +98,7 @@ def test_memory_on_the_gpu_is_not_charged():
 
 
 def preloads(*options, env=None, recorder=UM_RECORD):
-    command = (recorder, *options, "sh", "-c", 'echo "$LD_PRELOAD"')
+    command = (recorder, "--quiet", *options, "sh", "-c", 'echo "$LD_PRELOAD"')
     result = run(*command, env=sim_env(env))
     assert result.stderr == ""
     return [Path(path).name for path in result.stdout.strip().split(":")]
@@ -166,13 +166,16 @@ def test_an_inner_um_record_can_turn_it_off(tmp_path):
 
 
 @asks_the_simulator
-def test_a_prefix_with_a_space_still_records(tmp_path):
+@pytest.mark.parametrize("options", [[], ["--system-memory"]])
+def test_a_prefix_with_a_space_tracks_system_memory(tmp_path, options):
     prefix = tmp_path / "with space"
     for folder in ("bin", "lib", "libexec"):
-        shutil.copytree(BUILD / folder, prefix / folder)
-    command = (prefix / "bin/um-record", "-o", tmp_path / "logs", SIM_BIN / "stream_add")
-    run(*command, env=sim_env(COHERENT))
-    assert report(tmp_path / "logs")["totals"]["htod_bytes"] > 0
+        shutil.copytree(BUILD / folder, prefix / folder, symlinks=True)
+    command = (prefix / "bin/um-record", "--quiet", *options, "-o", tmp_path / "logs", PINNING)
+    assert run(*command, env=sim_env(COHERENT)).stderr == ""
+    usual = report(record(PINNING, env=COHERENT).logs)
+    assert rows_of(report(tmp_path / "logs")).keys() == rows_of(usual).keys()
+    assert report(tmp_path / "logs")["coverage"] == usual["coverage"]
 
 
 @asks_the_simulator
@@ -180,5 +183,5 @@ def test_a_static_program_and_children_run_as_without_us(tmp_path):
     source = "#include <stdio.h>\n#include <stdlib.h>\nint main() { return !malloc(1 << 22) + 6; }"
     run("cc", "-static", "-xc", "-", "-o", tmp_path / "static", input=source)
     script = f"{tmp_path}/static; echo $?; seq 300000 | sort -n | tail -n 1"
-    result = record("/bin/sh", "-c", script, env=COHERENT).result
+    result = record("/bin/sh", "-c", script, env=COHERENT, options=["--quiet"]).result
     assert (result.stdout, result.stderr) == ("6\n300000\n", "")

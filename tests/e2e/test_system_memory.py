@@ -94,7 +94,9 @@ def test_the_minimum_is_an_option():
 def test_a_process_without_cuda_writes_nothing():
     recording = track("blocks", "no-cuda")
     assert "realloc" in told_blocks(recording)
-    assert list(recording.folder.rglob("*.umlog")) == [] and recording.result.stderr == ""
+    assert list(recording.folder.rglob("*.umlog")) == []
+    (message,) = recording.result.stderr.splitlines()
+    assert "left no log" in message
 
 
 @needs_own_malloc

@@ -251,6 +251,26 @@ def test_installation_can_move_even_to_a_path_with_spaces(tmp_path):
     assert report(tmp_path / "logs")["totals"]["htod_bytes"] == 64 << 10
 
 
+def test_a_program_that_leaves_no_log_is_told_why(tmp_path):
+    said = run(UM_RECORD, "-o", tmp_path / "logs", "/bin/true", env=preloading()).stderr
+    assert said.count("\n") == 1 and f"/bin/true left no log in {tmp_path}/logs" in said
+    assert run(UM_RECORD, "--quiet", "/bin/true", env=preloading()).stderr == ""
+
+
+def test_no_log_is_missed_of_a_scripts_child_or_of_a_program_that_cannot_start(tmp_path):
+    script = ("sh", "-c", f"env -u UMPROF_NAMER {host('plain')}; true")
+    assert "no log" not in run(UM_RECORD, "-o", tmp_path, *script, env=sim_env()).stderr
+    assert "no log" not in run(UM_RECORD, tmp_path / "none", env=preloading(), status=127).stderr
+
+
+@pytest.mark.parametrize("name", ["plain-1.x", "my logs", "it's $HOME;*"])
+def test_the_command_for_the_report_can_be_pasted(tmp_path, name):
+    said = run(UM_RECORD, "-o", tmp_path / name, host("plain"), env=sim_env(), status=7).stderr
+    words = said.split("see the report with: um-report ")[1].splitlines()[0]
+    assert run("sh", "-c", f"printf '[%s]' {words}").stdout == f"[{tmp_path / name}]"
+    assert ("'" in words) == (name != "plain-1.x")
+
+
 def test_manual_has_every_option_and_its_variable():
     manual = (ROOT / "docs/man/um-record.1").read_text().replace("\\-", "-")
     options = re.findall(r"^  (?:-., | {4})--([a-z-]+)", run(UM_RECORD, "--help").stdout, re.M)
