@@ -22,9 +22,9 @@ struct um_source {
     /* On the program's thread, as a CUDA call returns to it. */
     void (*after_call)(void);
 
-    /* For lib/record/window.h. The first says whether work that was launched inside the window may
-     * still be running. rest runs on the timer thread. wake runs on the one that opens the window,
-     * and returns once nothing can be missed. */
+    /* For lib/record/window.h. has_window_work says whether work launched inside the window may
+     * still be running. rest runs on the timer thread. wake runs on the thread that opens the
+     * window, and returns once nothing can be missed. */
     bool (*has_window_work)(void);
     void (*rest)(void), (*wake)(void);
 

@@ -6,13 +6,13 @@
 
 struct um_allocation {
     uint64_t address, bytes;
-    const void *context; /* the CUDA context that takes it along when destroyed; NULL in a pool */
+    const void *context; /* the context whose destruction frees it; NULL in a pool */
     uint32_t serial;     /* set by um_allocation_begin */
     enum um_memory kind;
-    uint64_t piece_address; /* where it is logged as a piece of a system allocation; else 0 */
+    uint64_t piece_address; /* its start if logged as a piece of a system allocation, or 0 */
 };
 
-/* Tracks it and emits its event. */
+/* Starts tracking the allocation, and emits its event. */
 void um_allocation_begin(struct um_thread *thread, const struct um_allocation *allocation,
                          uint64_t time, uint32_t stack);
 

@@ -16,7 +16,7 @@ struct handling {
     bool starts_several; /* operations, under one correlation id */
     bool needs_counters;
     bool destroys_context;
-    bool only_waits; /* nothing is logged, but other sources hear of its return */
+    bool only_waits; /* not logged, but other sources are told when it returns */
 };
 
 static void (*flush_records)(void);
@@ -69,8 +69,9 @@ static void stop_profiler(const struct um_driver_call *call) {
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
 #define STREAM_IN(params) .stream_end = (offsetof(params, hStream) + sizeof(CUstream))
 
-/* A call and its twin for per-thread default streams. Names are pasted at once, as cuda.h defines
- * some of them as their later versions. */
+/* Declares a call and its variant for per-thread default streams. Each macro pastes the name
+ * itself, since passing it on would expand the names that cuda.h defines as their later
+ * versions. */
 #define TWINS(id, twin, ...) [id] = {__VA_ARGS__}, [twin] = {__VA_ARGS__, .is_per_thread = true}
 #define STREAMED(name, ...) \
     TWINS(CUPTI_DRIVER_TRACE_CBID_##name, ID(name##_ptsz), STREAM_IN(name##_params), __VA_ARGS__)

@@ -23,16 +23,16 @@ enum {
 
 enum stage { UNTRIED, REFUSED_ONCE, SETTLED };
 
-/* Another thread's first allocation must wait until the counters are on. A new context must not:
- * its callback may come with a lock of the driver's that configuring needs. */
+/* The first allocation on another thread takes this lock, to wait until the counters are on. A new
+ * context's callback must not wait for it, as it may hold a driver lock that configuring needs. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_configuring;
 static _Atomic enum stage stage;
 static CUptiResult refusal;
 static _Atomic int64_t only_device = -1;
 static _Atomic uint64_t used_devices;    /* bit n is device n, and every 64th after it */
-static _Atomic int64_t last_device = -1; /* of a context; -1 before the first */
-static atomic_bool is_allocating;        /* the last try is due */
+static _Atomic int64_t last_device = -1; /* of the latest context; -1 before the first */
+static atomic_bool is_allocating;        /* managed memory is in use, so the last try is due */
 
 /* What CUPTI accepted; no counters before that. The window's lock guards the flags. */
 static struct {
@@ -75,7 +75,8 @@ static void note_missing_kinds(uint32_t counters, CUptiResult result) {
                 um_options.migrations_only ? "" : "thrashing, throttling, remote maps and ");
 }
 
-/* A batch has one result, so a refusal is met with smaller and smaller sets. Returns the set. */
+/* CUPTI accepts or refuses a set of counters as a whole, so smaller and smaller sets are tried.
+ * Returns the set that was accepted, or 0. */
 static uint32_t negotiate(uint32_t scope, uint32_t device, CUptiResult *first_result) {
     static const uint32_t sets[] = {EVERYTHING, TRANSFERS | FAULTS, TRANSFERS, 0};
     static const uint32_t migration_sets[] = {MIGRATIONS, TRANSFERS, 0};
@@ -174,7 +175,8 @@ void um_counters_rest(void) {
                 um_cupti_result_name(result));
 }
 
-/* Nothing says that CUPTI keeps the configuration while the counters are off. */
+/* Configures them again, since CUPTI does not promise to keep the configuration while they are
+ * off. */
 static void turn_on_again(void) {
     static bool has_failed;
     CUptiResult result = configure(accepted.counters, accepted.scope, accepted.device);
@@ -189,7 +191,7 @@ static void turn_on_again(void) {
     has_failed |= accepted.is_off;
 }
 
-/* Makes up for the tries that were left out during the rest. */
+/* Also makes any attempt to configure the counters that was skipped during the rest. */
 void um_counters_wake(void) {
     if (accepted.is_off)
         turn_on_again();

@@ -12,7 +12,8 @@
 void um_counters_on_context(CUcontext context);
 void um_counters_on_allocation(CUcontext context);
 
-/* For the window. Records must have been flushed just before a rest, which would lose them. */
+/* For the window. Flush the records just before a rest, since switching the counters off would lose
+ * them. */
 void um_counters_rest(void);
 void um_counters_wake(void);
 
@@ -23,7 +24,7 @@ static inline void um_counters_see_use(void) {
         um_uses_unified_memory = true;
 }
 
-/* Notes a refusal whose second try never came. */
+/* Notes a refusal at the first context, if no managed allocation came to try again. */
 void um_counters_finish(void);
 
 #endif

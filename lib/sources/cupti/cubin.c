@@ -13,7 +13,7 @@
 
 enum { FORMAT_FIRST = 1, FORMAT_WITH_PAYLOAD = 4 };
 enum {
-    ATTRIBUTE_BANK = 0x0a, /* where the parameters go; only a kernel that has some has it */
+    ATTRIBUTE_BANK = 0x0a, /* the parameters' bank; absent if a kernel has none */
     ATTRIBUTE_PARAMETER = 0x17,
     ATTRIBUTE_TOTAL = 0x19,
     ATTRIBUTE_LARGE_PARAMETER = 0x45,

@@ -14,7 +14,7 @@ struct um_cubin_parameter {
 
 struct um_cubin_kernel {
     const char *name;
-    bool is_understood;                          /* if not, it has no parameters here */
+    bool is_understood;                          /* if false, no parameters are listed */
     const struct um_cubin_parameter *parameters; /* in the order of the signature */
     size_t count;
 };

@@ -55,11 +55,11 @@ enum {
     UM_ERROR_WSL = 45,
     UM_CUPTI_WITH_NUMA = 22,
     UM_CUPTI_WITH_PROCESSORS = 26,
-    UM_CUPTI_WITH_SAFE_THREAD_BUFFERS = 26, /* before, flushing them races */
+    UM_CUPTI_WITH_SAFE_THREAD_BUFFERS = 26, /* in older versions, flushing them has a race */
 };
 
-/* CUPTI's id of a node has its graph's id above its index. In 32 bits, the nodes of one graph still
- * differ, and those of its child graphs lie far from them. */
+/* Folds CUPTI's 64-bit node id, which has the graph's id above the node's index, into 32 bits. The
+ * nodes of one graph stay distinct, and those of its child graphs land far from them. */
 static inline uint32_t um_node_number(uint64_t id) {
     return (uint32_t)id + (uint32_t)(id >> 32) * 0x9e3779b9U;
 }

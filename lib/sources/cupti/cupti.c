@@ -89,7 +89,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 
 static void on_module_or_node(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
     struct um_thread *const thread = um_enter();
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) /* one that we skip could leave a name wrong */
+    /* Always handled, or a kernel could get wrong parameters. */
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
         um_signatures_load_module(thread ? resource->resourceDescriptor : NULL);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
         um_signatures_forget_handles();
@@ -152,7 +153,7 @@ static bool enable_scans(CUpti_SubscriberHandle subscriber) {
 }
 
 static CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) {
-    /* 12.1 has no such domain. */
+    /* These fail harmlessly in CUPTI 12.1, which has no such domain. */
     for (CUpti_CallbackId id = UM_STATE_FATAL_ERROR; id <= UM_STATE_WARNING; id++)
         um_cupti.EnableCallback(true, subscriber, (CUpti_CallbackDomain)UM_DOMAIN_STATE, id);
     um_cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,

@@ -14,7 +14,8 @@ static bool defines(const Dl_info *module, const char *symbol) {
     return address && dladdr(address, &found) && found.dli_fbase == module->dli_fbase;
 }
 
-/* A C++ runtime's own operator new comes with set_new_handler, and an allocator's with malloc. */
+/* Whether the program has its own operator new. One from a C++ runtime lies in a binary that
+ * defines set_new_handler, and one from an allocator in a binary that defines malloc. */
 static bool replaces_operator_new(void) {
     Dl_info found;
     void *const function = dlsym(RTLD_DEFAULT, "_Znwm");

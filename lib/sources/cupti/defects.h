@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Before CUPTI is loaded, which may be where it hangs. */
+/* Call it before loading CUPTI, since a defect can make the loading hang. */
 void um_defects_check_host(void);
 
 void um_defects_check_version(void);

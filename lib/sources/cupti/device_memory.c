@@ -17,7 +17,8 @@ struct block {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct um_table live = {.entry_size = sizeof(struct block)};
 
-/* Taken out at entry, as another thread may get its address before the call returns. */
+/* Removed from the table at the call's entry, as another thread may get its address before the call
+ * returns. */
 static _Thread_local struct block being_freed;
 
 static bool track(const struct block *block) {
@@ -104,7 +105,7 @@ void um_on_device_allocate_async(const struct um_driver_call *call) {
         um_device_memory_begin(call, *params->dptr, params->bytesize, NULL);
 }
 
-/* No address has the top bit. */
+/* Sets the top bit, which no address has, so that handles and addresses can share one table. */
 static uint64_t key_of_handle(CUmemGenericAllocationHandle handle) {
     return handle | UINT64_C(1) << 63;
 }

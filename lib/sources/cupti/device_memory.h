@@ -5,12 +5,13 @@
 
 #include "lib/sources/cupti/driver_call.h"
 
-/* Tracks what a call that succeeded has allocated. `context` takes it along when destroyed, and may
- * be NULL. */
+/* Tracks what a successful call has allocated. Destroying `context`, which may be NULL, frees
+ * it. */
 void um_device_memory_begin(const struct um_driver_call *call, uint64_t address, uint64_t bytes,
                             const void *context);
 
-/* The two ends of a call that may free such memory. The first returns whether it would. */
+/* For the entry and exit of a call that frees memory. The entry returns whether it is tracked
+ * device memory. */
 bool um_device_memory_free_entry(uint64_t address);
 void um_device_memory_free_exit(const struct um_driver_call *call);
 

@@ -80,7 +80,8 @@ static void ask_driver(int ordinal) {
     }
 }
 
-/* Without that, as on Windows and most Tegras, prefetch and advice calls fail. */
+/* Without concurrent managed access, as on Windows and most Tegras, prefetch and advice calls
+ * fail. */
 static bool lacks_concurrent_access(int ordinal) {
     CUdevice device;
     int has_it = 1;

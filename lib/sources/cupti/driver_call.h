@@ -11,7 +11,7 @@ struct um_driver_call {
     const void *params;
     CUstream stream;     /* NULL where the call has none */
     bool is_per_thread;  /* whether NULL means this thread's default stream */
-    bool starts_several; /* operations */
+    bool starts_several; /* whether it starts several GPU operations */
 };
 
 typedef void um_call_handler(const struct um_driver_call *call);
@@ -21,7 +21,8 @@ static inline bool um_call_has_succeeded(const struct um_driver_call *call) {
     return result && *result == CUDA_SUCCESS;
 }
 
-/* Default streams have the same handle everywhere, so they get numbers of their own. */
+/* A number that identifies the stream. Default streams have the same handle in every context and
+ * thread, so their numbers are made from those. */
 static inline uint64_t um_queue_of(const struct um_driver_call *call, CUstream stream) {
     const uint64_t context = (uint64_t)call->data->context;
     if (stream == CU_STREAM_PER_THREAD || (!stream && call->is_per_thread))
@@ -29,7 +30,7 @@ static inline uint64_t um_queue_of(const struct um_driver_call *call, CUstream s
     return stream && stream != CU_STREAM_LEGACY ? (uint64_t)stream : context;
 }
 
-/* memory.c. One at entry leaves in correlationData what its twin at exit needs. */
+/* In memory.c. An entry handler leaves in correlationData what the matching exit handler needs. */
 um_call_handler um_on_allocate_exit;
 um_call_handler um_on_pool_allocate_entry, um_on_pool_allocate_exit;
 um_call_handler um_on_free_entry, um_on_free_exit, um_on_free_async_exit;

@@ -114,7 +114,8 @@ static struct um_table *nodes_of(CUgraphExec handle) {
     return executable ? &executable->nodes : NULL;
 }
 
-/* `executable` is NULL for a node of an ordinary graph. */
+/* Stores which arrays a node's kernel is passed. `executable` is NULL for a node of an ordinary
+ * graph. */
 static void scan_node(struct um_thread *thread, CUgraphExec executable, CUgraphNode handle,
                       const struct um_signature *signature,
                       const struct um_kernel_arguments *arguments) {
@@ -142,7 +143,7 @@ bool um_graphs_capture(struct um_thread *thread, const struct um_signature *sign
 
 enum version { FIRST_VERSION, LATER_VERSION };
 
-/* Later versions add fields, of which one can stand in for the function. */
+/* Later versions of the parameters add `kern`, which names the kernel where `func` is NULL. */
 static void set_kernel(const struct um_driver_call *call, CUgraphExec executable, CUgraphNode node,
                        const void *given, enum version version) {
     const CUDA_KERNEL_NODE_PARAMS_v1 *const first = given;
@@ -189,7 +190,8 @@ static void forget_sets(const struct um_table *table) {
         give_set(node, 0, &unseen);
 }
 
-/* We do not know which of its nodes are those of the child. */
+/* We cannot tell which nodes came from the replaced child graph, so the scans of all nodes are
+ * dropped. */
 static void replace_child(CUgraphExec executable) {
     struct um_shield shield;
     lock(&shield);
@@ -241,7 +243,7 @@ static int compare_orders(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Those of one graph, or all for NULL, for the caller to free. */
+/* The nodes of one graph, or of all for NULL, in order of creation. The caller frees the list. */
 static struct node **in_order(const struct um_table *table, const void *graph, size_t *count) {
     struct node **const list = calloc(table->count + 1, sizeof(struct node *));
     *count = 0;
@@ -270,7 +272,7 @@ static bool update(const struct um_table *target, CUgraph graph) {
     return is_paired;
 }
 
-/* Both versions begin alike. */
+/* Both versions of the call begin with the same parameters. */
 void um_on_executable_update(const struct um_driver_call *call) {
     const cuGraphExecUpdate_v2_params *const params = call->params;
     if (!um_call_has_succeeded(call))
@@ -288,7 +290,7 @@ void um_on_graph_instantiate_entry(const struct um_driver_call *call) {
     clones = (struct um_table){.entry_size = sizeof(struct node)};
 }
 
-/* Every version has the result first. */
+/* Every version of the call has the new executable graph as its first parameter. */
 void um_on_graph_instantiate_exit(const struct um_driver_call *call) {
     const cuGraphInstantiateWithFlags_params *const params = call->params;
     struct um_shield shield;

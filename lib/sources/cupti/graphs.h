@@ -1,5 +1,5 @@
-/* What the kernels of graphs are passed. That shows when a node is made or changed, and is logged
- * at each launch of the graph. */
+/* Which arrays the kernels of graphs are passed. The arguments are visible only when a node is made
+ * or changed, so they are scanned then, and the result is logged at each launch of the graph. */
 #ifndef UM_CUPTI_GRAPHS_H
 #define UM_CUPTI_GRAPHS_H
 

@@ -1,5 +1,5 @@
-/* The exits of the calls that launch a kernel or a copy. Only then has a lazily loaded module been
- * seen, and has the driver accepted the arguments. */
+/* The exits of the calls that launch a kernel or a copy. Arguments are scanned only at the exit,
+ * when the driver has accepted them and we have seen any module that it loaded lazily. */
 #include "lib/record/small_blocks.h"
 #include "lib/sources/cupti/graphs.h"
 
@@ -36,8 +36,8 @@ void um_on_cooperative_kernel(const struct um_driver_call *call) {
     scan(call, params->f, params->kernelParams, NULL);
 }
 
-/* Its kernels are one function and have one correlation id, so each counts as passed what any is.
- */
+/* The kernels on all devices have one correlation id, so each counts as passed the arrays of
+ * all. */
 void um_on_kernel_on_devices(const struct um_driver_call *call) {
     const cuLaunchCooperativeKernelMultiDevice_params *const params = call->params;
     if (!um_call_has_succeeded(call) || !um_launch_was_logged(call))
@@ -54,7 +54,8 @@ void um_on_kernel_on_devices(const struct um_driver_call *call) {
     um_scan_log(call->thread, subject_of(call), &set);
 }
 
-/* CUPTI's record of a copy has no addresses. All these calls begin with the two pointers. */
+/* CUPTI's record of a copy has no addresses. All these calls begin with the destination and source
+ * pointers, so those are scanned as if they were a kernel's arguments. */
 void um_on_copy(const struct um_driver_call *call) {
     const struct um_kernel_arguments ends = {UM_SCANNED,    1,   &(struct um_parameter){0, 2},
                                              &call->params, {0}, NULL};

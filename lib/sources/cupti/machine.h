@@ -7,12 +7,12 @@
 /* Looks up the driver's functions. They may be called only outside its callbacks. */
 void um_machine_attach(void);
 
-/* False until the driver has started, too. */
+/* Also false while the driver has not started. */
 bool um_machine_has_gpu(void);
 
 void um_machine_describe(void);
 
-/* The same, from the system's files if the driver cannot say. */
+/* Logs the answers at the end, from the system's files if the driver cannot give them. */
 void um_machine_finish(void);
 
 #endif

@@ -9,7 +9,7 @@
 /* What a free keeps in correlationData. */
 enum { FREES_NOTHING, FREES_MANAGED, FREES_DEVICE_MEMORY };
 
-/* What this thread's free in progress is about. Driver calls do not nest. */
+/* The allocation that this thread is freeing. One is enough, as driver calls do not nest. */
 static _Thread_local struct um_allocation being_freed;
 
 static void begin(const struct um_driver_call *call, const CUdeviceptr *address, size_t bytes,
@@ -45,7 +45,7 @@ void um_on_pool_allocate_exit(const struct um_driver_call *call) {
         um_device_memory_begin(call, *params->dptr, params->bytesize, NULL);
 }
 
-/* Every kind of free has the address first. */
+/* Every call that frees has the address as its first parameter. */
 void um_on_free_entry(const struct um_driver_call *call) {
     const cuMemFree_v2_params *const params = call->params;
     const bool is_tracked = um_allocation_take(params->dptr, &being_freed);
@@ -66,7 +66,7 @@ static bool leave_free(const struct um_driver_call *call) {
     return what == FREES_MANAGED && um_call_has_succeeded(call);
 }
 
-/* Stamped now, as the call waits for the kernels that use the memory. */
+/* The free is stamped at the call's exit, as the call waits for the kernels that use the memory. */
 void um_on_free_exit(const struct um_driver_call *call) {
     if (leave_free(call))
         um_allocation_end(call->thread, &being_freed, um_now());
@@ -104,7 +104,7 @@ void um_on_context_synchronize_v2(const struct um_driver_call *call) {
     end_wait(call, (struct um_wait){.context = params->ctx ? params->ctx : call->data->context});
 }
 
-/* Both kinds of creation have the result first. */
+/* Both calls that create a stream have the result as their first parameter. */
 void um_on_stream_create(const struct um_driver_call *call) {
     const cuStreamCreate_params *const params = call->params;
     if (um_call_has_succeeded(call))

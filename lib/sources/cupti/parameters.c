@@ -9,8 +9,9 @@ struct copy {
     uint64_t destination, source, bytes;
 };
 
-/* Only a kernel's name says that a copy held its functor, so the source is read at the launch.
- * Kokkos keeps it until then. */
+/* Kokkos copies a large functor to the GPU before the launch, but only the kernel's name shows that
+ * the copy held one. So we remember the last copy, and read its source at the launch, when Kokkos
+ * still has it. */
 static _Thread_local struct copy last_copy;
 
 /* cuMemcpyHtoDAsync has its parameters in the same places. */
@@ -66,9 +67,9 @@ static enum um_scan_outcome use_parameters(struct um_kernel_arguments *arguments
     return UM_SCANNED;
 }
 
-/* The copy must be the functor's: its source could otherwise be device memory, or freed by now. A
- * functor for constant memory is staged in pinned memory, and any other is copied to the address
- * that the kernel is passed. Reading managed memory would move it. */
+/* Checks that the copy really was the functor's, since another's source could be device memory, or
+ * freed by now. Kokkos stages a functor for constant memory in pinned memory, and copies any other
+ * to the address that the kernel is passed. Managed memory is never read, as that would move it. */
 static bool holds_functor(struct copy copy, enum um_functor_place place,
                           const struct um_kernel_arguments *arguments) {
     enum um_memory kind = UM_MEMORY_SYSTEM;

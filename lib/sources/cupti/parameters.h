@@ -4,8 +4,8 @@
 
 #include "lib/sources/cupti/signatures.h"
 
-/* Parameter i is `parameters[i].words` words at `values[parameters[i].ordinal]`. It may point into
- * itself, so it cannot be copied. */
+/* Parameter i is `parameters[i].words` words at `values[parameters[i].ordinal]`. The struct may
+ * point into itself, so do not copy it. */
 struct um_kernel_arguments {
     enum um_scan_outcome outcome; /* the count is 0 unless this is UM_SCANNED */
     uint32_t count;

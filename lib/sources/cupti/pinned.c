@@ -22,8 +22,8 @@ void um_on_host_allocate(const struct um_driver_call *call) {
                         um_stack_here(call->thread));
 }
 
-/* A tracked malloc block outlives the pinning, which may be of only a part. So there the range
- * becomes a piece of the block. */
+/* A tracked malloc block outlives its pinning, which may cover only a part of it. So a range inside
+ * such a block is logged as a piece of the block, and not as an allocation. */
 void um_on_host_register(const struct um_driver_call *call) {
     const cuMemHostRegister_v2_params *const params = call->params;
     if (!um_call_has_succeeded(call) || !params->p)

@@ -8,7 +8,9 @@ enum { RELEASED_MAX = 256, CLAIMS_MAX = 1 << 18 };
 
 struct holders {
     uint64_t address;
-    int64_t count; /* each context reports a __managed__ variable; records come in any order */
+    /* Contexts that have reported the __managed__ variable; can go below 0, as records come in any
+     * order. */
+    int64_t count;
 };
 
 struct pool {
@@ -58,7 +60,7 @@ enum um_pool_kind um_pools_kind_of(CUmemoryPool pool) {
 
 void um_pools_claim(uint32_t correlation) {
     pthread_mutex_lock(&lock);
-    if (claims.count >= CLAIMS_MAX) /* this CUPTI sends no records for them */
+    if (claims.count >= CLAIMS_MAX) /* no records ever come to remove the claims */
         um_table_finish(&claims);
     if (correlation)
         um_table_put(&claims, correlation);
@@ -67,7 +69,8 @@ void um_pools_claim(uint32_t correlation) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Records without ids cannot be told apart, so one claim stands for them all. */
+/* Whether a callback has logged this call already. Records without ids cannot be told apart, so one
+ * claim without an id covers them all. */
 static bool take_claim(uint32_t correlation) {
     return correlation ? remove_key(&claims, correlation) : has_claim_without_id;
 }

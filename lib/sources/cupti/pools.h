@@ -10,7 +10,7 @@ enum um_pool_kind { UM_POOL_DEVICE, UM_POOL_MANAGED, UM_POOL_HOST };
 void um_pools_set_kind(CUmemoryPool pool, enum um_pool_kind kind);
 enum um_pool_kind um_pools_kind_of(CUmemoryPool pool);
 
-/* This call is logged from its callback, so its memory record is a duplicate. */
+/* Marks a call as logged from its callback, so that CUPTI's memory record for it is skipped. */
 void um_pools_claim(uint32_t correlation);
 void um_pools_take_record(struct um_thread *thread, const CUpti_ActivityMemory3 *record);
 
@@ -24,14 +24,14 @@ uint64_t um_pools_releases_so_far(void);
 struct um_wait {
     uint64_t queue;
     const void *context;
-    uint64_t first_missed; /* releases count from 1, and other threads add some during a wait */
+    uint64_t first_missed; /* the first release made after the wait began; they count from 1 */
 };
 
 void um_pools_end_released(struct um_thread *thread, struct um_wait wait, uint64_t time);
 void um_pools_end_overlapped(struct um_thread *thread, uint64_t address, uint64_t bytes,
                              uint64_t time);
 
-/* A destroyed stream's work goes on, and a new stream may get its handle. */
+/* Call it when a stream is destroyed. Its work goes on, but a new stream may get its handle. */
 void um_pools_forget_queue(uint64_t queue);
 
 #endif

@@ -119,7 +119,7 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *max_rec
     for (size_t i = 0; i < SPARE_BUFFERS && !*buffer; i++)
         *buffer = atomic_exchange(&spare_buffers[i], NULL);
     /* Not from malloc, which a signal handler may have interrupted. NORESERVE keeps the kernel from
-     * merging it with a neighbour, whose line in numa_maps it would dilute. */
+     * merging the buffer with a program's mapping, whose counts in numa_maps it would distort. */
     if (!*buffer) {
         void *const pages = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -136,7 +136,7 @@ static void count_dropped(void) {
         um_loss(UM_LOSS_CUPTI, count);
 }
 
-/* Runs on any thread. Names in the records may die when it returns. */
+/* Runs on any thread. The strings in the records are valid only until it returns. */
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t valid_size) {
     (void)context, (void)stream;
@@ -181,7 +181,8 @@ void um_records_enable_correlation(void) {
         um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
 }
 
-/* The buffer callbacks are global, and CUPTI lets anyone replace them without telling us. */
+/* Another tool can replace our buffer callbacks without CUPTI telling us. We notice that here, when
+ * there were launches but the last flush brings no buffer. */
 void um_records_finish(void) {
     expects_unfinished = true;
     const uint64_t buffers = buffer_count;
@@ -204,7 +205,8 @@ static bool enable(CUpti_ActivityKind kind, const char *what) {
 }
 
 CUptiResult um_records_enable(void) {
-    /* So that one thread's long kernel holds back no other's records. */
+    /* Give each thread its own buffer, so that one thread's long kernel holds back no other's
+     * records. */
     uint8_t is_on = true;
     if (um_cupti.version >= UM_CUPTI_WITH_SAFE_THREAD_BUFFERS)
         um_cupti.ActivitySetAttribute((CUpti_ActivityAttribute)UM_ATTRIBUTE_PER_THREAD_BUFFERS,
@@ -212,7 +214,7 @@ CUptiResult um_records_enable(void) {
     const CUptiResult result = um_cupti.ActivityRegisterCallbacks(give_buffer, take_buffer);
     if (result != CUPTI_SUCCESS)
         return result;
-    um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE); /* the driver can stand in for these */
+    um_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE); /* may fail; the driver is then asked */
     enable(CUPTI_ACTIVITY_KIND_MEMORY2, "__managed__ variables");
     enable(CUPTI_ACTIVITY_KIND_MEMSET, "memsets");
     enable(CUPTI_ACTIVITY_KIND_MEMCPY, "memcpys");

@@ -1,13 +1,15 @@
-/* A thread logs a set of arrays once, into one of its numbered slots, and later launches name the
- * slot. It also remembers which set some pointers gave, until an array comes or goes. So a launch
- * in a steady loop reads its arguments once, takes no lock and logs one small event. */
+/* A thread logs a set of arrays once, into one of its numbered slots, and later launches only name
+ * the slot. It also caches which slot each combination of pointers gave, until an array comes or
+ * goes. So a launch in a steady loop reads its arguments once, takes no lock and logs one small
+ * event. */
 #include "lib/sources/cupti/scans.h"
 
 #include "lib/base/hash.h"
 
 #include <stdlib.h>
 
-/* Each table is made of groups, in which an entry may take any of the ways. */
+/* The caches are set-associative: a hash picks a group of WAYS entries, any of which may be
+ * used. */
 enum { SIGNATURES_KEPT = 256, ANSWERS_KEPT = 256, WAYS = 4 };
 
 struct known_signature {
@@ -44,7 +46,8 @@ static uint32_t group_of(uint64_t hash, uint32_t entries) {
     return (uint32_t)((hash >> 32) * (entries / WAYS) >> 32) * WAYS;
 }
 
-/* At random, since a loop would defeat any order. */
+/* Picks the entry to replace at random. With a fixed order, a loop over too many sets would always
+ * miss. */
 static uint32_t any_way(struct um_scan_memo *memo) {
     memo->random = memo->random * 6364136223846793005 + 1442695040888963407;
     return (uint32_t)(memo->random >> 32) % WAYS;
@@ -148,7 +151,8 @@ static void log_scan(struct um_thread *thread, struct um_scan_subject subject, u
             .outcome = (uint8_t)outcome);
 }
 
-/* Gives 0 if the set could not be logged whole. */
+/* The slot that holds the set, which is logged first if it is new. 0 if it could not be logged
+ * whole. */
 static uint32_t slot_with(struct um_thread *thread, uint64_t time, const struct um_array_set *set) {
     struct um_scan_memo *const memo = memo_of(thread);
     if (!memo)
@@ -182,8 +186,9 @@ void um_scan_log(struct um_thread *thread, struct um_scan_subject subject,
     log_set(thread, subject, set, &(uint32_t){0});
 }
 
-/* Stands for the words that could be pointers, and for the arrays that are live. It is a sum, so
- * that no word waits for the one before; each term is quadratic, so that moves do not cancel. */
+/* The cache key: a hash of the words that could be pointers, and of the live arrays' version. It is
+ * a sum, so that the processor can work on several words at once. Each term is quadratic, so that
+ * raising one pointer and lowering another does not cancel out. */
 static uint64_t question_of(const struct um_kernel_arguments *arguments) {
     const uint64_t version = um_live_arrays.version;
     const struct bounds bounds = bounds_of_arrays();

@@ -30,7 +30,8 @@ void um_scan_add(struct um_array_set *set, const struct um_kernel_arguments *arg
 void um_scan_log(struct um_thread *thread, struct um_scan_subject subject,
                  const struct um_array_set *set);
 
-/* Those three in one, and much faster where the same pointers were passed before. */
+/* Begins, adds and logs in one call, and is much faster where the same pointers were passed
+ * before. */
 void um_scan_and_log(struct um_thread *thread, struct um_scan_subject subject,
                      const struct um_kernel_arguments *arguments);
 

@@ -107,8 +107,8 @@ static uint64_t name_of_handle(const void *handle) {
     return entry ? entry->name_hash : 0;
 }
 
-/* A module that could not be read may have a kernel of any name. A mangled name spells out its
- * types, so only a plain one can then stand for other parameters. */
+/* A module that could not be read may hold a kernel of any name, which makes every plain name
+ * ambiguous. A mangled name is still safe, as it spells out the parameters' types. */
 const struct um_signature *um_signature_of(const void *handle, const char *name) {
     pthread_mutex_lock(&lock);
     const uint64_t name_hash = name ? hash_of(name) : name_of_handle(handle);

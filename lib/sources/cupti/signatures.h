@@ -26,7 +26,7 @@ extern _Atomic uint64_t um_signatures_version;
 
 void um_signatures_load_module(const CUpti_ModuleResourceData *module);
 
-/* Handles may now be used again for other functions. */
+/* Call it when the driver may reuse handles for other functions. */
 void um_signatures_forget_handles(void);
 
 /* Never NULL. `name` is NULL where the call gives none, and the handle must then have been seen

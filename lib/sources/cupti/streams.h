@@ -8,7 +8,7 @@ void um_streams_add(CUstream stream, const void *context);
 void um_streams_remove(CUstream stream);
 void um_streams_end_context(const void *context);
 
-/* The current context for a default stream, or one that was never added. Takes a lock. */
+/* The stream's context, or the current one for a default or unknown stream. Takes a lock. */
 const void *um_streams_context_of(const struct um_driver_call *call);
 
 #endif

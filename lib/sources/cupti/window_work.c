@@ -9,9 +9,9 @@
 struct busy_queue {
     uint64_t queue;
     const void *context;
-    uint64_t last_call; /* inside a window, by call_count */
-    uint32_t last;      /* the correlation whose record ends that call; 0 for none */
-    uint32_t follower;  /* that of the next launch, from outside; 0 before it */
+    uint64_t last_call; /* call_count at its last call inside a window */
+    uint32_t last;      /* the correlation id of that call's record, or 0 */
+    uint32_t follower;  /* the id of the first launch after the window closed, or 0 */
 };
 
 struct awaited {
@@ -130,7 +130,7 @@ void um_window_work_forget_queue(uint64_t queue) {
         const struct busy_queue old = *busy;
         remove_queue(busy);
         put_queue(~old.last_call, old.context, old.last_call,
-                  old.last); /* no handle is that high */
+                  old.last); /* a key that no stream's handle can equal */
     }
     unlock();
 }

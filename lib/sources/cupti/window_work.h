@@ -19,7 +19,7 @@ void um_window_work_see_record(uint32_t correlation);
 void um_window_work_begin_wait(void);
 void um_window_work_end_wait(uint64_t queue, const void *context);
 
-/* A destroyed stream's work goes on, and a new stream may get its handle. */
+/* Call it when a stream is destroyed. Its work goes on, but a new stream may get its handle. */
 void um_window_work_forget_queue(uint64_t queue);
 
 bool um_window_work_is_pending(void);

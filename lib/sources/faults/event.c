@@ -63,7 +63,7 @@ int um_fault_event_open(pid_t thread, int cpu, enum um_fault_kind kind,
         .wakeup_watermark = (uint32_t)(plan->data_bytes / 8),
     };
 #ifdef PERF_ATTR_SIZE_VER7
-    /* From Linux 5.13, child processes can be left out. */
+    /* From Linux 5.13, the event can be inherited by threads only, and not by child processes. */
     struct perf_event_attr threads_only = attributes;
     threads_only.inherit_thread = 1;
     const int descriptor = open_event(&threads_only, thread, cpu);

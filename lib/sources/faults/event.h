@@ -37,8 +37,8 @@ int um_fault_event_open(pid_t thread, int cpu, enum um_fault_kind kind,
 /* Decodes the body of a sample record; `fault->stack` points into it. */
 bool um_fault_event_decode(const uint8_t *body, size_t length, struct um_raw_fault *fault);
 
-/* A seccomp filter may answer perf_event_open by killing the process, as systemd's do, and it
- * cannot be asked first. */
+/* Whether any seccomp filter is in force. It might kill the process for calling perf_event_open, as
+ * systemd's do, and there is no way to ask it first. */
 bool um_fault_event_may_be_fatal(void);
 
 /* The cause of a refusal with this errno, and its remedy. */

@@ -50,14 +50,14 @@ static struct sampler {
     struct waiting_fault *_Atomic waiting; /* latest first */
     atomic_size_t waiting_bytes;
     _Atomic uint64_t lost;
-    struct um_drained drained; /* by the reader, last time */
+    struct um_drained drained; /* the counts from the reader's last drain */
     struct um_pacer pacer;
     struct um_credit unwinding;
     struct {
         struct waiting_fault *fault;
         size_t depth;
         uint64_t pcs[UM_FAULT_DEPTH];
-    } last; /* what the unwinder did last */
+    } last; /* the stack that was unwound last */
 } sampler;
 
 /* The process that the sampler runs in; a forked child has none of its threads. */
@@ -97,7 +97,9 @@ static void drain(struct um_fault_rings *rings) {
     um_watched_keep_since(now - PUBLISH_SLACK_NS);
 }
 
-/* Who opens the window ends its rest and then reads is_resting, so one of us sees the other. */
+/* The thread that opens the window first ends the window's rest and then reads sampler.is_resting.
+ * We set that flag and then check the window again, so at least one of us sees the other's
+ * change. */
 static void begin_rest_if_due(struct um_fault_rings *rings) {
     if (sampler.is_resting || !um_window_is_resting())
         return;
@@ -154,7 +156,8 @@ static struct waiting_fault *take_oldest_first(void) {
     return oldest;
 }
 
-/* The faults of one long copy differ only in registers that say nothing about its callers. */
+/* Whether the last unwind can be reused. The faults of one long copy differ only in registers that
+ * do not affect the call stack. */
 static bool has_same_callers(const struct um_raw_fault *a, const struct um_raw_fault *b) {
     return a->pc == b->pc && a->registers[UM_DWARF_SP] == b->registers[UM_DWARF_SP] &&
            a->registers[UM_DWARF_LINK] == b->registers[UM_DWARF_LINK] &&
@@ -167,7 +170,7 @@ static void release(struct waiting_fault *waiting) {
     free(waiting);
 }
 
-/* False if the default sampling cannot afford it. */
+/* False if the default sampling has used up its CPU time for unwinding. */
 static bool unwind(const struct um_raw_fault *fault) {
     const uint64_t now = um_clock_read(CLOCK_MONOTONIC);
     if (!samples_all() && um_credit_left(&sampler.unwinding, now) <= 0)
@@ -206,8 +209,7 @@ static void unwind_waiting(struct um_fault_log *log) {
 }
 
 static void unwind_faults(struct um_helper *helper) {
-    um_descriptors_make_private(
-        UM_WITHOUT_STDERR); /* so that libdw takes no number from the host */
+    um_descriptors_make_private(UM_WITHOUT_STDERR); /* libdw opens files */
     struct um_fault_log log = {0};
     um_forks_hold();
     bool is_note_due = !um_fault_unwinder_load() && samples_all();
@@ -241,8 +243,9 @@ static void read_some(struct um_helper *helper) {
     um_fault_rings_destroy(rings);
 }
 
-/* A process whose main thread has left ends with its last thread, which flushes stdout. That must
- * be one with the host's descriptors. */
+/* When the main thread has called pthread_exit, the process ends with its last thread, which
+ * flushes stdout. The reader and unwinder lack the host's descriptors, so this thread outlives
+ * them. */
 static void outlast_the_others(struct um_helper *helper) {
     while (um_helper_sleep(helper, IDLE_MS) && !sampler.refusal && !um_only_helpers_remain()) {
     }
@@ -266,7 +269,8 @@ void um_faults_start_sampling(void) {
         um_semaphore_wait(&sampler.is_set_up, START_MS);
 }
 
-/* Views can be tracked with no block around them, so their faults count from now on. */
+/* Starts sampling at once, since a View can be tracked without any tracked malloc block to start
+ * it. */
 static void start(void) {
     if (um_options.fault_stacks && um_options.system_memory)
         um_faults_start_sampling();
@@ -289,8 +293,8 @@ static void start_threads(void) {
     um_helper_wake(&sampler.unwinder);
 }
 
-/* Nobody asked for the default sampling, so it costs nothing without managed memory, and says
- * nothing where it cannot run. */
+/* Starts the default sampling at the first allocation that is not pinned. The user did not ask for
+ * it, so it costs nothing until then, and fails silently. */
 static void observe(struct um_event *event) {
     if (event->type != UM_EVENT_ALLOCATE || event->allocate.kind == UM_MEMORY_PINNED ||
         owner != 0 || samples_all() || !um_options_want_fault_stacks(&um_options) ||
@@ -325,7 +329,7 @@ static void wake(void) {
 }
 
 static void finish(void) {
-    /* A thread that allocates after this finds an owner, and so starts nothing. */
+    /* Taking ownership keeps a later allocation from starting the sampler. */
     if (atomic_exchange(&owner, getpid()) != getpid())
         return;
     if (samples_all()) {
@@ -336,7 +340,8 @@ static void finish(void) {
     }
 }
 
-/* A forked child finds the sampler stale by its pid, as it may run before the recording. */
+/* There is no `forget`. The sampler may run before the recording starts, and so before its fork
+ * handler exists; a forked child tells by `owner` that the sampler is not its own. */
 const struct um_source um_faults_source = {.start = start,
                                            .start_threads = start_threads,
                                            .observe = observe,

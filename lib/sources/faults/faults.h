@@ -1,6 +1,6 @@
-/* Call stacks of CPU faults: of all with --fault-stacks, and else of those that pace.h allows. One
- * thread empties perf's rings and keeps the faults in tracked memory; another unwinds them, so that
- * a slow unwind does not lose samples. */
+/* Call stacks of CPU faults: of all faults with --fault-stacks, and otherwise of those that pace.h
+ * allows. One thread empties perf's rings and keeps the faults that are in tracked memory. Another
+ * unwinds them, so that a slow unwind does not lose samples. */
 #ifndef UM_FAULTS_FAULTS_H
 #define UM_FAULTS_FAULTS_H
 

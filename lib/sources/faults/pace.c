@@ -2,10 +2,10 @@
 
 enum {
     TIME_PER_CREDIT = 100,
-    SAMPLE_NS = 4000, /* in the kernel, on a slow virtual machine */
+    SAMPLE_NS = 4000, /* a sample's cost in the kernel, on a slow virtual machine */
     LOST_SAMPLE_NS = 1000,
-    RESUME_NS = 1000000,   /* what it takes to sample until a flood shows */
-    FLOOD_GAP_NS = 125000, /* between faults, at most */
+    RESUME_NS = 1000000,   /* the cost of sampling until a flood is noticed */
+    FLOOD_GAP_NS = 125000, /* faults that come closer on average are a flood */
 };
 
 static uint64_t min(uint64_t a, uint64_t b) {
@@ -28,8 +28,9 @@ static void start_window(struct um_pace *pace, const struct um_pace_reading *rea
     pace->seen_in_window = 0;
 }
 
-/* The process's count includes the collector's own threads, and perf reports losses late. So while
- * both are known, the lower one counts. */
+/* Both counts of faults can be too high: the process's includes the collector's own threads, and
+ * perf's includes earlier losses that it reports late. So while both are known, the lower is
+ * used. */
 static void watch_for_flood(struct um_pace *pace, const struct um_pace_reading *reading) {
     pace->seen_in_window += reading->samples + reading->lost;
     const uint64_t counted = reading->faults - pace->faults_before_window;
@@ -46,7 +47,8 @@ bool um_pace_would_resume_for_call(const struct um_pace *pace, uint64_t now) {
     return um_credit_left(&pace->for_calls, now) >= RESUME_NS;
 }
 
-/* A pause in a flood looks like its end, so calms may use only a part of what they have saved. */
+/* A pause in a flood looks like its end. So that such pauses cannot use up the credit, sampling
+ * resumes without a CUDA call only while that credit is nearly full. */
 static bool should_resume(const struct um_pace *pace, const struct um_pace_reading *reading) {
     if (reading->has_call_returned)
         return um_pace_would_resume_for_call(pace, reading->now);
@@ -56,7 +58,7 @@ static bool should_resume(const struct um_pace *pace, const struct um_pace_readi
 
 void um_pace_update(struct um_pace *pace, const struct um_pace_reading *reading) {
     struct um_credit *const credit = pace->is_for_call ? &pace->for_calls : &pace->for_calms;
-    /* Setting up is paid for once, whatever happens later. */
+    /* The first reading is not charged, since it includes the one-time cost of setting up. */
     const uint64_t reader_ns = pace->reader_ns ? reading->reader_ns - pace->reader_ns : 0;
     const uint64_t kernel_ns = reading->samples * SAMPLE_NS + reading->lost * LOST_SAMPLE_NS;
     pace->reader_ns = reading->reader_ns;

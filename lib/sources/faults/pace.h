@@ -1,18 +1,18 @@
-/* When the default sampling is switched on.
+/* Decides when the default sampling is switched on.
  *
  * A sample costs about as much as an ordinary first touch, and the kernel cannot filter faults by
  * address. Sampling every Nth fault would still slow all the others, and would miss most of a short
  * program's few managed ones. So every fault is sampled until ordinary ones come as a flood.
  * Sampling resumes when a CUDA call returns, since that is when the host turns to managed memory,
- * or when the flood ends. Each of the two is paid from a credit that grows with the run. */
+ * or when the flood ends. Each of these two reasons has its own budget of CPU time. */
 #ifndef UM_FAULTS_PACE_H
 #define UM_FAULTS_PACE_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* CPU time that may be spent: 1% of the time that passes, saved up to a limit. It starts zeroed,
- * which is full. */
+/* A budget of CPU time. It grows by 1% of the time that passes, up to UM_CREDIT_MAX_NS. A zeroed
+ * one is full. */
 struct um_credit {
     uint64_t paid_off_at;
 };
@@ -22,14 +22,14 @@ enum { UM_CREDIT_MAX_NS = 20 * 1000 * 1000 };
 void um_credit_spend(struct um_credit *credit, uint64_t now, uint64_t nanoseconds);
 int64_t um_credit_left(const struct um_credit *credit, uint64_t now);
 
-/* It takes this many faults to be a flood, and this long without them to be none. */
+/* A flood takes at least UM_FLOOD_FAULTS faults, and ends after a window with fewer. */
 enum { UM_FLOOD_FAULTS = 64, UM_FLOOD_WINDOW_NS = 1000 * 1000 };
 
 /* Starts zeroed. */
 struct um_pace {
     bool is_on;
     bool is_flooded;
-    bool is_for_call; /* why it is on */
+    bool is_for_call; /* on because a CUDA call returned, not because a flood ended */
     struct um_credit for_calls, for_calms;
     uint64_t reader_ns;
     uint64_t window_start, faults_before_window, seen_in_window;
@@ -38,7 +38,7 @@ struct um_pace {
 struct um_pace_reading {
     uint64_t now;
     uint64_t faults;        /* of the whole process so far, sampled or not */
-    uint64_t reader_ns;     /* its CPU time so far; with many threads, most goes on switching */
+    uint64_t reader_ns;     /* the reader thread's CPU time so far */
     uint64_t samples, lost; /* since the last reading */
     bool has_call_returned;
 };

@@ -19,8 +19,9 @@ static uint64_t faults_so_far(void) {
     return (uint64_t)usage.ru_minflt;
 }
 
-/* The log says where faults can have gone unseen, so it errs towards a flood. One counts from
- * before it was noticed until it has ended and sampling has resumed. */
+/* Logs when floods begin and end, so that the report knows where faults may have gone unseen. To be
+ * safe, a flood is logged from before it was noticed until it has ended and sampling has
+ * resumed. */
 static void log_flood(struct um_pacer *pacer, uint64_t faults) {
     const uint64_t now = um_now();
     const bool is_flooded =
@@ -100,7 +101,7 @@ void um_pacer_request(struct um_pacer *pacer) {
     if (!atomic_load_explicit(&pacer->takes_requests, memory_order_relaxed))
         return;
     const struct um_host_state host = um_host_save();
-    /* Answers to requests that gave up are stale. */
+    /* Discard answers to earlier requests that timed out. */
     while (sem_trywait(&pacer->answer) == 0)
         continue;
     if (atomic_exchange(&pacer->takes_requests, false)) {

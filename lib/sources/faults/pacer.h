@@ -1,4 +1,5 @@
-/* Carries out pace.h: the reader switches its rings, and the program's threads ask it to. */
+/* Applies the policy of pace.h. The reader thread switches its rings on and off, and the program's
+ * threads ask it to switch them on. */
 #ifndef UM_FAULTS_PACER_H
 #define UM_FAULTS_PACER_H
 
@@ -10,11 +11,11 @@ struct um_pacer {
     struct um_helper *reader;
     struct um_pace pace;
     atomic_bool takes_requests, is_requested;
-    atomic_bool has_seen_call; /* since the last step; a flood noticed only now came before it */
+    atomic_bool has_seen_call; /* a CUDA call returned since the last step */
     uint64_t flood_start;
     struct {
         bool is_flooded;
-        uint64_t time, faults; /* up to which that has been decided */
+        uint64_t time, faults; /* the clock and fault count at the last decision */
     } logged;
     sem_t answer;
 };
@@ -34,7 +35,7 @@ void um_pacer_rest(struct um_pacer *pacer, struct um_fault_rings *rings);
 /* For the reader, when it is done or never began. */
 void um_pacer_stop(struct um_pacer *pacer);
 
-/* A CUDA call returns. If sampling is off and may resume, waits until it has. */
+/* Call it when a CUDA call returns. If sampling is off and may resume, this waits until it has. */
 void um_pacer_request(struct um_pacer *pacer);
 
 #endif

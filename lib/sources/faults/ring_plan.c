@@ -12,7 +12,8 @@ bool um_ring_plan_make(const struct um_ring_limits *limits, struct um_ring_plan 
     for (uint64_t bytes = RING_MAX; bytes >= RING_MIN && bytes >= page; bytes /= 2) {
         if (bytes / page + 1 > ring_pages)
             continue;
-        /* Each sample takes its whole stack copy, so depth is traded against room for bursts. */
+        /* Every sample takes the full size of a stack copy, so small rings get shallower copies to
+         * leave room for bursts. */
         const uint32_t stack = bytes >= 1 << 20    ? UM_STACK_COPY_MAX
                                : bytes >= 64 << 10 ? UM_STACK_COPY_MAX / 2
                                                    : UM_STACK_COPY_MAX / 4;

@@ -24,8 +24,8 @@ struct um_ring_plan {
 /* False if not even the smallest useful rings fit. */
 bool um_ring_plan_make(const struct um_ring_limits *limits, struct um_ring_plan *plan);
 
-/* The mlock_kb for sampling that nobody asked for. It leaves half to the user's own perf tools, and
- * half of RLIMIT_MEMLOCK to io_uring, which counts all of a user's rings against that limit. */
+/* The mlock_kb for the default sampling. It leaves half of the limit to the user's own perf tools,
+ * and half of RLIMIT_MEMLOCK to io_uring, which counts all of a user's rings against that limit. */
 uint64_t um_modest_mlock_kb(const struct um_ring_limits *limits, uint64_t memlock_bytes);
 
 /* The most ranks on one node that the launcher's variables name, or 1. */

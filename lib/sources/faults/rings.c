@@ -20,7 +20,8 @@
 
 enum { CPUS_MAX = 4096, RECORD_MAX = UM_STACK_COPY_MAX + 1024, LISTINGS_MAX = 4 };
 
-/* For the default sampling. Each event takes some of the kernel's memory, and time to open. */
+/* Limits for the default sampling, as each event takes kernel memory and time to open. Steady
+ * events stay open for the whole run; switched ones are opened and closed by the pacer. */
 enum { SWITCHED_EVENTS_MAX = 1024, STEADY_EVENTS_MAX = 8192, PINNED_SHARE = 32 };
 
 struct cpus {
@@ -104,8 +105,8 @@ static int map_rings(struct um_fault_rings *self) {
         self->rings[i].header = map;
         self->owners[i] = (struct pollfd){.fd = owner, .events = POLLIN};
     }
-    /* Where other processes hold the user's allowance, the kernel silently takes from what this one
-     * may pin, which RDMA needs. */
+    /* If other processes have used up the user's perf allowance, the kernel silently charges our
+     * rings to the memory that this process may pin, which RDMA needs. */
     const uint64_t pinned = pinned_bytes();
     const bool takes_too_much = pinned > pinned_before + memlock_limit() / PINNED_SHARE;
     return self->sampling == UM_SAMPLE_SOME && takes_too_much ? ENOMEM : 0;
@@ -131,8 +132,9 @@ static int open_rings_on(struct um_fault_rings *self, const struct cpus *cpus) {
     return error;
 }
 
-/* OpenMP binds the first thread to one core, and later ones elsewhere, so the rings cover all that
- * the job's cpuset allows. The kernel cuts a request for every CPU down to that. */
+/* OpenMP binds the first thread to one core and later threads elsewhere, so the rings must cover
+ * every CPU of the job's cpuset. To find those, we ask for all CPUs and read back what was
+ * granted. */
 static int open_rings(struct um_fault_rings *self) {
     struct cpus bound, allowed;
     memset(&allowed, 0xff, sizeof allowed);
@@ -174,7 +176,8 @@ static int attach_steady(struct um_fault_rings *self, pid_t thread, size_t ring)
     const int event = feed_ring(self, thread, ring, steady_kind(self));
     if (event < 0)
         return errno;
-    /* The switched events must stay in this thread's table, so they get half of it. */
+    /* Switched events must stay in this thread's table to be closed, so half of it is kept free for
+     * them. */
     um_descriptors_make_room(self->owners[self->count - 1].fd + 1,
                              event + (takes_all ? 0 : getdtablesize() / 2));
     return 0;
@@ -219,7 +222,8 @@ static void attach_thread(const char *path, const char *name, void *context) {
         self->gap = error;
 }
 
-/* A thread made meanwhile may or may not have inherited the events, so it gets its own too. */
+/* Lists the threads again until no new one appears. A thread made meanwhile may or may not have
+ * inherited the events, so it gets its own too. */
 static void attach_threads(struct um_fault_rings *self,
                            int (*attach)(struct um_fault_rings *, pid_t, size_t)) {
     self->attach = attach;
@@ -253,8 +257,8 @@ struct um_fault_rings *um_fault_rings_create(enum um_sampling sampling) {
     return NULL;
 }
 
-/* Disabling is not enough. While any event for all faults exists, every fault on the machine takes
- * a slower path through the kernel, which was measured at 4%. */
+/* Switching off closes the events, as disabling them is not enough. While any event for all faults
+ * exists, every fault on the machine takes a slower path through the kernel, by about 4%. */
 void um_fault_rings_switch(struct um_fault_rings *rings, bool is_on) {
     while (rings->switched_count > 0)
         close(rings->switched[--rings->switched_count]);
@@ -262,7 +266,8 @@ void um_fault_rings_switch(struct um_fault_rings *rings, bool is_on) {
         attach_threads(rings, attach_switched);
 }
 
-/* prctl reaches all events that this thread has opened, also those whose descriptors it gave up. */
+/* prctl reaches all events that this thread has opened, including those handed to a keeper
+ * thread. */
 void um_fault_rings_rest(struct um_fault_rings *rings, bool is_resting) {
     prctl(is_resting ? PR_TASK_PERF_EVENTS_DISABLE : PR_TASK_PERF_EVENTS_ENABLE);
     for (size_t i = 0; i < rings->count; i++)
@@ -334,7 +339,8 @@ uint64_t um_fault_rings_drain(struct um_fault_rings *rings, um_fault_visitor *vi
     return lost;
 }
 
-/* The kernel writes its count of losses only in front of the ring's next sample. */
+/* Causes a fault on the ring's CPU, since the kernel reports lost samples only in front of the
+ * ring's next sample. */
 static void provoke_sample(const struct um_fault_rings *self, size_t ring) {
     struct cpus only = {0};
     CPU_SET_S(self->rings[ring].cpu, sizeof only, only.sets);

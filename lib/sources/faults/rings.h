@@ -31,7 +31,7 @@ void um_fault_rings_wait(struct um_fault_rings *rings, int milliseconds);
 /* Visits the samples taken so far, and returns how many the kernel lost. */
 uint64_t um_fault_rings_drain(struct um_fault_rings *rings, um_fault_visitor *visit);
 
-/* Makes the kernel own up to its last losses, for one more drain. */
+/* Makes the kernel report its last losses, which one more drain then picks up. */
 void um_fault_rings_settle(struct um_fault_rings *rings);
 
 void um_fault_rings_destroy(struct um_fault_rings *rings);

@@ -21,7 +21,8 @@ struct early_stack {
     uint64_t pcs[UM_FAULT_DEPTH];
 };
 
-/* The closest of a few readings, since the thread can be preempted between two clocks. */
+/* Takes the quickest of three readings, since the thread can be preempted between the two
+ * clocks. */
 void um_fault_log_set_clock(struct um_fault_log *log) {
     uint64_t closest = UINT64_MAX;
     for (int reading = 0; reading < 3; reading++) {

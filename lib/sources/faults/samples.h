@@ -23,7 +23,8 @@ void um_fault_log_set_clock(struct um_fault_log *log);
 bool um_fault_log_add(struct um_fault_log *log, const struct um_raw_fault *fault, uint32_t serial,
                       const uint64_t *pcs, size_t depth);
 
-/* Logs the faults held back, where their allocations lasted. Later calls do nothing. */
+/* Logs the faults that were held back, unless their allocations were freed before the recording
+ * began. Later calls do nothing. */
 void um_fault_log_open(struct um_fault_log *log);
 
 void um_fault_log_finish(struct um_fault_log *log);

@@ -80,7 +80,7 @@ static bool read_stack(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *c
     if (offset > fault->stack_bytes || fault->stack_bytes - offset < sizeof *word)
         return false;
     memcpy(word, fault->stack + offset, sizeof *word);
-    *word = um_strip_pc(*word); /* any word may be a return address; others stay as they are */
+    *word = um_strip_pc(*word); /* it may be a signed return address */
     return true;
 }
 

@@ -20,7 +20,8 @@ static void load(void) {
     const char *const list = um_environment_other_tool(UM_KOKKOS_TOOL_VARIABLE);
     char *const path = list ? strndup(list, strcspn(list, ";")) : NULL;
     if (!path) {
-        /* Kokkos has loaded another tool, whose calls to its own hooks the loader sends here. */
+        /* If Kokkos has loaded another tool instead of us, the loader still sends that tool's calls
+         * of its own hooks here. They are passed on to the next definition. */
         if (!is_kokkos_tool)
             bind(RTLD_NEXT);
         dlerror();
@@ -43,8 +44,9 @@ void um_kokkos_chain_load_once(void) {
     um_host_restore(host);
 }
 
-/* Tools look in the variables for themselves or the next of a list, so they are shown the user's
- * own. Adding a variable is unsafe beside other threads, so that is done only for a list. */
+/* Some tools read Kokkos's variables to find themselves or the next tool of a list, so the user's
+ * values are put back while the tool starts. Adding a variable is unsafe while other threads run,
+ * so an unset one is set only for a list. */
 void um_kokkos_chain_init(int order, uint64_t version, uint32_t count, void *devices) {
     static const char *const variables[] = {UM_NEW_KOKKOS_VARIABLE, UM_OLD_KOKKOS_VARIABLE};
     enum { COUNT = sizeof variables / sizeof *variables };

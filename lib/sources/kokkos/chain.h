@@ -27,8 +27,9 @@ struct um_kokkos_interface {
     H(name, (struct um_kokkos_space space, const char *label, const void *data, uint64_t size), \
       (space, label, data, size))
 
-/* Some tools take the interface by pointer. On x86-64 they live on what Kokkos happens to leave in
- * the register of a second parameter, as the struct itself goes on the stack. */
+/* Some tools wrongly declare the interface as a pointer. On x86-64 the struct goes on the stack,
+ * and they work only because Kokkos happens to leave its address in the second register. So we pass
+ * that register on. */
 #ifdef __x86_64__
 #define UM_KOKKOS_INTERFACE(H) H(provide_tool_programming_interface, \
     (uint32_t count, void *leftover, struct um_kokkos_interface interface), (count, leftover, interface))

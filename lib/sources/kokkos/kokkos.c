@@ -18,7 +18,7 @@
 
 enum { DEEP_COPY_NAME_BYTES = 1024 };
 
-/* Kokkos knows it by our id, and the user's tool by its own. */
+/* A profile section. Kokkos knows it by our id, and the user's tool by `chained_id`. */
 struct section {
     uint64_t id;
     uint64_t range;
@@ -29,7 +29,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct um_table sections = {.entry_size = sizeof(struct section)};
 static atomic_uint last_section;
 
-/* Where the user's tool calls one of its own hooks, the loader sends the call through ours. */
+/* When the user's tool calls one of its own hooks, the loader sends the call to ours. is_forwarding
+ * keeps that from being recorded twice. */
 static void push(enum um_range_kind kind, const char *name) {
     struct um_thread *const thread = um_enter();
     if (!thread)
@@ -91,7 +92,7 @@ UM_EXPORT void kokkosp_pop_profile_region(void) {
     UM_FORWARD(pop_profile_region, ());
 }
 
-/* A unified-memory build shows only by where it puts the Views of CudaSpace. */
+/* The only sign of a Kokkos built for unified memory is that its CudaSpace Views are managed. */
 static void notice_managed_cuda_space(const struct um_kokkos_space *space, const void *data) {
     static atomic_bool is_noticed;
     enum um_memory kind = UM_MEMORY_SYSTEM;
@@ -223,7 +224,8 @@ UM_EXPORT void kokkosp_declare_metadata(const char *key, const char *value) {
     UM_FORWARD(declare_metadata, (key, value));
 }
 
-/* String ids start afresh, so the parent's sections go unrecorded, but still reach the tool. */
+/* String ids start afresh in a forked child, so the parent's sections are no longer recorded. They
+ * are still forwarded to the user's tool. */
 static void forget(void) {
     if (pthread_mutex_trylock(&lock) != 0)
         sections = (struct um_table){.entry_size = sections.entry_size};

@@ -197,7 +197,7 @@ static void name_thread_W(uint32_t id, const wchar_t *wide) {
     free(name);
 }
 
-/* The name outlives the resource, so its handle need not be of any use. */
+/* The name stays after the resource is destroyed, so any handle will do as the result. */
 static nvtxResourceHandle_t create_resource(nvtxDomainHandle_t domain,
                                             nvtxResourceAttributes_t *attributes) {
     (void)domain;
@@ -282,7 +282,8 @@ static int push_payload(nvtxDomainHandle_t domain, PAYLOADS) {
     return push(domain, um_nvtx_payload_message(domain, payloads, count));
 }
 
-/* NCCL pushes plainly and pops with this. A range keeps the name that it began with. */
+/* NCCL pops with this call after a plain push. The payload is ignored, as a range keeps its first
+ * name. */
 static int pop_payload(nvtxDomainHandle_t domain, PAYLOADS) {
     (void)payloads, (void)count;
     return domain_pop(domain);

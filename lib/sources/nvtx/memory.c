@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-/* Only regions of registered heaps: the process-wide heap is never reset. */
+/* Only regions of registered heaps are kept, to be ended when their heap is reset. The process-wide
+ * heap never is. */
 struct region {
     uint64_t address;
     const void *heap;

@@ -11,8 +11,8 @@ struct um_nvtx_module;
 
 extern const struct um_source um_nvtx_source;
 
-/* These fill the tables of one binary, and say whether it has anything for us to record. The hooks
- * go in even while nothing is recorded, as handles pass between binaries. */
+/* These install our hooks in one binary's NVTX tables, and return whether any were installed. That
+ * is done even while nothing is recorded, as handles pass between binaries. */
 bool um_nvtx_attach(const void *(*get_export_table)(uint32_t id));
 bool um_nvtx_attach_extension(const struct um_nvtx_module *module);
 

@@ -58,7 +58,7 @@ static size_t element_size(const struct um_nvtx_entry *entry) {
     return entry->type < sizeof sizes ? sizes[entry->type] : 0;
 }
 
-/* 0 where that depends on the payload. */
+/* The size of the whole entry, or 0 if it varies from payload to payload. */
 static size_t entry_size(const struct um_nvtx_entry *entry) {
     const uint64_t array = entry->flags & UM_NVTX_ARRAY;
     if (is_pointer(entry))

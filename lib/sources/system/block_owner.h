@@ -7,7 +7,8 @@
 /* Takes a function of the hooks and one of the allocator. */
 void um_block_owner_init(const void *hook, const void *allocator);
 
-/* Code of the allocator or the collector, which may hold their locks. It takes none itself. */
+/* Whether `caller` is code of the allocator or the collector, which may hold their locks. Takes no
+ * lock. */
 bool um_is_internal_caller(const void *caller);
 
 /* Fills in the calling thread's stack, if the program asked for the memory. `caller` is the code

@@ -21,7 +21,8 @@ static uint64_t page_size(void) {
     return (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-/* Pieces are reported from inside the collector, and blocks from outside it. */
+/* um_enter fails for a piece, which is reported from inside the collector already. Blocks are
+ * reported from outside. */
 static void emit(const struct um_event *event) {
     struct um_thread *entered = um_enter();
     if (um_is_recording() && um_this_thread) {
@@ -80,8 +81,9 @@ static void set_minimum(void) {
         um_options.system_memory_min > page_size() ? um_options.system_memory_min : page_size();
 }
 
-/* A sanitizer judges a block by who called malloc, and by who holds its address. It is known by a
- * weak symbol, as a dlsym that fails allocates, and we may be inside the allocator. */
+/* Nothing is tracked under a sanitizer, since our hooks would change who calls malloc and who holds
+ * a block's address. A weak symbol detects one: a failing dlsym allocates, and we may be inside the
+ * allocator. */
 extern size_t sanitizer_function(const void *block) __asm__("__sanitizer_get_allocated_size")
     __attribute__((weak, visibility("default")));
 
@@ -116,7 +118,7 @@ bool um_blocks_allocated(const void *block, size_t bytes, enum um_block kind, co
     if (bytes < minimum || !has_hooks || (kind != UM_BLOCK_HEAP && um_is_internal_caller(caller)) ||
         um_is_inside())
         return false;
-    /* operator new has called malloc, which reported the block. */
+    /* Skip a block that malloc has just reported on behalf of operator new. */
     struct um_watched known;
     if (kind == UM_BLOCK_HEAP && um_watched_find(address, 1, &known, NULL) &&
         known.kind == UM_WATCH_KIND_HEAP && known.address == address && known.bytes >= bytes &&
@@ -139,7 +141,8 @@ size_t um_blocks_release(const void *block) {
     return release((uintptr_t)block, UM_WATCH_KIND_HEAP);
 }
 
-/* What is left on either side of a hole goes on as an allocation from the same line. */
+/* If only a part of a mapping is unmapped, what remains on each side is tracked as a new allocation
+ * with the same stack. */
 void um_blocks_unmap(const void *address, size_t bytes, const void *caller) {
     const uint64_t start = (uintptr_t)address;
     const uint64_t end = start + (bytes + page_size() - 1) / page_size() * page_size();

@@ -8,8 +8,9 @@
 
 enum um_block { UM_BLOCK_HEAP, UM_BLOCK_MAPPED, UM_BLOCK_REMAPPED };
 
-/* Returns the smallest size to report. `hook` is any function of the hooks, and `allocator` the
- * malloc that really serves the program. `sees_heap` says that calls of it pass the hooks. */
+/* Returns the smallest size to report. `hook` is any function of the hooks, and `allocator` is the
+ * malloc that really serves the program. `sees_heap` says whether the program's calls of malloc
+ * reach the hooks. */
 size_t um_blocks_attach(const void *hook, const void *allocator, bool sees_heap);
 
 /* After an allocation; true if it is tracked from now on. */
@@ -23,13 +24,14 @@ void um_blocks_unmap(const void *address, size_t bytes, const void *caller);
 
 bool um_blocks_are_tracked(void);
 
-/* Logs those made so far that are still live. */
+/* Logs the blocks that were allocated before the recording began and are still live. */
 void um_blocks_start(void);
 
 /* Stops tracking whatever overlaps memory that has just been handed out anew. */
 void um_blocks_evict(uint64_t address, uint64_t bytes);
 
-/* A View or region counts only inside an allocation, so a large one outside any gets its own. */
+/* A View or region is attributed only inside an allocation, so a large one that lies in none is
+ * given its own. */
 void um_blocks_piece_begin(const struct um_piece *piece, uint64_t time);
 void um_blocks_piece_end(const struct um_piece_end *piece);
 

@@ -25,7 +25,8 @@ static uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator) 
     return (uint64_t)((unsigned __int128)value * numerator / denominator);
 }
 
-/* Steps of the golden ratio cover a stride evenly, and fall in step with no layout. */
+/* Where to probe within a stride. Steps of the golden ratio cover it evenly, and never line up with
+ * a regular layout. */
 static uint64_t offset_in(uint64_t stride, uint64_t step) {
     return scale(stride, (uint32_t)((step + 1) * 0x9e3779b9U), UINT64_C(1) << 32);
 }

@@ -12,8 +12,8 @@ int um_move_pages_refusal(void);
 bool um_slice_probe(struct um_residency *slice, uint64_t probes, uint64_t sweep,
                     const struct um_node_set *gpu_nodes);
 
-/* Does so for many slices, in order of address, from numa_maps. That counts by mapping, so a slice
- * gets the shares of the mappings that it overlaps. */
+/* Fills in many slices, given in order of address, from numa_maps. That file counts by mapping, so
+ * a slice gets a proportional share of each mapping that it overlaps. */
 bool um_slices_from_maps(const char *root, struct um_residency *slices, size_t count,
                          const struct um_node_set *gpu_nodes);
 

@@ -1,3 +1,7 @@
+/* A helper thread sweeps over the tracked system allocations at intervals. It cuts each into at
+ * most SLICES_MAX slices, and asks move_pages on which node a few pages of each slice are, which
+ * gives an estimate of the bytes on the host and on GPUs. Where move_pages is denied, it reads
+ * numa_maps. The number of probes is capped, and the interval stretches when sweeps are slow. */
 #include "lib/sources/system/residency.h"
 
 #include "lib/base/clock.h"
@@ -80,8 +84,9 @@ static bool agrees(const struct estimate *estimate, const struct um_residency *s
     return estimate->host_bytes == slice->host_bytes && estimate->gpu_bytes == slice->gpu_bytes;
 }
 
-/* In a slice that is partly on each side, other pages give another estimate. That must not pass
- * for movement, so the old estimate stands while the pages that gave it stay where they were. */
+/* Each sweep probes other pages, so a slice that is split between host and GPU gives varying
+ * estimates, which would look like movement. So when an estimate changes, the previous pages are
+ * probed again, and the old estimate stands if they give the same result. */
 static bool estimate_slice(const struct sweep *sweep, struct um_residency *slice, uint64_t probes,
                            struct estimate *estimate) {
     if (!um_slice_probe(slice, probes, sweep->number, &sweep->gpu_nodes))
@@ -121,7 +126,7 @@ static bool probe_slices(struct sweep *sweep) {
     return is_probed;
 }
 
-/* An allocation that was freed during the sweep would look untouched. */
+/* Skips allocations that were freed during the sweep, which would look untouched. */
 static void log_slices(const struct sweep *sweep, uint64_t time) {
     struct um_thread *thread = um_enter();
     if (!thread)
@@ -145,7 +150,7 @@ static unsigned interval_ms(void) {
     return (unsigned)clamp(um_options.residency_interval_ns / UM_NS_PER_MS, 1, UINT32_MAX);
 }
 
-/* Returns how many milliseconds to wait before the next one. */
+/* Returns how many milliseconds to wait before the next sweep. */
 static unsigned take_sweep(struct sweep *sweep, bool uses_maps) {
     const uint64_t start = um_clock_read(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < UM_NUMA_NODES_MAX / 64; i++)
@@ -167,7 +172,7 @@ static unsigned take_sweep(struct sweep *sweep, bool uses_maps) {
 static bool can_sample(bool uses_maps, const struct um_node_set *gpu_nodes) {
     const char *addressing = um_platform_addressing("");
     if (addressing && strcmp(addressing, "hmm") == 0) {
-        if (um_options.system_memory) /* by default it would be in every report from such a node */
+        if (um_options.system_memory) /* only if asked, or every HMM report would have it */
             um_note(UM_NOTE_NOT_RECORDED,
                     "Residency was not sampled: with HMM the GPU's memory is no "
                     "NUMA node, and migrations are counted instead");
@@ -188,8 +193,7 @@ static bool can_sample(bool uses_maps, const struct um_node_set *gpu_nodes) {
 
 static void sweep_until_stopped(struct um_helper *helper) {
     struct sweep sweep = {.estimates.entry_size = sizeof(struct estimate)};
-    um_descriptors_make_private(
-        UM_WITHOUT_STDERR); /* so that reading files takes no number from the host */
+    um_descriptors_make_private(UM_WITHOUT_STDERR); /* it opens files */
     const bool uses_maps = um_move_pages_refusal() != 0;
     um_platform_gpu_nodes("", &sweep.gpu_nodes);
     if (!can_sample(uses_maps, &sweep.gpu_nodes))
