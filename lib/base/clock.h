@@ -19,7 +19,7 @@ uint64_t um_now(void);
 typedef unsigned um_clock_source(uint64_t *time);
 void um_clock_use(um_clock_source *source);
 
-/* Stops calling the source, and goes on from its last reading. */
+/* Stops calling the source. The log's clock then continues from the source's last reading. */
 void um_clock_detach(void);
 
 #endif

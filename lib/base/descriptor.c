@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Beyond this, the kernel's table would grow for our sake. */
+/* A higher descriptor would make the kernel grow the host's table just for us. */
 enum { DESCRIPTOR_CEILING = 1024 };
 
 int um_descriptor_floor(void) {

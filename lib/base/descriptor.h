@@ -15,14 +15,14 @@ struct um_descriptor {
 /* The lowest number that we use. */
 int um_descriptor_floor(void);
 
-/* Takes over `number`, which may be -1, and moves it out of the host's way. */
+/* Takes ownership of `number`, which may be -1, and moves it to a high number. */
 struct um_descriptor um_descriptor_adopt(int number);
 
-/* Remembers what `number` is now, without moving it. */
+/* Remembers which file `number` refers to now, without moving it. */
 struct um_descriptor um_descriptor_identify(int number);
 bool um_descriptor_is_intact(const struct um_descriptor *descriptor);
 
-/* Closes it only if it is still ours. */
+/* Closes the descriptor only if it still refers to our file. */
 void um_descriptor_close(struct um_descriptor *descriptor);
 
 #endif

@@ -1,6 +1,6 @@
-/* A descriptor table for one thread, which the host can neither close nor reuse. And perf takes a
- * descriptor for each thread and CPU: thousands on a large node, which must not come out of the
- * host's `ulimit -n`. */
+/* Gives one thread a descriptor table of its own, so that the host can neither close nor reuse its
+ * descriptors. This also spares the host's `ulimit -n`: perf takes a descriptor for each thread and
+ * CPU, which makes thousands on a large node. */
 #ifndef UM_BASE_DESCRIPTOR_TABLE_H
 #define UM_BASE_DESCRIPTOR_TABLE_H
 
@@ -12,8 +12,8 @@ enum um_stderr_choice { UM_WITHOUT_STDERR, UM_WITH_STDERR };
  * errno set. */
 bool um_descriptors_make_private(enum um_stderr_choice choice);
 
-/* If `last` fills the table, leaves the files `first` to `last` open with a keeper thread, and
- * frees their numbers. */
+/* Frees the numbers `first` to `last` if the table is nearly full. Their files stay open in a
+ * keeper: an idle thread that holds a copy of the table. */
 void um_descriptors_make_room(int first, int last);
 
 /* Ends the keepers, closing their files. */

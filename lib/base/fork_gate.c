@@ -18,7 +18,7 @@ static void wait_for_zero(const atomic_uint *count, unsigned *steps) {
     um_host_restore(host);
 }
 
-/* Other fork handlers may come through our hooks, which then pass freely. */
+/* Other fork handlers may call our hooks on this thread, which must not wait for its own fork. */
 static void before_fork(void) {
     forks++;
     if (depth++ == 0)

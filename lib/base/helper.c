@@ -80,7 +80,8 @@ bool um_helper_stop(struct um_helper *helper, unsigned milliseconds) {
     return true;
 }
 
-/* Opens nothing: even for a moment, that would take a descriptor that the host may count on. */
+/* This opens no file, since the host may count on getting the lowest free descriptor. The link
+ * count of /proc/self/task gives the number of threads instead. */
 bool um_only_helpers_remain(void) {
     enum { FOLDER_LINKS = 2, MAIN_THREAD = 1 };
     char target[1];

@@ -19,22 +19,23 @@ struct um_helper {
 /* `name` has at most 15 characters. */
 bool um_helper_start(struct um_helper *helper, const char *name, void (*run)(struct um_helper *));
 
-/* For the helper: waits for the time to pass or for a wake. False once it should return. */
+/* Called by the helper: sleeps until the time passes or it is woken. False once it should stop. */
 bool um_helper_sleep(struct um_helper *helper, unsigned milliseconds);
 void um_helper_wake(struct um_helper *helper);
 
-/* Asks it to return, and says whether it did in time. Accepts one that never started. */
+/* Asks the helper to stop, and returns whether it did in time. It need not have been started. */
 bool um_helper_stop(struct um_helper *helper, unsigned milliseconds);
 
-/* Long work for the last flush counts this up, so that who waits can tell slow from stuck. */
+/* Long work in the last flush increments this, so that a waiting thread can tell slow from
+ * stuck. */
 extern atomic_uint um_helper_progress;
 
-/* The main thread has called pthread_exit, and only helpers keep the process alive. */
+/* Whether the main thread has called pthread_exit, and only helpers keep the process alive. */
 bool um_only_helpers_remain(void);
 
 /* False when the time passed first. */
 bool um_semaphore_wait(sem_t *semaphore, unsigned milliseconds);
 
-void um_helpers_forget(void); /* in a forked child, as are all um_*_forget */
+void um_helpers_forget(void); /* every um_*_forget is called in a forked child */
 
 #endif

@@ -15,7 +15,8 @@ void um_host_restore(struct um_host_state state) {
     errno = state.error;
 }
 
-/* Not every allocator can be called this soon after a fork. */
+/* The copy goes into static storage, as not every allocator can be called this soon after a
+ * fork. */
 void um_abandon(const void *state, size_t size) {
     __attribute__((used)) static void *words[512];
     static size_t count;

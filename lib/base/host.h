@@ -7,7 +7,7 @@
 /* Marks an entry point; lib/session/exports.map must list it too. */
 #define UM_EXPORT __attribute__((visibility("default")))
 
-/* Around slow work on a host's thread: keeps its errno, and puts off its cancellation. */
+/* Saved around slow work on a host's thread, to keep its errno and put off its cancellation. */
 struct um_host_state {
     int error, cancellation;
 };

@@ -146,7 +146,8 @@ static bool is_grace(const char *root) {
     return um_file_read(root, "/sys/devices/soc0/soc_id", &soc) && !strcmp(soc.text, GRACE_SOC_ID);
 }
 
-/* For a machine with no GPU node. The setting reads empty where the driver's default applies. */
+/* Whether the driver, and not Linux, manages the GPU's memory; asked where no NUMA node is a GPU's.
+ * The setting reads empty where the driver's default applies. */
 static bool is_driver_managed(const char *root) {
     struct um_file_text mode = {""};
     um_file_field(root, "/proc/driver/nvidia/params", "CoherentGPUMemoryMode", &mode);

@@ -13,7 +13,7 @@ static _Thread_local bool is_shielded, is_helper;
 static struct deferred *_Atomic deferred;
 
 /* A host's ThreadSanitizer sees our calls of malloc and memcpy but not our atomics, so it would
- * report races that are none. */
+ * report false races unless told to ignore us. */
 __attribute__((weak, visibility("default"))) void AnnotateIgnoreWritesBegin(const char *, int);
 __attribute__((weak, visibility("default"))) void AnnotateIgnoreWritesEnd(const char *, int);
 
@@ -26,7 +26,7 @@ static void set_shielded(bool is_on) {
 }
 
 void um_shield_raise(struct um_shield *shield) {
-    /* Blocked, these would kill a host that handles them. */
+    /* These stay unblocked: a blocked fault kills the process, even if the host handles it. */
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     shield->is_outermost = !is_shielded;
     if (!shield->is_outermost)

@@ -1,5 +1,6 @@
-/* Around work that takes a lock or allocates on a host's thread. A signal handler that calls exit()
- * never returns, so it must not interrupt such work: the lock would be held for good. */
+/* A shield blocks signals while we take a lock or allocate on a host's thread. A signal handler
+ * that calls exit() never returns, so if it interrupted such work, the lock would be held for
+ * good. */
 #ifndef UM_BASE_SHIELD_H
 #define UM_BASE_SHIELD_H
 
@@ -15,12 +16,13 @@ struct um_shield {
 void um_shield_raise(struct um_shield *shield);
 void um_shield_lower(const struct um_shield *shield);
 
-/* Frees a block, of a pointer's size at least, that a host's thread may have allocated. A helper
- * leaves that to the next host's thread to lower a shield, as the host may have died inside malloc
- * with that arena locked. */
+/* Frees a block that a host's thread may have allocated. The block must be at least as large as a
+ * pointer. On a helper, the free is left to the next host thread that lowers a shield, because the
+ * host may have died inside malloc with the block's arena locked. */
 void um_free_for_host(void *block);
 
-/* Brackets a helper's whole life, in which its shields cost nothing. */
+/* A helper calls these at its start and end. Its signals are blocked already, so its shields cost
+ * nothing. */
 void um_shield_begin_helper(void);
 void um_shield_end_helper(void);
 bool um_is_helper_thread(void);

@@ -14,7 +14,7 @@ struct um_file_text {
 
 bool um_file_read(const char *root, const char *path, struct um_file_text *out);
 
-/* What follows "KEY:" on the first line that starts so. */
+/* The text after "KEY:" on the first line that starts with that key. */
 bool um_file_field(const char *root, const char *path, const char *key, struct um_file_text *out);
 
 long um_file_number(const char *root, const char *path, long fallback);

@@ -61,7 +61,7 @@ void *um_table_put(struct um_table *table, uint64_t key) {
     return entry;
 }
 
-/* Moves later entries back into the gap, so that no probe ends early. */
+/* Moves later entries back into the gap, since a search stops at the first empty entry. */
 void um_table_remove(struct um_table *table, void *entry) {
     const size_t mask = table->capacity - 1;
     size_t gap = index_of(table, entry);

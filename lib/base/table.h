@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct um_table {
-    size_t entry_size; /* all else starts zeroed */
+    size_t entry_size; /* the other members start as zero */
     size_t count, capacity;
     unsigned char *entries;
 };
@@ -25,7 +25,7 @@ void *um_table_next(const struct um_table *table, const void *entry);
 uint64_t *um_table_keys_of(const struct um_table *table, size_t offset, const void *owner,
                            size_t *count);
 
-/* Leaves it empty and usable. */
+/* Frees the entries. The table is then empty and can be used again. */
 void um_table_finish(struct um_table *table);
 
 #endif

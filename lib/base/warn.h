@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* Notes what stderr is. If the host later puts a file of its own there, we keep out of it. */
+/* Remembers which file stderr is. If the host later puts another file there, we do not write to
+ * it. */
 void um_warn_init(void);
 bool um_can_warn(void);
 

@@ -16,7 +16,7 @@ static void await(struct um_child *child, pid_t process, int seconds) {
     int status = 0;
     for (int step = 0; waitpid(process, &status, WNOHANG) == 0; step++) {
         if (step == seconds * STEPS_PER_SECOND) {
-            /* No wait: a process stuck in the driver may never die. */
+            /* We do not wait for it, as a process stuck in the driver may never die. */
             kill(process, SIGKILL);
             snprintf(child->failure, sizeof child->failure, "did not finish within %d s", seconds);
             return;

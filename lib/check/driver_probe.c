@@ -17,7 +17,8 @@
 #define DECLARE_FUNCTION(name) __typeof__(name) *(name);
 static struct {
     DRIVER_FUNCTIONS(DECLARE_FUNCTION)
-    /* The first version, which every driver has, whatever the header calls by this name. */
+    /* The first cuMemPrefetchAsync, which every driver has. Newer headers give that name to a later
+     * version. */
     CUresult (*prefetch)(CUdeviceptr data, size_t bytes, CUdevice destination, CUstream stream);
 } driver;
 

@@ -4,7 +4,8 @@
 
 #include "lib/check/trial.h"
 
-/* After a trial that failed. Prints what it tries, and returns the options for a shell, or NULL. */
+/* Call it after a trial has failed. Prints what it tries, and returns the options that worked as
+ * text for a shell, or NULL. */
 const char *um_find_other_way(const struct um_trial *failed);
 
 #endif

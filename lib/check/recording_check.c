@@ -103,7 +103,7 @@ static void run_report(void *state) {
     command->error = errno;
 }
 
-/* Finds the next such key of the report, and gives its number. */
+/* Finds the next occurrence of a key in the JSON report, and stores its value in `number`. */
 static const char *next_number(const char *json, const char *quoted_key, uint64_t *number) {
     const char *key = json ? strstr(json, quoted_key) : NULL;
     const char *colon = key ? strchr(key, ':') : NULL;

@@ -3,7 +3,7 @@
 
 /* Records known traffic with the collector under this prefix, and gives verdicts on CUPTI, on each
  * counter kind and on what um-report makes of the log. */
-/* Where it fails but other options work, returns those; else NULL. */
+/* If recording fails but works with other options, returns those options. Otherwise NULL. */
 const char *um_check_recording(const char *prefix);
 
 #endif

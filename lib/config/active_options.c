@@ -14,7 +14,7 @@ static void load_options(void) {
     um_loaded_at = um_clock_read(CLOCK_REALTIME);
     um_warn_init();
     um_options_read(&um_options, NULL);
-    /* The host may overwrite its environment, as setproctitle does. */
+    /* Copy the texts, since the host may overwrite its environment, as setproctitle does. */
     um_options.local_dir = um_options.local_dir ? um_absolute_path(um_options.local_dir) : NULL;
     um_options.ranks = um_options.ranks ? strdup(um_options.ranks) : NULL;
     um_options.cupti = um_options.cupti ? strdup(um_options.cupti) : NULL;

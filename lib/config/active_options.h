@@ -8,7 +8,7 @@
 extern struct um_options um_options;
 void um_options_load(void);
 
-/* When that was, on CLOCK_REALTIME: the program's start, if the collector was preloaded. */
+/* When um_options_load ran, on CLOCK_REALTIME. That is the program's start if we were preloaded. */
 extern uint64_t um_loaded_at;
 
 static inline bool um_keeps_arguments(void) {

@@ -63,7 +63,8 @@ static int newest_first(const void *a, const void *b) {
     return strverscmp(*(char *const *)b, *(char *const *)a);
 }
 
-/* Frees the pattern. One that matches nothing is tried as it is, since a root may hold a "[". */
+/* Frees the pattern. A pattern with no match is tried as a plain path, as a folder's name may hold
+ * a "[". */
 static void offer_matches(struct search *search, char *pattern) {
     glob_t found = {0};
     if (pattern && !search->is_over &&

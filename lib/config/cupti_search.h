@@ -7,8 +7,8 @@
 /* Returns whether the search goes on. `name` is for dlopen, and lasts for the call. */
 typedef bool um_cupti_visitor(const char *name, void *context);
 
-/* Goes by place, starting where the user pointed, and within a place by version. One copy may come
- * under several names. */
+/* Visits each place in turn, starting where the user pointed, and within a place the best version
+ * first. One copy may be visited under several names. */
 void um_cupti_search(um_cupti_visitor *visit, void *context);
 
 /* The real path of the libcudart in this process, which the caller frees, or NULL. */

@@ -24,7 +24,7 @@ static void set_and_free(const char *variable, char *value) {
     free(value);
 }
 
-/* Equal to the run's name unless the user chose that. */
+/* The run name that we last made up. If UMPROF_RUN differs from it, the user chose the name. */
 #define DEFAULT_RUN_VARIABLE "UMPROF_DEFAULT_RUN"
 
 static void rename_default_folder(const char *old_run, const char *run) {
@@ -37,8 +37,9 @@ static void rename_default_folder(const char *old_run, const char *run) {
     free(old_end);
 }
 
-/* A name inherited from a batch script, mpirun or its daemon gives way to the launcher's: each
- * launch is a run of its own, and not all its ranks need have inherited the same. */
+/* Keeps a name that the user chose. A name that we made up in a batch script, mpirun or its daemon
+ * is replaced by one from the launcher's variables, because each launch is a run of its own, and
+ * its ranks may have inherited different names. */
 static void name_run(void) {
     const char *const old = value_of(UM_RUN_VARIABLE), *const made = value_of(DEFAULT_RUN_VARIABLE);
     if (old && (!made || strcmp(old, made) != 0))
@@ -50,8 +51,9 @@ static void name_run(void) {
     set_and_free(UM_RUN_VARIABLE, run);
 }
 
-/* A run's name can be used twice. This mark cannot, so it tells a second recording from the child
- * processes of the first. A rank of a parallel job does not keep the mark of its script. */
+/* Sets a mark that is unique to this launch, which a run's name need not be. Child processes
+ * inherit the mark, so they can be told from a second recording under the same name. A rank of a
+ * parallel job makes its own mark instead of keeping that of its script. */
 static void mark_launch(void) {
     const struct um_job job = um_job_read();
     const char *const old = value_of(UM_LAUNCH_VARIABLE);
@@ -108,7 +110,8 @@ static bool keep_users_tool(const char *variable) {
     return list && *list;
 }
 
-/* Old Kokkos aborts if this argument and its variable differ. */
+/* Whether the program is given --kokkos-tools-library. Old Kokkos aborts if that argument differs
+ * from KOKKOS_PROFILE_LIBRARY. */
 static bool names_a_tool(char *const *arguments) {
     for (; arguments && *arguments; arguments++) {
         if (strncmp(*arguments, "--kokkos-tools-library", strlen("--kokkos-tools-library")) == 0)
@@ -119,7 +122,8 @@ static bool names_a_tool(char *const *arguments) {
 
 void um_environment_inject_kokkos(const char *library, enum um_kokkos_age age,
                                   char *const *arguments) {
-    /* Whoever set the old name may have a static, old Kokkos, and has the warning anyway. */
+    /* A user who set the old variable may have an old Kokkos linked statically, which we cannot
+     * detect. If their Kokkos is new, they get its warning with or without us. */
     if (keep_users_tool(UM_OLD_KOKKOS_VARIABLE) && age == UM_KOKKOS_UNKNOWN) {
         set("UMPROF_OLD_KOKKOS", "1");
         age = UM_KOKKOS_OLD;

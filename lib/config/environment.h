@@ -27,14 +27,14 @@ enum um_kokkos_age {
 /* Settles the run's name, and makes its paths absolute. */
 void um_environment_name_run(void);
 
-/* Keeps that name even for the ranks of a launcher that is started from here. */
+/* Makes the run's name final, so that ranks launched from this process keep it too. */
 void um_environment_fix_run_name(void);
 
 /* Points CUDA and NVTX at `library`, unless another tool has their variables. */
 void um_environment_inject(const char *library);
 
-/* Points Kokkos at it, and keeps the user's tool for chaining. `arguments` is the program's argv.
- */
+/* Points Kokkos at `library`, and remembers the user's own tool so that we can forward to it.
+ * `arguments` is the program's argv. */
 void um_environment_inject_kokkos(const char *library, enum um_kokkos_age age,
                                   char *const *arguments);
 

@@ -42,8 +42,9 @@ static int64_t number_in(const char *variable) {
     return *end || number > UINT32_MAX ? -1 : (int64_t)number;
 }
 
-/* The shell of `srun --pty` is a task, but the commands typed into it are runs of their own. Steps
- * started from there inherit the variable, but not the terminal. */
+/* Whether this command was typed into the shell of `srun --pty`. Slurm sees that shell as one task,
+ * but each command is a run of its own. Steps started from the shell inherit SLURM_PTY_PORT too,
+ * but have no terminal. */
 static bool is_typed_command(void) {
     const bool may_be = getenv("SLURM_PTY_PORT") && getpgrp() != getsid(0);
     const int terminal = may_be ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
@@ -80,7 +81,7 @@ struct um_job um_job_read(void) {
     return job;
 }
 
-/* Stays 0 while none of them is set. */
+/* Adds the variables that are set to the hash. A hash of 0 stays 0 if none is set. */
 static uint64_t hash_variables(uint64_t hash, const char *const *variables) {
     for (; *variables; variables++) {
         const char *const value = getenv(*variables);
@@ -99,7 +100,8 @@ static size_t read_proc(long pid, const char *name, char text[PROC_TEXT_BYTES]) 
     return size > 0 ? (size_t)size : 0;
 }
 
-/* MPICH's Hydra names its job in no variable, but gives every node's proxy one control port. */
+/* MPICH's Hydra puts no job id in the environment. But its proxies on all nodes, which are the
+ * ranks' ancestors, have the same --control-port on their command lines. */
 static uint64_t hash_hydra_port(void) {
     static const char option[] = "--control-port";
     char text[PROC_TEXT_BYTES];
@@ -122,8 +124,9 @@ static bool is_blind_to_steps(const struct launcher *launcher, int32_t rank) {
            number_in("PMI_JOBID") >= 0 && number_in("PMI_JOBID") == number_in("SLURM_JOB_ID");
 }
 
-/* Only the launcher that numbered the ranks can name the job: under mpirun, Slurm's step differs
- * from node to node. Launchers that agree on the rank, such as PALS and its PMI, are one. */
+/* Hashes the job id of the launcher that numbered this rank. Another launcher's id will not do:
+ * under mpirun, Slurm's step differs from node to node. Launchers that give the same rank, such as
+ * PALS and its PMI, are treated as one. */
 static uint64_t hash_launcher(int32_t rank) {
     uint64_t hash = 0;
     for (size_t i = 0; i < LAUNCHER_COUNT && !hash; i++) {
@@ -144,7 +147,7 @@ static uint64_t hash_host(uint64_t hash) {
     return um_hash_bytes(hash, host, strlen(host));
 }
 
-/* gmtime would load the time zone, which the host may yet want to set. */
+/* The date is worked out here, since gmtime would load the time zone before the host has set it. */
 static char *name_by_time(void) {
     const uint64_t now = um_clock_read(CLOCK_REALTIME);
     const unsigned second = (unsigned)(now / UM_NS_PER_S % 86400);
@@ -192,6 +195,6 @@ char *um_job_make_run_name(void) {
     if (um_job_read().ranks <= 1)
         return name_by_time();
     const uint64_t hash = hash_variables(0, batch_job);
-    /* The ranks of one node at least share their parent. */
+    /* With no job id, use the parent's pid, which at least the ranks of one node share. */
     return name_by_hash(hash ? hash : hash_host((uint64_t)getppid()));
 }

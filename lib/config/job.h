@@ -15,7 +15,8 @@ struct um_job um_job_read(void);
  * For the caller to free. */
 char *um_job_make_run_name(void);
 
-/* That name if this is one of several ranks and their launcher names the job, else NULL. */
+/* The same name, but NULL unless this is one of several ranks and their launcher identifies the
+ * job. */
 char *um_job_launchers_name(void);
 
 #endif

@@ -58,7 +58,7 @@
       "do not say where the log went")
 /* clang-format on */
 
-/* Unset, they are NULL, 0 and false. */
+/* An option that is not set is NULL, 0 or false. */
 #define UM_OPTION_TYPE_PATH const char *
 #define UM_OPTION_TYPE_LIST const char *
 #define UM_OPTION_TYPE_SIZE uint64_t
@@ -73,7 +73,7 @@ struct um_options {
     UM_OPTIONS(UM_DECLARE_OPTION)
 };
 
-/* Hears of a value that cannot be used, and of what was expected. */
+/* Called for each value that cannot be used. */
 typedef void um_option_complaint(const char *option, const char *variable, const char *value,
                                  const char *expected);
 

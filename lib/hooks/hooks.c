@@ -56,10 +56,11 @@ static atomic_size_t minimum = SMALLEST_MINIMUM;
 /* Volatile, because glibc declares that dlsym never calls back into this file. */
 static THREAD_LOCAL volatile bool is_resolving, is_reporting;
 
-/* Tracked blocks by hash of address, so that nearly every free is passed on without a lock. */
+/* Counts tracked blocks by hash of address. A free that finds 0 here is passed on without a
+ * lock. */
 static atomic_uint filter[1 << FILTER_BITS];
 
-/* Serves dlsym, which may allocate while we look for the allocator. */
+/* Memory for dlsym, which may allocate while we use it to find the real allocator. */
 static _Alignas(max_align_t) char bootstrap[BOOTSTRAP_BYTES];
 static atomic_size_t bootstrap_used;
 
@@ -96,7 +97,8 @@ static inline bool is_ready(void) {
     return atomic_load_explicit(&is_resolved, memory_order_acquire) || resolve();
 }
 
-/* A program without PIE that takes malloc's address holds an undefined stub of that name. */
+/* Whether a binary that the loader searches before ours defines the function. A program without PIE
+ * that takes malloc's address only holds an undefined stub of that name, which does not count. */
 static bool comes_before_us(const void *function) {
     Dl_info its, ours;
     const ElfW(Sym) *symbol = NULL;
@@ -114,7 +116,7 @@ static void attach(void) {
         umprof_system_attach(attach, sees_heap ? (const void *)next.malloc : first, sees_heap);
 }
 
-/* The collector's own allocations come back here, and are passed on unseen. */
+/* The collector's own allocations re-enter these hooks during a report, and are not reported. */
 #define REPORT(statement)                 \
     do {                                  \
         if (!is_reporting) {              \
@@ -157,7 +159,8 @@ static inline size_t releasing(const void *block) {
     return bytes;
 }
 
-/* A block that is too small is passed on by a jump, so that the allocator sees its real caller. */
+/* A block too small to report is passed on by a tail call, so the allocator sees its real
+ * caller. */
 #define PASS_ON(call, bytes)                                        \
     ((bytes) < atomic_load_explicit(&minimum, memory_order_relaxed) \
          ? next.call                                                \
@@ -227,8 +230,9 @@ HOOK void *pvalloc(size_t bytes) {
     return FORWARD(pvalloc(bytes));
 }
 
-/* A C program that loads C++ later, as Python does, has no operator after ours. The C++ library is
- * then needed only to call the new-handler and to throw. */
+/* In a C program that loads C++ later, as Python does, there is no operator new to pass the call on
+ * to. So we use malloc, and load the C++ library only if that fails, to call the new-handler and
+ * throw. */
 static void *new_without_library(const char *name, bool is_aligned, size_t bytes, uintptr_t second,
                                  uintptr_t third) {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++.so.1"};

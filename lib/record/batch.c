@@ -52,7 +52,8 @@ static void insertion_sort(struct item *items, size_t count) {
     }
 }
 
-/* Touches only the part where the two sorted halves overlap, which is usually none of it. */
+/* Merges two sorted halves. Only the part where their times overlap is moved, and usually there is
+ * none. */
 static void merge(struct item *items, size_t middle, size_t count) {
     size_t first = middle;
     while (first > 0 && items[first - 1].time > items[middle].time)
@@ -83,7 +84,7 @@ static void sort(struct item *items, size_t count) {
 
 void um_batch_drain(void (*take)(const struct um_event *event)) {
     for (struct list *list = lists; list < lists + UM_STREAM_COUNT; list++) {
-        if (reserve(&scratch, list->count / 2 + 1)) /* unsorted, they only make a larger log */
+        if (reserve(&scratch, list->count / 2 + 1)) /* if unsorted, the log is only larger */
             sort(list->items, list->count);
         for (size_t i = 0; i < list->count; i++)
             take(list->items[i].event);

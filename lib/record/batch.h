@@ -7,7 +7,7 @@
 /* Borrows queued events until the next um_batch_drain. Only the writer calls these. */
 void um_batch_add(const unsigned char *bytes, size_t size);
 
-/* Hands them over stream by stream, by time; events of equal time keep their order. */
+/* Passes the events to `take` stream by stream, in time order. Equal times keep their order. */
 void um_batch_drain(void (*take)(const struct um_event *event));
 
 void um_batch_forget(void);

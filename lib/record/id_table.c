@@ -3,7 +3,8 @@
 #include "lib/base/shield.h"
 #include "lib/record/meta.h"
 
-/* A program that makes up names without end gets second ids for old ones, not endless memory. */
+/* A full table starts afresh, so a program with endless names gets duplicate ids instead of using
+ * endless memory. */
 enum { REMEMBERED_MAX = (1 << 17) - 1 };
 
 uint32_t um_id_table_define(struct um_id_table *table, uint64_t hash, struct um_event *definition,

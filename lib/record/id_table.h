@@ -21,8 +21,8 @@ struct um_id_table {
 #define UM_ID_TABLE_INITIALIZER \
     { PTHREAD_MUTEX_INITIALIZER, {.entry_size = sizeof(struct um_id_entry)}, 0 }
 
-/* The id for this hash, or 0 when memory is short. A new id is stored in `id_field`, which is part
- * of `definition`, and that is logged. */
+/* Returns the id for this hash, or 0 when memory is short. For a new hash, it stores the new id in
+ * `id_field`, which points into `definition`, and logs the definition. */
 uint32_t um_id_table_define(struct um_id_table *table, uint64_t hash, struct um_event *definition,
                             uint32_t *id_field);
 

@@ -1,8 +1,9 @@
-/* A hash table of ranges. A range's level is the smallest power of four that its size does not
- * pass, and it is filed under the cell of that size in which it starts. So a range that holds an
- * address is filed under that address's cell or the one before, and a search looks at two short
- * chains for each level in use. Unlike a tree, this costs the same however many ranges are live.
- * Most searches are spared even that, by hints that are checked before they are believed. */
+/* A hash table of address ranges that finds the range that holds an address. A range is filed on
+ * the level whose cells, of 4^level bytes, are the smallest that it fits in, under the cell where
+ * it starts. A range that holds an address must then be filed under that address's cell or the one
+ * before, so a search reads two short chains for each level in use. Unlike in a tree, the cost does
+ * not grow with the number of ranges. Most searches end sooner: they first check the range that
+ * held the address last time. */
 #include "lib/record/live_arrays.h"
 
 #include "lib/base/host.h"
@@ -17,19 +18,19 @@ enum layer { ALLOCATIONS, PIECES, LAYER_COUNT };
 
 struct range {
     uint64_t address, bytes;
-    uint64_t birth;      /* the version that it made */
-    uint64_t search;     /* the last that gave it */
-    uint32_t next;       /* in its chain, or among the free; 0 ends both */
+    uint64_t birth;      /* the table's version when it was added */
+    uint64_t search;     /* the last search that returned it */
+    uint32_t next;       /* in its chain or in the free list; 0 at the end */
     uint32_t tag;        /* an allocation's serial, or a piece's source */
-    uint32_t last_piece; /* of an allocation: where its youngest was put, or 0 */
+    uint32_t last_piece; /* of an allocation: its newest piece's index, or 0 */
     uint8_t kind;        /* of an allocation */
 };
 
 struct ranges {
-    struct range *items; /* the first is unused, and a free one has no bytes */
+    struct range *items; /* item 0 is unused; a free item has 0 bytes */
     uint32_t *chains;
     uint32_t capacity, used, count, first_free;
-    uint32_t levels; /* a bit for each that is in use */
+    uint32_t levels; /* a bit for each level that has ranges */
     uint32_t count_at[LEVELS];
 };
 
@@ -62,7 +63,7 @@ static void file(struct ranges *ranges, uint32_t index) {
     *chain = index;
 }
 
-/* Only called when none is free. */
+/* Called only when no item is free, so every item can be filed again. */
 static bool grow(struct ranges *ranges) {
     const uint32_t capacity = ranges->capacity ? 2 * ranges->capacity : FIRST_CAPACITY;
     struct um_shield shield;
@@ -101,7 +102,7 @@ static bool holds(const struct range *range, uint64_t address) {
 
 enum match { HOLDS_ADDRESS, STARTS_AT_ADDRESS };
 
-/* The youngest match. `tag` counts only for those that start at the address. */
+/* The newest range that matches. `tag` is compared only for STARTS_AT_ADDRESS. */
 static inline struct range *find(const struct ranges *ranges, uint64_t address, enum match match,
                                  uint32_t tag) {
     struct range *best = NULL;
@@ -133,7 +134,8 @@ static struct range *allocation_at(uint64_t address) {
     return found;
 }
 
-/* A piece that is older than the allocation was part of an earlier one. */
+/* Ignores pieces older than the allocation, which are left over from an earlier one at this
+ * address. */
 static struct range *piece_at(const struct range *allocation, uint64_t address) {
     if (allocation->last_piece == 0)
         return NULL;
@@ -165,7 +167,8 @@ static uint32_t add(struct ranges *ranges, struct range range) {
     return index;
 }
 
-/* What still lies at its start must have been freed unseen. */
+/* An older allocation that still holds the start address was freed without our seeing it, and is
+ * dropped. */
 static void add_allocation(const struct um_allocate *made) {
     if (made->bytes == 0)
         return;
@@ -181,8 +184,8 @@ static void add_allocation(const struct um_allocate *made) {
         um_live_arrays.high = made->address + made->bytes;
 }
 
-/* A pool need not say that a piece has ended. So those that hold the new piece's start are dropped,
- * unless it lies inside them. */
+/* A pool need not report that a piece has ended. So old pieces that hold the new piece's start are
+ * dropped, unless the new piece is nested in them. */
 static bool add_piece(const struct um_piece *piece) {
     struct range *const allocation = allocation_at(piece->address);
     if (!allocation || piece->bytes == 0)
@@ -200,7 +203,7 @@ static bool add_piece(const struct um_piece *piece) {
     return index != 0;
 }
 
-/* A size of 0 ends it. */
+/* A size of 0 removes the range. */
 static void resize(struct ranges *ranges, uint64_t address, uint32_t tag, uint64_t bytes) {
     struct range *const range = find(ranges, address, STARTS_AT_ADDRESS, tag);
     if (!range)

@@ -1,5 +1,5 @@
-/* The live allocations and named pieces by address, so that a word of a kernel's parameters can be
- * told to point into one. */
+/* The live allocations and named pieces by address, to tell whether a word of a kernel's parameters
+ * points into one. */
 #ifndef UM_RECORD_LIVE_ARRAYS_H
 #define UM_RECORD_LIVE_ARRAYS_H
 
@@ -20,16 +20,17 @@ struct um_live_arrays {
 
 extern struct um_live_arrays um_live_arrays;
 
-/* Takes any event, inside um_enter, and follows those about allocations and pieces. */
+/* Call it inside um_enter, with any event. Only events about allocations and pieces have an
+ * effect. */
 void um_live_arrays_observe(const struct um_event *event);
 
-/* A search holds the lock. The first returns false if an allocation was missed for lack of memory.
- */
+/* A search holds the lock from begin to end. Begin returns false if an allocation was missed for
+ * lack of memory. */
 bool um_live_arrays_begin_search(void);
 void um_live_arrays_end_search(void);
 
 /* Finds the innermost piece that holds the address, or else the allocation. False if no allocation
- * holds it, or if this search has had that answer before. */
+ * holds it, or if this search has returned the same array before. */
 bool um_live_arrays_find_new(uint64_t address, struct um_array *array);
 
 /* The bytes from an address to the end of its allocation, whose kind it gives; 0 if there is none.

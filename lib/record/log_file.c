@@ -13,7 +13,8 @@
 
 enum { OPEN_FLAGS = O_RDWR | O_APPEND | O_CLOEXEC, NAME_TRIES = 1000, COPY_BYTES = 1 << 20 };
 
-/* A process that calls exec keeps its pid, and containers repeat pids. */
+/* Numbers the name if it is taken: a process that calls exec keeps its pid, and containers repeat
+ * pids. */
 static bool create(struct um_log_file *file, const char *folder, const char *stem,
                    const char *suffix) {
     for (unsigned attempt = 1; attempt <= NAME_TRIES; attempt++) {
@@ -47,7 +48,8 @@ void um_log_file_finish(struct um_log_file *file) {
     file->path = NULL;
 }
 
-/* Only where the kernel refused the writer a table of its own can the host take our descriptor. */
+/* Reopens the log if the host has closed or reused its descriptor. That can happen only where the
+ * kernel refused the writer a descriptor table of its own. */
 static bool ensure_open(struct um_log_file *file) {
     if (!um_descriptor_is_intact(&file->descriptor))
         file->descriptor = um_descriptor_adopt(open(file->path, OPEN_FLAGS));

@@ -43,7 +43,8 @@ static size_t find_texts(struct um_event *event, struct um_text *texts[UM_TEXTS_
     return count;
 }
 
-/* These come without limit; the others are few, and must get through however full the queue is. */
+/* A program can cause any number of these events. The other META events are few, and must get
+ * through however full the queue is. */
 static bool is_plentiful(enum um_event_type type) {
     return type == UM_EVENT_STRING || type == UM_EVENT_FRAME || type == UM_EVENT_METADATA ||
            type == UM_EVENT_THREAD_NAME;

@@ -38,8 +38,8 @@ int um_namer_request(int connection, const char *log_path) {
         connection = connect_to_namer();
     if (connection < 0)
         return -1;
-    /* The program's file is still good after a build has replaced it. /proc/self/exe is gone once
-     * the main thread has ended. */
+    /* We pass the program as an open file, which stays readable if a build replaces it.
+     * /proc/self/exe would be gone once the main thread has ended. */
     const struct um_naming_request request = {
         um_options.max_size,
         {[UM_NAMING_LOG] = open(log_path, O_RDWR | O_CLOEXEC),

@@ -10,11 +10,12 @@
 void um_namer_find(void);
 bool um_namer_is_known(void);
 
-/* From now on the log is named when `connection` closes, even if that is because we were killed.
- * Pass -1 at first, and the result after that. It is -1 where no helper answers. */
+/* Asks for the log to be named when the connection closes, even if that is because we were killed.
+ * Pass -1 as `connection` at first, and the previous result after that. Returns -1 if no helper
+ * answers. */
 int um_namer_request(int connection, const char *log_path);
 
-/* Closes the connection, and waits for the names. It counts `progress` up meanwhile. */
+/* Closes the connection and waits for the names, incrementing `progress` meanwhile. */
 void um_namer_await(int connection, atomic_uint *progress);
 
 #endif

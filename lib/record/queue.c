@@ -1,3 +1,7 @@
+/* Each thread appends its events to its own list of chunks, and the writer reads the list from the
+ * other end. They share only a chunk's `used` and `next`, so neither takes a lock until a chunk is
+ * full. Full chunks count against --max-memory. If the writer falls behind, threads never wait for
+ * it: they drop the least important events, and count the loss. */
 #include "lib/record/queue.h"
 
 #include "lib/base/host.h"
@@ -18,7 +22,7 @@ enum {
 
 _Atomic enum um_priority um_queue_pressure;
 
-/* Held for a few instructions, once a chunk. */
+/* Taken about once for each chunk, and held only briefly. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     struct um_queue *queues;
@@ -30,7 +34,7 @@ static struct {
 } shared;
 
 static struct um_helper *_Atomic writer;
-static struct um_chunk *retired; /* the writer's */
+static struct um_chunk *retired; /* chunks that were read; only the writer uses it */
 
 void um_queues_set_writer(struct um_helper *helper) {
     writer = helper;
@@ -40,7 +44,8 @@ static size_t cap(void) {
     return um_options.max_memory < CAP_MIN ? CAP_MIN : um_options.max_memory;
 }
 
-/* The last quarter of the cap is kept for allocations, and half for all but counter records. */
+/* Above half the cap, counter records are dropped. Above three quarters, only essential events such
+ * as allocations are kept. */
 static void set_waiting(size_t bytes) {
     shared.waiting_bytes = bytes;
     const enum um_priority pressure = bytes > cap() / 4 * 3 ? UM_PRIORITY_ESSENTIAL
@@ -134,7 +139,8 @@ bool um_queue_grow(struct um_queue *queue) {
 }
 
 void um_queue_drop(enum um_event_type type) {
-    /* The default sampling is partial anyway, and no figure rests on it. */
+    /* Not counted as a loss: the default sampling is partial anyway, and no figure depends on
+     * it. */
     if (type == UM_EVENT_FAULT_FLOOD || (type == UM_EVENT_FAULT_SAMPLE && !um_options.fault_stacks))
         return;
     const enum um_loss_kind kind = type == UM_EVENT_FAULT_SAMPLE           ? UM_LOSS_FAULT_SAMPLES
@@ -143,7 +149,7 @@ void um_queue_drop(enum um_event_type type) {
     um_loss(kind, 1);
 }
 
-/* Takes over the queue of a thread that has ended, so that memory follows live threads. */
+/* Reuses the queue of a thread that has ended, so that memory grows only with live threads. */
 struct um_queue *um_queue_create(const void *producer) {
     pthread_mutex_lock(&lock);
     struct um_queue *queue = shared.queues;
@@ -180,7 +186,7 @@ void um_queue_close(struct um_queue *queue) {
 static bool take_from(struct um_queue *queue, size_t chunks, um_queue_reader *take) {
     for (; chunks > 0; chunks--) {
         struct um_chunk *const chunk = queue->head;
-        struct um_chunk *const next = chunk->next; /* first: `used` is final once this is set */
+        struct um_chunk *const next = chunk->next; /* read first: once it is set, `used` is final */
         const size_t used = chunk->used;
         take(chunk->bytes + queue->taken, used - queue->taken);
         queue->taken = next ? 0 : used;

@@ -10,7 +10,7 @@
 
 enum { UM_CHUNK_BYTES = 16 << 10 };
 
-/* Holds events, each cut to um_queued_size. */
+/* Holds events, each of which takes only um_queued_size bytes. */
 struct um_chunk {
     struct um_chunk *_Atomic next; /* set once this one is complete */
     atomic_size_t used;
@@ -19,14 +19,14 @@ struct um_chunk {
 };
 
 struct um_queue {
-    struct um_chunk *tail; /* the producer's */
-    struct um_chunk *head; /* the writer's */
-    size_t taken;          /* bytes of the head that it has had */
+    struct um_chunk *tail; /* where the producer appends */
+    struct um_chunk *head; /* where the writer reads */
+    size_t taken;          /* bytes of the head that the writer has read */
     struct um_queue *next;
     const void *producer; /* NULL once it is closed */
 };
 
-/* What goes first as the memory cap comes near. */
+/* As the memory cap comes near, events are dropped in this order. */
 enum um_priority { UM_PRIORITY_COUNTERS, UM_PRIORITY_ACTIVITY, UM_PRIORITY_ESSENTIAL };
 
 _Static_assert(sizeof(struct um_event) <= UINT8_MAX, "an event is too large for the queues");
@@ -38,8 +38,8 @@ static inline size_t um_queued_size(enum um_event_type type) {
     return sizes[type];
 }
 
-/* A host event's priority does not follow from its stream. The end of a range is essential, or the
- * range would hold the rest of the run. */
+/* Events of the host stream differ in priority. The end of a range is essential, since without it
+ * the range would last for the rest of the run. */
 /* clang-format off */
 #define UM_HOST_PRIORITIES(P)                                                                  \
     P(ALLOCATE, ESSENTIAL) P(FREE, ESSENTIAL) P(PIECE, ESSENTIAL) P(PIECE_RESIZE, ESSENTIAL)   \
@@ -73,7 +73,7 @@ extern _Atomic enum um_priority um_queue_pressure;
 bool um_queue_grow(struct um_queue *queue);
 void um_queue_drop(enum um_event_type type);
 
-/* Room to build an event in, or NULL if it is dropped; it is then counted. */
+/* Room to build an event in, or NULL if the event is dropped, which is counted as a loss. */
 static inline struct um_event *um_queue_reserve(struct um_queue *queue, enum um_event_type type) {
     const size_t used = atomic_load_explicit(&queue->tail->used, memory_order_relaxed);
     const bool is_full = used + sizeof(struct um_event) > UM_CHUNK_BYTES;
@@ -91,14 +91,15 @@ static inline void um_queue_commit(struct um_queue *queue, const struct um_event
                           memory_order_release);
 }
 
-/* The rest take a lock, so a host's thread calls them behind a shield. */
+/* The functions below take a lock, so a host's thread must raise a shield first. */
 
 struct um_queue *um_queue_create(const void *producer);
 
 /* The producer is done; another thread may take the queue over. */
 void um_queue_close(struct um_queue *queue);
 
-/* Counts memory outside the chunks against the cap. False, and not counted, past the cap. */
+/* Counts memory outside the chunks against the cap. If it does not fit, counts nothing and returns
+ * false. */
 bool um_queue_charge(size_t bytes);
 void um_queue_refund(size_t bytes);
 
@@ -111,7 +112,7 @@ typedef void um_queue_reader(const unsigned char *bytes, size_t size);
 bool um_queues_take(um_queue_reader *take);
 void um_queues_recycle(void);
 
-/* The writer is falling behind. */
+/* Whether the writer is falling behind. */
 bool um_queues_are_backed_up(void);
 
 void um_queues_forget(void);

@@ -12,8 +12,8 @@ struct um_range_stack {
     enum um_range_kind kind;
     uint32_t domain;
     uint32_t depth;
-    uint32_t captured_depth; /* with the outermost captured region open; 0 outside it */
-    uint64_t unrecorded;     /* a bit for each of the innermost 64; bit 0 is the top */
+    uint32_t captured_depth; /* depth of the outermost captured region, or 0 */
+    uint64_t unrecorded;     /* a bit for each dropped push; bit 0 is the innermost */
 };
 
 static _Atomic uint64_t last_range_id;
@@ -75,7 +75,8 @@ int um_range_pop(struct um_thread *thread, enum um_range_kind kind, uint32_t dom
     struct um_range_stack *const stack = stack_of(thread, kind, domain);
     if (!stack)
         return -1;
-    /* A pop too many is logged, so that the report can say so. */
+    /* Log the pop unless its push was dropped. A pop with nothing open is logged, so that the
+     * report can say so. */
     if (stack->depth ? !(stack->unrecorded & 1) : !thread->is_forwarding)
         UM_EMIT(thread, um_now(), POP, pop, .thread = thread->id, .kind = (uint8_t)kind,
                 .domain = domain);
@@ -87,7 +88,7 @@ int um_range_pop(struct um_thread *thread, enum um_range_kind kind, uint32_t dom
     return stack->depth ? (int)(--stack->depth & INT32_MAX) : -1;
 }
 
-/* Both say whether they changed the table. */
+/* Adding and removing return whether the table changed. */
 static bool add_captured(uint64_t id) {
     pthread_mutex_lock(&lock);
     const bool is_added = um_table_put(&captured, id);

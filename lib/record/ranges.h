@@ -1,5 +1,6 @@
-/* Pushes, pops, starts and ends, for NVTX and Kokkos alike. When the memory cap drops one half of
- * a range, the other goes with it. The region to capture holds the window open. */
+/* Pushes, pops, starts and ends of ranges, for NVTX and Kokkos alike. When the memory cap drops the
+ * beginning of a range, its end is dropped too. A range named by --capture-region holds the window
+ * open. */
 #ifndef UM_RECORD_RANGES_H
 #define UM_RECORD_RANGES_H
 

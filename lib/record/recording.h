@@ -1,4 +1,4 @@
-/* The switch that every hook looks at, and what else the session sets for them. */
+/* The switch that tells every hook whether to record, and the session's callbacks for the hooks. */
 #ifndef UM_RECORD_RECORDING_H
 #define UM_RECORD_RECORDING_H
 

@@ -1,6 +1,7 @@
-/* A table keeps the sizes of recent blocks by the hash of their start. A kernel's word that equals
- * such a start takes the block out and adds its size to a sum, and the log says when that sum grows
- * large. Frees are not followed, and a collision loses a block, so the sum is rough. */
+/* A table keeps the sizes of recent small blocks by the hash of their address. When a word of a
+ * kernel's parameters equals such an address, the block is removed and its size is added to a sum.
+ * The log gets a note when the sum grows large. Frees are not followed, and a collision loses a
+ * block, so the sum is rough. */
 #include "lib/record/small_blocks.h"
 
 #include "lib/record/live_arrays.h"

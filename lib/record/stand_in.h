@@ -1,5 +1,5 @@
-/* While a log is in the node-local folder, its stand-in keeps the output folder from looking
- * complete without it. Only the writer's thread uses this. */
+/* While a log is in the node-local folder, a placeholder file in the output folder shows that the
+ * log is still to come. Only the writer's thread uses this. */
 #ifndef UM_RECORD_STAND_IN_H
 #define UM_RECORD_STAND_IN_H
 

@@ -7,8 +7,8 @@
 
 static struct um_id_table strings = UM_ID_TABLE_INITIALIZER;
 
-/* Spares the table's lock. `check` is the hash XOR the id, so a half-written entry matches nothing.
- */
+/* A cache that needs no lock. `check` is the hash XOR the id, so a half-written entry matches
+ * nothing. */
 enum { CACHE_SIZE = 1 << 13 };
 static struct cached {
     _Atomic uint64_t check;

@@ -14,12 +14,12 @@ static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool has_key;
 
-/* A later destructor of the host's may call a hook, and so make new state; glibc then comes back.
- */
+/* If a later thread-local destructor of the host's calls a hook, new state is made, and glibc calls
+ * this again. */
 static void destroy(void *state) {
     struct um_thread *const thread = state;
     if (thread != um_this_thread)
-        return; /* it is from before a fork */
+        return; /* the state is from before a fork */
     struct um_shield shield;
     um_shield_raise(&shield);
     is_in_transition = true;

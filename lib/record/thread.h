@@ -1,4 +1,5 @@
-/* Per-thread state. Every hook, and every helper that emits, works between enter and leave. */
+/* Per-thread state. Every hook, and every helper that emits events, works between um_enter and
+ * um_leave. */
 #ifndef UM_RECORD_THREAD_H
 #define UM_RECORD_THREAD_H
 
@@ -14,17 +15,17 @@
 #include <string.h>
 
 struct um_thread {
-    uint32_t id; /* the kernel's */
+    uint32_t id; /* the kernel's thread id */
     bool is_inside;
     bool is_forwarding; /* to a chained Kokkos tool, whose NVTX ranges repeat ours */
     int host_errno;
     int *errno_location;
     struct um_queue *queue;
-    struct um_range_stack *ranges; /* whoever makes it says how it ends */
+    struct um_range_stack *ranges; /* each destroy_* is set by the code that makes the state */
     void (*destroy_ranges)(struct um_thread *thread);
-    struct um_stack_memo *stack_memo; /* likewise */
+    struct um_stack_memo *stack_memo;
     void (*destroy_stack_memo)(struct um_stack_memo *memo);
-    struct um_python_memo *python_memo; /* likewise */
+    struct um_python_memo *python_memo;
     void (*destroy_python_memo)(struct um_python_memo *memo);
     struct um_scan_memo *scan_memo; /* one block from malloc */
 };
@@ -84,7 +85,7 @@ static inline bool um_emit(struct um_thread *thread, const struct um_event *even
     }
 UM_EVENTS(UM_DEFINE_PUT)
 
-/* Emits an event about memory, which other sources may want to hear of. */
+/* Emits an event about memory, and first shows it to the other sources. */
 #define UM_EMIT_MEMORY(thread_, time_, TYPE, member, ...) \
     do {                                                  \
         const struct um_##member fields_ = {__VA_ARGS__}; \

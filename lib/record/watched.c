@@ -10,10 +10,11 @@ struct tracked {
     struct um_watched range;
     uint64_t born, died;
     struct tracked *next, **link;
-    struct um_origin_call call[]; /* one for a system allocation */
+    struct um_origin_call call[]; /* present only for a system allocation */
 };
 
-/* Our own calls of free can come back through the hooks, and then find the lock refused. */
+/* Our own calls of free can re-enter through the hooks. An error-checking mutex then fails instead
+ * of deadlocking. */
 static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static pthread_once_t fork_handlers = PTHREAD_ONCE_INIT;
 static void *tree;

@@ -1,4 +1,5 @@
-/* The address ranges that are tracked, and those that lately were. Unlike the log it is usable
+/* The address ranges that are tracked, in a search tree. Ranges that ended lately are kept in a
+ * list, since a fault sample is read some time after the fault. Unlike the log, this can be used
  * before the recording starts, and from inside the allocator's hooks. */
 #ifndef UM_RECORD_WATCHED_H
 #define UM_RECORD_WATCHED_H
@@ -44,10 +45,11 @@ enum um_watch_result um_watch(struct um_watched *range, const struct um_origin_c
 bool um_watched_find(uint64_t address, uint64_t bytes, struct um_watched *range,
                      struct um_origin_call *call);
 
-/* Refuses if that range has gone already. */
+/* Refuses if the range has already been removed. */
 enum um_watch_result um_unwatch(uint64_t address, uint32_t serial);
 
-/* Marks the start of the recording, and visits the system allocations that it must catch up on. */
+/* Marks the start of the recording, and visits the system allocations made before it that are still
+ * live. */
 void um_watched_begin_log(void (*visit)(const struct um_watched *, const struct um_origin_call *));
 
 /* False for a system allocation that was freed before the recording started. */

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 enum {
-    /* The window must have been closed this long before the sources rest, and this many times as
-     * long as it last took to rest and wake them. */
+    /* The sources rest only once the window has been closed for CLOSED_MIN_NS, and for
+     * CLOSED_PER_SWITCH times what resting and waking last took. So switching stays cheap. */
     CLOSED_MIN_NS = 100 * UM_NS_PER_MS,
     CLOSED_PER_SWITCH = 50,
     SKEW_NS = 5 * UM_NS_PER_MS, /* by which a GPU's clock can be behind */
@@ -19,13 +19,13 @@ enum {
 _Atomic enum um_window_state um_window_state = UM_WINDOW_OPEN;
 
 static struct window {
-    pthread_mutex_t lock; /* held while the sources rest or wake, so that who opens it waits */
+    pthread_mutex_t lock; /* held while the sources rest or wake, so that opening waits */
     struct um_window_sources sources;
     struct um_string_key region;
     struct um_helper clock;
-    uint64_t entries; /* that have not been left */
+    uint64_t entries; /* captured regions that are open now */
     bool is_profiling;
-    uint64_t logged_at; /* the last change of state */
+    uint64_t logged_at; /* the time of the last logged change of state */
     uint32_t logged_by;
     uint64_t opens_at, ends_at; /* on CLOCK_REALTIME; ends_at is UINT64_MAX until it is known */
     uint64_t closed_at, rest_ns, wake_ns;  /* on CLOCK_MONOTONIC */
@@ -44,7 +44,8 @@ static bool has_trigger(void) {
     return um_options.follows_profiler_api || um_options.capture_region;
 }
 
-/* The log is sorted by time, and keeps the order of equal times only within one thread. */
+/* The log is sorted by time, and keeps the order of equal times only within one thread. So a change
+ * on another thread is stamped at least 1 ns after the previous one. */
 static void log_state(struct um_thread *thread, enum um_window_state state, uint64_t time) {
     const uint64_t earliest = window.logged_at + (thread->id != window.logged_by);
     window.logged_at = time > earliest ? time : earliest;
@@ -79,7 +80,7 @@ static void open_window(struct um_thread *thread) {
     }
 }
 
-/* A duration ends on time in the log, however late we notice. */
+/* If --duration has run out, the log gets the time at which it did, however late we notice. */
 static void close_window(struct um_thread *thread, uint64_t now) {
     const uint64_t late_ns = now > window.ends_at ? now - window.ends_at : 0;
     log_state(thread, UM_WINDOW_CLOSED, um_now() - late_ns);
@@ -87,7 +88,8 @@ static void close_window(struct um_thread *thread, uint64_t now) {
     window.closed_at = um_clock_read(CLOCK_MONOTONIC);
 }
 
-/* With the lock held. Returns the time that it went by. */
+/* Opens or closes the window as needed. Call it with the lock held. Returns the time that it
+ * read. */
 static uint64_t update(struct um_thread *thread) {
     const uint64_t now = um_clock_read(CLOCK_REALTIME);
     const bool should_be_open = (window.entries > 0 || window.is_profiling || !has_trigger()) &&
@@ -127,7 +129,7 @@ void um_window_switch_profiler(struct um_thread *thread, bool is_on) {
     pthread_mutex_unlock(&window.lock);
 }
 
-/* Returns the nanoseconds until the time next matters, or UINT64_MAX. */
+/* Returns the nanoseconds until --delay or --duration next runs out, or UINT64_MAX. */
 static uint64_t follow_clock(void) {
     struct um_thread *const thread = um_enter();
     if (!thread)
@@ -207,7 +209,7 @@ void um_window_tick(void) {
     struct um_thread *const thread = um_window_state == UM_WINDOW_CLOSED ? um_enter() : NULL;
     if (!thread)
         return;
-    /* A thread that a signal handler has taken away may hold the lock for good. */
+    /* Only try the lock: a thread that exits from a signal handler may hold it for good. */
     if (pthread_mutex_trylock(&window.lock) == 0) {
         if (is_rest_due()) {
             log_state(thread, UM_WINDOW_RESTING, um_now());

@@ -1,9 +1,10 @@
 /* The phase that is recorded, with --delay, --duration, --capture-range or --capture-region.
  *
- * The window is open while its times allow and its range or region, if it has one, is entered on
- * any thread. Closing it only logs that, since work launched inside may still run, and it may soon
- * open again. The sources rest once that work is over and the window has stayed closed for a while.
- * They wake before the call that opens it returns. */
+ * The window is open while its times allow and some thread is inside its range or region, if it has
+ * one. Closing it only logs the fact, since work launched inside may still run, and it may soon
+ * open again. Once that work is over and the window has stayed closed for a while, the sources
+ * rest: they stop collecting, which saves their overhead. They wake before the call that opens the
+ * window returns. */
 #ifndef UM_RECORD_WINDOW_H
 #define UM_RECORD_WINDOW_H
 
@@ -21,15 +22,15 @@ static inline bool um_window_is_resting(void) {
     return um_window_state == UM_WINDOW_RESTING;
 }
 
-/* Whether a record lies wholly in the latest rest, so that it is of no use. */
+/* Whether a record lies wholly in the latest period of rest, and so can be dropped. */
 bool um_window_excludes(uint64_t start, uint64_t end);
 
-/* The rest of these run inside um_enter. */
+/* Call the next group of functions inside um_enter. */
 
 /* Whether a range of this kind and name is the one to capture. */
 bool um_window_is_region(enum um_range_kind kind, uint32_t name);
 
-/* Each entry needs its leaving, on any thread. */
+/* Each enter must be matched by a leave, which may come on another thread. */
 void um_window_enter(struct um_thread *thread);
 void um_window_leave(struct um_thread *thread);
 
@@ -43,7 +44,7 @@ struct um_window_sources {
     void (*rest)(void), (*wake)(void);
 };
 
-/* As the recording starts, in a forked child too. */
+/* Call it when the recording starts, also in a forked child. */
 void um_window_start(struct um_window_sources sources);
 
 /* Opens or closes the window if its time has come. */

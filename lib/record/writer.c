@@ -24,10 +24,10 @@
 enum {
     USUAL_LEVEL = 3, /* nearly as fast as zlib's level 1, and 4 to 8% smaller on real traces */
     START_WAIT_MS = 500,
-    FLUSH_EVERY_MS = 1200, /* the timer thread asks sooner, unless CUPTI holds it up */
+    FLUSH_EVERY_MS = 1200, /* the timer asks sooner, unless it is stuck in CUPTI */
     STUCK_AFTER_MS = 30 * 1000,
     ENDING_BYTES = 1024,       /* for the last note, block headers and the end marker */
-    NAMES_BYTES_MAX = 1 << 20, /* left free under --max-size, or else a quarter of that */
+    NAMES_BYTES_MAX = 1 << 20, /* kept free for names; at most a quarter of --max-size */
 };
 
 static struct writer {
@@ -79,7 +79,8 @@ static bool is_near_cap(size_t margin) {
     return cap && writer.file.size + margin + (um_namer_is_known() ? names : 0) > cap;
 }
 
-/* An event takes less room in the file than in the queue, so that gives a bound. */
+/* An event takes less room in the file than in the queue, so the queued size of unflushed events is
+ * a safe estimate of how far the file will grow. */
 static void append_within_cap(const struct um_event *event) {
     if (!writer.is_over_size && is_near_cap(writer.unflushed_bytes + ENDING_BYTES)) {
         flush();
@@ -95,7 +96,8 @@ static bool is_writing(void) {
     return !writer.has_failed && !writer.is_over_size;
 }
 
-/* META events are taken after the others, so they hold every definition that those use. */
+/* The META events are drained after the queues were taken, and written first, so every id is
+ * defined before an event uses it. */
 static bool write_pass(void) {
     um_log_writer_set_level(writer.log, um_queues_are_backed_up() ? Z_NO_COMPRESSION : USUAL_LEVEL);
     const bool has_more = um_queues_take(um_batch_add);
@@ -173,7 +175,8 @@ static void run(struct um_helper *thread) {
         um_recording_switch_off();
     sem_post(&writer.has_begun);
     if (writer.log) {
-        /* If the host could close the connection, the log would be named while we still write. */
+        /* Only with a private descriptor table: if the host closed the connection, the log would be
+         * named while we still write it. */
         const int namer = is_private ? um_namer_request(-1, writer.file.path) : -1;
         write_until_stopped(thread);
         um_recording_switch_off();

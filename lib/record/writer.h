@@ -13,8 +13,9 @@ bool um_writer_start(const char *folder, const char *stem);
 /* Asks for everything queued so far to reach the file soon. */
 void um_writer_flush(void);
 
-/* Writes the rest, then `last_words` up to one of type 0, then the end marker; it borrows them for
- * good. Returns the log's folder, or NULL if the log is not whole. Safe in a signal handler. */
+/* Writes what is queued, then `last_words` (which end with an event of type 0, and must stay
+ * valid), then the end marker. Returns the log's folder, or NULL if the log is incomplete. Safe in
+ * a signal handler. */
 const char *um_writer_finish(const struct um_event *last_words);
 
 void um_writer_forget(void);

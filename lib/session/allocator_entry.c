@@ -13,7 +13,8 @@ UM_EXPORT size_t umprof_system_attach(const void *hook, const void *allocator, b
     return um_blocks_attach(hook, allocator, sees_heap);
 }
 
-/* A block's first touches may come long before CUDA starts. */
+/* Starts the fault sampler early, since a block's first touches may come long before CUDA
+ * starts. */
 UM_EXPORT bool umprof_system_allocated(const void *block, size_t bytes, enum um_block kind,
                                        const void *caller) {
     const bool is_tracked = um_blocks_allocated(block, bytes, kind, caller);

@@ -22,15 +22,17 @@ enum { STATUS_UNKNOWN = -1, SECOND_CALLER_WAIT_MS = 2000 };
 
 typedef void exit_function(int status);
 
-/* A child of vfork or a raw clone has run no fork handler, so these name the process. */
+/* These hold a pid instead of a flag, because a child of vfork or a raw clone runs no fork handler
+ * that could clear them. */
 static _Atomic pid_t armed_in, ending_in, ended_in;
 
 static atomic_int exit_status = STATUS_UNKNOWN;
 static atomic_bool awaits_status, has_unloaded;
 static exit_function *next_exit, *next_quick_exit;
 
-/* Starting a thread allocates. A process that has none of ours has not used CUDA, so little is
- * lost. */
+/* Starting the timer thread allocates, which would hang in a signal handler that interrupted
+ * malloc. We give up then. Little is lost, since a process without that thread has not used
+ * CUDA. */
 static bool finish_sources(void) {
     if (!um_timer_has_started() && um_is_interrupting_allocator())
         return false;
@@ -79,8 +81,8 @@ static void take_status(int status, void *unused) {
         end(exit_status);
 }
 
-/* Runs after the program's static destructors, whose frees still count. A handler that a library's
- * constructor registered runs later still, and then take_status ends the log. */
+/* Runs after the program's destructors, so that their frees are recorded. If our exit handler was
+ * registered from a library's constructor, it runs later still; take_status then ends the log. */
 __attribute__((destructor)) static void on_unload(void) {
     has_unloaded = true;
     if (exit_status != STATUS_UNKNOWN || !awaits_status)
@@ -125,8 +127,8 @@ static _Noreturn void end_and_pass_on(exit_function *next, int status) {
         syscall(SYS_exit_group, status);
 }
 
-/* These run no exit handler. Python's multiprocessing ends its workers so, and MPI_Abort its rank.
- */
+/* These skip the exit handlers, so they are hooked. Python's multiprocessing and MPI_Abort use
+ * them. */
 UM_EXPORT void _exit(int status) {
     end_and_pass_on(next_exit, status);
 }

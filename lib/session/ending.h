@@ -6,7 +6,8 @@
 /* This process now has a recording to end. */
 void um_ending_arm(void);
 
-/* During the driver's start: has the sources finish at exit, before the driver's own handlers. */
+/* Call it while the driver starts. It makes the sources finish at exit before the driver's own
+ * handlers run. */
 void um_ending_precede_cuda(void);
 
 /* For the timer thread, when it is the last one. */

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* MPI allows these two at any time, from any thread. */
+/* MPI_Initialized and MPI_Finalized, which may be called at any time, from any thread. */
 typedef int mpi_query(int *answer);
 
 static mpi_query *ask_initialized, *ask_finalized;

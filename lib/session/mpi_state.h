@@ -4,7 +4,8 @@
 #ifndef UM_SESSION_MPI_STATE_H
 #define UM_SESSION_MPI_STATE_H
 
-/* If um-record has named a file for it, makes that file where MPI is still running. */
+/* Creates the file that um-record named in UMPROF_UNFINALIZED, if MPI was initialized but not
+ * finalized. */
 void um_tell_of_unfinalized_mpi(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* All that runs in a process that uses neither CUDA, NVTX nor Kokkos. */
+/* The only code that runs in a process that uses neither CUDA, NVTX nor Kokkos. */
 #include "lib/base/host.h"
 #include "lib/base/paths.h"
 #include "lib/base/warn.h"
@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* By the overloads of Kokkos::initialize, which show unless Kokkos is linked statically. */
+/* Tells old Kokkos from new by the overloads of Kokkos::initialize, which are not visible if it is
+ * linked statically. */
 static enum um_kokkos_age kokkos_age(void) {
     const bool is_new =
         dlsym(RTLD_DEFAULT, "_ZN6Kokkos10initializeERKNS_22InitializationSettingsE");
@@ -35,7 +36,8 @@ static void inject(char *const *arguments) {
     free(library);
 }
 
-/* When CUDA, NVTX or Kokkos loads us instead, other threads may be reading the environment. */
+/* The environment is changed only if we were preloaded. When CUDA, NVTX or Kokkos loads us, other
+ * threads may be reading it. */
 __attribute__((constructor)) static void on_load(int count, char **arguments) {
     (void)count;
     const struct um_host_state host = um_host_save();

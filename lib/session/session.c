@@ -17,7 +17,7 @@ enum { START_WAIT_MS = 1000 };
 
 enum state {
     IDLE,
-    AWAITING_CUDA, /* a forked child: only CUDA makes it worth a log of its own */
+    AWAITING_CUDA, /* a forked child, which gets a log only if it uses CUDA */
     STARTING,
     STARTED,
     OVER,
@@ -94,7 +94,8 @@ bool um_session_start(enum um_client client) {
         state = begin() ? STARTED : OVER;
         is_starting = false;
     }
-    /* Not for ever: this thread may hold the loader's lock, which the starting one needs. */
+    /* Another thread is starting the recording. The wait is bounded, as that thread may need the
+     * loader's lock, which this one may hold. */
     for (int waited_ms = 0; state == STARTING && waited_ms < START_WAIT_MS; waited_ms++)
         usleep(1000);
     if (client == UM_CLIENT_CUDA && um_is_recording()) {

@@ -28,7 +28,7 @@ void um_sources_tick(void) {
     CALL_EACH(tick);
 }
 
-/* A source may first make an allocation for a piece to lie in. */
+/* The sources come first, since one may add the allocation in which this event's piece lies. */
 void um_sources_observe(struct um_event *event) {
     CALL_EACH(observe, event);
     um_live_arrays_observe(event);

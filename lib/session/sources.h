@@ -1,4 +1,4 @@
-/* Each of these calls that member of every source. */
+/* Each of these calls the member of the same name in every source. */
 #ifndef UM_SESSION_SOURCES_H
 #define UM_SESSION_SOURCES_H
 

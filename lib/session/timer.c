@@ -48,7 +48,8 @@ static void run(struct um_helper *thread) {
     um_modules_refresh();
     um_writer_flush(); /* a later exit handler may crash */
     timer.stage = FINISHED;
-    /* If glibc counts the exiting thread as gone, the last of ours to return would exit again. */
+    /* Never return while the program exits. glibc may count the exiting thread as gone, and would
+     * then call exit again when our last thread returns. */
     while (timer.should_finish)
         pause();
     timer.end();

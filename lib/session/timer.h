@@ -1,6 +1,6 @@
 /* The first of our threads. It starts the others, ticks the sources every second, and finishes
- * them. A process that has not used CUDA goes without as long as it can, as threads break
- * unshare(). */
+ * them. In a process that has not used CUDA it starts as late as possible, since threads make
+ * unshare() fail. */
 #ifndef UM_SESSION_TIMER_H
 #define UM_SESSION_TIMER_H
 

@@ -13,7 +13,8 @@ static bool is_readable(const struct dl_phdr_info *binary, uintptr_t address) {
     return false;
 }
 
-/* The loader has added the bias, unless the dynamic section is read-only. */
+/* The loader has usually added the bias to the address, but not where the dynamic section is
+ * read-only. */
 static const void *table_at(const struct dl_phdr_info *binary, uintptr_t address) {
     if (!is_readable(binary, address))
         address += binary->dlpi_addr;

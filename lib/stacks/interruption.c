@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unwind.h>
 
-/* glibc's own, which a replacement may have jumped to. */
+/* glibc's own allocator, to which a replacement malloc may have jumped. */
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
 void __libc_free(void *);
 

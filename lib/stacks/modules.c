@@ -108,14 +108,15 @@ static struct module describe(const struct dl_phdr_info *info, bool is_past_load
     }
     const char *const name = info->dlpi_name ? info->dlpi_name : "";
     const uint64_t own_code = (uint64_t)um_modules_refresh;
-    module.name = calloc(1, strlen(name) + sizeof(void *)); /* as um_free_for_host needs */
+    module.name = calloc(1, strlen(name) + sizeof(void *)); /* um_free_for_host's minimum */
     if (module.name)
         memcpy(module.name, name, strlen(name) + 1);
     module.identity = um_hash_bytes(um_hash_bytes(module.end, name, strlen(name)), module.build_id,
                                     sizeof module.build_id);
     module.info.is_collector =
         (own_code >= module.start && own_code < module.end) || is_named(name, "libumprof");
-    /* What the loader lists before itself came with the program. CUDA's libraries stay, too. */
+    /* Binaries that are listed before the loader came with the program, and are never unloaded. Nor
+     * are CUDA's libraries. */
     module.info.may_unload = is_past_loader && !module.info.is_collector &&
                              !is_named(name, "libcuda") && !is_named(name, "libcupti");
     module.info.python = um_python_in(info);
@@ -205,7 +206,7 @@ static void log_differences(struct snapshot *fresh, uint64_t now) {
         if (find_same(fresh, &known.modules[i]))
             continue;
         um_meta(UM_EVENT(now, MODULE_GONE, module_gone, .id = known.modules[i].info.id));
-        um_unwind_distrust_libunwind(); /* nothing clears its cache of frame layouts */
+        um_unwind_distrust_libunwind(); /* its cache of frame layouts is now stale */
     }
     const uint64_t absent_at = last_check <= now ? last_check : 0;
     for (size_t i = 0; i < fresh->count; i++) {
@@ -229,7 +230,7 @@ static void rescan(void) {
         for (size_t i = 0; i < fresh.count; i++)
             locate_file(&fresh.modules[i]);
         pthread_mutex_lock(&lock);
-        if (fresh.changes > known.changes) { /* else another thread has seen as much */
+        if (fresh.changes > known.changes) { /* else another thread has logged these changes */
             log_differences(&fresh, now);
             const struct snapshot stale = known;
             known = fresh;

@@ -9,7 +9,7 @@ struct um_module_info {
     uint32_t id; /* 0 for an address in no module */
     bool is_collector;
     bool may_unload;
-    bool is_only_python;            /* and not a program with the interpreter linked in */
+    bool is_only_python;            /* false for a program that has the interpreter linked in */
     const struct um_python *python; /* the interpreter that it holds, or NULL */
 };
 

@@ -9,15 +9,15 @@
 
 enum { RELEASE_CANDIDATE = 0xc }; /* layouts are frozen from then on */
 
-/* Each scan of the binaries meets the same interpreter again. */
+/* Interpreters are remembered, since each scan of the binaries meets them again. */
 static struct known_python {
     struct um_python python;
     const void *symbols;
     struct known_python *next;
 } * _Atomic newest;
 
-/* As in PY_VERSION_HEX, or 0 before 3.10. That has no Py_Version, but is the first with Py_NewRef.
- */
+/* The version as in PY_VERSION_HEX, or 0 before 3.10. Python 3.10 has no Py_Version, but is the
+ * first to export Py_NewRef. */
 static size_t version_of(const struct um_exports *exports) {
     const void *const version = um_exports_find(exports, "Py_Version");
     if (version)
@@ -25,7 +25,8 @@ static size_t version_of(const struct um_exports *exports) {
     return um_exports_find(exports, "Py_NewRef") ? 0x030a00f0 : 0;
 }
 
-/* What may make its layout differ from that of its version, or NULL. */
+/* Describes a build whose layout may differ from the usual one for its version. NULL for a usual
+ * build. */
 static const char *oddity_of(const struct um_exports *exports, size_t version) {
     if (um_exports_find(exports, "_Py_DecRefShared"))
         return "a free-threaded build";

@@ -10,8 +10,8 @@
 /* Use it only while one of its frames is on the stack, which keeps it loaded. Its functions here
  * take no lock, allocate nothing and need no GIL. */
 struct um_python {
-    const struct um_python_layout *layout; /* NULL if we cannot read its frames; */
-    char description[48];                  /* this then says what it is */
+    const struct um_python_layout *layout; /* NULL if we cannot read its frames */
+    char description[48];                  /* what it is, if layout is NULL */
     const void *bytes_type;
     void *(*this_thread)(void);
     int (*is_finalizing)(void);

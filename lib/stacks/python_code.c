@@ -26,8 +26,9 @@ static inline struct characters characters_of(const struct um_python_layout *lay
                                state >> UM_PYTHON_STR_WIDTH_SHIFT & UM_PYTHON_STR_WIDTH_MASK};
 }
 
-/* Paths and line tables are too long to read at each call, so the hash function of str or bytes
- * leaves its result in the object. That is plain C, and any thread would store the same value. */
+/* Paths and line tables are too long to hash at each call, so we call the hash function of str or
+ * bytes, which caches its result in the object. That is safe without the GIL: it is plain C, and
+ * any thread would store the same value. */
 static uint64_t hash_once(const void *type, const void *object) {
     ssize_t (*hash)(const void *object);
     memcpy(&hash, (const char *)type + UM_PYTHON_TYPE_HASH, sizeof hash);
@@ -72,8 +73,8 @@ static uint32_t string_id(struct characters text) {
     return id;
 }
 
-/* The pc is the call's columns where they are known, as its offset moves once the interpreter has
- * specialised it. */
+/* A Python frame's pc is made from the call's columns where they are known. The instruction's
+ * offset is a worse choice, as it changes when the interpreter specialises the call. */
 struct um_frame um_python_frame_record(const struct um_python *python,
                                        const struct um_python_frame *frame) {
     const struct um_python_layout *const layout = python->layout;

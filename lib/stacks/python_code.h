@@ -5,8 +5,8 @@
 #include "lib/format/events.h"
 #include "lib/stacks/python_frames.h"
 
-/* A hash of its names and lines. Its address would not do: the next code object may get that, and
- * the addresses of its parts too. */
+/* A hash of the code's names and lines. Its address would not identify it, since a later code
+ * object may get the same address, and so may that object's parts. */
 uint64_t um_python_code_identity(const struct um_python *python, const void *code);
 
 /* Function, file and line, and a pc that tells the calls on one line apart. Raise a shield first.

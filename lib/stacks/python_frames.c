@@ -8,8 +8,9 @@ struct cursor {
     const char *cframe;
 };
 
-/* The thread that finalises first frees the states of all others, and is then alone in the list.
- * Their frames it leaves alone, so what was read before this says yes stays good. */
+/* Whether this thread's state still exists. A thread that finalises Python frees the states of all
+ * others, and is then alone in the list. It does not free their frames, so whatever was read before
+ * this returns true is still valid. */
 static bool is_alive(const struct um_python *python, void *thread) {
     atomic_thread_fence(memory_order_acquire);
     if (!python->is_finalizing())
@@ -35,7 +36,8 @@ static struct cursor innermost(const struct um_python *python) {
     return is_alive(python, thread) ? cursor : (struct cursor){0};
 }
 
-/* If this is the outermost frame of one call of the interpreter's loop, that call's anchor. */
+/* If this is the outermost Python frame of one call of the interpreter's loop, returns an address
+ * in that call's native frame. Otherwise 0. */
 static uintptr_t take_anchor(const struct um_python_layout *layout, struct cursor *cursor) {
     if (layout->minor >= 12) {
         const uint8_t owner = um_python_byte(cursor->frame, layout->frame_owner);
@@ -46,10 +48,10 @@ static uintptr_t take_anchor(const struct um_python_layout *layout, struct curso
         (layout->frame_is_entry && !um_python_byte(cursor->frame, layout->frame_is_entry)))
         return 0;
     cursor->cframe = um_python_pointer(cframe, layout->cframe_caller);
-    return cursor->cframe ? (uintptr_t)cframe : 0; /* the last is not on the stack */
+    return cursor->cframe ? (uintptr_t)cframe : 0; /* the root cframe is not on the stack */
 }
 
-/* False for the frames that tracebacks leave out too. */
+/* False for the internal or unstarted frames that Python's tracebacks also leave out. */
 static bool read_frame(const struct um_python_layout *layout, const char *frame,
                        struct um_python_frame *result) {
     const uint8_t owner = layout->frame_owner ? um_python_byte(frame, layout->frame_owner) : 0;

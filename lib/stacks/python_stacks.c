@@ -62,9 +62,10 @@ static uint64_t key_of(const struct um_python_memo *memo, const struct um_python
     return key;
 }
 
-/* Python frames are placed by stack address, since optimised builds scatter the interpreter's loop
- * over code that has no symbol. The interpreter's own frames go: they say nothing, and change as it
- * specialises a call, which would split that call's row. */
+/* Merges the Python frames into the native stack by stack address. Symbols would not do, since
+ * optimised builds scatter the interpreter's loop over code that has none. The interpreter's native
+ * frames are dropped: they tell the user nothing, and change as it specialises a call, which would
+ * split that call's row. */
 static uint32_t weave(const struct um_python *python, const struct um_python_frame *frames,
                       size_t count) {
     uint64_t pcs[UM_STACK_MAX];

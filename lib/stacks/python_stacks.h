@@ -5,8 +5,8 @@
 #include "lib/record/thread.h"
 #include "lib/stacks/python.h"
 
-/* `native` is the id of the current stack, which has a frame in `python`. That is also the result
- * where there are no Python frames, or they cannot be read. */
+/* Returns the id of the combined stack. `native` is the id of the native stack, which has a frame
+ * in `python`; it is returned where there are no Python frames, or they cannot be read. */
 uint32_t um_python_stack(struct um_thread *thread, const struct um_python *python, uint32_t native);
 
 void um_python_stacks_forget(void);

@@ -1,3 +1,7 @@
+/* A known stack is a list of words: where on the stack each return address lies, and its value. If
+ * all those slots still hold their values, the thread is in the same stack. The first candidate is
+ * found by the address of the frame that asks. If a word differs, its position and its value are
+ * hashed into the key of the next candidate, so the stacks with one base form a tree. */
 #include "lib/stacks/stack_memo.h"
 
 #include "lib/base/hash.h"
@@ -7,7 +11,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Each thread may keep OWN_BYTES. What it needs beyond that comes from a share of all threads. */
+/* Each thread may keep OWN_BYTES. More than that comes out of a budget that all threads share. */
 enum { OWN_BYTES = 16 << 10, THREAD_BYTES_MAX = 1 << 20, SHARED_BYTES_MAX = 8 << 20 };
 static atomic_size_t shared_bytes;
 
@@ -22,8 +26,6 @@ struct known_stack {
     } words[];
 };
 
-/* Stacks with one base form a tree: the first word that differs from a known stack
- * leads to the key of the next one to try. */
 struct entry {
     uint64_t key;
     struct known_stack *stack; /* NULL until this search has failed twice */
@@ -64,10 +66,11 @@ void um_stack_memo_destroy(struct um_stack_memo *memo) {
     free(memo);
 }
 
-/* Going outwards, each slot is read only once the frames inside it are known to be as they were. */
+/* Slots are read from the innermost outwards. So each is read only once the frames inside it have
+ * matched, which proves that it is still part of the stack. */
 __attribute__((no_sanitize("address", "thread"))) struct um_native_stack
 um_stack_memo_find(struct um_stack_memo *memo, const void *base) {
-    size_t same = 0; /* the stacks further down the tree share these frames too */
+    size_t same = 0; /* words that matched; later candidates share them */
     for (uint64_t key = (uint64_t)base;;) {
         const struct entry *const entry = um_table_find(&memo->entries, key);
         const struct known_stack *const stack = entry ? entry->stack : NULL;
@@ -110,8 +113,8 @@ are_slots_right(const struct um_walked_stack *stack, size_t first) {
     return first < stack->count;
 }
 
-/* Counts the words that prove the stack, and stores them unless `words` is NULL. The looking
- * frame's own size is fixed. */
+/* Counts the words that identify the stack, and stores them unless `words` is NULL. The frame that
+ * asks has a fixed size, so its frame pointer is left out. */
 __attribute__((no_sanitize("address", "thread"))) static size_t
 list_words(const struct um_walked_stack *stack, size_t first, struct word *words) {
     size_t count = 0;
@@ -128,7 +131,7 @@ list_words(const struct um_walked_stack *stack, size_t first, struct word *words
 }
 
 void um_stack_memo_learn(struct um_stack_memo *memo, const struct um_walked_stack *stack) {
-    size_t first = 0; /* the first slot above the base is where the looking frame returns to */
+    size_t first = 0; /* skip to the return address of the frame that asks */
     while (first < stack->count && stack->slots[first].pc != (const uint64_t *)stack->base + 1)
         first++;
     struct entry *const entry = um_table_find(&memo->entries, memo->failed_key);

@@ -15,17 +15,17 @@ struct um_native_stack {
 };
 
 struct um_walked_stack {
-    const void *base; /* the frame that looks it up; slots below are ignored */
+    const void *base; /* the frame that asks; slots below it are ignored */
     const uint64_t *pcs;
     const struct um_slots *slots;
     size_t count;
     uint32_t id;
     const struct um_python *python;
-    bool may_unload;       /* if so, it holds only while the loader's count of unloads is */
-    uint64_t unload_count; /* this */
+    bool may_unload;       /* whether it has code that can be unloaded */
+    uint64_t unload_count; /* if so, it is valid until this count changes */
 };
 
-/* It starts as after a failed find from `base`. */
+/* The new memo is in the same state as after a failed find from `base`. */
 struct um_stack_memo *um_stack_memo_create(const void *base);
 void um_stack_memo_destroy(struct um_stack_memo *memo);
 

@@ -35,7 +35,8 @@ uint32_t um_stack_id(const uint64_t *pcs, size_t count, bool is_first_exact) {
     return stack.id;
 }
 
-/* A stack seen once is only walked; the second time, the slower walk finds its slots. */
+/* A new stack is only unwound. If it comes again, a slower walk also finds its slots, so that the
+ * memo can learn it. */
 __attribute__((noinline)) static struct um_native_stack walk(struct um_thread *thread,
                                                              const void *base) {
     struct um_shield shield;

@@ -32,8 +32,8 @@ static atomic_bool is_distrusted;
  * it would read and write those. */
 static struct um_descriptor libunwind_pipe[2];
 
-/* libunwind takes 256 KiB in each thread that calls it, so only a few that walk often get a seat.
- */
+/* libunwind takes 256 KiB in each thread that calls it. So only SEATS threads at a time may use it,
+ * and only after they have walked often. The others use libgcc. */
 enum { SEATS = 4, WALKS_FOR_A_SEAT = 64 };
 static atomic_uint seats_taken;
 static pthread_key_t seat_key;
@@ -47,7 +47,8 @@ struct walk {
     const uint64_t *callee_frame_pointer_slot;
 };
 
-/* Each gives the slots in which the callee saved this frame's registers. */
+/* For each architecture, saved_slots finds where the callee saved this frame's return address and
+ * frame pointer. */
 #if defined(__x86_64__)
 enum { FRAME_POINTER = 6, SAVED_WORDS_MAX = 16 };
 
@@ -207,8 +208,8 @@ static bool open_its_pipe_high(backtrace_function *backtrace) {
 }
 
 static bool can_use_libunwind(void) {
-    /* A copy that is loaded already has its pipe where we cannot watch it. Under ThreadSanitizer,
-     * its clean-up at a thread's end crashes. */
+    /* If libunwind is loaded already, its pipe may exist at descriptors that we do not know. Under
+     * ThreadSanitizer, its clean-up at a thread's end crashes. */
     return IS_LIBUNWIND_SAFE && !dlopen(LIBUNWIND, RTLD_LAZY | RTLD_NOLOAD) &&
            !dlsym(RTLD_DEFAULT, "__tsan_init");
 }

@@ -24,15 +24,16 @@ size_t um_unwind(uint64_t *pcs, size_t capacity);
 
 struct um_slots {
     const uint64_t *pc; /* NULL where it is not known */
-    /* Where the size of the frame that returns there may vary, as with alloca, `pc` holds only
-     * while its frame pointer, saved here, is the same. NULL for other frames. */
+    /* If the frame that `pc` returns to can vary in size, as with alloca, this is where its frame
+     * pointer is saved. The outer slots are right only while that is unchanged. NULL for other
+     * frames. */
     const uint64_t *frame_pointer;
 };
 
-/* Also stores where on the stack each one lies. Slower. */
+/* Like um_unwind, but slower, and also stores where on the stack each return address lies. */
 size_t um_unwind_with_slots(uint64_t *pcs, struct um_slots *slots, size_t capacity);
 
-/* Also stores the lowest address of the frame that each one returns to. As slow. */
+/* Like um_unwind, but slower, and also stores the stack pointer of each frame. */
 size_t um_unwind_with_stack_pointers(uint64_t *pcs, uintptr_t *stack_pointers, size_t capacity);
 
 /* Loads libunwind. Until then, and after um_unwind_distrust_libunwind, libgcc's is used. */
