@@ -37,7 +37,8 @@ static bool is_equal(const struct interner *interner, const void *a, const void 
     return (interner->key_size ? memcmp(a, b, interner->key_size) : strcmp(a, b)) == 0;
 }
 
-/* A slot holds an id, and hash bits in the room above it, which spare most looks at keys. */
+/* The low bits of a slot hold an id. The high bits hold part of the key's hash, so that most
+ * mismatches are found without reading the key. */
 static uint32_t id_mask(const struct interner *interner) {
     return (uint32_t)(interner->slot_count - 1);
 }

@@ -1,4 +1,4 @@
-/* Gives each distinct key an id, counting from 1. Keys stay at their addresses. */
+/* Gives each distinct key an id, counting from 1. Stored keys never move. */
 #ifndef UM_BASE_INTERNER_H
 #define UM_BASE_INTERNER_H
 

@@ -1,4 +1,4 @@
-/* Allocation for the analyzer, which has nothing better to do without memory than to say so. */
+/* Allocation for the analyzer. It never fails: without memory, it prints an error and exits. */
 #ifndef UM_BASE_MEMORY_H
 #define UM_BASE_MEMORY_H
 
@@ -9,7 +9,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Says so, and exits. */
+/* Prints the cause, and exits. */
 _Noreturn void out_of_resources(const char *cause);
 
 /* Zeroed. */

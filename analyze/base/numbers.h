@@ -1,4 +1,3 @@
-/* Differences of unsigned numbers. */
 #ifndef UM_BASE_NUMBERS_H
 #define UM_BASE_NUMBERS_H
 

@@ -31,7 +31,7 @@ static char *template_in(const char *folder) {
     return buffer_release(&path);
 }
 
-/* With system calls alone, so that a signal handler can do it. It follows no link. */
+/* Uses only system calls, so that a signal handler can call it. Links are not followed. */
 static void remove_tree(int parent, const char *name) {
     if (unlinkat(parent, name, 0) == 0)
         return;

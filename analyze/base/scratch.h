@@ -1,4 +1,4 @@
-/* Temporary files. They go when um-report ends, even by a signal. */
+/* Temporary files, which are removed when um-report ends, even by a signal. */
 #ifndef UM_BASE_SCRATCH_H
 #define UM_BASE_SCRATCH_H
 
@@ -7,7 +7,7 @@
 /* A file that has no name, or -1 with errno set. */
 int scratch_open(void);
 
-/* Likewise, for a node that may have no TMPDIR to write to. */
+/* The same in memory, for a node that may have no TMPDIR to write to. */
 int scratch_open_in_memory(void);
 
 /* A new, empty folder, whose path the caller frees; NULL after a failure. Any thread may ask. */
@@ -16,14 +16,15 @@ char *scratch_folder(struct failure *failure);
 /* Removes a folder that scratch_folder gave, without waiting for the end. */
 void scratch_remove(const char *folder);
 
-/* Removes all such folders, as the end does. */
+/* Removes all folders that scratch_folder gave. */
 void scratch_clear(void);
 
-/* A draft lies beside `target` until it takes its place. There is one at a time. Returns its
- * descriptor, or -1 with errno set. */
+/* Creates a draft beside `target`, which scratch_end_draft renames to it. Only one draft exists at
+ * a time. Returns its descriptor, or -1 with errno set. */
 int scratch_open_draft(const char *target);
 
-/* Renames the draft, or removes it for NULL or after a failure. Returns 0 or an errno. */
+/* Renames the draft to `target`. If that is NULL or the rename fails, removes the draft. Returns 0
+ * or an errno. */
 int scratch_end_draft(const char *target);
 
 /* Says that TMPDIR could not be written, and returns false. */

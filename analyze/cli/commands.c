@@ -45,7 +45,7 @@ static void reading_finish(struct reading *reading, const struct options *option
     input_list_finish(&reading->inputs);
 }
 
-/* Formats that are not read by people at once still must not hide that data is missing. */
+/* Warns on stderr, for the outputs in which the user would not see the notes on missing data. */
 static void warn_if_incomplete(const struct options *options, const struct reading *reading) {
     const struct coverage *const coverage = &reading->report.coverage;
     const bool is_shown =
@@ -74,7 +74,8 @@ static int write_result(const struct options *options, struct reading *readings,
                         FILE *out, struct failure *failure) {
     bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
-        /* A summary keeps every call path, so that it merges as its logs would. */
+        /* Rows are not settled for a summary: it keeps every call path, so that it merges as its
+         * logs would. */
         profile_skip_frames(&readings[i].profile, options->skipped_frames.items);
         readings[i].profile.source_folders = options->source_folders.items;
         if (options->format != &summary_format)

@@ -68,7 +68,8 @@ static bool save_logs(const struct options *options, const struct imported_logs 
     return is_fine;
 }
 
-/* The log could not say that something is missing. */
+/* Refuses a trace with unread parts, since the converted log could not say that something is
+ * missing. */
 static bool is_one_whole_trace(const struct input_list *inputs, const char *path,
                                struct failure *failure) {
     if (inputs->unread.count > 0)

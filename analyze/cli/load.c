@@ -17,7 +17,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Login nodes have hundreds of cores, and other users. The demangler needs the stack. */
+/* Workers are limited, since login nodes have hundreds of cores but also other users. The large
+ * stack is for the demangler. */
 enum { WORKERS_MAX = 16, WORKER_STACK_SIZE = 32 << 20 };
 
 /* Of the time that a database takes, the share that goes to reading its tables. */

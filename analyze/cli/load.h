@@ -12,7 +12,8 @@ struct team {
     /* Adds all members' results to rank 0's. NULL for a team of one. */
     void (*reduce)(const struct team *team, struct profile *profile, size_t *failed_input,
                    struct failure *failure);
-    /* Whether every member is fine, so that all go on or none does. NULL for a team of one. */
+    /* Whether every member has succeeded, so that all go on or none does. NULL for a team of
+     * one. */
     bool (*agree)(bool is_fine);
 };
 

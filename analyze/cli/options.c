@@ -417,7 +417,8 @@ static void take_command(struct options *options) {
     }
 }
 
-/* A name that does not fit is refused later: it says more that the file is, for example, a log. */
+/* A name that does not fit the format is refused only later, so that a more useful error comes
+ * first, such as that the file is a log. */
 static void choose_format_by_name(struct options *options) {
     const char *const path = or_empty(options->output);
     const struct format *format = &text_format;
@@ -460,7 +461,8 @@ bool options_init(struct options *options, int count, char **arguments, struct f
     take_command(options);
     if (!options->format)
         choose_format_by_name(options);
-    /* convert takes one trace, and does not pick it from several. */
+    /* Keep all runs, so that convert refuses several traces instead of silently picking the
+     * latest. */
     if (options->command == COMMAND_CONVERT && !options->input.run)
         options->input.run = "all";
     options->input.takes_only_run = options->command == COMMAND_DIFF;

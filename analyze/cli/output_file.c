@@ -20,7 +20,8 @@ static bool is_input(const struct stat *status, const struct input_list *inputs)
     return is_found;
 }
 
-/* pprof's own files are compressed too. One that cannot be searched is judged by its name. */
+/* Whether a compressed file holds inputs; it could also be an earlier pprof export. One that cannot
+ * be searched is judged by its name. */
 static bool holds_inputs(const char *path) {
     struct input_list held = {0};
     const bool holds_any = search_path(&held, path, &(struct failure){0});
@@ -28,7 +29,8 @@ static bool holds_inputs(const char *path) {
     return holds_any || input_kind_by_name(path) != INPUT_FOREIGN;
 }
 
-/* A summary may replace a summary, and a converted log another. No recording can be made again. */
+/* What overwriting `path` would destroy, or NULL. A summary may replace a summary, and a converted
+ * log another, since those can be made again. A recording cannot. */
 static const char *what_would_be_lost(const struct options *options, const char *path) {
     struct um_log_head head;
     switch (input_kind_of_file(path, &(struct failure){0})) {

@@ -10,7 +10,8 @@ static bool ends_in(const char *name, const char *suffix) {
     return length >= strlen(suffix) && strcasecmp(name + length - strlen(suffix), suffix) == 0;
 }
 
-/* As in report.4211, job.o4211 or run.2024-01-31, but not in report.h5. */
+/* Whether an extension is only a number, as in report.4211, job.o4211 or run.2024-01-31, but not
+ * report.h5. */
 static bool is_numbering(const char *extension) {
     const char *const digit = strpbrk(extension, DIGITS);
     return !extension[strspn(extension, DIGITS)] || (digit && strpbrk(digit + 1, DIGITS));

@@ -59,7 +59,8 @@ static bool cancel_old_end(const struct extension *extension) {
     return write_at(extension->file, extension->offset, header, sizeof header);
 }
 
-/* A log without an end may stop inside a block, which no reader can use. That part goes. */
+/* A log without an end marker may stop inside a block. No reader can use that block, so it is cut
+ * off. */
 bool extension_write(struct extension *extension, uint64_t max_size, struct failure *failure) {
     um_log_writer_flush(extension->writer);
     if (extension->bytes.size == 0)

@@ -31,7 +31,7 @@ int main(void) {
     struct extension log;
     if (path && extension_init(&log, request.files[UM_NAMING_LOG])) {
         struct failure failure;
-        /* A log that could not be ended has had its warning. */
+        /* For a log that could not be ended, the collector has already warned. */
         if (!name_log(&log, path, program, request.max_size, &failure) && log.has_end)
             fprintf(stderr, "umprof: cannot add names to %s: %s. Its report needs the binaries.\n",
                     path, failure.text);

@@ -10,18 +10,18 @@
 
 enum {
     TURN_POLL_MS = 10,
-    TURN_PATIENCE_MS = 20000, /* its holder may have been stopped */
+    TURN_PATIENCE_MS = 20000, /* the turn's holder may have been stopped */
     PEER_POLL_MS = 250,
-    PEER_PATIENCE_MS = 2000, /* for one of them to end */
+    PEER_PATIENCE_MS = 2000, /* how long to wait for a peer to end */
 };
 
 struct naming {
     struct extension *log;
     struct outline own;
     struct job_names job;
-    struct interner peers_places; /* that their logs have no names for yet */
+    struct interner peers_places; /* places that the peers' logs have no names for yet */
     struct symbolizer *symbolizer;
-    struct interner hashed; /* the files that one module has had so far */
+    struct interner hashed; /* the current module's source files so far */
 };
 
 static bool knows_all(const struct naming *naming) {
@@ -33,7 +33,8 @@ static bool knows_all(const struct naming *naming) {
     return true;
 }
 
-/* Returns whether we need not wait for a peer's names any longer. */
+/* Copies the names that the peers' logs have, and collects the places that they lack. Returns
+ * whether there is no need to wait for more. */
 static bool borrow(struct naming *naming, const struct peers *peers) {
     bool has_named_peer = false;
     for (size_t i = 0; i < peers->logs.count && !knows_all(naming); i++) {
@@ -47,7 +48,7 @@ static bool borrow(struct naming *naming, const struct peers *peers) {
     return has_named_peer || knows_all(naming);
 }
 
-/* Logs can arrive while we wait, so they are listed again. Keeps the turn. */
+/* Waits for the turn and keeps it. The logs are then listed again, since more can have arrived. */
 static void borrow_in_turn(struct naming *naming, struct peers *peers, const char *path) {
     for (int waited_ms = 0; waited_ms < TURN_PATIENCE_MS && !peers_take_turn(peers);
          waited_ms += TURN_POLL_MS)
@@ -58,7 +59,8 @@ static void borrow_in_turn(struct naming *naming, struct peers *peers, const cha
     peers_finish(&latest);
 }
 
-/* Nobody looks in our log, so we never resolve for others. Time counts only while no peer works. */
+/* For a process that is not one of the peers: waits for one of them to be named. PEER_PATIENCE_MS
+ * runs only while no peer holds the turn. */
 static void borrow_from_outside(struct naming *naming, const struct peers *peers) {
     for (int waited_ms = 0, idle_ms = 0; waited_ms < TURN_PATIENCE_MS && idle_ms < PEER_PATIENCE_MS;
          waited_ms += PEER_POLL_MS) {

@@ -80,7 +80,8 @@ static void take_definition(void *context, const struct um_event *event) {
     }
 }
 
-/* An instruction does not say which module held it, so it is named in all that ever did. */
+/* A fault's instruction does not say which module held it, so it is named in all that ever covered
+ * its address. */
 static void place_instructions(struct outline *outline, const struct map *instructions) {
     MAP_EACH (slot, instructions) {
         for (size_t i = 0; i < outline->modules.count; i++) {

@@ -66,15 +66,15 @@ void peers_finish(struct peers *peers) {
     close(peers->folder);
 }
 
-/* The byte lies beyond any log, since locks on SMB also stop writes. */
+/* The locked byte lies beyond the end of any log, since locks on SMB also stop writes. */
 static int lock_first_log(const struct peers *peers, short type) {
     return fcntl(peers->first_log, F_OFD_SETLK,
                  &(struct flock){.l_type = type, .l_start = INT64_MAX - 1, .l_len = 1});
 }
 
-/* A lock on a folder holds only within a node on NFS and GPFS. One on a log holds between nodes,
- * but which log comes first can change as --local-dir brings them in. So a turn is both. Where a
- * file system has no locks, every process has the turn. */
+/* A turn takes two locks. On NFS and GPFS, the folder's lock holds only within a node. The first
+ * log's holds between nodes, but which log is first can change as --local-dir moves logs in. Where
+ * a file system has no locks, every process has the turn. */
 bool peers_take_turn(const struct peers *peers) {
     if (flock(peers->folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return false;

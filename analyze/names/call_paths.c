@@ -29,8 +29,10 @@ static uint64_t pc_at(const struct call_paths *paths, const struct call_path *pa
                                stacks_outer_part(paths->stacks, path->log_stack, depth));
 }
 
-/* A compiler also copies one call, but those copies are seldom alive together. Only the innermost
- * line with several calls counts, or the twins would multiply with each caller. */
+/* Numbers the calls on one line, as in `f(alloc(), alloc())`; these are called twins. A compiler
+ * also duplicates one call, but such copies are seldom alive together, so a new call takes the
+ * lowest number that no live one has. Only the innermost line with several calls counts, or the
+ * twins would multiply with each caller. */
 static uint32_t choose_twin(const struct call_paths *paths, struct call_path *first,
                             const struct call_path *path) {
     if (first->twin_depth == 0)

@@ -9,13 +9,13 @@
 struct call_path {
     uint32_t stack;
     const struct frame *site;
-    uint32_t name;      /* the site, with the twin's number after the first */
-    uint32_t twin;      /* tells apart calls on one line, from 1 */
-    uint32_t twin_line; /* after the first: that line, if it is further out than the site */
+    uint32_t name;                  /* the site, with the twin's number after the first */
+    uint32_t twin;                  /* tells apart calls on one line, from 1 */
+    uint32_t twin_line;             /* for later twins: their line, if outside the site */
     uint64_t parts_at, launches_at; /* as in struct allocation_values */
     uint32_t live;
     uint32_t log_stack;
-    struct call_path *next_alike; /* with the same stack, from other instructions */
+    struct call_path *next_alike; /* has the same lines, but other instructions */
     uint32_t twin_depth;          /* in the first of those: where their instructions differ */
     uint32_t length;
     uint32_t forks[]; /* of the tree of lines, from the site outwards */
@@ -25,7 +25,7 @@ struct call_path {
 struct call_paths {
     struct stacks *stacks;
     struct map by_log_stack;
-    struct map by_stack;   /* the first */
+    struct map by_stack;   /* the first path with that stack */
     struct map forks;      /* parent << 32 | location -> id */
     VECTOR(uint32_t) live; /* by fork id - 1 */
 };

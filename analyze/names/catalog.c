@@ -322,7 +322,7 @@ const char *catalog_region_name(struct catalog *catalog, uint32_t log_id) {
     return name ? name : "(unnamed)";
 }
 
-/* Folded names are not remembered, since there may be no end to those that they stand for. */
+/* Folded names are not cached, since there may be no end to the names that fold into them. */
 uint32_t catalog_shown_region_name(struct catalog *catalog, uint32_t log_id) {
     const uint32_t id = catalog->profile->folds_regions ? 0 : catalog_string(catalog, log_id);
     return id ? id : profile_region_name(catalog->profile, catalog_region_name(catalog, log_id));

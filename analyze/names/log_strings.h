@@ -35,7 +35,7 @@ struct log_strings {
 
 void log_strings_define(struct log_strings *strings, const struct um_string *record);
 
-/* Comes after the last definition, and before any of the rest. */
+/* Call it after the last definition, and before any of the functions below. */
 void log_strings_seal(struct log_strings *strings);
 
 /* NULL for an empty or undefined one. It lasts until the next call. */

@@ -1,3 +1,6 @@
+/* Each thread has a stack of open ranges, from which any range can be removed, as they need not
+ * close in order. Threads are also kept in lists by how recently they were active. A thread with no
+ * ranges of its own then finds those of the latest thread that has a start/end range open. */
 #include "analyze/names/regions.h"
 
 #include "analyze/model/notes.h"
@@ -13,7 +16,7 @@ struct open_range {
     uint64_t start;
     uint32_t log_name;
     uint32_t shown_name;       /* 0 until it is needed */
-    struct listed_name listed; /* likewise */
+    struct listed_name listed; /* zero until it is needed */
     struct nesting nesting;    /* up to and including this range */
     uint8_t kind;
     bool is_async;
@@ -26,16 +29,16 @@ struct open_ranges {
 
 struct busy_link {
     struct thread_regions *earlier, *later;
-    uint32_t ranges; /* that put it on this list; 1 while it is alive */
+    uint32_t ranges; /* how many put it on this list; 1 on ALIVE */
 };
 
 struct thread_regions {
     uint32_t thread;
-    /* Ranges need not close in order, and most paths never have traffic, so each is made when it is
-     * asked for. These count the ranges, from the outermost, whose path and region are right. */
+    /* Most paths never have traffic, so a range's path and region are made only when asked for.
+     * These count the ranges, from the outermost, for which they are up to date. */
     uint16_t with_path, with_region;
     struct open_ranges open;
-    struct open_ranges labels; /* apart, so that regions which are never closed leave them room */
+    struct open_ranges labels; /* kept apart, so that unclosed regions cannot crowd them out */
     struct map too_deep;       /* by kind and domain: pushes past the limit, not yet popped */
     struct busy_link links[BUSY_LISTS];
 };
@@ -129,7 +132,7 @@ static void remove_range(struct open_ranges *ranges, size_t index) {
     memmove(range, range + 1, (--ranges->all.count - index) * sizeof *range);
 }
 
-/* A program can have very many threads, most with one range. */
+/* Starts with room for one range, as a program can have very many threads, most with only one. */
 static void add_range(struct open_ranges *ranges, struct open_range range) {
     if (!ranges->all.items)
         ranges->all.items = allocate(ranges->all.capacity = 1, sizeof range);

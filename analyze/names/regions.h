@@ -6,7 +6,7 @@
 
 /* Regions inside one another. */
 struct nesting {
-    uint32_t path;   /* the shortlist's */
+    uint32_t path;   /* a path of the shortlist */
     uint32_t region; /* the profile's, where the output shows regions; else 0 */
 };
 
@@ -40,7 +40,7 @@ struct regions {
     const struct observer *observer;                              /* may be NULL */
     void (*leave)(void *context, const struct left_region *left); /* may be NULL */
     void *context;
-    struct window_reading window; /* which the next range keeps */
+    struct window_reading window; /* copied into each range that opens */
     struct map threads;
     struct map workers; /* OpenMP's threads that have faulted; they work for another thread */
     size_t live_threads;
@@ -57,8 +57,8 @@ void regions_apply(struct regions *regions, const struct um_event *event);
 /* A thread makes a call. */
 void regions_see_caller(struct regions *regions, uint32_t thread);
 
-/* Likewise, and says where it is. One with no regions of its own is in the start/end ranges of the
- * others, which belong to the whole process. */
+/* The same, and returns where the thread is. A thread with no regions of its own is in the
+ * start/end ranges of another, since those belong to the whole process. */
 struct place regions_of_caller(struct regions *regions, uint32_t thread);
 
 /* A sample can show a thread that has made no call. */

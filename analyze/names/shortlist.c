@@ -79,7 +79,8 @@ static uint32_t child_of(const struct shortlist *list, uint32_t parent, uint32_t
     return (uint32_t)map_get(&list->children, (uint64_t)parent << 32 | name).number;
 }
 
-/* Past the limit, all that is new inside a path is one child without a name, which has none. */
+/* Past PATHS_MAX, all new regions inside a path share one nameless child, which has no children
+ * itself. */
 uint32_t shortlist_path(struct shortlist *list, uint32_t parent, struct listed_name name) {
     struct listed_path path = shortlist_path_at(list, parent);
     if (path.passed.bits >> LIMIT_PATHS & 1)

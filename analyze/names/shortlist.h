@@ -1,6 +1,7 @@
-/* The regions and kernels that findings can name. Facts are kept for each, so there is a limit:
- * past it names lose their numbers, and then become one. It holds for each log and whatever the
- * view, so that findings are the same however logs are merged or shown. */
+/* The regions and kernels that findings can name. Figures are kept for each name, so their number
+ * is limited. Past the first limit, numbers are removed from new names; past the second, all new
+ * names become one. The limits hold for each log and in every view, so that findings are the same
+ * however logs are merged or shown. */
 #ifndef UM_NAMES_SHORTLIST_H
 #define UM_NAMES_SHORTLIST_H
 

@@ -176,7 +176,8 @@ static uint32_t add_source_frame(const struct stacks *stacks, const struct sourc
     return frame;
 }
 
-/* A script's line has a record in each call path that goes through it. */
+/* A frame whose names are in the log. These are cached, since a script's line has a record in each
+ * call path that goes through it. */
 static uint32_t given_frame(struct stacks *stacks, const struct um_frame *record,
                             const struct module *module) {
     const uint64_t key[] = {record->pc, (uint64_t)record->function << 32 | record->file,
@@ -213,8 +214,8 @@ static void push_record(struct stacks *stacks, struct partial_stack *partial,
                    record->is_exact);
 }
 
-/* A fault in the user's own code has its place. Callers that only some of its faults have would
- * split that place's figures. */
+/* Drops the inferred callers of a fault in the user's own code. Its line is known anyway, and
+ * callers that only some of its faults have would split that line's figures. */
 static void settle_sampled_callers(struct stacks *stacks, struct partial_stack *partial) {
     const struct stack *const top = profile_key(stacks->profile, TABLE_STACKS, partial->stack);
     if (top && profile_frame_role(stacks->profile, top->frame) == FRAME_USER) {
@@ -248,7 +249,8 @@ uint32_t stacks_resolve(struct stacks *stacks, uint32_t log_stack) {
     return resolve(stacks, frame_of(stacks, log_stack)).stack;
 }
 
-/* NULL where two modules could have held the address then: no name is better than a wrong one. */
+/* NULL where two modules could have held the address at that time, since a wrong name is worse than
+ * none. */
 static struct module *module_at(const struct stacks *stacks, uint64_t pc, uint64_t time,
                                 bool *is_final) {
     struct module *found = NULL;

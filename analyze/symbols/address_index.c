@@ -7,7 +7,7 @@ void address_index_add(struct address_index *index, struct address_range range) 
         VECTOR_PUSH(&index->ranges, range);
 }
 
-/* Of aliases the last is found, so the plainest name sorts last. */
+/* A search finds the last of several aliases, so the plainest name sorts last. */
 static int compare_ranges(const void *left, const void *right, void *context) {
     (void)context;
     const struct address_range *const a = left;

@@ -59,7 +59,7 @@ static bool has_dwarf(Elf *elf) {
     return false;
 }
 
-/* Takes the file at `path`, which it empties, if it adds to what has been found. */
+/* Keeps the file at `path` if it matches and adds to what has been found. Empties `path`. */
 static void consider(struct binary *binary, const struct module_identity *identity,
                      struct buffer *path) {
     struct stat status;

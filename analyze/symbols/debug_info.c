@@ -166,7 +166,8 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address,
     const struct address_range *const function_range = address_index_find(functions, address);
     Dwarf_Die function;
     if (function_range && dwarf_offdie(info->dwarf, function_range->offset, &function)) {
-        /* DWARF has no suffix such as ".part.0", but lacks the scope of static C++ functions. */
+        /* DWARF's name is preferred, as it has no suffix such as ".part.0", unless it lacks the
+         * scope that a mangled symbol has. */
         const char *const name = function_name(&function);
         if (name && (has_prefix(name, "_Z") || !has_prefix(or_empty(frames[0].function), "_Z")))
             frames[0].function = name;

@@ -1,3 +1,5 @@
+/* Each name is first shortened on its own. Different names that then look alike are shortened
+ * again, to show the part in which they differ. Any that still look alike are numbered. */
 #include "analyze/symbols/shorten.h"
 
 #include "analyze/base/clean_text.h"
@@ -28,8 +30,8 @@ static void show(struct fitted_name *name, struct buffer *shown) {
     name->shown = buffer_release(shown);
 }
 
-/* Its short name's start, and then the whole name from the word in which it first differs.
- * Overloads that lost only their parameters get those back. */
+/* Shows the whole name if it fits, which gives overloads their parameters back. Otherwise shows the
+ * start of the short name, and then the name from the word in which it first differs. */
 static void show_difference(struct fitted_name *name, size_t common) {
     struct buffer rest = {0};
     buffer_add_printable(&rest, name->name);
@@ -70,7 +72,8 @@ static void add_number(struct fitted_name *name, size_t number) {
     buffer_finish(&suffix);
 }
 
-/* `run` is shown alike, in the order of its whole names. Equal ones stay equal. */
+/* `run` holds names that look alike when shortened, sorted by their whole names. Equal names stay
+ * equal. */
 static void separate(struct fitted_name **run, size_t count, bool by_number) {
     for (size_t first = 0, end, number = 1; first < count; first = end, number++) {
         for (end = first + 1; end < count && strcmp(run[end]->name, run[first]->name) == 0;)

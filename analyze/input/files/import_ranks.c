@@ -1,3 +1,8 @@
+/* A profiler writes one database for each rank, and often records neither the rank nor the run. The
+ * ranks are taken from a number that differs among otherwise equal file names, if it agrees with
+ * every rank that was recorded. Failing that, unknown ranks are given out in the order of the
+ * names. The databases are then sorted by start time, and a new run begins at a gap or a repeated
+ * rank. */
 #include "analyze/input/files/import_ranks.h"
 
 #include "analyze/base/map.h"
@@ -8,14 +13,16 @@
 
 #define DIGITS "0123456789"
 
-/* Names whose numbers are all this large hold process or job ids. */
+/* If all the names have numbers of FIRST_RANK_LIMIT or more, those are process or job ids, and not
+ * ranks. */
 enum { FIRST_RANK_LIMIT = 1000, RANK_LIMIT = 1 << 24 };
-/* Ranks that do not wait for each other may not overlap. */
+/* Ranks that do not wait for each other may not overlap in time. A gap up to this long is still one
+ * run. */
 #define STAGGER_NS UINT64_C(60000000000)
 
 struct member {
     const char *name; /* as the user knows it */
-    char *path;       /* the same, without the extensions of its form */
+    char *path;       /* the name without its format's extensions */
     struct import_session session;
     struct import_place *place;
 };
@@ -37,7 +44,7 @@ static bool are_alike(const char *a, const char *b) {
     return *a == *b;
 }
 
-/* The path's numbers count from its end. ULONG_MAX where it has too few. */
+/* The number at `position` in the path, counting from its end. ULONG_MAX if there are too few. */
 static unsigned long number_of(const char *path, size_t position) {
     for (const char *at = path + strlen(path); at-- > path;) {
         if (strchr(DIGITS, *at) && (at == path || !strchr(DIGITS, at[-1])) && position-- == 0)
@@ -63,7 +70,7 @@ static bool are_ranks(const struct members *members, size_t position) {
     return is_fine && lowest < FIRST_RANK_LIMIT;
 }
 
-/* As nsys profile -o report.%q{RANK} names them. */
+/* Takes ranks from the file names, as `nsys profile -o report.%q{RANK}` writes them. */
 static bool rank_by_number(const struct members *members) {
     for (size_t position = 0; number_of(members->all.items[0].path, position) != ULONG_MAX;
          position++) {
@@ -106,8 +113,8 @@ static int compare_begins(const void *left, const void *right, void *context) {
                                                 : compare_names(a, b, context);
 }
 
-/* `end` is that of the run which `before` belongs to. Times decide where both have them; two that
- * began in the same nanosecond are one capture. */
+/* `end` is when the run of `before` ends. Where the times are missing, or equal as in two exports
+ * of one capture, recorded ranks or similar names decide instead. */
 static bool is_same_run(const struct member *before, const struct member *member, uint64_t end) {
     const bool are_recorded = before->session.rank >= 0 && member->session.rank >= 0;
     if (before->session.begin == 0 || before->session.begin == member->session.begin)

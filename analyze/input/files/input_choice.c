@@ -20,8 +20,9 @@ static bool is_converted_from(const struct input_file *log, const struct input_f
            recording->start <= trace->session.end;
 }
 
-/* Beside the collector's logs, a trace is another run. Beside converted ones, it may be the rest
- * of their job, or have been recorded again since. */
+/* Accounts for traces that lie beside logs, and so are not read. Beside the collector's logs, a
+ * trace is just another run. Beside converted logs, one that was not converted is missing data: it
+ * may be the rest of their job, or a later recording. */
 static void account_for_traces(struct input_list *list, size_t first,
                                const struct input_options *options) {
     struct input_file *const files = list->files.items;

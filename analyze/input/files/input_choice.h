@@ -4,13 +4,13 @@
 
 #include "analyze/input/files/input_list.h"
 
-/* A folder or archive stands for its logs; without any, for its traces; or else for its summaries.
- * Its files are those from `first` on, and those that it cannot read from `first_unread` on. */
+/* A folder or archive stands for its logs; if it has none, for its traces; and otherwise for its
+ * summaries. Its files start at index `first`, and its unreadable ones at `first_unread`. */
 void choose_kind(struct input_list *list, size_t first, size_t first_unread,
                  const struct input_options *options);
 
-/* Makes each nsys report a database. One that fails is unread, unless it was named or nothing
- * else is left. */
+/* Exports each nsys report to a database. One that fails is listed as unread; it is an error only
+ * if the user named it or no input is left. */
 bool export_reports(struct input_list *list, const struct input_options *options,
                     struct failure *failure);
 

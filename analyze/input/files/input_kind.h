@@ -10,7 +10,7 @@
 
 enum { INPUT_HEAD_SIZE = 512 };
 
-/* Of the kinds in a folder, the first here is read. */
+/* If a folder holds several kinds, the earliest in this list is read. */
 enum input_kind {
     INPUT_LOG,
     INPUT_DATABASE,
@@ -35,7 +35,8 @@ enum input_kind input_kind_of(const struct input_head *head, const char *name, s
 /* A file that cannot be opened is foreign. */
 enum input_kind input_kind_of_file(const char *path, struct failure *why);
 
-/* What the name alone promises, compressed or not, and so whether losing the file matters. */
+/* The kind that the name suggests, ignoring compression. It decides whether an unreadable file
+ * matters. */
 enum input_kind input_kind_by_name(const char *name);
 
 /* Whether it is named as the files that SQLite keeps beside a database. */
@@ -47,7 +48,8 @@ extern const char *const compression_suffixes[];
 /* The length of a name without the extension of its compression. */
 size_t length_when_unpacked(const char *name);
 
-/* Likewise without the extension of an nsys report or export, so that all its forms agree. */
+/* The same, also without the extension of an nsys report or export, so that all forms of a trace
+ * agree. */
 size_t length_of_trace_stem(const char *name);
 
 #endif

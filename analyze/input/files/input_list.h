@@ -28,10 +28,10 @@ struct input_file {
     uint64_t size;
     time_t changed;
     struct file_identity identity;
-    uint32_t group; /* shared by what was found under one path; 0 for a file that was named */
+    uint32_t group; /* equal for files found under one path; 0 if named directly */
     char *doubt;    /* why some of it will not be read, or NULL */
 
-    /* What it says of itself, once input_describe has looked. */
+    /* Set by input_describe. */
     bool is_described, is_stand_in, has_end;
     struct import_session session;       /* of a database */
     VECTOR(struct recording) recordings; /* none where it is damaged */
@@ -40,7 +40,7 @@ struct input_file {
 struct unread_input {
     char *name;
     char *why;
-    enum input_kind kind; /* that it may hold; INPUT_PACKED where nothing suggests any */
+    enum input_kind kind; /* what it may hold; INPUT_PACKED if unknown */
 };
 
 struct input_list {
@@ -55,7 +55,7 @@ struct input_list {
 struct input_options {
     const char *nsys;    /* NULL to look on PATH */
     const char *run;     /* a name, "latest" or "all"; NULL for the latest of each folder */
-    bool takes_only_run; /* whatever its name, where there is just one */
+    bool takes_only_run; /* take the only run even if its name differs */
     /* Adds a summary's processes with input_add_recording. May be NULL. */
     void (*describe_summary)(struct input_list *list, struct input_file *file);
 };
@@ -75,7 +75,7 @@ void input_list_close_gaps(struct input_list *list);
 void input_add_recording(struct input_list *list, struct input_file *file,
                          struct recording recording);
 
-/* Reads which processes a file is of, but none of their events. A log's end is left at 0. */
+/* Reads which processes a file holds, but none of their events. The end time of a log stays 0. */
 void input_describe(struct input_list *list, struct input_file *file,
                     const struct input_options *options);
 

@@ -95,7 +95,8 @@ static void search_archive(struct search *search, struct place place, const stru
     const size_t before = list->files.count, unread_before = list->unread.count;
     for (size_t i = 0; i < members.all.count; i++)
         search_member(search, place, &members.all.items[i]);
-    /* The rest of a damaged archive is probably like what could be seen of it. */
+    /* Assume that the rest of a damaged archive holds the same kind of input as the part that was
+     * read. */
     enum input_kind kind = place.is_found ? input_kind_by_name(place.name) : INPUT_LOG;
     kind = MIN(kind, members.cut_kind);
     for (size_t i = before; i < list->files.count; i++)
@@ -121,7 +122,7 @@ static void add_file(struct search *search, struct place place, const struct sta
                               .identity = identity_of(status)};
     if (kind == INPUT_DATABASE)
         fetch_journals(&file, place.packed ? place.packed : place.path);
-    /* Where a journal was not read, the tables may all be in it. */
+    /* A database that seems foreign may have all its tables in a journal that could not be read. */
     const bool may_hide_trace = file.doubt && input_kind_by_name(place.name) == INPUT_DATABASE;
     if (kind == INPUT_DATABASE && place.is_found && !may_hide_trace &&
         import_is_foreign(file.path)) {
@@ -135,7 +136,7 @@ static void add_file(struct search *search, struct place place, const struct sta
 static void search_file(struct search *search, struct place place, const struct stat *status) {
     struct failure why;
     enum input_kind kind = input_kind_of_file(place.path, &why);
-    /* Reading it as the log that its name promises gives the note for damage. */
+    /* A file with a log's name is read as a log, so that its damage gets a note. */
     if (kind == INPUT_FOREIGN && place.is_found && has_suffix(place.path, UM_LOG_SUFFIX))
         kind = INPUT_LOG;
     if (kind == INPUT_FOREIGN)

@@ -55,7 +55,7 @@ static bool fetch_journal(struct input_file *database, const char *origin, const
     buffer_printf(&path, "%.*s%s", (int)length, origin, suffix);
     const size_t plain_length = path.size;
     const bool is_plain = size_of(path.data) > 0;
-    /* A plain journal may be of a later state of the database than the one that was compressed. */
+    /* An uncompressed journal beside a compressed database may belong to a later state of it. */
     bool is_fine = !is_plain || !origin[length] || FAIL(failure, "only the database is compressed");
     for (const char *const *packing = compression_suffixes; !is_plain && *packing; packing++) {
         buffer_truncate(&path, plain_length);

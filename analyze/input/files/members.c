@@ -47,7 +47,8 @@ static bool is_visible(const struct member *member, size_t top) {
            !strstr(member->name + top, "/.");
 }
 
-/* An absolute target names a member by its end. */
+/* Whether a link leads to a member of the archive. For an absolute target, any tail of its path may
+ * match. */
 static bool leads_to_member(const char *link, const struct interner *files) {
     if (*link != '/')
         return interner_find(files, link);

@@ -7,8 +7,8 @@
 
 struct member {
     char *name; /* inside the archive; NULL for the one file of a plain compressed file */
-    char *path; /* of its copy; NULL where it is no input, and then `why` says so */
-    char *why;  /* NULL too for a folder, and for a hidden file */
+    char *path; /* its unpacked copy; NULL if it is no input */
+    char *why;  /* why it is no input; NULL for a folder or hidden file */
     char *link; /* its target, from the archive's top unless it begins with a slash */
 };
 

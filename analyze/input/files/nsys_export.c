@@ -80,7 +80,8 @@ static bool run_export(const char *nsys, const char *report, const char *databas
                 *complaint ? ": " : "", complaint, nsys);
 }
 
-/* nsys writes a .qdrep again as a .nsys-rep beside it, so it is given a copy. */
+/* nsys converts a .qdrep into a .nsys-rep beside it. So it is given a copy, to leave the user's
+ * folder alone. */
 static char *path_for_nsys(const char *report, struct failure *failure) {
     const bool is_copied = has_suffix(report, ".qdrep");
     const int file = is_copied ? open(report, O_RDONLY | O_CLOEXEC) : -1;

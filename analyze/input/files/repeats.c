@@ -14,7 +14,7 @@ static void add_process_key(struct buffer *key, const struct recording *recordin
                   recording->is_import ? recording->command : "");
 }
 
-/* Each of these says what a file is a form of, or nothing. */
+/* Each describer gives a key that is equal for copies or forms of one input, or no key. */
 typedef void describer(const struct input_file *file, struct buffer *key);
 
 static void describe_file(const struct input_file *file, struct buffer *key) {
@@ -32,7 +32,7 @@ static void describe_trace_name(const struct input_file *file, struct buffer *ke
         buffer_append(key, file->name, length_of_trace_stem(file->name));
 }
 
-/* Only a sign: the bytes must then be compared. */
+/* Equal keys only suggest a copy; the bytes must then be compared. */
 static void describe_trace_content(const struct input_file *file, struct buffer *key) {
     if (is_trace_kind(file->kind))
         buffer_printf(key, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %d", file->size,
@@ -55,7 +55,8 @@ static bool have_same_bytes(const char *a, const char *b) {
     return is_same;
 }
 
-/* An export saves running nsys, unless the report has been recorded again since. */
+/* Orders two forms of one input, the better last. An export is preferred, as it saves running nsys,
+ * unless the report is newer. */
 static int compare_forms(const struct input_file *a, const struct input_file *b) {
     if (a->kind != b->kind)
         return a->changed != b->changed ? COMPARE(a->changed, b->changed)
@@ -69,7 +70,7 @@ static int compare_forms(const struct input_file *a, const struct input_file *b)
     return order ? order : COMPARE(b->is_copy, a->is_copy);
 }
 
-/* The file that stays was also found wherever the other was. */
+/* The file that is kept also counts as found wherever the dropped one was. */
 static void replace(struct input_list *list, struct input_file *dropped, struct input_file *kept) {
     const uint32_t from = dropped->group, to = kept->group;
     for (size_t i = 0; from && to && from != to && i < list->files.count; i++) {
@@ -173,8 +174,8 @@ static int compare_sizes(const void *left, const void *right, void *context) {
     return order ? order : compare_names(a, b, context);
 }
 
-/* Logs and traces tell more than a summary, so it goes if they hold all of it. Otherwise it stays,
- * as it cannot be split, and they go. */
+/* Logs and traces tell more than a summary, so a summary is dropped if they hold all its processes.
+ * Otherwise it stays, as it cannot be split, and the logs and traces that it covers are dropped. */
 bool drop_contained(struct input_list *list, struct failure *failure) {
     struct interner traces = {0}, held = {0}, summarised = {0}, summarised_traces = {0};
     struct input_file *const files = list->files.items;

@@ -4,7 +4,8 @@
 
 #include "analyze/input/files/input_list.h"
 
-/* Keeps the best of a file's copies and forms, and sorts by name. The files are described. */
+/* Keeps the best of each file's copies and forms, and sorts by name. Call input_describe on the
+ * files first. */
 void drop_repeats(struct input_list *list);
 
 /* Drops the files whose processes are all in other kinds of file, or in a larger summary. Fails on

@@ -20,8 +20,8 @@ struct choice {
     bool has_times;              /* every run says when it began */
 };
 
-/* Which run a database is of depends on the others. One that does not say when it began has only
- * the time of its file. */
+/* Databases are grouped into runs by comparing them with each other. One that does not say when it
+ * began gets the time of its file. */
 static void place_databases(struct input_list *list) {
     struct import_place *const places = import_places(list);
     for (size_t i = 0; i < list->files.count; i++) {
@@ -50,7 +50,8 @@ static uint64_t end_of_log(const char *path) {
     return end;
 }
 
-/* Finding the ends of logs takes a read for each block, and they matter only in this case. */
+/* The end times of logs matter only if a rank occurs twice, and finding them takes a read for each
+ * block. */
 static bool has_rank_twice(const recording_list *recordings) {
     struct interner seen = {.key_size = 2 * sizeof(uint64_t)};
     for (size_t i = 0; i < recordings->count; i++)
@@ -85,7 +86,8 @@ static size_t later_of(const struct runs *runs, size_t a, size_t b) {
     return runs->all.items[a].start > runs->all.items[b].start ? a : b;
 }
 
-/* A run goes if any folder holds a later one, so that a job's folders all give the same run. */
+/* A run is dropped if any folder holds a later one beside it, so that a job's folders all give the
+ * same run. */
 static void pass_over_older_runs(const struct choice *choice) {
     struct map latest = {0}; /* by group, plus 1 */
     for (int pass = 0; pass < 2; pass++) {
@@ -103,7 +105,7 @@ static void pass_over_older_runs(const struct choice *choice) {
     map_finish(&latest);
 }
 
-/* A log's head has only the start of a long name. */
+/* Compares only the start of a long name, which is all that a log's head holds. */
 static size_t find_label(const struct runs *runs, const char *wanted) {
     size_t found = NO_RUN;
     struct buffer label = {0};
@@ -159,7 +161,7 @@ static bool find_chosen(const struct choice *choice, const struct input_options 
     return false;
 }
 
-/* A file that does not say which run it is of may be of any, and stays. */
+/* A file that does not say which run it belongs to is kept. */
 static bool drop_unwanted(const struct choice *choice, bool is_by_option, struct failure *failure) {
     for (size_t i = 0; i < choice->list->files.count; i++) {
         struct input_file *const file = &choice->list->files.items[i];
@@ -216,7 +218,7 @@ bool choose_run(struct input_list *list, const struct input_options *options,
     for (size_t run = 0; chosen != NO_RUN && run < count; run++)
         choice.is_unwanted[run] = run != chosen;
     is_fine = is_fine && drop_unwanted(&choice, options->run != NULL, failure);
-    /* Whoever gives a name may not know that it was used before. */
+    /* Mention other runs of the same name, since the user may not know that it was used before. */
     if (is_fine)
         name_other_runs(&choice, options->run);
     free(choice.is_unwanted);

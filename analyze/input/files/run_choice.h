@@ -4,8 +4,9 @@
 
 #include "analyze/input/files/input_list.h"
 
-/* Leaves the files of the run that the options name. Without one, it leaves the files that were
- * named and the latest run of each folder or archive. The files are described. */
+/* Keeps the files of the run that the options name. If they name none, keeps the files that were
+ * named directly, and the latest run of each folder or archive. Call input_describe on the files
+ * first. */
 bool choose_run(struct input_list *list, const struct input_options *options,
                 struct failure *failure);
 

@@ -20,7 +20,8 @@ static int compare_recordings(const void *left, const void *right, void *context
     return order ? order : COMPARE(a->pid, b->pid);
 }
 
-/* um-record makes these from the time, or from Slurm's step. */
+/* Whether um-record made the name from the time or from Slurm's step, so that no other run has
+ * it. */
 static bool is_unique(const char *name) {
     int length = 0;
     sscanf(name, "%*8[0-9]-%*6[0-9]-%*6[0-9a-f]%n", &length);
@@ -31,7 +32,7 @@ static bool is_unique(const char *name) {
 /* The processes of one name, in the order in which they began. */
 struct namesakes {
     struct recording *const *items;
-    int64_t *idle; /* how long nothing had run when each began; negative where something ran */
+    int64_t *idle; /* the idle time before each began; negative if others still ran */
     size_t first;  /* of the run that is being gathered */
     struct interner programs;
     struct map last_of_rank, last_of_program; /* positions, plus 1 */
@@ -49,10 +50,10 @@ static uint64_t program_on_rank(struct namesakes *group, const struct recording 
 /* Returns the position at which a new run begins, if this process shows that one does; else 0.
  *
  * A rank may have many processes, but they share one launch. So a rank that is launched again
- * begins a new run, provided that the job had ended in between: processes that were started side
- * by side under one name are one job. Older logs record no launch. There, the sign is that the
- * rank runs the same program again. Other ranks of the new run may have begun first, so it begins
- * at the longest pause. */
+ * begins a new run, provided that the job had ended in between: processes that were started side by
+ * side under one name are one job. Older logs record no launch, so there the sign is that the rank
+ * runs the same program again. Other ranks of the new run may have begun earlier, so the boundary
+ * is put at the longest pause. */
 static size_t find_new_run(struct namesakes *group, size_t at) {
     const struct recording *const recording = group->items[at];
     const size_t after_rank = map_exchange(&group->last_of_rank, recording->rank, at + 1);
@@ -67,7 +68,7 @@ static size_t find_new_run(struct namesakes *group, size_t at) {
     size_t pause = at;
     for (size_t i = is_relaunched ? after_rank : after_program; i < at; i++)
         pause = group->idle[i] > group->idle[pause] ? i : pause;
-    /* A parallel job has no rank twice, even if another job of its name still runs. */
+    /* A parallel job has no rank twice, so this is another job even if the first still runs. */
     const bool is_other_job = is_relaunched && is_repeated && recording->ranks > 1 &&
                               group->items[after_program - 1]->launch != recording->launch;
     return group->idle[pause] > 0 || is_other_job ? pause : 0;

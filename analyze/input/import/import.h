@@ -17,7 +17,7 @@ struct imported_logs {
     VECTOR(struct imported_log) logs;
 };
 
-/* A file that cannot be read says nothing. */
+/* The session is empty if the file cannot be read. */
 struct import_session import_session_of(const char *path);
 
 /* The failure does not name the file. */

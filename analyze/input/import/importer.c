@@ -230,7 +230,8 @@ static void add_identity(const struct importer *importer, struct import_process 
     const char *const file_name = file_name_of(importer->database.path);
     const struct import_place *const place = importer->options->place;
     const int32_t rank = place ? place->rank : importer->rank;
-    /* Equal pids in two databases are not one process. */
+    /* Without a host name, the path stands in, so that equal pids in two databases are not one
+     * process. */
     const char *const host =
         importer->host.size > 0 || !place ? importer->host.data : importer->database.path;
     append(process,

@@ -16,7 +16,8 @@ struct import_clock {
     uint64_t offset;
 };
 
-/* An event can be stamped just before the capture began. */
+/* Converts a database's time to the log's. Events stamped just before the capture began are moved
+ * to its start. */
 static inline uint64_t import_time(struct import_clock clock, int64_t time) {
     return (uint64_t)MAX(time, clock.begin) + clock.offset;
 }
@@ -66,7 +67,7 @@ struct importer {
 
 struct import_process *importer_process(struct importer *importer, uint64_t key, uint32_t pid);
 
-/* Loads the (id, text) rows that the next two look in. */
+/* Loads the table of (id, text) rows that the next two functions use. */
 void importer_load_strings(struct importer *importer, const char *table, const char *columns);
 const char *importer_text(const struct importer *importer, uint64_t database_id);
 uint32_t import_database_string(const struct importer *importer, struct import_process *process,
@@ -83,11 +84,12 @@ void import_device(struct import_process *process, const struct um_device *devic
 enum { CALL_OTHER = UINT8_MAX, CALL_LAUNCH = CALL_OTHER - 1 };
 uint8_t call_kind_of(const char *name); /* as "cudaMallocManaged_v6000" */
 
-/* A call that succeeded, after all operations have been handed over. */
+/* Logs a call that succeeded. Hand over all GPU operations before this. */
 void import_call(struct import_process *process, uint8_t kind, uint64_t time, uint32_t thread,
                  uint32_t correlation, uint32_t stack);
 
-/* Ends a table's batch, so that blocks of different tables need no sorting together. */
+/* Ends the log's blocks after a table, so that the events of different tables need not be sorted
+ * together. */
 void importer_end_table(struct importer *importer);
 
 static inline uint64_t duration_between(uint64_t start, uint64_t end) {
@@ -97,7 +99,7 @@ static inline uint64_t duration_between(uint64_t start, uint64_t end) {
 /* Completes a process's log, which stays open as its `file`. */
 void importer_end_log(const struct importer *importer, struct import_process *process);
 
-/* Closes no log. */
+/* The logs stay open. */
 void importer_finish(struct importer *importer);
 
 #endif

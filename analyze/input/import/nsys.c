@@ -14,7 +14,8 @@
 
 enum { COPY_UM_HTOD = 11, COPY_UM_DTOH, COPY_UM_DTOD };
 
-/* --tables can leave out any table. nvprof has some of these names, but no global ids. */
+/* Tries several tables, since --tables can leave out any. nvprof has some of these table names, but
+ * not the columns with global ids. */
 bool nsys_recognise(struct database *database) {
     static const char *const signs[][2] = {
         {NSYS_STRINGS, "value"},         {"META_DATA_EXPORT", "value"},
@@ -77,7 +78,7 @@ static void import_copies(struct importer *importer) {
         &importer->database, NSYS_COPIES,
         OPERATION_COLUMNS ", copyKind, bytes, migrationCause?, virtualAddress?, srcDeviceId?, "
                           "dstDeviceId?");
-    /* Here and below, clearing a whole event for each row would be slow. */
+    /* Here and below, one event is reused, as clearing it for each row would be slow. */
     struct um_event event = {.type = UM_EVENT_MIGRATION};
     for (const struct scanned_row *row; (row = table_scan_next(scan));) {
         struct import_process *const process = nsys_process(importer, row->value[2]);

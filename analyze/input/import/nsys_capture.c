@@ -48,8 +48,8 @@ static bool is_true(const char *value) {
     return strcmp(value, "true") == 0 || strcmp(value, "1") == 0;
 }
 
-/* By version, nsys states an option for the session or as "PROCESS_0:...", and then has "false"
- * in the other place. */
+/* Depending on its version, nsys states an option either for the session or as "PROCESS_0:...", and
+ * says "false" in the other place. */
 static void read_options(struct nsys_capture *capture, struct database *database,
                          struct buffer *environment) {
     static const char *const names[OPTIONS] = {[OPTION_ALLOCATIONS] = "COLLECT_GPU_MEMORY_USAGE",
@@ -127,7 +127,8 @@ static void read_export(struct nsys_capture *capture, struct database *database,
 }
 
 void nsys_capture_init(struct nsys_capture *capture, struct database *database) {
-    /* Exports with this table are older than both the record of their options and --tables. */
+    /* An export with this table is too old to have been made with --tables, so no table was left
+     * out. */
     *capture = (struct nsys_capture){
         .rank = -1, .states_export = database_has(database, "TARGET_INFO_CUDA_GPU", NULL)};
     struct buffer environment = {0};
@@ -149,7 +150,7 @@ void nsys_capture_finish(struct nsys_capture *capture) {
     buffer_finish(&capture->tables);
 }
 
-/* nsys matches whole names. What follows a backslash can take regcomp for ever, so such a pattern
+/* nsys matches whole table names. A backslash can make regcomp run for ever, so a pattern with one
  * is taken to match nothing. */
 static bool matches(const char *pattern, const char *table) {
     regex_t compiled;

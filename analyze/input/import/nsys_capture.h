@@ -6,21 +6,21 @@
 
 enum nsys_option { OPTION_ALLOCATIONS, OPTION_CPU_FAULTS, OPTION_GPU_FAULTS, OPTION_NVTX, OPTIONS };
 
-/* In this order, the highest of several statements holds. */
+/* Where an option is stated several times, the highest of these values counts. */
 enum nsys_switch { SWITCH_UNKNOWN, SWITCH_OFF, SWITCH_ON };
 
 struct nsys_capture {
     enum nsys_switch switches[OPTIONS];
-    const char *blind_platform; /* its name, where it may make no Unified Memory records */
+    const char *blind_platform; /* the platform's name, if it may make no Unified Memory records */
     bool lacks_fault_support;
     unsigned long driver_cuda; /* as 12020, or 0 */
     struct buffer host;
-    struct buffer command; /* with its arguments, to keep those out of notes */
+    struct buffer command; /* used to keep its arguments out of notes */
     size_t program_bytes;
     int32_t rank; /* from the launcher's variables, or -1 */
     uint32_t ranks;
 
-    bool states_export;   /* otherwise any table may have been left out */
+    bool states_export;   /* if false, any table may have been left out */
     struct buffer tables; /* the patterns of --tables */
     bool is_cut_in_time;  /* by --times */
     bool is_normalized;

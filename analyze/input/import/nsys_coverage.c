@@ -20,7 +20,8 @@ static const char *phrase_in(const char *message, const char *const *phrases) {
     return *phrases;
 }
 
-/* CPU samples and the kernel's trace have buffers of their own, and no figure comes from them. */
+/* The phrase by which a message reports lost records, or NULL. Losses of CPU samples or of the
+ * kernel's trace are ignored, as no figure comes from them. */
 static const char *loss_in(const char *message) {
     static const char *const losses[] = {
         "fetch failed", "not all cuda",  "not all nvtx", "cupti events dropped",
@@ -79,8 +80,8 @@ static enum nsys_table state_of(const struct survey *survey, const char *table) 
     return nsys_table_state(survey->capture, &survey->importer->database, table);
 }
 
-/* Whether the export lacks a table that the recording may have had rows for. Where the export does
- * not say, that takes a sign of such rows. */
+/* Whether the export lacks a table that the recording may have had rows for. If the export does not
+ * say which tables were left out, there must be some sign of such rows. */
 static bool lacks(const struct survey *survey, const char *table, enum nsys_switch option,
                   bool is_expected) {
     const enum nsys_table state = state_of(survey, table);
@@ -129,7 +130,7 @@ static void note_export(const struct survey *survey, struct import_process *proc
                     "missing too. Record again, with an nsys as new as the driver.");
 }
 
-/* Any record shows that the platform makes them. */
+/* Whether Unified Memory could not be traced on this platform. Any record proves that it could. */
 static bool is_blind(const struct survey *survey, struct import_process *process) {
     const struct nsys_capture *const capture = survey->capture;
     if (process->is_refused)
@@ -150,7 +151,8 @@ static bool is_blind(const struct survey *survey, struct import_process *process
     return true;
 }
 
-/* An empty table shows nothing, since nsys export --lazy=false makes them all. */
+/* Decides whether faults were measured. An empty table is no evidence, since nsys export
+ * --lazy=false makes every table. */
 static void settle_faults(const struct survey *survey, struct import_process *process,
                           enum um_counter kind) {
     const bool is_cpu = kind == UM_COUNTER_CPU_FAULT;

@@ -14,7 +14,7 @@ uint32_t nsys_frame_id(struct importer *importer, struct import_process *process
 
     const uint32_t id = ++process->frame_count;
     VECTOR_PUSH(&frames->ids, id);
-    /* Each frame has a module record of its own, under its own id, that only gives the name. */
+    /* Each frame gets a module record under its own id, just to carry the module's name. */
     const char *const module = frame.module ? importer_text(importer, frame.module - 1) : "";
     if (*module)
         import_event(process, &(struct um_event){.type = UM_EVENT_MODULE,

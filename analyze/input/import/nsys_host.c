@@ -46,7 +46,8 @@ static struct chain chain_from(const struct chains *chains, uint64_t start) {
     return chain;
 }
 
-/* A chain has no lines, so the function that holds an OpenACC construct gets that one's. */
+/* Call chains have no line numbers, so the frame of the function that holds an OpenACC construct
+ * gets the construct's line. */
 static uint32_t stack_of_call(struct importer *importer, struct import_process *process,
                               struct nsys_frames *frames, struct chain chain,
                               const struct construct *construct) {
@@ -64,7 +65,7 @@ static uint32_t stack_of_call(struct importer *importer, struct import_process *
         frame.module = chain.links[i].module;
         stack = nsys_frame_id(importer, process, frames, frame, chain.links[i].pc);
     }
-    /* A recorded chain says more than a data region somewhere around it. */
+    /* A recorded call chain locates the call better than a data region somewhere around it. */
     if (!construct || holder > 0 || (construct->is_data_region && stack != 0))
         return stack;
     struct nsys_frame frame = nsys_construct_frame(construct);

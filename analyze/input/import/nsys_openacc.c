@@ -41,8 +41,8 @@ static int compare_constructs(const void *left, const void *right, void *context
                             : COMPARE(b->is_data_region, a->is_data_region);
 }
 
-/* A data construct enters and exits under one line. The directives `enter data` and `exit data`
- * have a line each, and enclose nothing. */
+/* A structured data construct enters and exits under the same line, which gives a region. The
+ * directives `enter data` and `exit data` have different lines, and give none. */
 static void add_data_regions(struct nsys_constructs *constructs) {
     struct directive {
         uint64_t thread, file, function, line;
@@ -76,7 +76,8 @@ static void add_data_regions(struct nsys_constructs *constructs) {
     map_finish(&entries);
 }
 
-/* From the construct with this index + 1 outwards, the first that is open at that time. */
+/* Goes outwards from the construct at `position` (its index + 1) to the first that is open at
+ * `time`. */
 static uint32_t open_from(const struct nsys_constructs *constructs, uint32_t position,
                           uint64_t thread, int64_t time) {
     const struct construct *const all = constructs->all.items;
@@ -122,7 +123,8 @@ const struct construct *nsys_construct_at(const struct nsys_constructs *construc
     return position ? &constructs->all.items[position - 1] : NULL;
 }
 
-/* It is exact, since a function of the user's must not be taken for CUDA's by its name. */
+/* The frame is marked exact, so that a user's function is not taken for CUDA's because of its
+ * name. */
 struct nsys_frame nsys_construct_frame(const struct construct *construct) {
     return (struct nsys_frame){.function = construct->function,
                                .file = construct->file,

@@ -1,3 +1,6 @@
+/* nsys records only the routine that faulted, such as memcpy, but it also samples call chains
+ * periodically. So we take the samples in the same routine within NEARBY_NS of a fault, and give
+ * the fault the callers that all of them agree on. */
 #include "analyze/input/import/nsys_samples.h"
 
 #include "analyze/base/strings.h"
@@ -28,7 +31,7 @@ struct sample {
     int64_t time;
     uint32_t routine;
     uint32_t chain;    /* its outermost link */
-    uint32_t agreed;   /* how many callers it shares with the sample before it */
+    uint32_t agreed;   /* how many callers it shares with the sample before */
     uint32_t last_dip; /* the nearest earlier sample with a lower `agreed`, or 0 */
 };
 
@@ -103,7 +106,8 @@ static void read_link(struct nsys_samples *samples, struct reading *reading, sql
     const uint64_t module = column_is_null(row, 2) ? 0 : column_u64(row, 2) + 1;
     const char *const name = text_of(samples, function);
     if (sample->routine == 0) {
-        /* A thread that waits for its page is in the kernel, above the routine that faulted. */
+        /* Skip kernel frames: a thread that waits for its page is in the kernel, called from the
+         * routine that faulted. */
         if (column_u64(row, 3) != 0 || has_prefix(text_of(samples, module), "[kernel"))
             return;
         const struct routine routine = routine_of(samples, reading->process, function, module);
@@ -119,7 +123,7 @@ static void read_link(struct nsys_samples *samples, struct reading *reading, sql
     }
 }
 
-/* A sample whose chain broke at once says nothing for or against any caller. */
+/* A sample without callers is no evidence for or against any caller. */
 static void keep(struct nsys_samples *samples, const struct reading *reading) {
     if (reading->sample.chain != 0 && samples->taken.count < UINT32_MAX)
         VECTOR_PUSH(&samples->taken, reading->sample);
@@ -173,7 +177,8 @@ static uint32_t shared_depth(const struct nsys_samples *samples, uint32_t a, uin
     return depth_of(samples, a);
 }
 
-/* With these, a fault costs at most CALLERS_MAX steps, however many threads were sampled. */
+/* Sets `agreed` and `last_dip`. Following last_dip finds the lowest agreement in a range of samples
+ * in at most CALLERS_MAX steps, however many samples there are. */
 static void compare_neighbours(struct nsys_samples *samples) {
     struct sample *const taken = samples->taken.items;
     for (uint32_t i = 1; i < samples->taken.count; i++) {
@@ -264,8 +269,8 @@ static uint32_t stack_of(struct nsys_samples *samples, struct import_process *pr
                          uint32_t chain) {
     uint32_t stack = 0;
     for (const struct link *link; (link = link_at(samples, chain)); chain = link->callee) {
-        /* nsys names an unresolved frame by its address, which matters only on the way to a name.
-         */
+        /* nsys names an unresolved frame by its address. Such a frame is kept only if a named one
+         * lies further out. */
         const char *const name = text_of(samples, link->function);
         const bool is_unresolved = has_prefix(name, "0x");
         if (stack != 0 || !is_unresolved)

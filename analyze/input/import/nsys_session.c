@@ -2,7 +2,7 @@
 
 #define YEAR_NS (UINT64_C(365) * 24 * 3600 * 1000000000)
 
-/* NVTX is not among them, since a range can be open long before the capture begins. */
+/* NVTX's table is left out, since a range can be open long before the capture begins. */
 static const char *const timed_tables[] = {NSYS_CALLS,       NSYS_KERNELS,    NSYS_COPIES,
                                            NSYS_MEMSETS,     NSYS_CPU_FAULTS, NSYS_GPU_FAULTS,
                                            NSYS_ALLOCATIONS, NSYS_GRAPHS};

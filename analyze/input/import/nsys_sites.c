@@ -76,8 +76,8 @@ static void find_constructs(struct database *database, const struct nsys_constru
     }
 }
 
-/* A report joins allocations that follow one another at a line. They may be different variables
- * here, so such a line names none of them, and each keeps its own row. */
+/* A report joins allocations that follow one another at one line. Under one directive they may be
+ * different variables, so a line that is reused names none of them, and each keeps its own row. */
 static struct map sites_of(struct importer *importer, struct nsys_frames *frames,
                            struct search *search) {
     struct interner directives = {.key_size = sizeof(struct directive)};

@@ -55,8 +55,8 @@ static bool is_view(const struct database *database, const char *name) {
     return is_found;
 }
 
-/* A view has no row ids, so a temporary table of its name takes its place. A view can also run
- * for ever, so its time and room are bounded by the size of the file. */
+/* A view has no row ids, so it is copied into a temporary table of the same name. A view can also
+ * run for ever, so the copy's time and size are bounded by the size of the file. */
 static void copy_view(struct database *database, const char *name) {
     sqlite3 *const handle = database->snapshot.handle;
     const uint64_t rows = database->rows_expected + VIEW_ROWS_MIN;

@@ -57,7 +57,8 @@ static bool read_beside(const char *path, const char *suffix, off_t offset, uint
     return is_read;
 }
 
-/* Empty files do not count, since any other reader makes one. */
+/* A hash of the sizes and times of the database's files. Empty files do not count, since any other
+ * reader makes one. */
 static uint64_t stamp_of(const char *path) {
     uint64_t stamp = 0;
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
@@ -102,7 +103,8 @@ static bool copy_beside(const char *path, const char *copy, const char *suffix,
     return is_written && size == 0;
 }
 
-/* SQLite would delete whatever file the end of a journal names. */
+/* Whether the journal ends with the name of a super-journal. SQLite would delete that file during
+ * recovery. */
 static bool names_another_file(const char *copy) {
     uint8_t end[JOURNAL_MAGIC_SIZE];
     return read_beside(copy, JOURNAL, status_beside(copy, JOURNAL).st_size - JOURNAL_MAGIC_SIZE,
@@ -110,8 +112,9 @@ static bool names_another_file(const char *copy) {
            memcmp(end, JOURNAL_MAGIC, sizeof end) == 0;
 }
 
-/* SQLite silently stops at the last commit before any damage. Frames with another salt are left
- * over from before a checkpoint. */
+/* Whether the -wal file goes on past the frames that SQLite applied; it silently stops at the last
+ * commit before any damage. Frames with another salt are only left over from before a
+ * checkpoint. */
 static bool has_frames_after(const char *copy, int frames) {
     uint8_t header[WAL_HEADER_SIZE];
     uint8_t frame[FRAME_HEADER_SIZE];
@@ -171,7 +174,7 @@ static bool open_alone(struct snapshot *snapshot, const char *path, struct failu
     return false;
 }
 
-/* Recovery writes, so it is done on a copy, which has no name once it is open. */
+/* Recovery writes to the database, so it is done on a copy, which is unlinked once it is open. */
 static bool open_recovered(struct snapshot *snapshot, const char *suffix, struct failure *failure) {
     char *const folder = scratch_folder(failure);
     if (!folder)

@@ -1,3 +1,7 @@
+/* A table is a B-tree of pages with the rows in its leaves. We walk it depth first, and keep the
+ * path of pages from the root. Each row starts with a header that gives the size of each value.
+ * Rows with equal headers have their values at the same offsets, so those are worked out once and
+ * cached. */
 #include "analyze/input/sqlite/table_pages.h"
 
 #include "analyze/base/memory.h"
@@ -15,12 +19,13 @@ enum { INTERIOR_HEADER_SIZE = 12, LEAF_HEADER_SIZE = 8 };
 enum { OVERFLOW_MARGIN = 35 };
 /* Serial types say how a value is stored. Those from TYPE_BLOB on are text or bytes. */
 enum { TYPE_NULL = 0, TYPE_ONE = 9, TYPE_BLOB = 12, INTEGER_TYPES = 0x37f };
-/* After each page, so that a number which starts in it can be read before it is checked. */
+/* Spare bytes after each page, so that a number can be read before its end is checked against the
+ * page's. */
 enum { PADDING = 32 };
 enum { SHAPES = 32 };
 
-/* Where the values are in records with one header. A table has few headers, so each is read once.
- * A value is its 8 bytes, shifted, masked and ORed with a constant. */
+/* Where the values lie in records that have one header. To read a value without a branch, 8 bytes
+ * are loaded, shifted, masked and ORed with a constant. */
 struct shape {
     uint8_t header[STORED_COLUMNS_MAX + 1];
     uint32_t size; /* of the record; 0 while there is none */
@@ -130,7 +135,7 @@ static bool learn_shape(struct shape *shape, const struct table_layout *layout,
     return shape->size == size;
 }
 
-/* Row ids must rise, so no damage can lead to a page twice. */
+/* Row ids must rise, so that a damaged tree cannot make us read a page twice. */
 static bool read_row(struct table_pages *pages, struct level *leaf, struct scanned_row *row) {
     const uint8_t *const cell = next_cell(pages, leaf, LEAF_HEADER_SIZE);
     if (!cell)

@@ -15,8 +15,8 @@ struct batch {
     struct scanned_row rows[BATCH_ROWS];
 };
 
-/* Rows come from the pages for as long as those can be read, and then from SQLite. Reading pages
- * takes as long as what the caller does with the rows, so a thread does it ahead. */
+/* Rows come from the table's pages for as long as those can be read, and then from SQLite. Reading
+ * pages takes about as long as the caller's work on the rows, so a thread reads ahead. */
 struct table_scan {
     struct database *database;
     struct table_pages *pages;
@@ -46,7 +46,8 @@ static int64_t ask(const struct database *database, const char *sql, const char 
     return answer;
 }
 
-/* NULL where some column is not stored in its place, as a key or a generated one is not. */
+/* NULL if some column is not stored in its place in the rows, as with a primary key or a generated
+ * column. */
 static struct table_pages *open_pages(struct database *database, const char *table,
                                       const char *columns) {
     const int64_t root =
