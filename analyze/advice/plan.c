@@ -1,17 +1,18 @@
 /* The table of remedies. A situation is a trouble and some traits, and its plan is the rules that
  * apply to it, in the table's order.
  *
- * Where the log cannot tell two situations apart, the first remedy is harmless in both. One that is
- * not comes later, with its condition. */
+ * Where the log cannot tell two situations apart, the first remedy is one that is harmless in both.
+ * A remedy that could do harm in one of them comes later, with the condition under which it is
+ * safe. */
 #include "analyze/advice/plan.h"
 
-/* Traits are the bits of a pattern, and these. */
+/* A set of traits holds the bits of a pattern, and the further bits defined here. */
 typedef unsigned __int128 traits;
 #define TRAIT(number) ((traits)1 << (64 + (number)))
 #define NOTHING_YET TRAIT(0) /* no earlier rule has applied */
 #define HOST_MAPS_GPU TRAIT(1)
 #define HOST_MAY_MAP_GPU TRAIT(2)
-#define MALLOC_WOULD_DO TRAIT(3) /* the GPU can use ordinary memory, and this is not that yet */
+#define MALLOC_WOULD_DO TRAIT(3) /* the GPU can use malloc memory, and the array is not in it */
 #define GPU_FOR_EACH_RANK TRAIT(4)
 #define BOTH_MAY_WRITE TRAIT(5)
 #define ONLY_READ TRAIT(6) /* as far as faults show */
@@ -87,12 +88,12 @@ static traits traits_of(const struct situation *situation) {
            trait_if(bits & NEEDS_POOL && !situation->is_view, WANTS_POOL);
 }
 
-/* The bytes that a remedy applies to. */
+/* Which of the array's bytes a remedy applies to. */
 enum scope { ALL, PART, HOST_PART, KEPT_SHARE, EXCESS };
 
 struct rule {
     uint32_t troubles;
-    traits needs, unless; /* all of the first, and none of the second */
+    traits needs, unless; /* the rule applies with all of `needs` and none of `unless` */
     enum remedy remedy;
     enum scope scope;
     enum condition condition;
@@ -112,10 +113,10 @@ struct rule {
 #define MOVABLE_MALLOC (IS_SYSTEM_MEMORY | HAS_GPU_NODE | REPEATS)
 #define CANNOT_MOVE (IS_SPARSE | FIT_TOO_LARGE | BY_EVICTION | ON_SEVERAL_GPUS)
 #define BELONGS_ON_HOST (CANNOT_MOVE | HOST_TAKES_TURNS | GPU_IS_FULL)
-#define PREFETCHES REMEDY_COUNT /* those of the next table */
+#define PREFETCHES REMEDY_COUNT /* stands for the remedies of prefetch_rules */
 
 /* clang-format off */
-/* A prefetch of what does not fit evicts its own start, and then the faults come anyway. */
+/* A prefetch of more than fits the GPU evicts its own first pages, and the faults come anyway. */
 static const struct rule prefetch_rules[] = {
     {ANY, FAULTS_TO_HOST | HOST_GAINS_MORE, IS_SCATTERED_ON_HOST, R(PREFETCH_TO_HOST), HOST_PART, ALWAYS},
     {ANY, FAULTS_TO_GPU | NEEDS_TILES, NO_PREFETCH, R(PREFETCH_IN_TILES), ALL, ALWAYS},
@@ -134,7 +135,8 @@ static const struct rule rules[] = {
     {T(HOST_ONLY), MIXED_ROW, 0, R(USE_HOST), ALL, IF_ALLOCATED_APART},
     {T(HARMFUL_ADVICE), 0, 0, R(REMOVE_ADVICE), ALL, ALWAYS},
 
-    /* MPI's buffers. After an atomic fault pinned memory is in doubt, so something else comes first. */
+    /* MPI's buffers. Pinned memory may be unsafe where atomics were seen, so other remedies come
+     * first there. */
     {BOUNCING, MPI | ATOMICS, 0, PREFETCHES, ALL, ALWAYS},
     {BOUNCING, MPI | ATOMICS | NOTHING_YET, 0, R(MOVE_STEP), ALL, ALWAYS},
     {BOUNCING, MPI, 0, R(USE_PINNED), PART, ALWAYS},
@@ -150,19 +152,21 @@ static const struct rule rules[] = {
     {BOUNCING, 0, NOT_AN_ARRAY, R(MOVE_STEP), ALL, IF_THERE_IS_ROOM},
     {BOUNCING, HOST_MAY_MAP_GPU, CANNOT_KEEP_ON_GPU, R(KEEP_ON_GPU), PART, IF_GPU_IS_NUMA_NODE},
     {T(THRASHING), 0, NOT_AN_ARRAY, R(USE_PINNED), PART, IF_USED_AT_ONCE},
-    /* Flags, which both sides use at once. */
+    /* Flags, which host and GPU use at the same time. */
     {T(THRASHING), IS_SCALAR | IS_PART, MPI | KEPT_ON_HOST, R(KEEP_ON_HOST), PART, ALWAYS},
     {T(THRASHING), IS_SCALAR | MALLOC_WOULD_DO, MPI, R(USE_HOST), PART, ALWAYS},
     {T(THRASHING), IS_SCALAR | ATOMICS | NOTHING_YET, MPI, R(MOVE_STEP), ALL, ALWAYS},
     {T(THRASHING), IS_SCALAR, MPI | MALLOC_WOULD_DO, R(USE_PINNED), PART, ALWAYS},
     {T(THRASHING), IS_SCALAR, MPI | IS_PART | KEPT_ON_HOST, R(KEEP_ON_HOST), ALL, ALWAYS},
-    /* Scalars, which they use in turn. A copy in each direction is not atomic either. */
+    /* Scalars, which host and GPU use in turn. Copying them back and forth is not atomic, so with
+     * atomics it gets a condition. */
     {T(PING_PONG), IS_SCALAR | ATOMICS | BOTH_MAY_WRITE, MPI, R(COPY_EXPLICITLY), PART, IF_NOT_UPDATED_IN_KERNELS},
     {T(PING_PONG), IS_SCALAR | NOTHING_YET, MPI, R(COPY_EXPLICITLY), PART, ALWAYS},
     {BOUNCING, ONLY_READ, CANNOT_DUPLICATE, R(READ_MOSTLY), PART, IF_NEVER_WRITTEN},
     {T(PING_PONG), IS_SCALAR, MPI, R(USE_PINNED), PART, IF_TOUCHED_RARELY},
 
-    /* A read fault lets a GPU write too, so reads alone do not tell a sum from a table. */
+    /* A read fault lets a GPU write too, so pages with only read faults may be a lookup table or a
+     * sum that all GPUs add to. */
     {T(GPU_BOUNCE), IS_COMMON | SEVERAL_GPUS_WRITE, FIT_TOO_LARGE, R(ACCUMULATE_PER_GPU), ALL, ALWAYS},
     {T(GPU_BOUNCE), IS_COMMON | ONLY_READ, FIT_TOO_LARGE, R(ACCUMULATE_PER_GPU), ALL, IF_GPUS_ADD_TO_IT},
     {T(GPU_BOUNCE), 0, IS_COMMON, R(SPLIT_BY_GPU), PART, ALWAYS},
@@ -176,7 +180,7 @@ static const struct rule rules[] = {
     {T(IDLE_PREFETCH), 0, 0, R(MOVE_PREFETCH), ALL, ALWAYS},
     {T(PAGEABLE_COPY), 0, 0, R(USE_PINNED), ALL, ALWAYS},
 
-    /* On a full GPU, these causes are cured whatever else is there. */
+    /* On a full GPU, these causes are dealt with first, whatever else is wrong. */
     {T(WASTED_PREFETCH) | T(EVICTION), OVERRIDES_ADVICE, 0, R(TRIM_PREFETCH), ALL, ALWAYS},
     {COLD | T(EVICTION), IS_FLOODED | IS_COHERENT, CANNOT_KEEP_ON_HOST, R(KEEP_ON_HOST), ALL, ALWAYS},
     {COLD | T(EVICTION), IS_FLOODED, 0, R(SKIP_INITIALIZATION), ALL, ALWAYS},
@@ -213,11 +217,11 @@ static const struct rule rules[] = {
     {T(REMOTE), MOVABLE_MALLOC, CANNOT_MOVE | GPU_IS_FULL, R(BIND_TO_GPU), ALL, ALWAYS},
     {T(REMOTE), MOVABLE_MALLOC, CANNOT_MOVE | GPU_IS_FULL | PREFETCH_PAYS, R(PREFETCH_TO_GPU), ALL, IF_USED_FOR_LONG},
     {T(REMOTE), MOVABLE_MALLOC | GPU_IS_FULL, CANNOT_MOVE, R(BIND_TO_GPU), ALL, IF_THERE_IS_ROOM},
-    /* The rest was put there on purpose, or has no way to the GPU. */
+    /* Other memory on the host was put there on purpose, or cannot move to the GPU. */
     {T(REMOTE), REPEATS | KEPT_BY_ADVICE | NOTHING_YET, BELONGS_ON_HOST, R(REMOVE_ADVICE), ALL, IF_KERNELS_USE_IT_MOST},
     {T(REMOTE), REPEATS | IS_PINNED_MEMORY, BELONGS_ON_HOST, R(USE_DEVICE), ALL, IF_KERNELS_USE_IT_MOST},
     {T(REMOTE), REPEATS | IS_SYSTEM_MEMORY | NOTHING_YET, BELONGS_ON_HOST, R(USE_DEVICE), ALL, IF_KERNELS_USE_IT_MOST},
-    /* Only samples show these. */
+    /* Arrays that only residency samples show to be on the host. */
     {T(REMOTE), FAULTS_TO_GPU, 0, PREFETCHES, ALL, IF_USED_AGAIN},
 
     {COLD | BOUNCING | T(EVICTION), REFUSES_HINTS, NOT_AN_ARRAY, R(USE_DEVICE), ALL, ALWAYS},
@@ -239,7 +243,8 @@ static bool is_planned(const struct plan *plan, enum remedy remedy, enum conditi
     return false;
 }
 
-/* A remedy stands only where it first applies. */
+/* A remedy enters the plan only once, except that a prefetch may come again under another
+ * condition. */
 static bool applies(const struct planner *planner, const struct rule *rule) {
     const struct plan *const plan = &planner->plan;
     const traits now =
@@ -262,7 +267,7 @@ static bool may_lose_updates(const struct planner *planner, const struct rule *r
            !(planner->traits & IS_COHERENT) && planner->traits & (BOTH_MAY_WRITE | ATOMICS);
 }
 
-/* Moving or pinning a whole array can do harm where only a part of it is concerned. */
+/* These remedies can do harm if applied to a whole array when only a part of it has the trouble. */
 static bool depends_on_extent(enum remedy remedy) {
     return is_prefetch(remedy) || remedy == REMEDY_USE_PINNED || remedy == REMEDY_KEEP_ON_HOST ||
            remedy == REMEDY_KEEP_ON_GPU;
@@ -277,7 +282,7 @@ static struct step *add_step(struct planner *planner, const struct rule *rule,
                               [EXCESS] = situation->platform->room.device_bytes_to_free};
     if (condition == ALWAYS && situation->is_extent_unknown && depends_on_extent(rule->remedy))
         condition = IF_ALL_OF_IT_MOVES;
-    /* Memory that is never freed competes with the rest. */
+    /* Memory that is kept instead of freed takes room from other arrays on a full GPU. */
     if (condition == ALWAYS && situation->trouble == TROUBLE_CHURN &&
         rule->remedy != REMEDY_USE_HOST && situation->platform->room.peaks.excess_bytes > 0)
         condition = IF_THERE_IS_ROOM;
@@ -291,7 +296,7 @@ static struct step *add_step(struct planner *planner, const struct rule *rule,
     return step;
 }
 
-/* The two directions are done together. */
+/* Prefetches to the GPU and to the host are marked as steps to be done together. */
 static void add_prefetches(struct planner *planner, enum condition condition) {
     const size_t first = planner->plan.count;
     for (const struct rule *rule = prefetch_rules; rule < prefetch_rules + COUNT_OF(prefetch_rules);
@@ -340,7 +345,7 @@ enum cure plan_cure(const struct plan *plan, const struct situation *situation) 
         return CURE_PREFETCHES;
     if (situation->trouble == TROUBLE_PAGEABLE_COPY)
         return CURE_REMOVES;
-    /* That traffic is already in bulk, and tiles stop it. */
+    /* A wasted prefetch already moves in bulk, so prefetching in tiles removes that traffic. */
     return situation->trouble == TROUBLE_WASTED_PREFETCH ? CURE_REMOVES
                                                          : remedies[plan->steps[0].remedy].cure;
 }

@@ -7,10 +7,9 @@
 /* What a remedy does to the traffic that its finding is about. */
 enum cure {
     CURE_UNKNOWN,
-    CURE_PREFETCHES, /* it still moves, but in bulk */
+    CURE_PREFETCHES, /* the data still moves, but in bulk */
     CURE_REMOVES,
-    CURE_AT_BEST_REMOVES, /* it has a cost of its own that the log cannot tell, so it may gain
-                             nothing */
+    CURE_AT_BEST_REMOVES, /* the remedy's own cost is unknown, so it may gain nothing */
 };
 
 /* R(NAME, id, cure). The ids are public. */
@@ -56,7 +55,7 @@ static inline bool is_advice_call(enum remedy remedy) {
            remedy == REMEDY_READ_MOSTLY;
 }
 
-/* What the log cannot show, and a remedy needs in order to be safe or to help. */
+/* A condition that a remedy needs in order to be safe or to help, and that the log cannot show. */
 enum condition {
     ALWAYS,
     IF_IT_FITS,
@@ -88,9 +87,9 @@ enum condition {
 struct step {
     enum remedy remedy;
     enum condition condition;
-    bool needs_no_atomics; /* a second condition: host and GPU do not both update it with those */
+    bool needs_no_atomics; /* it is safe only if host and GPU do not both use atomics on it */
     bool joins_last;       /* it is done together with the step before it */
-    uint64_t bytes;        /* to apply it to; 0 for all */
+    uint64_t bytes;        /* how many bytes to apply it to; 0 for all */
 };
 
 static inline bool has_condition(const struct step *step) {
@@ -110,7 +109,7 @@ struct plan plan_for(const struct situation *situation);
 /* Whether they have the same steps, whatever their bytes. */
 bool are_plans_alike(const struct plan *a, const struct plan *b);
 
-/* That of the first remedy. */
+/* The cure of the plan's first remedy. */
 enum cure plan_cure(const struct plan *plan, const struct situation *situation);
 
 const char *remedy_id(enum remedy remedy);

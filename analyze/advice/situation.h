@@ -1,4 +1,4 @@
-/* All that the choice of remedies rests on. */
+/* Everything that the choice of remedies depends on. */
 #ifndef UM_ADVICE_SITUATION_H
 #define UM_ADVICE_SITUATION_H
 
@@ -41,12 +41,12 @@ enum answer { ANSWER_NO, ANSWER_MAYBE, ANSWER_YES };
 
 /* What the situations of one run have in common. */
 struct platform {
-    uint32_t cuda_major; /* 0 where it could be either side of 13 */
+    uint32_t cuda_major; /* 0 if it is not known whether CUDA is older than 13 */
     bool is_coherent;
     bool has_gpu_node; /* so malloc memory can live on the GPU */
     enum answer host_maps_gpu;
     bool hides_advice;        /* the input does not show which advice is given */
-    bool hides_first_touches; /* it has no GPU faults */
+    bool hides_first_touches; /* the input has no GPU faults */
     bool has_gpu_for_each_rank;
     bool refuses_hints;          /* concurrentManagedAccess is 0 */
     bool has_managed_cuda_space; /* Kokkos is built for unified memory */
@@ -57,13 +57,14 @@ struct situation {
     enum trouble trouble;
     pattern pattern;
     const struct platform *platform;
-    /* The sizes of the pages that it is about, and of those that the host reads back; 0 for all. */
+    /* The bytes of the pages with the trouble, and of those that the host reads back. 0 means
+     * all. */
     uint64_t part_bytes, host_part_bytes;
     uint64_t kept_bytes; /* its share of room.kept_bytes */
     bool host_gains_more;
-    bool does_prefetch_pay; /* against the loss to use in place */
+    bool does_prefetch_pay; /* a prefetch costs less than using the array in place */
     bool is_mixed_row;      /* a GPU uses some instance of the row */
-    bool is_view;           /* of Kokkos */
+    bool is_view;           /* it is a Kokkos View */
     bool is_extent_unknown; /* records were lost, and those that are left show only a part */
 };
 

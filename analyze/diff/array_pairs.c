@@ -7,8 +7,9 @@
 
 #include <stdlib.h>
 
-/* An unnamed allocation is known by the file and function of a line, since lines move. That line is
- * its caller, if it has one and that is asked for, and else its site. */
+/* Appends the file and function of an unnamed allocation, which identify it even when line numbers
+ * change. They are those of its caller if `uses_caller` is set and it has one, and else of its
+ * site. */
 static void add_scope(struct buffer *out, const struct fact_index *facts, uint32_t allocation,
                       bool uses_caller) {
     const struct profile *const profile = facts->profile;
@@ -66,9 +67,9 @@ static int compare_seniority(const void *left, const void *right, void *profile)
     return order ? order : profile_compare(profile, TABLE_ALLOCATIONS, a, b);
 }
 
-/* Gives each allocation without a match a key: its scope, perhaps its size, and its place among
- * those that have both in common. That place follows line numbers, which ids sort by. Offsets have
- * no such order, so without a scope it follows the order in which the program allocated. */
+/* Gives each unpaired allocation a key: its scope, perhaps its size, and its position among the
+ * allocations that share both. Positions follow line numbers. Offsets in a binary have no useful
+ * order, so with SCOPE_NONE they follow the order in which the program allocated. */
 static struct map keys_of_unmatched(struct interner *keys, const struct fact_index *facts,
                                     const struct map *matches, struct clues clues) {
     const struct profile *const profile = facts->profile;
@@ -120,8 +121,9 @@ static void match_by(struct interner *keys, const struct fact_index *const facts
     map_finish(&found[SIDE_NEW]);
 }
 
-/* Sizes pair them first, which survives a new allocation among them, and a helper that has
- * gained or lost its other callers; order pairs the rest. */
+/* Unnamed allocations are paired in rounds, each among those that are still unpaired. Rounds that
+ * compare sizes come first, since they still work when an allocation was added in between, or a
+ * helper has gained or lost its other callers. The rest are paired by their order. */
 void array_pairs_init(struct array_pairs *pairs, const struct fact_index *const facts[SIDE_COUNT]) {
     *pairs =
         (struct array_pairs){.profiles = {facts[SIDE_BASE]->profile, facts[SIDE_NEW]->profile}};

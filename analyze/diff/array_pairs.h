@@ -17,7 +17,8 @@ struct array_pairs {
 void array_pairs_init(struct array_pairs *pairs, const struct fact_index *const facts[SIDE_COUNT]);
 void array_pairs_finish(struct array_pairs *pairs);
 
-/* Bytes that are the same for the two of a pair; none for allocation 0. They are not UTF-8. */
+/* Appends bytes that are equal for two paired arrays, or nothing for allocation 0. They are not
+ * UTF-8. */
 void buffer_add_array_identity(struct buffer *out, const struct array_pairs *pairs,
                                enum run_side side, uint32_t id);
 

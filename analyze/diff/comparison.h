@@ -9,9 +9,9 @@ enum change { CHANGE_NONE, CHANGE_CHANGED, CHANGE_NEW, CHANGE_VANISHED };
 
 struct compared_row {
     bool is_in[SIDE_COUNT];
-    size_t row[SIDE_COUNT]; /* in each view; one of them where several have one identity */
+    size_t row[SIDE_COUNT]; /* its row in each view; any one, if several share an identity */
     struct metrics metrics[SIDE_COUNT];
-    uint64_t weight; /* the larger of the views', where they are not ordered by a metric */
+    uint64_t weight; /* the larger of its two weights, unless the views are sorted by a metric */
     const char *identity;
 };
 
@@ -28,7 +28,7 @@ void comparison_finish(struct comparison *comparison);
 /* Times differ in every run, so a small difference is no change. */
 bool has_changed(enum metric metric, uint64_t before, uint64_t after);
 
-/* Judged by a set of metrics. */
+/* Judges a row by the set of metrics in `shown`. */
 enum change change_of(const struct compared_row *row, uint32_t shown);
 
 #endif

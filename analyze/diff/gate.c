@@ -8,7 +8,7 @@
 
 enum { STATUS_COUNT = 256 };
 
-/* What ran, as far as the selected ranks go. */
+/* Which processes ran, among the selected ranks. */
 struct lineup {
     VECTOR(uint32_t) ranks; /* ascending */
     uint64_t job_size;      /* 0 where unknown */
@@ -43,7 +43,8 @@ static void compare_lineups(const struct lineup *base, const struct lineup *chan
         base->ranks.count == changed->ranks.count &&
         (base->ranks.count == 0 || memcmp(base->ranks.items, changed->ranks.items,
                                           base->ranks.count * sizeof(uint32_t)) == 0);
-    /* Outside a job of ranks, chance may decide how many of a pool's workers get work. */
+    /* Without ranks, the number of processes can vary by chance, as when only some of a pool's
+     * workers get work. */
     const bool is_ranked = base->job_size > 1 || base->ranks.count > 1;
     uint32_t status = 1;
     while (status < STATUS_COUNT &&
@@ -102,7 +103,7 @@ static void compare_windows(const struct run_window *base, const struct run_wind
     buffer_add_window_choice(why, changed);
 }
 
-/* Whether something moved or ran that the filters select, whatever its allocation. */
+/* Whether the filters select any traffic or any code that ran, in whichever allocation. */
 static bool has_selected_code(const struct view *view) {
     bool has_any = view->has_selected_code;
     for (size_t i = 0; !has_any && i < view->cells.count; i++) {
@@ -167,7 +168,8 @@ static bool is_measured_throughout(const struct view *view, enum metric metric) 
     return is_measured(&view->totals, metric);
 }
 
-/* With only its own rows selected, system memory may have a figure that was never measured. */
+/* A filter that selects only system memory can leave a metric unmeasured, although the run measured
+ * it elsewhere. */
 static bool is_measured_in_selection(const struct view *view, enum metric metric) {
     bool is_any = view->cells.count == 0 || !view->options.filters.allocation;
     for (size_t i = 0; !is_any && i < view->cells.count; i++) {
@@ -226,7 +228,7 @@ const char *gate_unselectable(const struct gate *gate, enum metric metric) {
         return "CPU faults belong to no kernel, so --kernel cannot select them";
     if (filters->kernel && metric == METRIC_USER_PREFETCH_BYTES)
         return "prefetches belong to no kernel, so --kernel cannot select them";
-    /* A kernel does own what it evicts. */
+    /* Only the evictions among moves to the host belong to a kernel. */
     if (filters->kernel && (metric == METRIC_DTOH_BYTES || metric == METRIC_DTOH_COUNT) &&
         base->totals.value[metric] == 0 && changed->totals.value[metric] == 0)
         return "what the host takes back belongs to no kernel, so --kernel cannot select it; for "

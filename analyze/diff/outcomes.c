@@ -1,5 +1,7 @@
-/* A finding of the new run belongs to a problem of the base if it is the same trouble in one of the
- * same arrays, or else in the same function. A new problem is one that mostly belongs to none. */
+/* Matches the new run's findings to the base run's problems. A finding belongs to a problem if it
+ * is the same trouble in one of the same arrays, or else in the same function. Each such pair of
+ * trouble and array or function is looked up as a text, called a mark. A problem of the new run
+ * counts as new if most of it belongs to no problem of the base. */
 #include "analyze/diff/outcomes.h"
 
 #include "analyze/model/site.h"
@@ -7,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Bytes are exact, so losing one part in this many makes a problem smaller. Its saving must halve.
- */
+/* A problem counts as smaller if its bytes, which are exact, fall by 1/SMALLER_SHARE. Its saving is
+ * an estimate, and must halve. */
 enum { SMALLER_SHARE = 10 };
 
 struct pairing {
@@ -80,7 +82,8 @@ static bool has_array_of(const struct pairing *pairing, const struct findings *b
     return has;
 }
 
-/* One array can be in two problems of one kind. Then the function decides. */
+/* Assigns the findings of a new problem to the base's problems. Where an array is in two problems
+ * of one kind, the function decides. */
 static void hand_out(struct outcomes *outcomes, const struct pairing *pairing,
                      const struct findings findings[SIDE_COUNT], const struct problem *problem,
                      const struct run *run) {

@@ -10,7 +10,7 @@ enum fate { FATE_GONE, FATE_SMALLER, FATE_STILL_THERE, FATE_UNKNOWN };
 struct outcome {
     const struct problem *problem;
     enum fate fate;
-    struct claim left; /* the figures of what the new run still has of it */
+    struct claim left; /* the figures of what remains of it in the new run */
     /* The code behind its traffic, the heaviest first, as rows of the comparisons below. */
     VECTOR(const struct compared_row *) kernels, regions;
 };

@@ -1,5 +1,6 @@
-/* A row's instances, on all ranks, can have had one class in several ways. Those that call for the
- * same remedies are one finding. */
+/* Makes an array's findings from its classified traffic. Its instances, over all ranks, can have
+ * had one class of traffic in several patterns. Patterns that call for the same remedies are one
+ * finding. */
 #include "analyze/findings/arrays.h"
 
 #include "analyze/base/strings.h"
@@ -8,7 +9,7 @@
 
 enum { REMOTE_BYTES_MIN = 16 << 20, REMOTE_PERCENT_MIN = 90 };
 
-/* Pageable copies are told of once they take one part in this many of the run. */
+/* Pageable copies are reported once they take 1/NOTABLE_COPY_SHARE of the run. */
 enum { NOTABLE_COPY_SHARE = 20 };
 
 /* Linux moves malloc memory page by page, which may be this many times slower than a prefetch of
@@ -33,7 +34,8 @@ static const enum trouble troubles[CLASS_COUNT] = {
     [CLASS_PAGEABLE_COPY] = TROUBLE_PAGEABLE_COPY,
 };
 
-/* Each of these says that something did not happen, which lost records leave open. */
+/* Each of these bits says that something did not happen, which cannot be known if records were
+ * lost. */
 #define ABSENCES                                                                        \
     (IS_PART | IS_PART_ON_HOST | IS_SCATTERED | IS_SCATTERED_ON_HOST | VARIES_BY_STEP | \
      MAY_BE_UNUSED | IS_MISPLACED | NO_GPU_USE | IN_SLICES | IN_SLICES_ON_HOST)
@@ -45,7 +47,8 @@ struct array {
     struct allocation_values values;
 };
 
-/* Instances that each use another part add up to ranges that none of them needs. */
+/* The part of the array that a finding is about. If the instances each use a different part, the
+ * union of those is more than any one needs, so only the largest one's size is given. */
 static struct portion part_of(const struct array *array, const struct finding *finding,
                               enum page_set set, bool is_part, uint32_t extent_leg) {
     const struct fact_index *const index = array->setting->index;
@@ -69,8 +72,8 @@ static bool is_view(const struct array *array, const struct finding *finding) {
     return strstr(or_empty(profile_string(profile, kernel)), "Kokkos::Impl::") != NULL;
 }
 
-/* An import does not show what each launch is passed, so there slices show only in a loop's steps.
- */
+/* An import does not show what each launch is passed. There, an array counts as used in slices if
+ * its first uses recur in many steps of a loop. */
 static bool shows_slices(const struct array *array, const struct finding *finding) {
     const struct profile *const profile = array->setting->index->profile;
     const struct run *const run = array->setting->run;
@@ -83,7 +86,7 @@ static bool shows_slices(const struct array *array, const struct finding *findin
                DRIVER_BLOCK_SIZE;
 }
 
-/* Sets all that follows from its rows and its pattern. */
+/* Fills in everything that follows from the finding's rows and pattern. */
 static void assess(const struct array *array, enum traffic_class class, struct finding *finding) {
     const struct profile *const profile = array->setting->index->profile;
     struct claim *const claim = &finding->claim;
@@ -148,17 +151,18 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
         return setting->pageable_copy_ns >= setting->run->active_ns / NOTABLE_COPY_SHARE;
     case TROUBLE_IDLE_PREFETCH:
     case TROUBLE_OVERWRITTEN_FILL:
-    case TROUBLE_FIRST_TOUCH: /* A fault or call whose migrations were lost looks just the same. */
+    case TROUBLE_FIRST_TOUCH: /* A fault or call whose migrations were lost would look the same. */
         return !setting->index->has_holes;
-    case TROUBLE_CHURN: /* Without allocation records, all that shows it is that nothing came back.
-                         */
+    /* Without allocation records, the only sign of churn is that no page came back, and lost
+     * records could hide that. */
+    case TROUBLE_CHURN:
         return !setting->index->has_holes || array->key->kind != KIND_INFERRED;
     case TROUBLE_HOST_ONLY: /* Another rank may hand the very same array to its GPU. */
         return situation->pattern & HAS_SIBLINGS_ON_GPU ||
                !(array->values.traits & ALLOCATION_MEETS_GPU ||
                  map_get(&setting->gpu_stacks, array->key->stack).number);
-    case TROUBLE_EVICTION: /* Prefetching before each use is the cure where the excess is known to
-                              be large. */
+    /* If the program prefetches before each use, it already has the cure for a large excess. */
+    case TROUBLE_EVICTION:
         if (sum.count == 0)
             return room->is_cheap_to_keep;
         return situation->pattern & (FAULTS_TO_GPU | OVERRIDES_ADVICE) ||
@@ -202,8 +206,8 @@ static void add_finding(struct finding_list *list, size_t first, const struct ar
     finding_finish(finding);
 }
 
-/* Classes come from the whole run, since a region often sees only one half of a round trip. Returns
- * whether any of the traffic is inside the scope. */
+/* Keeps only the rows inside --region, and returns whether there are any. The classes still come
+ * from the whole run, since a region often sees only one half of a round trip. */
 static bool narrow_to_scope(const struct run_setting *setting, struct finding *finding) {
     if (!setting->scope->filters.region)
         return true;
@@ -252,8 +256,9 @@ static void find_in_traffic(struct finding_list *list, const struct array *array
     }
 }
 
-/* For logs that do not show what kernels were passed. Without a NUMA node of its own, a GPU cannot
- * hold system memory where samples would see it. */
+/* Finds arrays that stay on the host from residency samples, for logs that do not show what kernels
+ * were passed. This needs a GPU that is a NUMA node, or the samples could never show memory on
+ * it. */
 static void find_in_samples(struct finding_list *list, const struct array *array) {
     const struct fact_index *const index = array->setting->index;
     if (array->key->kind != KIND_SYSTEM || array->values.size_bytes < REMOTE_BYTES_MIN ||

@@ -5,7 +5,7 @@
 #include "analyze/findings/finding.h"
 #include "analyze/findings/setting.h"
 
-/* They have no savings yet. */
+/* The findings have no savings yet. */
 struct finding_list find_in_arrays(const struct run_setting *setting);
 
 #endif

@@ -1,6 +1,7 @@
-/* What stays on the host crosses the link at each use. So the excess is left there by the arrays
- * that kernels are passed least. Where the log does not show that, it goes to those that came back
- * most, as they at least are part of the trouble. */
+/* Chooses which arrays to leave on the host, until the rest fits the GPU. What stays on the host
+ * crosses the link at each use, so the arrays that kernels are passed least often are taken first.
+ * Where the log does not show that, the arrays that were fetched again most are taken, as they are
+ * at least part of the trouble. */
 #include "analyze/findings/excess.h"
 
 #include "analyze/model/fact_index.h"
@@ -10,10 +11,10 @@
 struct competitor {
     uint32_t allocation;
     uint64_t refetched_bytes;
-    uint64_t passes;     /* of all its instances; 0 where unknown */
-    uint64_t used_bytes; /* by those */
+    uint64_t passes;     /* launches that were passed any instance; 0 where unknown */
+    uint64_t used_bytes; /* by those launches */
     uint64_t kernel_ns;
-    uint64_t kept_bytes;   /* already */
+    uint64_t kept_bytes;   /* bytes that prefer the host already */
     bool is_used_in_parts; /* each launch fetches only some of it */
     struct allocation_values values;
 };
@@ -39,7 +40,7 @@ static int compare_competitors(const void *left, const void *right, void *profil
     const struct competitor *const a = left;
     const struct competitor *const b = right;
     if (a->passes != b->passes)
-        return COMPARE(a->passes - 1, b->passes - 1); /* the unknown come last */
+        return COMPARE(a->passes - 1, b->passes - 1); /* 0, for unknown, wraps and comes last */
     if (a->refetched_bytes != b->refetched_bytes)
         return COMPARE(b->refetched_bytes, a->refetched_bytes);
     return a->values.seniority != b->values.seniority
@@ -107,7 +108,8 @@ struct map weigh_evictions(struct room *room, const struct profile *profile,
         left -= share;
     }
     refetching.kept_crossing_bytes *= are_passes_known;
-    /* Without scans, only the whole run's time bounds that of those kernels. */
+    /* Without scans we do not know which kernels use the kept arrays, so the whole run's time is
+     * the bound. */
     if (!are_passes_known)
         refetching.kernel_ns = run->active_ns;
     room_weigh(room, &refetching);

@@ -5,8 +5,8 @@
 #include "analyze/model/run.h"
 #include "analyze/pages/room.h"
 
-/* Completes the room. Returns each allocation's share of its kept_bytes; the caller finishes that.
- */
+/* Completes `room`, and returns a map from each allocation to its share of room->kept_bytes. The
+ * caller finishes the map. */
 struct map weigh_evictions(struct room *room, const struct profile *profile, const struct run *run);
 
 #endif

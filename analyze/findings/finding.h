@@ -23,10 +23,11 @@ struct finding {
     struct claim claim;
     uint32_t allocation; /* 0 for one about the run */
     struct traffic_rows rows;
-    struct traffic_rows context; /* outside --region; they only name the code on the other side */
+    /* Rows outside --region, used only to name the other half of a trip. */
+    struct traffic_rows context;
     struct portion part, host_part; /* as in struct situation */
-    uint32_t pool;                  /* its name, where the array is a piece of one */
-    uint32_t problem;               /* an index, while they are being grouped */
+    uint32_t pool;                  /* the name of the pool that the array is a piece of */
+    uint32_t problem;               /* its problem's index, during grouping */
 };
 
 struct finding_list {
@@ -35,7 +36,7 @@ struct finding_list {
 
 struct problem {
     struct claim claim;
-    VECTOR(uint32_t) findings; /* indexes; those that the edit is about come before the dragged */
+    VECTOR(uint32_t) findings; /* indexes; dragged findings come last */
     uint32_t place;            /* a stack from the user's code to change; 0 where unknown */
 };
 

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A problem is minor under one part in this many. */
+/* A problem is minor below a share of 1/MINOR_SHARE. */
 enum { MINOR_SHARE = 20 };
 
-/* With a GPU for each rank, what they evict from one another would fit. */
+/* Blames evictions on the sharing of a GPU if the node has a GPU for each rank, where the ranks
+ * would not evict one another. */
 static void blame_sharing(struct finding_list *list, const struct profile *profile,
                           const struct findings *findings) {
     bool has_evictions = false;
@@ -33,14 +34,15 @@ static void blame_sharing(struct finding_list *list, const struct profile *profi
     VECTOR_PUSH(&list->all, (struct finding){.claim = claim});
 }
 
-/* Whether a plan spares the pages even their first way to the GPU. */
+/* Whether the plan also removes the cost of the pages' first move to the GPU. */
 static bool covers_first_use(const struct plan *plan) {
     const enum remedy first = plan->count ? plan->steps[0].remedy : REMEDY_COUNT;
     return is_prefetch(first) || first == REMEDY_USE_PINNED || first == REMEDY_USE_HOST ||
            first == REMEDY_HOIST || first == REMEDY_POOL || first == REMEDY_KEEP_ON_HOST;
 }
 
-/* A finding without remedies of its own is cured with its problem. */
+/* Sets a finding's saving and recurrence. A finding without remedies of its own uses its
+ * problem's. */
 static void price(struct finding *finding, const struct claim *problem, const struct view *view,
                   bool has_holes) {
     struct claim *const claim = &finding->claim;
@@ -59,7 +61,7 @@ static void price(struct finding *finding, const struct claim *problem, const st
     claim->saving.is_known &= finding->allocation != 0;
     claim->recurrence =
         recurrence_of(view->profile, &finding->rows, claim->situation.pattern & REPEATS);
-    /* The records that were lost had their waits too, so they may not have been hidden. */
+    /* Lost records had waits too, so we cannot say that all waits were hidden. */
     if (has_holes && saving_is_hidden(&claim->saving))
         claim->saving = (struct saving){0};
     /* The time in the allocating calls themselves is not recorded. */
@@ -115,7 +117,7 @@ static void join_problem(struct problem *problem, const struct finding *finding,
     VECTOR_PUSH(&problem->findings, index);
 }
 
-/* A remedy that needs room comes after the one that makes some. */
+/* Moves the eviction problem ahead of the first problem whose remedy needs room on the GPU. */
 static void put_room_first(struct findings *findings) {
     struct problem *const all = findings->problems.items;
     size_t needy = findings->problems.count;

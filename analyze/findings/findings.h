@@ -20,7 +20,8 @@ void findings_init(struct findings *findings, const struct view *view,
                    const struct fact_index *facts);
 void findings_finish(struct findings *findings);
 
-/* Whether it has little both of the time lost to Unified Memory and of all the savings. */
+/* Whether its saving is a small share of all savings or, without a saving, its cost a small share
+ * of the time lost to Unified Memory. */
 bool problem_is_minor(const struct findings *findings, const struct problem *problem,
                       const struct view *view);
 

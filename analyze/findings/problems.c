@@ -1,16 +1,17 @@
 /* Each finding is tied to the things in the code that its remedy would change: the host functions
- * that touch it, the line that allocates or prefetches it, or the full GPU. Findings with the same
- * first remedy that are tied to one thing are one problem, and so are those that such ties chain
- * together.
+ * that touch its array, the line that allocates or prefetches it, or the full GPU. Findings with
+ * the same first remedy that are tied to one thing are one problem. Ties chain together, so the
+ * problems are the sets of a union-find.
  *
- * A dragged finding has no remedy, and goes to the largest problem of the code that drags it. */
+ * A dragged finding is an array that moves only along with a neighbour. It has no remedy of its
+ * own, and joins the largest problem of the code that drags it. */
 #include "analyze/findings/problems.h"
 
 #include "analyze/model/site.h"
 
 #include <stdlib.h>
 
-/* A function counts for a finding from one part in this many of its bytes. */
+/* A finding is tied to each function that causes at least 1/TYING_SHARE of its bytes. */
 enum { TYING_SHARE = 8 };
 
 enum thing { THE_RUN, FUNCTION, LINE, KERNEL, REGION, ARRAY };
@@ -18,9 +19,9 @@ enum thing { THE_RUN, FUNCTION, LINE, KERNEL, REGION, ARRAY };
 struct grouping {
     const struct profile *profile;
     struct finding *findings;
-    uint32_t *parents;   /* of each finding; a problem is a tree */
-    struct map holders;  /* by tie: a finding that has it, plus 1 */
-    struct map draggers; /* by thing: the largest finding that it drags others with, plus 1 */
+    uint32_t *parents;   /* the union-find's parent of each finding */
+    struct map holders;  /* edit and thing -> a finding tied to them, plus 1 */
+    struct map draggers; /* thing -> its largest finding that can drag others, plus 1 */
 };
 
 static uint32_t root_of_tree(uint32_t *parents, uint32_t index) {
@@ -33,7 +34,7 @@ static uint64_t thing_of(enum thing thing, uint32_t id) {
     return (uint64_t)thing << 32 | id;
 }
 
-/* As near as a row comes to naming a function of the user's. */
+/* The user's function behind some code, or failing that its binary or line, kernel or region. */
 static uint64_t function_of(const struct profile *profile, const struct code *code) {
     const uint32_t own = users_stack(profile, code);
     const struct frame *const frame = stack_frame(profile, own || code->kernel ? own : code->stack);
@@ -48,8 +49,8 @@ static uint64_t line_of(const struct profile *profile, const struct code *code) 
     return frame ? thing_of(LINE, frame->location) : function_of(profile, code);
 }
 
-/* Findings can be one problem only if this is the same. All evictions have one cause, the full GPU,
- * and so have the first uses that do not fit it. */
+/* Findings can be one problem only if this number is equal. All evictions share one, since the full
+ * GPU causes them all; add_ties gives it to first uses that do not fit, too. */
 static uint64_t edit_of(const struct claim *claim) {
     enum trouble trouble = claim->situation.trouble;
     enum remedy remedy = claim->plan.count ? claim->plan.steps[0].remedy : REMEDY_COUNT;
@@ -85,7 +86,7 @@ static void offer_as_dragger(struct grouping *grouping, uint32_t index, uint64_t
         map_put_number(&grouping->draggers, thing, index + 1);
 }
 
-/* Returns whether any code is known. */
+/* Returns false if none of the rows' code is known. */
 static bool tie_to_functions(struct grouping *grouping, uint32_t index, uint32_t legs) {
     const struct profile *const profile = grouping->profile;
     const struct finding *const finding = &grouping->findings[index];
@@ -200,7 +201,8 @@ static void add_ties(struct grouping *grouping, uint32_t index) {
     }
 }
 
-/* One whose dragger has no finding is left with the usual remedies for a shared page. */
+/* Joins a dragged finding to the finding that drags it. If there is none, it gets the usual
+ * remedies for a shared page. */
 static void follow_dragger(struct grouping *grouping, uint32_t index) {
     struct finding *const finding = &grouping->findings[index];
     struct situation *const situation = &finding->claim.situation;
@@ -221,7 +223,8 @@ static void follow_dragger(struct grouping *grouping, uint32_t index) {
     add_ties(grouping, index);
 }
 
-/* Of arrays that evict one another, one carries the remedy for all. */
+/* Whether `a` should lead a problem rather than `b`. The lead's remedy stands for all members,
+ * which matters most among arrays that evict one another. */
 static bool leads_better(const struct profile *profile, const struct finding *a,
                          const struct finding *b) {
     const bool a_is_evicted = a->claim.situation.trouble == TROUBLE_EVICTION;
@@ -239,7 +242,7 @@ static bool leads_better(const struct profile *profile, const struct finding *a,
     return compare_sizes(profile, a, b) > 0;
 }
 
-/* A problem while its members come in. */
+/* A problem while its findings are being collected. */
 struct gathering {
     const struct finding *lead;
     struct traffic_rows rows; /* of those that are not dragged */
@@ -277,7 +280,7 @@ static uint32_t place_of(const struct profile *profile, const struct gathering *
     return place;
 }
 
-/* What makes a remedy unsafe for one member takes it from the whole problem. */
+/* A remedy that is unsafe for any member is dropped from the whole problem. */
 static struct problem problem_from(const struct profile *profile,
                                    const struct gathering *gathering) {
     const pattern of_any =

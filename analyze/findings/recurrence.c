@@ -1,20 +1,21 @@
 /* Each row knows in how many steps it happened, and the first and last of them. Traffic recurs if a
- * good part of its bytes is in rows of several steps. It does not if nearly all of them are at the
- * loop's ends. Anything else, such as a checkpoint in the middle, may come again in a longer run.
- */
+ * good part of its bytes is in rows that happened in several steps. It does not recur if nearly all
+ * its bytes are at the start or end of the loop. Anything else, such as a checkpoint in the middle,
+ * may come again in a longer run. */
 #include "analyze/findings/recurrence.h"
 
 #include "analyze/pages/flows.h"
 
-/* One part in this many: of the bytes, that make traffic recur or that may be ignored; and of the
- * steps, that count as a loop's end. */
+/* Traffic recurs if over 1/RECURRING_SHARE of its bytes do. A moment with under 1/STRAY_SHARE of
+ * the bytes is ignored. The first and last 1/END_SHARE of the steps are the loop's start and
+ * end. */
 enum { RECURRING_SHARE = 4, STRAY_SHARE = 10, END_SHARE = 10 };
 
 enum { MOMENTS = 3 };
 
 struct survey {
     uint64_t all, recurring, at[MOMENTS];
-    struct tally of_recurring, of_others; /* the rows that speak for each kind */
+    struct tally of_recurring, of_others; /* the row that best represents each kind */
 };
 
 static uint32_t moment_of(uint64_t step, uint64_t steps) {
@@ -23,7 +24,8 @@ static uint32_t moment_of(uint64_t step, uint64_t steps) {
                                                : IN_BETWEEN;
 }
 
-/* The order must not depend on that of the rows. */
+/* Whether `a` represents the traffic better than `b`. Ties are broken by further fields, so that
+ * the order of the rows cannot decide. */
 static bool speaks_better(const struct tally *a, const struct tally *b) {
     const uint64_t of_a[] = {a->occasions < STEPS_MIN && a->are_steps_launches,
                              a->bytes,
@@ -57,7 +59,8 @@ static void add_row(struct survey *survey, const struct tally *tally) {
         survey->at[i] += moments >> i & 1 ? weight : 0;
 }
 
-/* A page's first trips are rows of their own, so no one row has all the steps. */
+/* The most steps that any row has. The representative row may lack some, since a page's first trips
+ * are rows of their own. */
 static uint64_t steps_affected(const struct profile *profile, const struct traffic_rows *rows,
                                const struct tally *speaker) {
     uint64_t most = 0;
@@ -81,7 +84,8 @@ struct recurrence recurrence_of(const struct profile *profile, const struct traf
     }
     if (survey.all == 0)
         return (struct recurrence){.recurs = ANSWER_MAYBE};
-    /* Without a loop, a first use can still last while other GPUs begin several kernels. */
+    /* Without a loop, one first use can span several launches on other GPUs, which is not
+     * recurring. */
     const bool recurs = survey.recurring > (survey.all - 1) / RECURRING_SHARE &&
                         (repeats || survey.of_recurring.steps > 0);
     const struct tally *const speaker = recurs ? &survey.of_recurring : &survey.of_others;

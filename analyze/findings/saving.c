@@ -1,12 +1,13 @@
-/* A range starts from how far the waits themselves may be off. No saving is known better than a
- * measured one, and a prefetch's own time is uncertain too. */
+/* A saving is the waiting time that the cure removes. Its range comes from how far those waits may
+ * be off. The range is never narrower than RANGE_PERCENT allows, since even measured savings vary.
+ * Its top end also allows for hidden waits, and for a prefetch that is faster than assumed. */
 #include "analyze/findings/saving.h"
 
 #include "analyze/cost/link.h"
 
 #include <math.h>
 
-/* A prefetch may be faster than was assumed by one part in this many. Newer cards reach 23 GB/s. */
+/* A prefetch may take 1/PREFETCH_DOUBT_SHARE less time than assumed. Newer cards reach 23 GB/s. */
 enum { PREFETCH_DOUBT_SHARE = 4 };
 
 static uint64_t times(uint64_t ns, double factor) {
@@ -33,7 +34,7 @@ struct saving saving_of(const struct run *run, const struct tally *involved, enu
     return saving;
 }
 
-/* A prefetch on a GH200 was published as no faster than one over PCIe. */
+/* Uses the PCIe rate everywhere: published prefetch times on a GH200 are no faster. */
 uint64_t time_to_move_ns(const struct profile *profile, const struct traffic_rows *rows) {
     return time_at_rate(traffic_sum(profile, rows, LEG(EXTENT)).bytes, PCIE_PREFETCH_RATE);
 }

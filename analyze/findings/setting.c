@@ -11,8 +11,8 @@ static unsigned long number_property(const struct profile *profile, const char *
     return strtoul(or_empty(profile_setting(profile, TABLE_PROPERTIES, key)), NULL, 10);
 }
 
-/* The host cannot map the GPU's memory where the driver manages that (CDMM), and it is then no NUMA
- * node. An import does not say, but older drivers have no such mode. */
+/* The host cannot map the GPU's memory where the driver manages it (CDMM), which shows as the GPU
+ * being no NUMA node. An import does not show that, but older drivers have no such mode. */
 static enum answer host_maps_gpu(const struct profile *profile, const struct run *run) {
     const char *const mode = profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_COHERENT_MODE);
     if (!run->is_coherent || strcmp(or_empty(mode), "driver") == 0)
@@ -56,7 +56,8 @@ static void read_rooms(struct room *room, const struct profile *profile) {
     }
 }
 
-/* An import shows advice only as a call without its arguments. */
+/* The pattern bits that the input cannot rule out for any array. For example, an import shows
+ * advice only as a call without its arguments. */
 static pattern left_open(const struct fact_index *index, const struct run *run) {
     pattern bits = pattern_if(run->blind_calls >> UM_CALL_ADVISE & 1, HAS_ADVICE) |
                    pattern_if(index->has_holes, UNKNOWN_ACCESS);
@@ -93,7 +94,7 @@ void run_setting_init(struct run_setting *setting, struct platform *platform,
         .has_managed_cuda_space = number_property(profile, UM_PROPERTY_MANAGED_CUDA_SPACE),
         .room.gpu_bytes = smallest_gpu(profile, run)};
     read_rooms(&platform->room, profile);
-    /* These come from counting blocks in and out. */
+    /* These peaks come from counting blocks in and out, so lost records make them wrong. */
     struct room_values *const peaks = &platform->room.peaks;
     if (index->has_holes)
         peaks->room_bytes = peaks->excess_bytes = peaks->evicted_bytes = 0;

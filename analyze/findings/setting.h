@@ -14,10 +14,10 @@ struct run_setting {
     pattern of_every_array;    /* what the log leaves open for all of them */
     struct map kept_bytes;     /* by allocation: its share of room.kept_bytes */
     uint64_t pageable_copy_ns; /* of all arrays */
-    struct map gpu_stacks;     /* those that allocate something which meets a GPU */
+    struct map gpu_stacks;     /* the stacks with an allocation that a GPU uses */
 };
 
-/* Fills in the platform too, but for has_gpu_for_each_rank. */
+/* Also fills in `platform`, except for has_gpu_for_each_rank. */
 void run_setting_init(struct run_setting *setting, struct platform *platform,
                       const struct fact_index *index, const struct run *run);
 void run_setting_finish(struct run_setting *setting);

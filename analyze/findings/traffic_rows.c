@@ -10,7 +10,7 @@ void traffic_rows_append(struct traffic_rows *rows, const struct traffic_rows *m
         VECTOR_PUSH(&rows->all, more->all.items[i]);
 }
 
-/* A damaged summary can hold any number. */
+/* The leg is checked, as a damaged summary can hold any number. */
 static bool is_among(const struct traffic_key *key, uint32_t legs) {
     return key->leg < 32 && legs >> key->leg & 1;
 }
@@ -66,7 +66,8 @@ static uint32_t line_of(const struct profile *profile, const struct code *code) 
     const struct frame *const frame = stack_frame(profile, own ? own : code->stack);
     if (!frame)
         return code->region << 1 | 1;
-    /* One call of a library's routine faults at several of its instructions. */
+    /* Library code is keyed by function, since one call of a routine faults at several
+     * instructions. */
     return (own || !frame->function ? frame->location : frame->function) << 1;
 }
 

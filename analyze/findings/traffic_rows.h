@@ -33,7 +33,7 @@ struct spots {
 struct spots spots_of(const struct profile *profile, const struct traffic_rows *rows, uint32_t legs,
                       bool are_by_device);
 
-/* That of the heaviest spot; zeroed where there is none. */
+/* The code of the heaviest spot; zeroed where there is none. */
 struct code main_code(const struct profile *profile, const struct traffic_rows *rows,
                       uint32_t legs);
 

@@ -29,7 +29,7 @@ static bool repeats_any(const struct profile *profile, const struct setting *set
     return false;
 }
 
-/* The table is made anew, since values that differed may now be one. */
+/* The table is rebuilt, since values that differed may now be equal. */
 static void drop_from_metadata(struct profile *profile, const struct map *programs) {
     struct relation old = profile->tables[TABLE_METADATA];
     relation_init(&profile->tables[TABLE_METADATA], old.schema);

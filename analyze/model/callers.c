@@ -1,6 +1,9 @@
-/* Paths are compared from the site outwards. Where they first part, they are different arrays
- * unless the function that they have in common uses its allocation itself. Further out it takes
- * more: they were alive together, and the line or the size sets each apart. */
+/* Decides which of a site's call paths are different arrays, as when one helper allocates for many
+ * callers. The paths are compared from the site outwards. At the first frame where they part, the
+ * branches are different arrays if they were alive together, or if the function that they share
+ * launches no kernels, and so is only a helper. Each branch is then split again by a stricter rule:
+ * its parts must have been alive together, and must differ in size or each have a line of their
+ * own. */
 #include "analyze/model/callers.h"
 
 #include "analyze/base/map.h"
@@ -8,16 +11,16 @@
 
 struct splitter {
     const struct profile *profile;
-    struct map paths_through; /* by location */
+    struct map paths_through; /* location -> how many paths go through it */
     uint32_t groups;
 };
 
 struct fork {
     struct allocation_path *paths;
     size_t count;
-    uint32_t caller;     /* the line at which these last parted from others */
-    bool are_concurrent; /* two that part here were alive together */
-    bool have_launched;  /* from the function that they have in common */
+    uint32_t caller;     /* the line at which these last parted from other paths */
+    bool are_concurrent; /* two paths that part here were alive together */
+    bool have_launched;  /* the function that they share launches kernels */
 };
 
 static struct allocation_values values_of(const struct splitter *splitter,
@@ -91,7 +94,8 @@ static bool are_branches_distinct(const struct splitter *splitter, const struct 
     return have_own_lines || !have_one_size;
 }
 
-/* Two calls on one line part further out than any lines do, unless that line was already passed. */
+/* The line that names a group. A line with two calls that allocate takes precedence, if it lies
+ * further out than where the group parted from the others. */
 static uint32_t caller_of_twins(const struct profile *profile, const struct fork *fork) {
     uint32_t best = 0;
     for (const struct allocation_path *path = fork->paths; path < fork->paths + fork->count;

@@ -24,7 +24,8 @@ static uint32_t *ids_by_allocation(const struct profile *profile, enum table tab
     return ids;
 }
 
-/* A log that was cut short, or an input that was skipped, leaves the rest as it was. */
+/* Only dropped or corrupt records are holes. A log that was cut short, or an input that was
+ * skipped, does not affect the rest. */
 static bool has_holes(const struct profile *profile) {
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_NOTES); id++) {
         const struct note *const note = profile_key(profile, TABLE_NOTES, id);

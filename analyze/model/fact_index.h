@@ -14,7 +14,7 @@ struct fact_index {
     const struct profile *profile;
     /* Each has all of its table's ids, by allocation. Traffic then goes by class and pattern. */
     uint32_t *facts, *ranges, *traffic;
-    /* Records are missing from the middle of some log, so that an event's absence shows nothing. */
+    /* Records are missing from the middle of some log, so an event's absence proves nothing. */
     bool has_holes;
 };
 
@@ -40,7 +40,8 @@ static inline struct tally tally_at(const struct profile *profile, enum table ta
     return tally;
 }
 
-/* How much of it was on the host in the samples taken while kernels ran; 0 without any. */
+/* The percentage of the allocation on the host in the samples taken while kernels ran; 0 without
+ * any. */
 static inline uint64_t busy_percent_on_host(const struct fact_index *index, uint32_t allocation) {
     return prorate(100, fact_sum(index, allocation, FACT_SAMPLED_BUSY_ON_HOST).bytes,
                    fact_sum(index, allocation, FACT_SAMPLED_BUSY).bytes);

@@ -17,7 +17,7 @@ static const struct sign file_signs[] = {
     {"*.hh", LANGUAGE_CXX}, {"*.[fF]", LANGUAGE_FORTRAN}, {"*.[fF][0-9][0-9]", LANGUAGE_FORTRAN},
     {"*.cuf", LANGUAGE_FORTRAN}, {"*.CUF", LANGUAGE_FORTRAN}, {"*.for", LANGUAGE_FORTRAN},
     {"*.rs", LANGUAGE_RUST}, {"*.py", LANGUAGE_PYTHON}, {NULL}};
-/* Whoever calls these, or is called by these alone, is written in that language. */
+/* A frame in one of these runtimes shows the language of the program that uses it. */
 static const struct sign runtime_signs[] = {
     {"libnvf.so*", LANGUAGE_FORTRAN}, {"libgfortran*", LANGUAGE_FORTRAN},
     {"libcudafor*", LANGUAGE_FORTRAN}, {"libflang*", LANGUAGE_FORTRAN},
@@ -43,7 +43,8 @@ bool is_source_file(const char *path) {
     return shown_by_name(file_signs, path) || has_suffix(path, ".h");
 }
 
-/* An interpreter is written in C, and a library's own language is not the user's. */
+/* A frame in an interpreter counts as the interpreted language. A file's extension counts only in
+ * the user's own code. */
 static enum language language_of_frame(const struct profile *profile, uint32_t id) {
     const struct frame *const frame = profile_key(profile, TABLE_FRAMES, id);
     if (is_installed_python(profile_string(profile, frame->module)))

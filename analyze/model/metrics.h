@@ -43,14 +43,15 @@
 #define COUNT_METRIC(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
 enum metric { METRICS(DECLARE_METRIC) METRIC_COUNT = 0 METRICS(COUNT_METRIC) };
 
-/* These belong to code and to no allocation. A region's take in the regions inside it. */
+/* These belong to code, and not to any allocation. A region's figures include the regions inside
+ * it. */
 enum {
     KERNEL_TIMES = 1 << METRIC_GPU_TIME_NS | 1 << METRIC_LAUNCHES,
     REGION_TIMES = 1 << METRIC_WALL_NS | 1 << METRIC_ENTRIES,
     CODE_TIMES = KERNEL_TIMES | REGION_TIMES,
 };
 
-/* One kernel counts for each of its arrays, so this has no sum over arrays. */
+/* A kernel's time counts for each of its arrays, so this cannot be summed over arrays. */
 enum { ARRAY_TIME = 1 << METRIC_IN_PLACE_NS, ALL_TIMES = CODE_TIMES | ARRAY_TIME };
 
 /* Whether it comes from the driver's counters. */

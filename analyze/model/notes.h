@@ -10,7 +10,7 @@ struct coverage_note {
     const char *code;
     char *text;
     bool makes_incomplete;
-    bool is_warning; /* the figures are wrong for one run: it makes them incomplete, or adds runs */
+    bool is_warning; /* the data is incomplete, or mixes several runs */
 };
 
 struct coverage {

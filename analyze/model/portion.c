@@ -1,3 +1,6 @@
+/* The profile has the marked ranges of every instance. They are sorted and joined, across gaps that
+ * double in size, until at most PORTION_RANGES_MAX are left. A result that covers nearly the whole
+ * allocation counts as all of it. */
 #include "analyze/model/portion.h"
 
 #include "analyze/base/map.h"
@@ -144,7 +147,8 @@ static bool is_used_in_parts_by_several(const struct fact_index *index, uint32_t
     return count >= POOL_USERS_MIN && !has_whole_use && !index->has_holes;
 }
 
-/* Without a name to go by: a round size, several kernels, and an end that nothing has used yet. */
+/* Unless its stack names a pool, the signs are a round size, several kernels that each use a part,
+ * and an end that nothing has used yet. */
 bool looks_like_pool(const struct fact_index *index, uint32_t allocation) {
     const struct allocation *const key = profile_key(index->profile, TABLE_ALLOCATIONS, allocation);
     if (key->kind != KIND_MANAGED || !is_named_by_line(key))

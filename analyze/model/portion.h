@@ -15,7 +15,7 @@ struct portion {
     struct byte_range ranges[PORTION_RANGES_MAX]; /* the largest share first */
     size_t count;                                 /* 0 where the offsets are not known */
     uint64_t bytes;
-    bool is_scattered; /* most of what the ranges hold is not concerned */
+    bool is_scattered; /* less than half of the ranges' bytes are concerned */
 };
 
 /* The pages that are in some sets, in any instance that gave ranges. `sets` has a bit for each. */

@@ -81,18 +81,17 @@ struct process_values {
     uint64_t page_size;
     uint64_t peak_managed_bytes;
     uint64_t blind_calls;       /* a bit for each um_call_kind seen without its arguments */
-    uint64_t copies_with_waits; /* those whose facts hold the estimates of struct tally */
+    uint64_t copies_with_waits; /* how many copies have the wait estimates of struct tally */
     /* cudaMemcpy and its kin, and the GPU's stalls inside them. */
     uint64_t explicit_bytes, explicit_ns, explicit_stall_ns;
     uint64_t kernels, faulting_kernels; /* with memsets; those that faulted */
     uint64_t visible_devices;
     uint64_t traits;      /* enum process_trait */
     uint64_t exit_status; /* 0 also where unknown */
-    /* Its burden, within the time filter. */
+    /* The process's "burden": what Unified Memory cost it, within the time filter. */
     uint64_t working_ns; /* from its first GPU work, or else its start, to its end */
-    uint64_t
-        curable_ns; /* about what fixes would save, by which processes share the run's saving */
-    uint64_t fault_ns, traffic_ns; /* lost to faults; and to those and prefetches */
+    uint64_t curable_ns; /* roughly what fixes would save; its weight in the run's saving */
+    uint64_t fault_ns, traffic_ns; /* time lost to faults; to faults and prefetches */
     uint64_t measured_times;       /* of ALL_TIMES */
     /* How long its window was open or had work running, within the time filter; and how often. */
     uint64_t window_ns, window_openings;
@@ -104,7 +103,7 @@ struct process_values {
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */
     PROCESS_HAS_MPI = 1 << 1,      /* it loaded an MPI library */
-    PROCESS_HAS_BURDEN = 1 << 2,   /* summaries up to release 0.2 lack that, and the traits below */
+    PROCESS_HAS_BURDEN = 1 << 2,   /* not set up to release 0.2, nor are the traits below */
     PROCESS_HAS_GPU_WORK = 1 << 3,
     PROCESS_RAN_KERNEL = 1 << 4,
     PROCESS_HAS_STRAY_ATOMICS = 1 << 5, /* an atomic operation faulted where no owner is known */
@@ -151,8 +150,9 @@ static inline bool is_recorded_kind(enum memory_kind kind) {
 static inline bool is_host_kind(enum memory_kind kind) {
     return kind == KIND_SYSTEM || kind == KIND_PINNED;
 }
-/* Each call path is a row until rows_settle (rows.h) joins them and sets `caller`. `twin` is 0
- * where the program named it, and otherwise numbers the rows that one line would name. */
+/* Each call path is a row until rows_settle (rows.h) joins them and sets `caller`. `twin` is 0 if
+ * the program named the array. Otherwise it numbers the rows that would be named after the same
+ * line. */
 struct allocation {
     uint32_t name, site, kind, stack, caller, twin;
 };
@@ -162,10 +162,10 @@ struct allocation_values {
     uint64_t total_bytes; /* of all instances */
     uint64_t traits;      /* enum allocation_trait */
     uint64_t whole_marks; /* a bit for each page_set whose ranges cannot be given */
-    /* Bit N is about the frame N calls out from the site, and bit 63 about all further ones. */
-    uint64_t parts_at;    /* there it left the path of another allocation that was alive */
+    /* Bit N is about the frame N calls out from the site, and bit 63 about all further frames. */
+    uint64_t parts_at;    /* its path parts there from another live allocation's */
     uint64_t launches_at; /* that frame's call also launched kernels */
-    uint64_t seniority;   /* UINT32_MAX less the number of its first instance; 0 where unknown */
+    uint64_t seniority;   /* higher for an earlier first instance; 0 where unknown */
 };
 enum allocation_trait {
     ALLOCATION_IS_VIEW = 1 << 0, /* of Kokkos */
@@ -178,8 +178,8 @@ static inline uint64_t frame_bit(uint32_t distance) {
     return UINT64_C(1) << MIN(distance, 63);
 }
 
-/* Grains, counted from an allocation's start, among which lie the pages of a page_set. Only
- * instances that have other pages too give any. */
+/* A range of grains, counted from an allocation's start, that holds pages of a page_set. An
+ * instance whose pages are all in the set gives no ranges. */
 struct range_key {
     uint32_t allocation, set, first, count;
 };

@@ -1,3 +1,7 @@
+/* In a merged profile, each call path that allocates is a row. Here, named paths are joined by
+ * name, site and kind. The unnamed paths of each site are split into arrays by callers.c, and each
+ * array is named after the line that tells it apart. Every table that refers to allocations is then
+ * rebuilt with the new ids, which merges the joined rows' figures. */
 #include "analyze/model/rows.h"
 
 #include "analyze/base/buffer.h"
@@ -13,7 +17,7 @@ struct paths {
     VECTOR(struct allocation_path) all;
 };
 
-/* Paths that become one row. The first has its key. */
+/* Paths that become one row. The first path holds the row's key. */
 struct row {
     struct allocation_path *paths;
     size_t count;
@@ -95,7 +99,8 @@ static int compare_unnamed(const void *left, const void *right, void *profile) {
     return order ? order : COMPARE(a->twin, b->twin);
 }
 
-/* Rows that one line or function would name are numbered from the second on. */
+/* Names each row after its line or function. Rows with equal names are numbered from the second
+ * on. */
 static void name_rows(struct profile *profile, struct row *rows, size_t count) {
     struct buffer name = {0};
     for (size_t i = 0; i < count; i++) {
@@ -143,7 +148,7 @@ static void choose_rows(struct profile *profile, struct paths *paths) {
 }
 
 struct renaming {
-    uint32_t *ids[TABLE_COUNT]; /* the new for the old; NULL where they stay */
+    uint32_t *ids[TABLE_COUNT]; /* old id -> new id; NULL if unchanged */
     struct map partners;        /* name << 32 | stack -> name */
 };
 

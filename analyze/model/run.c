@@ -34,7 +34,8 @@ static int compare_in_level(const void *left, const void *right, void *context) 
                                   : profile_compare(of->profile, TABLE_STRINGS, a->name, b->name);
 }
 
-/* profile_compare's order, a level at a time, so that no comparison walks two long paths. */
+/* Sorts into profile_compare's order one level at a time, so that no comparison has to walk two
+ * long paths. */
 static void sort_regions(const struct profile *profile, uint32_t *ids, uint32_t count) {
     uint32_t *const levels = allocate(count + 1, sizeof *levels);
     for (uint32_t id = 1; id <= count; id++)
@@ -176,7 +177,8 @@ static uint32_t cuda_major_of(const struct profile *profile) {
     const char *const cupti = profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_CUPTI_VERSION);
     if (runtime)
         return (uint32_t)strtoul(runtime, NULL, 10);
-    /* A driver runs programs of its own version and of older ones. */
+    /* A driver also runs programs of older versions, so one from 13 on does not tell the program's
+     * version. */
     const char *const driver = profile_setting(profile, TABLE_PROPERTIES, UM_PROPERTY_DRIVER_CUDA);
     if (driver)
         return strtoul(driver, NULL, 10) < 13 ? (uint32_t)strtoul(driver, NULL, 10) : 0;

@@ -45,8 +45,8 @@ struct run {
 void run_init(struct run *run, const struct profile *profile);
 void run_finish(struct run *run);
 
-/* Whether kernels plainly reach arrays that they are not passed. A few such faults can be the
- * clocks' doing. */
+/* Whether kernels clearly use arrays that they are not passed. A few such faults can come from
+ * clock skew. */
 static inline bool misses_many_arrays(const struct run *run) {
     enum { FAULTS_MIN = 8, LARGE_SHARE = 4 };
     return run->unpassed_faults >= MAX(run->scanned_faults / LARGE_SHARE, FAULTS_MIN);

@@ -13,7 +13,7 @@ static enum frame_role role_of(const struct profile *profile, const struct frame
                : role;
 }
 
-/* A role takes a hundred globs to find, and many stacks share each frame. */
+/* Roles are cached, since finding one takes a hundred globs, and many stacks share each frame. */
 enum frame_role profile_frame_role(const struct profile *profile, uint32_t frame) {
     struct frame_roles *const roles = profile->roles;
     if (frame == 0)

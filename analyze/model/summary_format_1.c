@@ -1,6 +1,6 @@
-/* Those facts are totals of a row, so its classes are decided for the row as a whole, by the rules
- * of that release. Where several facts describe the same bytes, the most specific class takes them.
- */
+/* A summary of format 1 has only totals for each row, called facts, and no history of pages. So the
+ * classes are decided for the row as a whole, by the rules of the release that wrote it. Where
+ * several facts describe the same bytes, the most specific class takes them. */
 #include "analyze/model/summary_format_1.h"
 
 #include "analyze/base/map.h"
@@ -20,7 +20,7 @@ enum old_fact {
     OLD_FACTS,
 };
 
-/* The bit that each of these facts shows by being there. */
+/* The pattern bit that each of these facts implies. */
 static const pattern shown[OLD_FACTS] = {
     [HOST_READ] = HOST_READS, [HOST_WRITE] = HOST_WRITES, [GPU_READ] = GPU_READS, [GPU_WRITE] = GPU_WRITES,
     [OTHER_ACCESS] = UNKNOWN_ACCESS, [PREFETCH_TO_GPU_CALL] = HAS_PREFETCH_TO_GPU,
@@ -73,7 +73,8 @@ static struct code code_of(const struct fact_key *key) {
     return (struct code){key->region, key->kernel, key->stack, 0, key->partner, key->device};
 }
 
-/* Gives the class up to `bytes` of what a fact has left; all of one that has no bytes. */
+/* Moves up to `bytes` of what is left of a fact into the current class. A fact without bytes is
+ * moved whole. */
 static void take(struct old_row *row, enum old_fact fact, enum leg leg, uint64_t bytes) {
     const struct profile *const profile = row->all->profile;
     const uint64_t all = row->sums[fact].bytes, before = row->taken[fact];
@@ -223,7 +224,7 @@ static void convert_bouncing(struct old_row *row) {
         take_all(row, SHARES_POOL_PAGE_WITH, LEG_POOL_MATE);
         take_round_trips(row, UINT64_MAX);
     }
-    /* The last way out is no read-back. */
+    /* The pages' last move to the host is part of the bouncing, and not a read-back. */
     if (left_of(row, DEPARTURE) <= 2 * row->sums[RETURN].bytes / row->sums[RETURN].peak)
         row->taken[DEPARTURE] = row->sums[DEPARTURE].bytes;
 }
@@ -245,7 +246,7 @@ static void convert_moves_on_gpus(struct old_row *row) {
     }
 }
 
-/* Returns whether it has any. */
+/* Returns whether the row has any first uses. */
 static bool convert_first_uses(struct old_row *row) {
     const bool to_gpu = left_of(row, ARRIVAL) + left_of(row, RETURN) >= COLD_BYTES_MIN;
     const bool to_host = left_of(row, DEPARTURE) >= COLD_BYTES_MIN;
@@ -284,7 +285,8 @@ static bool is_host_only(const struct old_row *row) {
     return row->all->sees_gpu_use && row->sums[HOST_ONLY].count >= 4;
 }
 
-/* Churn holds the times of the first uses again. It keeps what a prefetch would leave of them. */
+/* The churn fact repeats the waits of the first uses. To count them once, it keeps only what a
+ * prefetch would not save. */
 static void convert_churn(struct old_row *row, bool has_first_uses) {
     struct tally churn = row->sums[CHURN];
     if (churn.peak < REPLACEMENTS_MIN || churn.count < MIN(3 * row->all->processes, churn.peak))
@@ -371,7 +373,8 @@ static void drop_converted_facts(struct profile *profile) {
     relation_finish(&old);
 }
 
-/* That release added up the throttling of pages that waited together. */
+/* Format 1 added up the throttling of pages that waited together, so its waits are scaled to fit
+ * the run. */
 static void fit_waits(struct profile *profile, uint64_t run_ns) {
     uint64_t all_ns = 0;
     for (uint32_t id = 1; id <= profile_count(profile, TABLE_TRAFFIC); id++) {
@@ -383,7 +386,8 @@ static void fit_waits(struct profile *profile, uint64_t run_ns) {
         struct tally tally;
         relation_values(&old, id, &tally);
         tally_fit_waits(&tally, run_ns, all_ns);
-        /* It did not say which waits were guesses, and they were often several times too low. */
+        /* Format 1 did not say which waits were guesses, and they were often several times too
+         * low. */
         tally.below_ns = tally_wait_ns(&tally) / 2;
         tally.above_ns = 3 * tally_wait_ns(&tally);
         profile_add(profile, TABLE_TRAFFIC, relation_key(&old, id), &tally);
@@ -391,7 +395,7 @@ static void fit_waits(struct profile *profile, uint64_t run_ns) {
     relation_finish(&old);
 }
 
-/* That release knew which code ran, but not for how long. */
+/* Format 1 recorded which code ran, but not for how long. */
 static void convert_presences(struct profile *profile) {
     struct relation old = profile_take_table(profile, TABLE_PRESENCES);
     for (uint32_t id = 1; id <= relation_count(&old); id++) {

@@ -14,7 +14,7 @@ enum { DRIVER_BLOCK_SIZE = 2 << 20 };
  * page size: a larger page is several grains that always move together. */
 enum { GRAIN_SIZE = 4 << 10 };
 
-/* A page bounces from this many round trips on. */
+/* A page counts as bouncing once it has made this many round trips. */
 enum { TRIPS_MIN = 3 };
 
 /* Below this, the first faults of one call path's arrays are not worth a finding. */
@@ -48,18 +48,19 @@ enum traffic_class {
     CLASS_COUNT,
 };
 
-/* The part that a row plays in its class. */
+/* A leg is the part that a row of traffic plays in its class, such as one direction of a round
+ * trip. */
 enum leg {
     /* Migrations. Their peak is a page's round trips, or its moves between GPUs. */
     LEG_TO_GPU,
     LEG_TO_HOST,
     LEG_PREFETCH,
     LEG_EVICTION,
-    LEG_ARRIVAL, /* the first, of pages that then move again and again */
+    LEG_ARRIVAL, /* the first move of pages that then move again and again */
     MOVING_LEGS,
 
-    /* These cost time too. */
-    LEG_FAULT = 8, /* that moved nothing; bytes: the pages that they created */
+    /* These move nothing, but cost time. */
+    LEG_FAULT = 8, /* faults without a migration; bytes: the pages that they created */
     LEG_THROTTLE,
     LEG_CREATION, /* as LEG_ARRIVAL, for pages that a GPU first touched */
     /* count: launches; bytes: the most that one pass each can have read; stall_ns: their time;
@@ -68,7 +69,7 @@ enum leg {
     LEG_CALL, /* prefetches or copies; stall_ns: their time; peak: all of that line's prefetches */
     COSTLY_LEGS,
 
-    /* These only describe. */
+    /* These cost nothing, and only describe the class. */
     LEG_THRASH_FLAG = 16, /* peak: the most bytes in one record */
     LEG_LASTING_EVICTION, /* of pages that never came back */
     LEG_PAGE_MATE,        /* `partner` is on one of its bouncing pages */
@@ -78,8 +79,9 @@ enum leg {
     LEG_PREFETCH_TO_GPU_CALL,
     LEG_PREFETCH_TO_HOST_CALL,
     LEG_ADVICE_CALL,
-    /* bytes: those of the class's pages; peak: the most that their ranges span in one instance.
-     * `partner` is a piece's pool. The second is for what the host reads back of cold pages. */
+    /* The size of the class's pages. bytes: their sum; peak: the most that their ranges span in one
+     * instance; `partner`: a piece's pool. LEG_HOST_EXTENT is for the cold pages that the host
+     * reads back. */
     LEG_EXTENT,
     LEG_HOST_EXTENT,
     /* The launches that were passed it while the GPU was full. bytes: what they probably used;
@@ -122,7 +124,7 @@ enum { HINT_KINDS = 7 };
 #define ATOMICS PATTERN_BIT(18)
 #define ACCESSES (ATOMICS * 2 - HOST_READS)
 
-/* Which pages. "On host" is about those that the host reads back of cold ones. */
+/* Which pages are concerned. The ON_HOST bits are about the cold pages that the host reads back. */
 #define IS_PART PATTERN_BIT(19)
 #define IS_PART_ON_HOST PATTERN_BIT(20)
 #define IS_SCATTERED PATTERN_BIT(21)
@@ -131,11 +133,11 @@ enum { HINT_KINDS = 7 };
 #define VARIES_BY_STEP PATTERN_BIT(24) /* each kernel fetches only some of them */
 #define ON_SEVERAL_GPUS PATTERN_BIT(25)
 #define REPEATS PATTERN_BIT(26)    /* the same pages move again and again */
-#define IS_DRAGGED PATTERN_BIT(27) /* along with a neighbour that has a problem of its own */
+#define IS_DRAGGED PATTERN_BIT(27) /* it moves along with a neighbour that has its own problem */
 
 /* How its kernels' data fits the GPU. At most one of the last three is set. */
 #define GPU_IS_FULL PATTERN_BIT(28)
-#define FIT_CONTENDED PATTERN_BIT(29) /* so nearly that a prefetch would evict what is needed */
+#define FIT_CONTENDED PATTERN_BIT(29) /* a prefetch would evict needed data */
 #define FIT_TOO_LARGE PATTERN_BIT(30)
 #define FIT_DOUBTFUL PATTERN_BIT(31)
 #define MISFITS (FIT_CONTENDED | FIT_TOO_LARGE | FIT_DOUBTFUL)
@@ -145,7 +147,7 @@ enum { HINT_KINDS = 7 };
 #define HOST_MAY_BE_MPI PATTERN_BIT(33)
 #define IN_CONSTRUCTOR PATTERN_BIT(34) /* a View's, which fills it with zeros */
 #define MAY_BE_UNUSED PATTERN_BIT(35)  /* only prefetches tie it to a GPU */
-#define IS_MISPLACED PATTERN_BIT(36)   /* and they took no data along */
+#define IS_MISPLACED PATTERN_BIT(36)   /* those prefetches moved no data */
 #define NO_GPU_USE PATTERN_BIT(37)
 #define NEEDS_POOL PATTERN_BIT(38) /* several are alive at once, or come from one helper */
 #define IS_SYSTEM_MEMORY PATTERN_BIT(39)
@@ -154,17 +156,17 @@ enum { HINT_KINDS = 7 };
 #define IS_STAGED PATTERN_BIT(42) /* by way of the host, so the GPUs have no peer access */
 #define IS_PINNED_MEMORY PATTERN_BIT(43)
 
-/* How kernels use it. */
-#define IS_SPARSE \
-    PATTERN_BIT(44) /* a little of each block; in place, they are too short for more */
-#define HOST_TAKES_TURNS PATTERN_BIT(45) /* in place: it may use it about as often as they do */
+/* How kernels use the array. One that is used in place is also sparse if the kernels are too short
+ * to read much of it. */
+#define IS_SPARSE PATTERN_BIT(44)        /* they use little of each block */
+#define HOST_TAKES_TURNS PATTERN_BIT(45) /* the host may use it about as often as kernels do */
 
 /* On a full GPU. */
 #define IS_REFETCHED PATTERN_BIT(46) /* it is evicted later, and comes back */
 #define MOSTLY_STAYS PATTERN_BIT(47) /* most launches that are passed it fetch none of it */
 
 #define IS_TINY PATTERN_BIT(48)      /* a prefetch call takes as long as its few faults */
-#define IS_UNSAMPLED PATTERN_BIT(49) /* malloc memory that is only taken to be on the host */
+#define IS_UNSAMPLED PATTERN_BIT(49) /* malloc memory that is assumed to be on the host */
 
 #define OVERRIDES_ADVICE PATTERN_BIT(50) /* prefetches to a GPU move pages that prefer the host */
 #define IS_COMMON PATTERN_BIT(51)        /* several GPUs fault on the same pages, all over it */
@@ -173,7 +175,7 @@ enum { HINT_KINDS = 7 };
 #define IS_USED_ONCE PATTERN_BIT(54) /* each launch that is passed it fetches new pages */
 #define IN_SLICES PATTERN_BIT(55)    /* launch after launch takes another part */
 #define IN_SLICES_ON_HOST PATTERN_BIT(56)
-#define PARTLY_PREFERS_HOST PATTERN_BIT(57) /* whichever pages this class is about */
+#define PARTLY_PREFERS_HOST PATTERN_BIT(57) /* not necessarily these pages */
 enum { PATTERN_BITS = 58 };
 
 static inline pattern pattern_if(bool holds, pattern bits) {
@@ -233,11 +235,11 @@ struct tally {
     uint64_t host_wait_ns, host_spared_ns;
     uint64_t hidden_ns;          /* waits that other work probably hid; not part of gpu_wait_ns */
     uint64_t below_ns, above_ns; /* by how much the two sides' waits may be too high, or too low */
-    /* When it happened; see tally_date. These merge by maximum, but for the occasions within one
-     * process. Until it ends they count its kernels. In a profile they count the `steps` of a
-     * loop, where it has one. */
+    /* When it happened; see tally_date. These merge by maximum, except for the occasions within one
+     * process. While a process is being read they count its kernels. In a profile they count the
+     * `steps` of its loop, if it has one. */
     uint64_t earliness, lateness;
-    uint64_t occasions; /* how many of them had it; 0 where unknown */
+    uint64_t occasions; /* how many steps had it; 0 where unknown */
     uint64_t steps, are_steps_launches;
 };
 
@@ -253,7 +255,7 @@ void tally_add(struct tally *sum, const struct tally *part);
  * little. */
 int tally_compare(const struct tally *a, const struct tally *b);
 
-/* Takes `part` out of every `whole` from a tally's sums. The peaks stay, and go along too. */
+/* Moves the fraction part/whole of a tally's sums into the result. The peaks are copied to both. */
 struct tally tally_split(struct tally *tally, uint64_t part, uint64_t whole);
 
 static inline uint64_t tally_wait_ns(const struct tally *tally) {
@@ -264,8 +266,8 @@ static inline uint64_t tally_all_waits_ns(const struct tally *tally) {
     return tally_wait_ns(tally) + tally->hidden_ns;
 }
 
-/* Each wait is only an estimate. This shrinks one tally's, where all of them together come to more
- * than the run. */
+/* Waits are estimates, and can add up to more than the run. This then scales one tally's waits down
+ * in proportion. */
 void tally_fit_waits(struct tally *tally, uint64_t run_ns, uint64_t all_waits_ns);
 
 /* Prefetches still move these, so a fix spares only a part of their waits. */
@@ -283,7 +285,8 @@ static inline uint64_t prorate(uint64_t value, uint64_t part, uint64_t whole) {
                : product / whole;
 }
 
-/* The part of what is left that `bytes` take, so that the parts add up to the nanosecond. */
+/* Takes the share of `bytes` out of the time and bytes that are left, so that all shares add up
+ * exactly. */
 static inline uint64_t take_time(uint64_t *time_left, uint64_t *bytes_left, uint64_t bytes) {
     const uint64_t time = prorate(*time_left, bytes, *bytes_left);
     *time_left -= time;

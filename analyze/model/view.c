@@ -60,7 +60,8 @@ static uint32_t measured_in(const struct view *view, const struct cell *cell,
     return measured | (cell->region ? view->times : view->times & KERNEL_TIMES);
 }
 
-/* Samples do the counting in system memory, and wherever CUPTI was not asked for faults. */
+/* CPU faults are counted from samples in system memory, and wherever CUPTI was not asked for
+ * faults, so the count is a lower bound. */
 static void mark_lower_bounds(const struct view *view, const struct cell *cell,
                               struct metrics *figures) {
     if (is_system_memory(view, cell) || !is_measured(figures, METRIC_GPU_FAULTS))
@@ -321,7 +322,8 @@ static void group_rows(struct view *view) {
     VECTOR_SORT(&view->rows, compare_weights, NULL);
 }
 
-/* No time belongs to an allocation, and a region's belongs to no kernel or GPU. */
+/* Chooses which times the view can show. No time belongs to an allocation, and a region's time
+ * belongs to no kernel or GPU. */
 static void choose_times(struct view *view) {
     const struct filters *const filters = &view->options.filters;
     uint32_t times = filters->allocation ? 0 : view->run->measured_times & CODE_TIMES;
