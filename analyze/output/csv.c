@@ -20,7 +20,8 @@ static void add_quoted(struct buffer *out, const char *raw) {
     struct buffer clean = {0};
     buffer_add_lines(&clean, raw);
     const char *text = buffer_string(&clean);
-    /* Spreadsheets would run these as formulas, even behind spaces. */
+    /* Spreadsheets would run a cell that starts with one of these as a formula, even after
+     * spaces. */
     const char first = text[strspn(text, " \n")];
     const bool is_formula = first && strchr("=+-@\t", first);
     const bool needs_quotes = is_formula || strpbrk(text, ",;\"\t\n");

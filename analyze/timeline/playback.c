@@ -50,7 +50,8 @@ static void begin_process(struct playback *playback, const struct observation *s
     }
 }
 
-/* Regions and kernels are the setting of the traffic, so only their own filters apply to them. */
+/* Regions and kernels are the background of the traffic, so only their own filters apply to
+ * them. */
 static bool is_wanted(struct playback *playback, struct observation *seen) {
     playback->is_selected = true;
     if (seen->kind == SEEN_UNOWNED_COPY && !playback->gives_unowned_copies)

@@ -1,10 +1,12 @@
+/* Each observation is stored as its differences from the last one of the same kind: a mask of the
+ * fields that changed, and then a varint for each of those. */
 #include "analyze/timeline/spool.h"
 
 #include <stdlib.h>
 
 enum { CHUNK_SIZE = 1 << 20 };
 
-/* Those that change most often come first, which keeps the mask of changes short. */
+/* The fields that change most often come first, which keeps the mask's varint short. */
 /* clang-format off */
 #define FIELDS(F)                                                                             \
     F(start) F(end) F(address) F(bytes) F(stall_ns) F(copy_ns) F(cell.cause) F(instance)      \

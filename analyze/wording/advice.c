@@ -31,7 +31,8 @@ static size_t add_steps(struct buffer *out, const struct plan *plan, size_t firs
     return end;
 }
 
-/* A View's code for the GPU also fills it with zeros, which before a kernel would lose its data. */
+/* Where to put a prefetch. A View's snippet for the GPU also fills it with zeros, which would erase
+ * its data if it stood before a kernel. */
 static const char *placement_of(const struct step *step, const struct topic *topic) {
     if (step->remedy == REMEDY_PREFETCH_TO_HOST)
         return "before the host's code";
@@ -40,7 +41,8 @@ static const char *placement_of(const struct step *step, const struct topic *top
                                             : "before the kernel";
 }
 
-/* A prefetch each way, pasted in one place, would undo itself. */
+/* The prefetches of a pair each get a comment that says where they go, since in one place they
+ * would undo each other. */
 static void add_code(struct buffer *code, const struct step *step, const struct topic *topic,
                      bool is_one_of_pair) {
     struct buffer lines = {0};
@@ -60,7 +62,8 @@ void advice_text_init(struct advice_text *text, const struct plan *plan,
         is_past_lead |= text->code.size > 0 || (first > 0 && has_condition(&plan->steps[first]) &&
                                                 plan->steps[first].condition != IF_NEVER_WRITTEN);
         end = add_steps(is_past_lead ? &text->alternatives : &text->lead, plan, first, topic);
-        /* Code under a later remedy would read as the first one's, unless that has none to give. */
+        /* Code under a later remedy would be mistaken for the first remedy's, so it is given only
+         * if the first has none. */
         const bool gets_code =
             !is_past_lead &&
             (first == 0 || (plan->steps[0].remedy == REMEDY_MOVE_STEP && !topic->is_plural));

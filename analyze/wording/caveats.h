@@ -5,7 +5,7 @@
 #include "analyze/base/buffer.h"
 #include "analyze/wording/topic.h"
 
-/* What someone who does that must know, as sentences that each begin with a space. */
+/* What to know before applying the remedy, as sentences that each begin with a space. */
 void add_remedy_caveat(struct buffer *out, const struct step *step, const struct topic *topic);
 
 /* "if ...", or nothing. */

@@ -64,7 +64,8 @@ static void add_calls_as(struct buffer *code, const struct topic *topic, const s
     }
 }
 
-/* Code for all of an array must not stand for a part, so a part without offsets gets none. */
+/* Gives no code for a part whose offsets cannot be spelt out, since code for the whole array could
+ * do harm. */
 static void add_calls(struct buffer *code, const struct topic *topic, const struct calls *calls) {
     const uint32_t major = topic->situation.platform->cuda_major;
     const bool is_spelt_out =
@@ -95,7 +96,8 @@ static void add_prefetch(struct buffer *code, const struct step *step, const str
                       topic->variable, topic->variable);
 }
 
-/* The last whole blocks of what was evicted, or all of that and what follows it. */
+/* The part to keep on the host: the last whole blocks of the evicted range. If that range is too
+ * small, all of it and what follows. */
 static struct portion kept_part(const struct topic *topic) {
     const struct byte_range evicted =
         topic->part.count ? topic->part.ranges[0] : (struct byte_range){0, topic->size_bytes};

@@ -3,8 +3,8 @@
 
 #include "analyze/wording/subject.h"
 
-/* One sentence, without its full stop. A saving for each rank follows it, so it has no sums over
- * ranks. */
+/* One sentence, without its full stop. It has no sums over ranks, since the saving that follows it
+ * is for each rank. */
 void add_headline(const struct subject *subject, struct buffer *out);
 
 /* The partners of some legs, with their bytes if those are known. Returns how many there are. */

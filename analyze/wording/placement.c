@@ -33,7 +33,8 @@ void add_flood(struct evidence *evidence, const struct subject *subject) {
                  subject->narrator->findings->platform->room.peaks.evicted_bytes);
 }
 
-/* Of the array and the kernel that stand to lose most, as the times of several would overlap. */
+/* Describes only the array and kernel that stand to lose most, as the times of several would
+ * overlap. */
 void add_use_in_place(struct evidence *evidence, const struct subject *subject) {
     const struct narrator *const narrator = subject->narrator;
     const struct finding *worst = NULL;

@@ -67,7 +67,8 @@ static bool moves_or_pins(const struct plan *plan) {
     return does;
 }
 
-/* By array: the member with the largest part, or with all of it. */
+/* Maps each array to its finding with the largest part. A size of 0 means all, so it wraps to the
+ * largest. */
 static struct map widest_members(const struct subject *subject) {
     struct map widest = {0};
     for (size_t i = 0; i < subject->members.count; i++) {
@@ -109,7 +110,8 @@ static void add_own_parts(const struct subject *subject, struct advice_text *adv
     map_finish(&widest);
 }
 
-/* The code has one array's variable and offsets, and must not pass for that of all. */
+/* Labels the code as an example, since it has the variable and offsets of only one of the
+ * arrays. */
 static void name_the_code(const struct subject *subject, struct advice_text *advice) {
     if (!is_plural(subject) || advice->code.size == 0 || advice->is_script)
         return;

@@ -24,7 +24,7 @@ static bool leads(const struct finding *finding, const struct problem *problem) 
            own->kept_bytes == problem->claim.situation.kept_bytes;
 }
 
-/* A filter may leave only dragged findings of a problem. Then it is they that are told of. */
+/* If a filter leaves only a problem's dragged findings, the story is about those. */
 void subject_of_problem(struct subject *subject, struct narrator *narrator,
                         const struct problem *problem) {
     const struct finding *const all = narrator->findings->all.items;

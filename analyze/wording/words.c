@@ -2,8 +2,8 @@
 
 #include "analyze/base/units.h"
 
-/* How each language says it. Those outside the C family get words only, so these name their calls.
- */
+/* The phrases for each language. Languages outside the C family get no code, so their phrases name
+ * the calls. */
 struct phrases {
     const char *prefetch; /* follows the clause */
     const char *pinned, *device, *host, *copy, *pool;

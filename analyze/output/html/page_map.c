@@ -1,3 +1,7 @@
+/* The allocation's bytes are cut into at most GRAINS grains, and the events are replayed in time
+ * order to keep each grain's place. Whenever time passes a column, each row of grains gets one
+ * state: the move that is under way, or else where most of its grains lie. Rows are run-length
+ * encoded. */
 #include "analyze/output/html/page_map.h"
 
 #include "analyze/model/site.h"
@@ -35,7 +39,8 @@ struct change {
     bool is_birth;
 };
 
-/* A row's runs are a letter for the state and then a number of columns. */
+/* `runs` holds, for each run of equal columns, a letter for the state and then the number of
+ * columns. */
 struct row {
     struct buffer runs;
     enum state state;
@@ -178,7 +183,8 @@ static void end_run(struct row *row, size_t column) {
 
 static void advance(struct page_map *map, size_t column) {
     for (; map->column < column; map->column++) {
-        /* What is born or freed in an idle stretch is drawn as it was for most of it. */
+        /* An idle column is drawn as it was at its middle, so births and frees up to there are
+         * applied. */
         const struct time_column *const time = &map->axis->columns.items[map->column];
         apply_changes(map, time->start + (time->end - time->start) / 2);
         for (size_t i = 0; i < map->row_count; i++) {
@@ -230,7 +236,8 @@ static void see_use_in_place(struct page_map *map, const struct observation *see
             MAX(map->rows[i].passed_until, last_column_of(map->axis, seen) + 1);
 }
 
-/* A sample tells how much of a slice is where, not which of its pages. */
+/* A sample tells how much of a slice is on each side, but not which pages, so the shares are spread
+ * evenly. */
 static void see_sample(struct page_map *map, const struct observation *seen) {
     const struct grain_range range = grains_of(map, seen->address, seen->bytes);
     const uint64_t count = range.end - range.first;

@@ -63,7 +63,8 @@ static void find_steps(struct process_steps *steps, struct spool_reader *runs,
     VECTOR_PUSH(&steps->bins, (struct step_bin){.start = step.own_end});
 }
 
-/* Problems count the steps of the process that has most, among those with the traffic. */
+/* Whether to chart `a` rather than `b`. As in the problems, it is the process with the most steps
+ * among those with traffic. */
 static bool tells_more(const struct process_steps *a, const struct process_steps *b) {
     if (a->bins.count == 0 || b->bins.count == 0)
         return a->bins.count > 0;

@@ -7,7 +7,7 @@ enum {
     BUSY_COLUMNS = 2000,
     SLOTS = 1 << 22,
     GAPS_MAX = 32,
-    GAP_SHARE = 8, /* a gap is long when it is an eighth of the time that would remain */
+    GAP_SHARE = 8, /* a gap is long if it is 1/8 of the time that remains without it */
 };
 
 struct gap {
@@ -65,7 +65,8 @@ static uint64_t length_of(const struct gaps *gaps, size_t index) {
     return index < gaps->all.count ? gaps->all.items[index].end - gaps->all.items[index].start : 0;
 }
 
-/* Gaps of about one length are all kept or all dropped. Returns the time that remains. */
+/* Keeps the longest gaps, and returns the time that remains without them. The cut falls only where
+ * the next gap is clearly shorter, so that gaps of about one length are treated alike. */
 static uint64_t keep_long_gaps(struct gaps *gaps, uint64_t duration) {
     VECTOR_SORT(&gaps->all, longest_first, NULL);
     size_t kept = 0;

@@ -86,7 +86,7 @@ static size_t choose_levels(const struct view *asked, enum path_style style, enu
     return count;
 }
 
-/* A flame graph has no other room to say what it shows. */
+/* The root is named after the run and its caveats, as a flame graph has no other room for them. */
 static void descend_run(struct walk *walk, const struct report *report) {
     struct buffer name = {0};
     buffer_add_program(&name, &report->run);

@@ -51,7 +51,7 @@ static uint32_t string_index(struct encoder *encoder, const char *string) {
     return string ? interner_add(&encoder->strings, string) : 0;
 }
 
-/* pprof sums its samples, which round trips do not allow. */
+/* Round trips and region times are left out, since pprof sums its samples. */
 static void add_sample_types(struct encoder *encoder, const struct view *view, uint32_t measured) {
     static const char *const units[] = {
         [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds"};
@@ -107,7 +107,7 @@ static void add_sample(struct encoder *encoder, const struct path_tree *tree, ui
     add_bytes(&encoder->profile, SAMPLE, &sample);
 }
 
-/* It tells pprof not to look for a binary to symbolize. */
+/* Claims that the functions are known, so that pprof does not look for a binary. */
 static void add_mapping(struct encoder *encoder, const struct run *run) {
     struct buffer program = {0};
     struct buffer mapping = {0};

@@ -55,7 +55,7 @@ void describe_run(const struct report *report,
 }
 
 uint64_t run_launch_time(const struct run *run) {
-    /* An nsys export without the time of its capture counts from there. */
+    /* An nsys export that lacks the time of its capture counts from 0, which is not a date. */
     const uint64_t year_ns = UINT64_C(365) * 24 * 3600 * 1000000000;
     return run->origins >> UM_ORIGIN_NSYS & 1 && run->start_time < year_ns ? 0 : run->start_time;
 }

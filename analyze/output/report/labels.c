@@ -17,7 +17,7 @@ const char *inference_mark(const struct frame *frame) {
                                                           : "data region";
 }
 
-/* An offset alone says little, so it follows its function where there is a symbol. */
+/* An offset alone says little, so its function comes first where there is a symbol. */
 static void add_line(struct buffer *out, const struct view *view, uint32_t location) {
     const struct profile *const profile = view->profile;
     const char *const text = short_location(profile, location);

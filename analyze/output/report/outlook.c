@@ -4,7 +4,7 @@
 #include "analyze/output/report/verdict.h"
 #include "analyze/wording/gains.h"
 
-/* Explicit copies dwarf migrations from this ratio on. */
+/* Explicit copies are said to dwarf migrations from this ratio on. */
 enum { DWARFING_RATIO = 10 };
 
 static void add_percent(struct buffer *out, double percent) {

@@ -14,7 +14,7 @@ struct presentation {
     size_t width;
     bool has_colour;
     bool cuts_names; /* to fit `width`; otherwise that only wraps sentences */
-    bool is_crowded; /* by the problems, so that tables are to be short */
+    bool is_crowded; /* the problems took much room, so tables are kept short */
 };
 
 /* The width for a name that would usually get `usual`. */

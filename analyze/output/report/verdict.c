@@ -1,14 +1,16 @@
 /* A run is worth fixing if its worst process would gain enough. Time counts from each process's
  * first GPU work, since CUDA's start-up can be far longer than the work itself.
  *
- * An all-clear needs more than a small saving. A log holds misses and not accesses, so little
- * traffic is evidence only where traffic would have left records. */
+ * Calling a run clear needs more than a small saving. A log records faults and not accesses, so
+ * little traffic is good news only where traffic would have left records. */
 #include "analyze/output/report/verdict.h"
 
-/* Shares of a process's time. The last two withhold an all-clear even where no fix is known. */
+/* Percentages of a process's time. A run with notable faults or traffic is not called clear, even
+ * if no fix is known. */
 enum { WORTH_FIXING_PERCENT = 1, NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
 
-/* From this share of the time on, even flags and message buffers withhold it. */
+/* A run is not called clear if the kernels' time, weighted by the share of their arrays on the
+ * host, reaches this percentage. That holds even for flags and message buffers. */
 enum { NOTABLE_EXPOSURE_PERCENT = 20 };
 
 /* Samples are estimates, so an array on the GPU can show this much of itself on the host. */
@@ -19,7 +21,7 @@ struct survey {
     uint64_t curable_ns;
     uint64_t measured;   /* by all that measured anything */
     uint64_t traits;     /* of any */
-    bool loses_in_place; /* some process may lose a notable share of its time so */
+    bool loses_in_place; /* some process may lose much time to use in place */
     bool has_failure;
     bool lacks_burdens; /* some come from a summary of an earlier release */
 };
@@ -62,7 +64,8 @@ static bool may_use_host_memory(const struct report *report) {
     return false;
 }
 
-/* A known saving is too small to matter here, unless it is of use in place, which may cost more. */
+/* Whether some remedy might still gain much. Known savings are small at this point, but one for use
+ * in place may be underestimated. */
 static bool is_remedy_left(const struct findings *findings) {
     for (size_t i = 0; i < findings->problems.count; i++) {
         const struct claim *const claim = &findings->problems.items[i].claim;
@@ -176,7 +179,8 @@ static double find_worst(struct judgement *judgement, const struct report *repor
     return most;
 }
 
-/* Kernels can outlast the region that launched them. */
+/* With --region, the span is the regions' wall time or their kernels' time, whichever is longer,
+ * since kernels can outlast the region that launched them. */
 static double take_mean(struct judgement *judgement, const struct report *report,
                         const struct saving *total) {
     const struct view *const view = &report->view;

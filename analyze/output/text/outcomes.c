@@ -71,7 +71,8 @@ static int64_t growth_of(const struct compared_row *row) {
                      row->metrics[SIDE_BASE].value[METRIC_GPU_TIME_NS]);
 }
 
-/* Memory that is used in place moves nothing, so bytes alone would call such a change a gain. */
+/* Memory that is used in place moves nothing but slows kernels, so bytes alone would call such a
+ * change a gain. */
 static void warn_of_slower_kernels(FILE *out, const struct diff *diff) {
     const struct code_comparison *const kernels = &diff->outcomes.kernels;
     const uint64_t before = kernels->views[SIDE_BASE].totals.value[METRIC_GPU_TIME_NS];

@@ -11,7 +11,8 @@
 
 enum { PROBLEMS_IN_FULL = 3, PROBLEMS_NAMED = 5 };
 
-/* From this much text on, a third problem gets only its line; and the tables are cut short. */
+/* After LONG_BYTES of text, a third problem gets only one line. After CROWDED_BYTES, the tables are
+ * cut short. */
 enum { LONG_BYTES = 1000, CROWDED_BYTES = 1400 };
 
 static void write_code(FILE *out, struct presentation presentation,
@@ -80,7 +81,8 @@ static void write_rest(FILE *out, const struct report *report, const struct find
         }
         buffer_add(&line, ". ");
     }
-    /* --top also limits the rows, which the hint must not cut. */
+    /* --top also limits the table's rows, so the suggested number must not be lower than those
+     * shown. */
     buffer_printf(&line, "--top %zu shows every problem in full.",
                   MAX(findings->problems.count, rows_shown(report)));
     write_wrapped(out, &report->presentation, STYLE_DIM, "", line.data);

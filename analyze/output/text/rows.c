@@ -21,7 +21,7 @@ size_t rows_shown(const struct report *report) {
                          : report->presentation.is_crowded       ? FEW_ROWS_SHOWN
                                                                  : ROWS_SHOWN;
     const size_t count = report->view.rows.count;
-    /* A row for the rest would take the place of the one row that it hides. */
+    /* A single extra row is shown, since a row for the rest would take the same room. */
     return report->presentation.top ? MIN(report->presentation.top, count)
            : count <= usual + 1     ? count
                                     : usual;

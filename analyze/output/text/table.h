@@ -8,14 +8,15 @@
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_CODE };
 
-/* A figure with at least this expendability has nothing to show, and goes before any name is cut.
- */
+/* A column with at least this expendability has nothing to show, and is dropped before any name is
+ * cut. */
 enum { EXPENDABLE_WHEN_EMPTY = 10 };
 
 struct text_column {
     const char *header;
     bool is_name; /* left-aligned, and shortened where room is short; else a figure */
-    /* Where names would get too little room, figures with the highest number go first. */
+    /* When names would get too little room, the columns with the highest number are dropped
+     * first. */
     unsigned expendability;
     size_t width;
 };

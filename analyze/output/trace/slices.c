@@ -139,7 +139,8 @@ static void count_slice(void *census, const struct slice *slice) {
     ((struct census *)census)->slices++;
 }
 
-/* How much a wider bin saves depends on how the events cluster, so this tries widths. */
+/* How many slices a wider bin saves depends on how the events cluster, so widths are tried until
+ * one is enough. */
 uint64_t choose_bin_ns(const struct timeline *timeline, const struct report *report, size_t limit) {
     enum { FIRST_BIN_NS = 1000 };
     for (uint64_t bin_ns = 1;;) {

@@ -28,7 +28,8 @@ static struct group *group_of(struct tracks *tracks, struct slice_key key) {
     return map_get(&tracks->groups, id).pointer;
 }
 
-/* Regions come as they end, so one nests unless it starts inside an earlier one. */
+/* Regions arrive in the order of their ends. One nests properly unless it starts inside an earlier
+ * one. */
 static bool nest(struct group *group, const struct slice *slice) {
     const struct interval *const earlier = group->outermost.items;
     size_t count = group->outermost.count;
