@@ -100,8 +100,8 @@ def paced(steps):
 
 def first_calls(finding):
     """The first remedy if it is a call, with the prefetch the other way that goes with it. After
-    "do the host's work on the GPU", the next one is taken, since that can often not be done. So it is
-    after one for data that nothing writes, which nobody would apply without knowing."""
+    "do the host's work on the GPU", the next one is taken, since that can often not be done. So it
+    is after one for data that nothing writes, which nobody would apply without knowing."""
     ids = [
         remedy["id"]
         for remedy in finding["remedies"]

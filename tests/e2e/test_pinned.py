@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT, TRACKS_BY_DEFAULT, UM_RECORD, dump, note_codes, report, run
 from node_hosts import needs_own_malloc
-from simulated import SIM_BIN, record, record_workload, sim_env, simulate
+from simulated import record, record_workload, sim_env, simulate
 
 sys.path.append(str(ROOT / "tests/gpu"))
 from scans import kernels_of

@@ -9,7 +9,7 @@
 #define TABLE(kind) "CUPTI_ACTIVITY_KIND_" kind
 
 enum { MEMORY_MANAGED = 5, MEMORY_MANAGED_STATIC = 7 };
-enum { MARKER_INSTANT = 1, MARKER_START = 2, MARKER_END = 4 };
+enum { MARKER_START = 2, MARKER_END = 4 };
 
 bool nvprof_recognise(struct database *database) {
     return database_has(database, "StringTable", "_id_");
