@@ -5,6 +5,7 @@ synthetic, and has each type of record. v1-h200-plain is the recording of the GP
 `plain 100` on a real H200, with driver 580.178.04 and CUPTI 13.0. It uses cudaMalloc memory alone.
 Those are from umprof 0.1. v1-0.2-python is umprof 0.2's recording of a script on a simulated GPU of
 16 MiB. It takes 8 MiB with cudaMalloc, uses two arrays of 6 MiB in turn, and exits with status 4.
+The files of 0.3 are its recordings of cg_solve and halo_vector there, with `--duration 100s`.
 """
 
 import pytest
@@ -142,3 +143,22 @@ def test_a_summary_of_format_1_keeps_its_findings_in_the_new_format(name, expect
     assert found == expected
     text_report("--format", "summary", "-o", new, old)
     assert report(new) == result
+
+
+@pytest.mark.parametrize("name", ["v1-0.3-cg.umlog", "v2-0.3-cg.summary"])
+def test_release_0_3_with_names_times_and_a_window(name):
+    result = report("--strict", FIXTURES / name)
+    expected = {"htod_bytes": 71380992, "dtoh_bytes": 49475584, "cpu_faults": 385}
+    expected |= {"gpu_stall_ns": 22869257, "gpu_time_ns": 130087221, "round_trips": 23}
+    assert {key: result["totals"][key] for key in expected} == expected
+    assert (result["window"]["duration_ns"], result["window"]["recorded_ns"]) == (10**11, 214282378)
+    first = result["problems"][0]
+    assert (first["cause"], first["allocations"]) == ("ping-pong", ["halo_send", "halo_recv"])
+    assert "swap_planes (cg_solve.cu:75" in first["evidence"]
+    kernels = {row["kernel"]: row for row in report("--by", "kernel", FIXTURES / name)["rows"]}
+    assert (kernels["spmv"]["launches"], kernels["spmv"]["gpu_time_ns"]) == (24, 37803304)
+
+
+@pytest.mark.parametrize(("name", "count"), [("cg", 4022), ("halo", 423)])
+def test_every_record_of_release_0_3_is_read(name, count):
+    assert len(dump(FIXTURES / f"v1-0.3-{name}.umlog")) == count
