@@ -1,3 +1,10 @@
+/* The pass goes through a log's events once, in order of time, and keeps a scene: which arrays are
+ * live, where their pages are, and which code each thread and GPU is running. Each fault or
+ * migration is charged to the array and the code that the scene gives at that moment.
+ *
+ * The GPU's clock can be a few milliseconds off the host's, so a migration can be stamped before
+ * the call that caused it. Host events are therefore seen twice. `announce` gets them while they
+ * are still a little ahead, and `apply` when their time has come. */
 #include "analyze/attribute/attribute.h"
 
 #include "analyze/attribute/copies.h"

@@ -86,7 +86,7 @@ static bool sees_gpu_use(const struct log_coverage *coverage, uint32_t counters)
            catalog->process_key.origin == UM_ORIGIN_COLLECTOR;
 }
 
-/* The counters that can be believed. A window may well have no traffic. */
+/* The counters whose figures can be trusted. A short window may really have had no traffic. */
 static uint32_t working_counters(struct log_coverage *coverage) {
     const struct catalog *const catalog = &coverage->scene->catalog;
     if (!(catalog->counters & MIGRATION_COUNTERS) || coverage->has_driver_record ||
@@ -98,7 +98,8 @@ static uint32_t working_counters(struct log_coverage *coverage) {
     return 0;
 }
 
-/* A tool that has admitted a loss need not be shown one. */
+/* Notes the records that gaps.c has shown to be missing, unless the log already says that it lost
+ * some. */
 static void note_proven_losses(struct log_coverage *coverage, bool is_whole) {
     if (!losses_are_proven(&coverage->scene->seen.losses) || coverage->undated_events > 0 ||
         (is_whole && coverage->scene->catalog.may_lack_records))

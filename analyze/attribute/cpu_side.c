@@ -1,3 +1,9 @@
+/* CUPTI gives a CPU fault's address and instruction, but no thread and no stack. Those come from
+ * the perf sample of the same page that is nearest in time. A fault without a sample gets its
+ * callers from fault_callers.c.
+ *
+ * A migration to the host does not say which fault it serves. So the recent faults are kept, and
+ * it takes the code of the latest one whose page it moves, or whose page it lies beside. */
 #include "analyze/attribute/cpu_side.h"
 
 #include "analyze/attribute/access.h"
@@ -168,12 +174,14 @@ static bool is_in(const struct unsampled_fault *fault, uint64_t page) {
     return page >= fault->first_page && page < fault->end;
 }
 
-/* memcpy also copies downwards. */
+/* Either direction counts, because memcpy also copies from the end downwards. */
 static bool is_step(uint64_t from, uint64_t to) {
     return from != to && distance(from, to) <= DRIVER_BLOCK_SIZE;
 }
 
-/* A new call of a routine such as memcpy begins with other instructions than its loop has. */
+/* Whether this fault belongs to the same call as the one before it. A routine such as memcpy
+ * starts with other instructions than its loop has, so the same instruction on a nearby page means
+ * that the loop is still running. */
 static bool continues_sweep(const struct cpu_side *side, const struct unsampled_fault *fault,
                             uint64_t time) {
     const struct deque *const faults = &side->cpu_faults;
@@ -217,7 +225,7 @@ static bool leads_to_sample(const struct cpu_side *side, const struct unsampled_
     return false;
 }
 
-/* Sampling resumes for that moment whenever it can afford to, even in a flood. */
+/* The collector turns sampling back on right after GPU work, even during a flood of faults. */
 static bool follows_gpu_work(const struct cpu_side *side, uint64_t time) {
     return MIN(distance(time, side->scene->operations.last_launch),
                distance(time, side->scene->operations.kernels_ended)) <= AFTER_GPU_WORK_NS;
@@ -251,8 +259,8 @@ static struct recent_fault place_fault(struct cpu_side *side, const struct um_ev
     const uint32_t instruction =
         !log_stack || is_partial ? stacks_resolve_instruction(stacks, fault->pc, event->time) : 0;
     uint32_t stack = instruction;
-    /* A fault in the user's own code has its place. Callers that only some of its faults have would
-     * split that place's figures. */
+    /* If the instruction is in the user's own code, its line is enough. Adding the callers of just
+     * those faults that were sampled would split one line's figures over several rows. */
     if (!is_partial ||
         !stack_is_users(side->scene->catalog.profile, stacks_from_site(stacks, stack)))
         stack = log_stack    ? stacks_resolve(stacks, log_stack)
@@ -321,7 +329,8 @@ static bool is_retry(const struct cpu_side *side, const struct sample *sample, u
     return false;
 }
 
-/* A sample is a fault of its own only where CUPTI would not report one, and all were sampled. */
+/* A sample normally only adds a stack to the fault that CUPTI reports. It counts as a fault by
+ * itself where CUPTI reports none, provided that every fault was sampled. */
 void apply_fault_sample(struct cpu_side *side, const struct um_event *event) {
     struct deque *const samples = &side->samples;
     const uint64_t position = side->samples_applied++;

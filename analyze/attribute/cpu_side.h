@@ -7,7 +7,7 @@
 
 struct cpu_side {
     struct scene *scene;
-    /* Of the last fault, which most repeat. */
+    /* The last context that was looked up. Most faults have the same one. */
     struct place host_place;
     uint32_t host_stack, host_launch;
     struct context_id host_context;

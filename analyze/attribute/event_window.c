@@ -1,3 +1,6 @@
+/* Each stream of the log is sorted by time, and this merges them. Most events follow one of the
+ * same stream, so it picks a stream and a horizon: the time at which another stream's turn comes,
+ * or more events must be read. Until then, taking an event needs no comparison between streams. */
 #include "analyze/attribute/event_window.h"
 
 #include "analyze/pages/blocks.h"

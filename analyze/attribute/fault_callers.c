@@ -50,7 +50,8 @@ void fault_callers_init(struct fault_callers *callers, struct catalog *catalog, 
         }
     }
     log_reader_destroy(reader);
-    /* Past the limit, a second caller could be among those that were not read. */
+    /* If there were too many samples to read them all, a second caller could be among the rest, so
+     * none are used. */
     const uint32_t usable = interner_count(&seen) <= SAMPLED_PAGES_MAX ? interner_count(&seen) : 0;
     for (uint32_t id = 1; id <= usable; id++)
         VECTOR_PUSH(&callers->pages, *(const struct sampled_page *)interner_key(&seen, id));
@@ -181,8 +182,10 @@ static struct agreement agreement_of(struct fault_callers *callers, struct span 
     return (struct agreement){(uint32_t)(packed >> 2), packed & 2};
 }
 
-/* Sampling is blind during a flood, and in the same places at every step. A caller that hides there
- * would never contradict the others, so only a sweep carries its callers into one. */
+/* Whether the samples are enough to infer this fault's callers. Sampling is off during a flood of
+ * faults, and floods come at the same point of every step, so a caller that runs only there is
+ * never sampled. In a flood, callers are inferred only for a fault that continues a sweep which
+ * was sampled. */
 static bool is_supported(const struct unsampled_fault *fault, struct span all, struct span page) {
     const bool is_among_samples =
         page.first < page.end || (all.first < page.first && page.end < all.end);

@@ -65,7 +65,8 @@ static void infer_reuse(const struct flow_keeper *keeper, struct instance *owner
     flows->trips = (uint32_t)calls->peak;
 }
 
-/* It goes by the root's bytes in the record, so that its pieces make no difference. */
+/* Counts a fault on a page that holds no other array. It looks at the whole allocation and not at
+ * its pieces, so that naming them does not change the count. */
 static void count_own_fault(struct scene *scene, const struct transfer *transfer,
                             const struct part *part) {
     const struct um_migration *const record = &transfer->event->migration;
@@ -98,7 +99,7 @@ static __attribute__((noinline)) void add_relations(const struct flow_keeper *ke
         note_page_mates(scene, part);
 }
 
-/* Whether all that a GPU can have done with it is one fill, and the host has only written it. */
+/* Whether the GPU has at most filled the array once, and the host has done nothing but write it. */
 static bool may_be_overwritten(const struct scene *scene, const struct instance *root) {
     const pattern seen = root->accesses * HOST_READS;
     return !root->has_gone_to_gpu &&

@@ -48,7 +48,8 @@ static void mark_root(struct accounts *accounts, struct instance *root, pattern 
         limit_check(&accounts->catalog->passed, LIMIT_ADVISED_RANGES, is_advice);
 }
 
-/* Calls are kept by allocation, so a pool's pieces make none of them dearer. */
+/* Calls are noted on whole allocations, so the cost of one does not grow with the number of a
+ * pool's pieces. */
 static void mark_roots(struct scene *scene, uint64_t base, uint64_t end, pattern unset,
                        struct advised_range range) {
     for (struct instance *root; (root = instance_overlapping(&scene->allocations.live, base, end));
@@ -168,8 +169,8 @@ static const struct um_event *next_arrival(const struct scene *scene,
     return NULL;
 }
 
-/* What arrives next takes the room. Where nothing does, it is an open fault, or else the prefetch
- * with most left to do. */
+/* Finds what an eviction makes room for. That is the next data to arrive. If none does, it is the
+ * fault that is open, or else the prefetch that has most bytes left to move. */
 struct room_taker hints_room_taker(struct hints *hints, const struct um_event *eviction,
                                    bool is_fault_open) {
     const struct um_event *const arrival = next_arrival(hints->scene, eviction);

@@ -15,8 +15,8 @@ struct hints {
 
 void hints_finish(struct hints *hints);
 
-/* A call comes to the first while it is still ahead, since the GPU's clock can run behind the
- * host's and stamp its migrations before it. */
+/* Each call is announced while it is still ahead, and applied when its time comes. The GPU's clock
+ * can run behind the host's, so its migrations can be stamped before it. */
 void hints_announce_call(struct hints *hints, const struct um_event *event, struct place place);
 void hints_apply_call(struct hints *hints, const struct um_event *event, struct place place);
 

@@ -18,7 +18,8 @@
 /* Kernels that were not scanned matter while they have this much host memory in reach. */
 enum { MUCH_HOST_MEMORY = 1 << 20 };
 
-/* A GPU has no room to spare from this many quarters on, as its context and others need some. */
+/* A GPU counts as full once this many quarters of its memory are used, since the CUDA context and
+ * other processes need some too. */
 enum { CROWDED_QUARTERS = 3 };
 
 struct passing {
@@ -158,7 +159,8 @@ static void count_turns(struct in_place *in_place, const struct passing *passing
     placement->log_kernel = passing->log_name;
 }
 
-/* Its share of the kernel's time, by bytes. A flag is too small to be read over and over. */
+/* The array's share of the kernel's time, in proportion to its size. A flag is too small to
+ * account for much of that time. */
 static uint64_t exposure_of(const struct scene *scene, const struct passing *passing,
                             const struct remote_array *remote) {
     const struct host_part *const part = &remote->placement->on_host;

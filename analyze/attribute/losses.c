@@ -3,8 +3,9 @@
 /* A clock's jitter or a descheduled thread can fake a gap now and then. A real loss leaves many. */
 enum { MIGRATIONS_FOR_EACH_GAP = 1000 };
 
-/* The kernel moves and drops malloc memory unseen. Without allocation records, only the calls
- * show that an address may have become another array's. */
+/* Whether the log must hold every move of this array. Linux moves and drops malloc memory without
+ * a record. And where allocations were not recorded, an address may have been reused, unless the
+ * log at least has the allocating calls. */
 static bool is_history_whole(const struct catalog *catalog, const struct instance *root) {
     return root->kind == KIND_INFERRED ? catalog->first_allocation != 0 : !is_host_kind(root->kind);
 }

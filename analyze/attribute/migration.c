@@ -1,3 +1,11 @@
+/* A migration is handled in four steps. origin.c finds the code that caused it and the side that
+ * waits for it. Its range is split among the arrays that it covers. The page table then says what
+ * the move was for each part, such as a first arrival or a return. Last, each array is charged its
+ * bytes and its share of the time.
+ *
+ * The driver moves whole pages, so a record can also cover space that belongs to no array. That is
+ * called padding here. Its bytes stay unattributed, and its time goes to the arrays that it moved
+ * with. */
 #include "analyze/attribute/migration.h"
 
 #include "analyze/pages/moves.h"
@@ -148,8 +156,9 @@ struct time_share {
     uint64_t bytes_done, time_done;
 };
 
-/* Many small owners get a few nanoseconds each, so rounding matters. It makes up by half both for
- * what this owner was owed before, and for what this migration has not given out yet. */
+/* Gives one owner its share of the copy time, in whole nanoseconds. Where many small arrays share
+ * a migration, plain rounding would always favour the same ones. So each owner remembers its
+ * rounding error, and the next share corrects half of that error and half of this migration's. */
 static uint64_t take_copy_time(struct time_share *share, struct instance *owner, uint64_t bytes) {
     enum { UNITS = 16 };
     const uint64_t left = share->duration - share->time_done;
@@ -233,7 +242,8 @@ static struct instance *companion_of(struct migrations *migrations, const struct
     return NULL;
 }
 
-/* Without a companion it is no padding, but memory whose allocation was not seen. */
+/* Handles a record that covers no array. If it moved together with one, it is padding, and that
+ * array pays for its time. Otherwise it is memory whose allocation was not recorded. */
 static void add_unowned(struct migrations *migrations, struct transfer *transfer) {
     struct scene *const scene = migrations->scene;
     const struct um_migration *const record = &transfer->event->migration;
@@ -260,7 +270,8 @@ static void add_unowned(struct migrations *migrations, struct transfer *transfer
         transfer->owned_bytes = record->bytes;
 }
 
-/* Where records may be missing, a launch must be taken for its kernel. */
+/* When the last kernel on this GPU ended. If kernel records may be missing, any launch counts as a
+ * kernel that ran. */
 static uint64_t kernels_ended_on(const struct scene *scene, struct gpu_slot gpu) {
     if (!(scene->catalog.process_values.features & UM_FEATURE_OPERATIONS))
         return UINT64_MAX;

@@ -57,7 +57,8 @@ void operations_launch(struct operations *operations, const struct um_event *eve
     map_put_number(&operations->queues, launch->queue, launches->tail);
 }
 
-/* Correlation ids rise, so they show whether a launch that is not in the log came during a rest. */
+/* Launches are not logged while recording is paused. Correlation ids only grow, so an id shows
+ * whether a missing launch was made during such a pause. */
 bool operations_is_outside(const struct operations *operations, const struct um_operation *record) {
     const struct launch *const launch = find_launch(operations, record->correlation);
     if (launch)
@@ -87,7 +88,8 @@ static uint32_t name_of(struct accounts *accounts, const struct um_operation *re
     return name ? name : interner_add(strings, "[kernel]");
 }
 
-/* It lacks the kernel as findings name it, since only one with traffic may take a place there. */
+/* The context for tables. It leaves out the kernel's name for findings, because the list of those
+ * is limited and is kept for kernels that had traffic. */
 static struct context shown_context(struct accounts *accounts, const struct um_operation *record,
                                     const struct launch *launch) {
     struct context context = {0};

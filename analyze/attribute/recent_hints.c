@@ -22,7 +22,8 @@ struct hint_index {
     /* By a hash of the cell. Up to a block, the size of a record, hints are also among the smaller
      * ones of each level above their own. */
     struct hint_set buckets[BUCKETS];
-    /* A tournament among `taking`. A leaf has the bytes left, plus 1, above its slot. */
+    /* A tree of maxima over the calls in `taking`. A leaf holds its call's remaining bytes plus 1
+     * in the high bits, and its slot in the low bits. */
     uint64_t most_left[2 * HINTS_KEPT];
     /* The last answer of recent_hints_largest, and the end of the hints that were due then. */
     const struct hint *largest;
@@ -207,8 +208,9 @@ static struct hint *last_covering(const struct search *search, const struct hint
     return NULL;
 }
 
-/* The latest call wins, but for those that wait behind one that is running. A call that is still
- * ahead wins only over one that is done, or has long moved nothing. */
+/* Of the calls that cover a migration, the latest one that can be running is taken to have caused
+ * it. One that is queued behind a kernel cannot be running yet. A call that is stamped after the
+ * migration is chosen only if the earlier call has finished or has long been idle. */
 struct hint *recent_hints_find(const struct recent_hints *recent,
                                const struct um_migration *migration, uint64_t time) {
     const struct hint_index *const index = recent->index;
@@ -249,7 +251,8 @@ static uint64_t largest_between(const struct hint_index *index, uint64_t first, 
                                                    : lap + newer % HINTS_KEPT;
 }
 
-/* Each one found competes with those made just before it. */
+/* Starts at the latest prefetch that can be running, and moves to one made shortly before it if
+ * that has more bytes left. It repeats this until none has. */
 static const struct hint *find_largest(const struct recent_hints *recent, uint64_t end) {
     const struct hint_index *const index = recent->index;
     const struct hint_union all = {1, index->all.used, {&index->all}};

@@ -60,7 +60,8 @@ static void count_open_time(struct window *window, uint64_t time) {
     count_span(window, window->scene->accounts.is_closed ? time : 0, time);
 }
 
-/* Either side may have made its pages, and used them in any way. */
+/* While recording was paused, either side may have created the array's pages and used them in any
+ * way. */
 static void mark_unseen(const void *node, VISIT visit, void *context) {
     struct instance *const root = *(struct instance *const *)node;
     struct window *const window = context;
@@ -71,7 +72,8 @@ static void mark_unseen(const void *node, VISIT visit, void *context) {
     window->has_missed_use = window->scene->accounts.capacity.has_unseen_blocks = true;
 }
 
-/* At both ends of a rest, since the records from around its edges are incomplete. */
+/* Forgets where pages are. This happens when recording pauses and again when it resumes, because
+ * records near those moments can be missing. */
 static void forget_places(struct window *window) {
     struct allocation_map *const allocations = &window->scene->allocations;
     pages_forget_places(&allocations->pages);

@@ -43,7 +43,8 @@ static struct loss *loss_at(struct map *losses, uint64_t code) {
     return map_get(losses, code).pointer;
 }
 
-/* The model only guesses that the kernel touches the array, so even no difference replaces it. */
+/* The model only guesses that the kernel touches the array. So a comparison replaces the guess
+ * even where it shows no difference. */
 static void add_repeat_in_place(struct loss *loss, const struct repeat *repeat) {
     const uint64_t mean_ns = repeat->near.sum_ns / repeat->near.count;
     const uint64_t usual_ns = repeat->far.count * mean_ns;

@@ -62,7 +62,8 @@ void repeats_end_kernel(struct repeats *repeats, uint32_t id, uint64_t duration_
     repeat->far_modelled_ns += in_place_ns;
 }
 
-/* Only a region of plain host code can be compared. Any other also waits for what is inside it. */
+/* Only the runs of a region that holds plain host code can be compared. The time of any other
+ * region also depends on the work that is launched inside it. */
 void repeats_add_region(struct repeats *repeats, const struct left_region *left,
                         uint64_t position) {
     const uint64_t wall_ns = left->end - left->start;

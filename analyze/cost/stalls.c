@@ -1,3 +1,8 @@
+/* A GPU fault record says how long the GPU stalled, but names only one address, while the driver
+ * serves many arrays in that time. So a fault stays open until its end, and collects the
+ * migrations that arrive meanwhile. Its stall is then divided among their arrays by bytes. A fault
+ * that moved nothing is charged to the array at its address. Where faults on one GPU overlap, the
+ * shared time counts once. */
 #include "analyze/cost/stalls.h"
 
 #include "analyze/pages/moves.h"

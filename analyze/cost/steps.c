@@ -10,7 +10,8 @@
 
 #include <stdlib.h>
 
-/* A thing that runs fewer times than this counts for less, as it may only begin and end the run. */
+/* A kernel or region that runs fewer times than this is weaker evidence of a loop, since it may
+ * just run at the start and at the end. */
 enum { CONVINCING_COUNT = 10 };
 
 /* A region is counted as it closes, so its first run lies before that. */

@@ -1,3 +1,7 @@
+/* The wait of a stretch is the time of its copies plus the fixed cost of its faults, which
+ * pauses.c estimates. When the stretch ends, each array is charged its own copy time, and a share
+ * of the rest by its number of faults. What a fix would spare is that wait, less the time that a
+ * prefetch of the same bytes would take. */
 #include "analyze/cost/waits.h"
 
 #include "analyze/owners/allocation_map.h"
@@ -40,8 +44,9 @@ struct verdict {
     bool is_hidden;
 };
 
-/* A recorded stall is a floor, since a fault waits a while before the driver sees it. The time in
- * which all the bursts lie is a ceiling: a GPU's operations, or the host's gap between two. */
+/* The wait is at least the recorded stall, because a fault waits a while before the driver sees
+ * it. It is at most the time that was available: the duration of the GPU's operations, or for the
+ * host the gap between two of them. */
 static struct verdict estimate(const struct stretch *stretch, const struct pace *pace,
                                uint64_t start, uint64_t end) {
     const struct pauses *const pauses = &stretch->pauses;
@@ -55,7 +60,7 @@ static struct verdict estimate(const struct stretch *stretch, const struct pace 
     const double guessed_share =
         (double)guessed_ns / (double)MAX(guessed_ns + pauses->fitted_ns, 1);
     const double reach = range + (range * range - range) * guessed_share;
-    /* Where the guessed faults could have been slow enough to fill all that time, they may have. */
+    /* If faults at their slowest would fill all of that time, the range reaches up to it. */
     const bool may_fill = ceiling_ns / LATENCY_MAX_NS < guessed_ns / pace->latency_ns;
     const double most = (double)ceiling_ns / (double)MAX(wait_ns, 1);
     return (struct verdict){wait_ns, wait_ns - MIN(wait_ns, stretch->all.busy_ns), 1 / reach,
@@ -79,8 +84,9 @@ static struct spell latest_spell(const struct stretch *stretch) {
     return wait_ns > 0 ? spell_of(stretch, wait_ns) : stretch->last_spell;
 }
 
-/* GPUs that work at the same time hold the program up only by the longest of their waits. Each
- * keeps its share of that, for the part of its time in which another one worked and waited too. */
+/* When several GPUs wait at once, the program loses only the longest of their waits. Returns the
+ * share of this GPU's wait that counts. For the time in which they overlap, the longest wait is
+ * divided among them in proportion. */
 static double share_among_gpus(const struct waits *waits, const struct stretch *stretch,
                                struct spell own) {
     double together = 0, others_ns = 0, longest_ns = 0;
@@ -99,7 +105,8 @@ static double share_among_gpus(const struct waits *waits, const struct stretch *
     return others_ns > 0 ? 1 - together * (1 - MAX(own_ns, longest_ns) / (own_ns + others_ns)) : 1;
 }
 
-/* One call covers an allocation, with all of its pieces. An inferred one is only a block so far. */
+/* These bytes' share of the time of a prefetch call. One call covers a whole allocation. The size
+ * of an inferred allocation is not known yet, so there one call covers the stretch. */
 static uint64_t time_of_calls(struct instance *owner, uint64_t bytes, uint64_t all_bytes) {
     const struct instance *const root = root_of(owner);
     return prorate(PREFETCH_CALL_NS, bytes,
@@ -184,7 +191,7 @@ void waits_add_migration(struct waits *waits, const struct um_event *event, enum
     stretch->all.bytes += record->bytes;
     stretch->all.busy_ns += is_padding ? 0 : record->duration;
     stretch->all.faults += is_faulted ? WHOLE_FAULT : 0;
-    /* A GPU's stretch waits for the end of its fault, if it has had any. */
+    /* A long stretch is cut. If a GPU is in a fault, the cut is put off until that fault ends. */
     if (stretch->load >= (stretch->stall_ns ? 2 * LOAD_MAX : LOAD_MAX))
         settle(waits, stretch, event->time);
 }

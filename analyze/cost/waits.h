@@ -11,8 +11,9 @@
 /* Owners share a faulted record by their bytes, in this many parts. */
 enum { WHOLE_FAULT = 1 << 16 };
 
-/* A stretch ends at this load, since it keeps its owners from retiring. Pieces weigh 1, so that
- * naming them rarely cuts one short. */
+/* A stretch keeps its arrays in memory, so it is cut when their weights add up to LOAD_MAX. An
+ * allocation weighs ROOT_LOAD and a piece only 1, so that naming pieces rarely changes where the
+ * cut falls. */
 enum { LOAD_MAX = 1 << 14, ROOT_LOAD = 64 };
 
 /* A tally with pending traffic. It holds a reference. */

@@ -1,3 +1,6 @@
+/* Each instance has a small table of tallies, keyed by the code, the GPU and the kind of event. A
+ * cache of recent look-ups spares most events the search. A million instances can be live, so only
+ * the last UNPACKED_MAX that were used keep their table as it is, and the others are packed. */
 #include "analyze/owners/accounts.h"
 
 #include "analyze/base/units.h"

@@ -1,3 +1,7 @@
+/* Live allocations are kept in a search tree by address, and each has a tree of the named pieces
+ * inside it. The host's and the GPU's clocks differ, so a record can be stamped just before its
+ * allocation or just after the free. For those, the map also keeps the allocations that are about
+ * to begin and those that have just ended. */
 #include "analyze/owners/allocation_map.h"
 
 #include "analyze/base/strings.h"
@@ -7,7 +11,8 @@
 
 enum { VIEW_SLACK_BYTES = 256, NEAR_SEARCHED = 256 };
 
-/* Instances in one tree never overlap, so overlapping can stand for equal. */
+/* Instances in one tree never overlap. So treating overlapping ranges as equal lets a search find
+ * the instance that holds an address. */
 static int compare_ranges(const void *left, const void *right) {
     const struct instance *const a = left;
     const struct instance *const b = right;
@@ -78,7 +83,7 @@ static bool has_used_instance(const struct allocation_map *map, uint64_t base, u
     return false;
 }
 
-/* A grain that a neighbour is using keeps its history. */
+/* Clears the history of a new allocation's pages, except those that it shares with a neighbour. */
 void allocation_map_start_history(struct allocation_map *map, struct instance *root) {
     if (is_recorded_kind(root->kind)) {
         const uint64_t first = root->base / GRAIN_SIZE * GRAIN_SIZE;
@@ -165,7 +170,8 @@ static void meet_neighbours(struct allocation_map *map, struct instance *root) {
     }
 }
 
-/* What still lies in its place must have been freed unseen. */
+/* Any instance that still occupies these addresses must have been freed without a record, so it is
+ * closed first. */
 static void open_instance(struct allocation_map *map, struct instance *instance) {
     void **const siblings = siblings_of(map, instance);
     close_overlapping(map, siblings, instance->base, instance->end, instance->born);

@@ -43,8 +43,8 @@ static void add_first_uses(struct first_uses *sums, const struct booked_life *li
     }
 }
 
-/* Takes out of a first use each direction that is too small to tell of. Returns whether the row
- * is left. */
+/* Drops each direction of a first use that moved too little to report. Returns whether anything is
+ * left of the row. */
 static bool trim_first_use(const struct first_uses *sums, struct traffic_key *key) {
     if (key->class == CLASS_OVERWRITTEN)
         return sums->to_host >= COLD_BYTES_MIN;
@@ -70,8 +70,9 @@ static struct lineage *enter_lineage(struct book *book, const struct booked_life
     return lineage;
 }
 
-/* Allocations without a stack can be a million rows, so a first use that is too small by itself
- * stays only as a part of their size's churn. */
+/* Adds one allocation's traffic to the book. Allocations without a stack can make a million rows.
+ * So where such an allocation's first use is too small to report, it is kept only as possible
+ * churn, together with all others of its size. */
 void book_add_life(struct book *book, const struct booked_life *life) {
     struct first_uses own = {0};
     add_first_uses(&own, life);

@@ -1,10 +1,13 @@
+/* A source line churns if it keeps making a new allocation after one of its own was freed. The
+ * line's replacements are counted over all call paths that reach it. Each path is then judged by
+ * itself, because a helper can serve both a loop's scratch arrays and arrays that last. */
 #include "analyze/owners/churn.h"
 
 #include "analyze/base/memory.h"
 
 #include <stdlib.h>
 
-/* A line that churns can also make arrays that last. */
+/* A call path must free this many allocations of its own to count as churning. */
 enum { OWN_FREES_MIN = 3 };
 
 void lineages_finish(struct lineages *lineages) {
@@ -41,7 +44,8 @@ bool has_outlived_churn(const struct lineage *lineage, uint64_t born) {
            lineage->succession->replacements >= REPLACEMENTS_MIN;
 }
 
-/* A recursion can reach its line by a new path each time. Then a short life has to do. */
+/* A recursion can reach its line by a new call path each time, so that no path repeats. There it
+ * is enough that the path's allocations were short-lived. */
 bool lineage_churns(const struct lineage *lineage) {
     const struct succession *const line = lineage ? lineage->succession : NULL;
     if (!line || lineage->frees == 0 || line->replacements < REPLACEMENTS_MIN)
@@ -59,7 +63,8 @@ bool any_lineage_churns(const struct lineages *lineages) {
     return false;
 }
 
-/* Hoisting inside a helper would make all its arrays the same memory. */
+/* One reused allocation cannot serve arrays that are live at the same time, or several callers of
+ * a helper. Those need a pool. */
 pattern lineage_pattern(const struct lineage *lineage) {
     return pattern_if(lineage->succession->has_overlap || lineage->succession->repeating_paths > 1,
                       NEEDS_POOL);

@@ -1,3 +1,8 @@
+/* A range is split along the live allocations and their pieces. If none of it is live, it goes to
+ * the allocation that is nearest in time, within the tolerance of the clocks.
+ *
+ * Some traces have no allocation records. There, each 2 MiB block is an owner of its own, and at
+ * the end neighbouring blocks are joined into inferred arrays. */
 #include "analyze/owners/owners.h"
 
 #include <stdlib.h>

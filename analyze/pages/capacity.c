@@ -42,7 +42,8 @@ void capacity_see(struct capacity *capacity, struct page_table *table, uint64_t 
         if (capacity->first_eviction_step == 0)
             capacity->first_eviction_step = step + 1;
     } else if (move->direction == TO_GPU && place == BLOCK_EVICTED) {
-        /* What left for good is no excess: it is away, but not among those that have come back. */
+        /* The excess counts only blocks that come back. So it is the smaller of those that were
+         * away, and those that have returned since this one left. */
         const uint64_t blocks = MIN(MAX(gpu->evicted - 1, block->evicted_before),
                                     (uint32_t)(gpu->refetched - block->refetched_before));
         raise_to(&capacity->room.excess_bytes, MAX(blocks, 1));
@@ -81,9 +82,9 @@ pattern capacity_of_kernel(const struct capacity *capacity, const struct code *c
                                 : (seen & MISFITS) | (is_unclear ? FIT_DOUBTFUL : 0);
 }
 
-/* A prefetch of one of a kernel's arrays can evict another, and tiles move all of them. That is
- * safe only where they have room to spare, where little of them stays anyway, or where each launch
- * fetches a part and evictions show no conflict. */
+/* Whether prefetching one of a kernel's arrays could evict another that the kernel needs. It
+ * cannot if they fit with room to spare. It also does no harm if little of them stays on the GPU
+ * anyway, or if each launch fetches only a part and the evictions show no conflict. */
 static bool endangers_company(const struct capacity *capacity,
                               const struct fit_evidence *evidence) {
     const uint64_t room = capacity->room.room_bytes, passed = evidence->kernel_bytes;
@@ -97,8 +98,8 @@ static bool endangers_company(const struct capacity *capacity,
            !(little_stays || (evidence->is_fetched_in_parts && !evidence->of_kernels));
 }
 
-/* What kernels were passed settles that their data fits. Where it exceeds the room they may still
- * use only a part, so evictions must show how bad it is. */
+/* If all that a kernel was passed fits the GPU, its data fits. If not, the kernel may still use
+ * only a part, so the evictions decide how serious it is. */
 static pattern misfits_of_kernels(const struct capacity *capacity,
                                   const struct fit_evidence *evidence) {
     if (evidence->kernel_bytes == 0 || capacity->room.room_bytes == 0)

@@ -196,8 +196,8 @@ static uint64_t bytes_in_a_launch(const struct life *life) {
     return fetched.occasions ? fetched.bytes / fetched.occasions : life->size;
 }
 
-/* An eviction costs nothing more unless its pages are needed again. It still tells of the first
- * use. */
+/* An eviction is a problem only if its pages are needed again. Otherwise it is kept just as
+ * evidence about the array's first use. */
 static void settle_evictions(struct life *life) {
     EACH_ENTRY (entry, life) {
         if (entry->leg != LEG_PASSED)
@@ -243,8 +243,9 @@ static void settle_sharing(struct life *life) {
     }
 }
 
-/* What a View's header takes to the host is the doing of whoever allocates and frees that View. So
- * is the same share of the way back. */
+/* Kokkos reads and writes a View's header on the host when it allocates and frees the View. The
+ * traffic that this causes, and the same share of the way back, is marked so that the allocating
+ * code gets the blame. */
 static void mark_for_headers(struct life *life, enum traffic_class class) {
     const uint64_t all = life_leg(life, class, LEG_TO_HOST).bytes;
     uint64_t by_headers = 0;
@@ -273,7 +274,8 @@ static void find_churn(struct life *life) {
     }
 }
 
-/* A kernel that follows a memset is no fill, and a host that writes only a part needs the rest. */
+/* Finds an array that the GPU fills and the host then overwrites. It does not count if a kernel
+ * ran after the memset, or if the host writes only a part, since the fill may then be needed. */
 static void find_overwritten_fill(struct life *life) {
     const struct tally written = life_flow(life, FLOW_OVERWRITE);
     if (written.bytes < life->size - life->size / 4 || has_class(life, CLASS_BOUNCING) ||

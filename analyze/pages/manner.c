@@ -13,8 +13,8 @@ static bool are_blocks_thin(const struct study *study, enum flow visits) {
                SPARSE_BLOCKS_MIN;
 }
 
-/* Each launch fetches a little of many blocks. One that takes a slice shares only a block with the
- * launch before. */
+/* Whether each launch fetches a little of many blocks. That differs from working through the array
+ * in slices, where a launch shares at most one block with the launch before. */
 static bool is_spread(const struct study *study) {
     const struct tally touches = life_flow(study->life, FLOW_BLOCK_TOUCH);
     const uint64_t visits = life_flow(study->life, FLOW_BLOCK_VISIT).count,
@@ -24,16 +24,16 @@ static bool is_spread(const struct study *study) {
             are_blocks_thin(study, FLOW_BLOCK_TOUCH));
 }
 
-/* It goes by how much of a block arrives in one stay on the GPU or in one launch, so the order of
- * the faults does not matter. Blocks that fill up over many launches are worth a prefetch, if they
- * can then stay. */
+/* Use is sparse if little of each block arrives while the block is on the GPU. This does not
+ * depend on the order of the faults. Blocks that fill up over many launches are not sparse, since
+ * a prefetch pays for them, unless the GPU is too full to keep them. */
 static bool is_sparse(const struct study *study, pattern fit) {
     return (study->class == CLASS_COLD || study->class == CLASS_EVICTED) &&
            (are_blocks_thin(study, FLOW_BLOCK_VISIT) || (fit & GPU_IS_FULL && is_spread(study)));
 }
 
-/* A small slice is not worth a call of its own, unless the host is taking others back already, or
- * the GPU has no room for all of them at once. */
+/* Whether the array should be prefetched slice by slice. That pays if the slices are large, if the
+ * host already takes earlier ones back, or if the GPU has no room for all of them. */
 static pattern slices_of(const struct study *study, pattern fit) {
     if (!is_first_use(study->class) || is_spread(study) ||
         (study->life->kept_bytes > 0 && !(fit & GPU_IS_FULL)))
@@ -62,7 +62,8 @@ static bool is_flooded(const struct study *study) {
            (is_first_use(study->class) || study->class == CLASS_EVICTED);
 }
 
-/* Once may be on purpose, as before a phase that needs those pages. */
+/* Whether prefetches keep bringing pages to the GPU that are advised to stay on the host. Doing so
+ * once may be on purpose, as before a phase that needs them. */
 static bool overrides_advice(const struct study *study) {
     uint64_t occasions = 0;
     EACH_ENTRY (entry, study->life) {

@@ -145,8 +145,8 @@ static bool is_unused_by_kernels(const struct life *life) {
     return life->passes == 0 && !(life->accesses & (GPU_READS | GPU_WRITES));
 }
 
-/* The host overwrites what only a prefetch put on the GPU. If that took no data along, all that a
- * kernel could have made of it is lost. */
+/* Finds a prefetch to the GPU that moved no data, of pages that the host then overwrites. Nothing
+ * that a kernel did with them survives, so that prefetch may be unused. */
 static pattern cold_pattern(const struct study *study) {
     const struct life *const life = study->life;
     const struct extent read_back =

@@ -1,10 +1,15 @@
+/* Data that exceeds the GPU has two cures. The excess can stay on the host, where it crosses the
+ * link at every use. Or the work can be done in tiles, where each byte crosses twice. This file
+ * estimates how often the excess would be used, to choose between them and to avoid advice that
+ * would be slower than the evictions are. */
 #include "analyze/pages/room.h"
 
 /* A refetch crosses the link twice, and its faults take about as long again as one crossing. */
 enum { CROSSINGS_IN_REFETCH = 3, CROSSINGS_IN_TILES = 2 };
 
-/* Without its launches, any kernel that ran without faults may be one that uses what is kept. And
- * where kernels evict what they need, each of them may well use all of it. */
+/* For logs that do not show which arrays each kernel was passed. Any kernel that ran without
+ * faults may use the data that would stay on the host. And where kernels evict data that they
+ * need, each of them may use all of it. */
 static bool seems_little_used(const struct room *room, const struct refetching *refetching) {
     const uint64_t uses = MAX(refetching->kernels / MAX(refetching->faulting_kernels, 1), 1);
     return room->kept_bytes <=
@@ -13,9 +18,9 @@ static bool seems_little_used(const struct room *room, const struct refetching *
                                              refetching->bytes / MAX(refetching->kernels, 1));
 }
 
-/* Tiles bring each byte in and evict it again, so using it on the host is cheaper if it is used
- * only once or twice meanwhile. The log shows the uses by launches. Within a launch it shows only
- * that the kernel does not compute for much longer than its data moves. */
+/* Whether the excess is used less than twice for each time that it is fetched, which makes leaving
+ * it on the host cheaper than tiles. The log shows uses only by launch. As a sign that one launch
+ * does not reread it, moving the data must take a third of the kernel's time. */
 static bool is_streamed(const struct refetching *refetching) {
     return refetching->kept_used_bytes > 0 && !refetching->is_contended &&
            refetching->kept_used_bytes < CROSSINGS_IN_TILES * refetching->bytes &&

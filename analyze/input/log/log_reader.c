@@ -1,3 +1,6 @@
+/* Each block of a log is sorted by time, but blocks can overlap. So a stream is a merge over a
+ * heap of its open blocks. A block is inflated only when its first event is due, and freed after
+ * its last, which keeps memory small however long the log is. */
 #include "analyze/input/log/log_reader.h"
 
 #include "analyze/input/log/block_index.h"
