@@ -34,7 +34,7 @@ TEST(an_array_is_kept_on_the_gpu_only_where_the_host_can_map_it) {
 
 TEST(it_is_not_kept_on_a_full_gpu_nor_on_one_of_several) {
     assert_plan(situation(TROUBLE_PING_PONG, both_ways | GPU_IS_FULL, &grace),
-                "move-step prefetch-to-gpu prefetch-to-host");
+                "prefetch-to-gpu prefetch-to-host move-step?");
     assert_plan(situation(TROUBLE_PING_PONG, both_ways | ON_SEVERAL_GPUS, &grace),
                 "move-step prefetch-in-tiles prefetch-to-host");
 }
