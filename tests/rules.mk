@@ -5,7 +5,7 @@ NO_GPU := CUDA_VISIBLE_DEVICES=
 PYTEST = $(NO_GPU) BUILD=$(BUILD) TRACES=$(TRACES) SANITIZE=$(SANITIZE) CUDA_HOME=$(CUDA_HOME) \
 	CUDA_CPPFLAGS='$(CUDA_CPPFLAGS)' $(PYTHON) -m pytest -q -rs
 
-.PHONY: test test-programs test-e2e test-sanitize has-pytest
+.PHONY: test test-programs test-e2e sanitized-programs test-sanitize has-pytest
 test: has-pytest
 	@$(MAKE) $(JOBS) test-programs
 	@$(NO_GPU) $(MAKE) $(JOBS) test-unit $(if $(SANITIZE),,test-fuzz)
@@ -24,8 +24,19 @@ has-pytest:
 
 # These build or emulate other programs, which the sanitizers would not see.
 UNSANITIZED_TESTS := test_install test_package test_build test_shell_help
+SANITIZED_BUILD = BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g' CXXFLAGS='-O1 -g'
+sanitized-programs:
+	@$(MAKE) $(JOBS) $(SANITIZED_BUILD) test-programs unit-programs
+
 test-sanitize:
-	@$(MAKE) BUILD=$(BUILD)/sanitize SANITIZE=address,undefined CFLAGS='-O1 -g' CXXFLAGS='-O1 -g' \
+	@$(MAKE) $(SANITIZED_BUILD) \
 		PYTEST_ARGS='$(UNSANITIZED_TESTS:%=--ignore tests/e2e/%.py) $(PYTEST_ARGS)' test
+
+# A sanitizer's report needs only line tables, which take less time to compile. And the tests start
+# um-report thousands of times, which is quicker without the relocations of the sanitizers' tables.
+ifneq ($(SANITIZE),)
+$(BUILD)/obj/analyze/%.o: UM_CFLAGS += -g1
+$(BUILD)/bin/um-report: private UM_LDFLAGS += -no-pie
+endif
 
 include tests/lint.mk

@@ -38,7 +38,7 @@ for goal in "${@:-test}"; do
     demo | sim | workloads*) need_simulator ;;
     check-gpu) need_simulator && packages+=(python3) ;;
     test-aarch64) need_pytest && packages+=({gcc,g++}-aarch64-linux-gnu qemu-user) ;;
-    test-real) need_pytest && packages+=(util-linux) ;;
+    test-real) need_pytest && packages+=(util-linux chromium) ;;
     test-numa) need_pytest && packages+=(qemu-system-x86 cpio) ;;
     lint* | format) need_pytest && packages+=("${TEST_PACKAGES[@]}" clang-{format,tidy} shellcheck) ;;
     bench*) need_pytest && packages+=("${TEST_PACKAGES[@]}" heaptrack time) ;;

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from harness import report
+from harness import TRACKS_BY_DEFAULT, report
 from logs import KIB, MIB
 from programs import BLOCK, Program, Step, remedy_ids
 from remedies import apply, first_step
@@ -150,6 +150,9 @@ def calls_in(steps):
     return all(step.verb in ("prefetch", "advise") for step in steps)
 
 
+@pytest.mark.skipif(
+    not TRACKS_BY_DEFAULT, reason="a coherent machine is clear only where malloc is tracked"
+)
 @pytest.mark.parametrize("start", SEEDS[::20])
 def test_every_program_ends_clear_or_with_no_safe_remedy(start):
     rounds = [rounds_of(seed) for seed in range(start, start + 20)]

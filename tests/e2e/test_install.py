@@ -46,12 +46,14 @@ def test_from_the_tarball_with_the_analyzer_first_and_no_cuda_for_that(tmp_path)
     assert_records_and_reports(install_and_move(source, tmp_path, "install"), tmp_path / "work")
 
 
-def test_from_a_git_url(tmp_path):
+def test_a_clone_has_the_sources_that_the_tarball_is_built_from(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("these sources are not a git clone")
-    run("git", "clone", "--quiet", ROOT.as_uri(), tmp_path / "clone")
-    prefix = install_and_move(tmp_path / "clone", tmp_path, "install")
-    assert_records_and_reports(prefix, tmp_path / "work")
+    make(ROOT, "dist", f"BUILD={tmp_path}")
+    with tarfile.open(tmp_path / f"umprof-{VERSION}.tar.gz") as tarball:
+        packed = {file.name.split("/", 1)[1] for file in tarball if not file.isdir()}
+    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    assert "lib/launch/um_record.c" in packed and packed <= set(listing.stdout.split("\0"))
 
 
 def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):

@@ -47,11 +47,14 @@ START = """async () => {
 
 
 class Processor:
-    def __init__(self, page, trace):
+    def __init__(self, page):
         self.page, self.count = page, 0
         self.page.route("**/*", self.serve)
         self.page.goto("http://perfetto.test/")
         self.page.evaluate(START)
+
+    def load(self, trace):
+        """It takes the place of the last one."""
         loaded = self.ask(request=Rpc.TPM_APPEND_TRACE_DATA, append_trace_data=trace)
         assert loaded.append_result.error == ""
         assert self.ask(request=Rpc.TPM_FINALIZE_TRACE_DATA).finalize_data_result.error == ""
@@ -82,10 +85,15 @@ class Processor:
         return [tuple(getattr(row, name) for name in result.column_names) for row in rows]
 
 
+@pytest.fixture(scope="module")
+def perfetto(browser):  # noqa: F811
+    return Processor(browser.new_page())
+
+
 @pytest.mark.parametrize("logs", [job, hostile, partial, sampled, lambda: workload("ping_pong")])
-def test_every_event_arrives_and_the_slices_give_the_totals(browser, logs):  # noqa: F811
+def test_every_event_arrives_and_the_slices_give_the_totals(perfetto, logs):
     trace = export("trace", logs())
-    perfetto = Processor(browser.new_page(), trace)
+    perfetto.load(trace)
     assert perfetto.rows("select name from stats where severity != 'info' and value > 0") == []
     events = json.loads(trace)["traceEvents"]
     phases = Counter(event["ph"] for event in events)
@@ -96,8 +104,8 @@ def test_every_event_arrives_and_the_slices_give_the_totals(browser, logs):  # n
     assert perfetto.rows(moved) == [(report(logs())["totals"]["htod_bytes"] or 0,)]
 
 
-def test_names_arrive_as_the_user_gave_them(browser):  # noqa: F811
-    perfetto = Processor(browser.new_page(), export("trace", hostile()))
+def test_names_arrive_as_the_user_gave_them(perfetto):
+    perfetto.load(export("trace", hostile()))
     # Perfetto shows the JSON escapes of a name that has no quotation mark as they are written.
     readable = {text for text in HOSTILE_TEXTS if '"' in text or not re.search(r"[\\\n]", text)}
     assert len(readable) == 4

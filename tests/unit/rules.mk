@@ -10,6 +10,7 @@ $(ANALYZE_UNIT_TESTS): $(call objects,$(wildcard analyze/base/*.c analyze/symbol
 $(addprefix $(BUILD)/tests/unit/test_,pages passed remedies): $(ANALYZE_OBJECTS)
 $(BUILD)/tests/unit/test_passed: $(call objects,lib/record/live_arrays lib/base/shield lib/base/host)
 
-.PHONY: test-unit
+.PHONY: unit-programs test-unit
+unit-programs: $(UNIT_TESTS)
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
