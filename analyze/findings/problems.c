@@ -141,6 +141,16 @@ static void tie_to_site(struct grouping *grouping, uint32_t index, const struct 
     tie(grouping, index, function_of(grouping->profile, &code));
 }
 
+/* Whether a first use is cured along with the evictions. Sparse pages that stay on the GPU take
+ * little room, and their cure does not suit the other arrays. */
+static bool is_part_of_crowding(const struct situation *situation) {
+    const struct room *const room = &situation->platform->room;
+    const pattern bits = situation->pattern;
+    return bits & GPU_IS_FULL && (!(bits & IS_SPARSE) || bits & IS_REFETCHED) &&
+           (bits & MISFITS || room->is_excess_used_in_place ||
+            (bits & IS_REFETCHED && room->is_cheap_to_keep));
+}
+
 static void add_ties(struct grouping *grouping, uint32_t index) {
     const struct finding *const finding = &grouping->findings[index];
     const struct situation *const situation = &finding->claim.situation;
@@ -161,9 +171,7 @@ static void add_ties(struct grouping *grouping, uint32_t index) {
         break;
     case TROUBLE_DEMAND:
     case TROUBLE_FIRST_TOUCH:
-        if (situation->pattern & GPU_IS_FULL &&
-            (situation->pattern & MISFITS || situation->platform->room.is_excess_used_in_place ||
-             (situation->pattern & IS_REFETCHED && situation->platform->room.is_cheap_to_keep)))
+        if (is_part_of_crowding(situation))
             tie_as(grouping, index, TROUBLE_EVICTION, THE_RUN);
         else if (!(tie_to_functions(grouping, index, LEG(TO_HOST)) |
                    tie_to_functions(grouping, index, LEG(TO_GPU) | LEG(FAULT))))

@@ -2,6 +2,7 @@
 
 #include "analyze/model/site.h"
 #include "analyze/model/view.h"
+#include "analyze/pages/capacity.h"
 #include "analyze/pages/flows.h"
 
 #include <stdlib.h>
@@ -122,6 +123,7 @@ struct host_function {
 struct survey {
     const struct process_values *process;
     struct map functions;
+    struct map copies;     /* by line: its number of pageable copies, over all arrays */
     struct relation dates; /* of the rows that differ only by their regions, together */
     bool has_churn;
 };
@@ -150,6 +152,10 @@ static void survey_row(const struct book *book, struct survey *survey, const str
                        const struct tally *tally) {
     const struct traffic_key *const key = &row->key;
     const bool is_own = key->class == CLASS_BOUNCING || key->class == CLASS_THRASHING;
+    if (key->class == CLASS_PAGEABLE_COPY && key->leg == LEG_CALL) {
+        const uint64_t line = kernel_key(&key->code);
+        map_put_number(&survey->copies, line, map_get(&survey->copies, line).number + tally->count);
+    }
     if (pattern_of(key) & BY_HEADERS || !(is_own || key->class == CLASS_SHARED_PAGE))
         return;
     if (is_own && row->shares_block && key->leg == LEG_TO_HOST && key->code.stack)
@@ -185,6 +191,10 @@ static void settle_by_host(const struct host_function *host, struct traffic_key 
 static bool settle(const struct book *book, struct survey *survey, const struct book_key *row,
                    struct traffic_key *key) {
     *key = row->key;
+    /* Pinning a buffer costs more than one or two copies would gain. */
+    if (key->class == CLASS_PAGEABLE_COPY && key->leg == LEG_CALL &&
+        map_get(&survey->copies, kernel_key(&key->code)).number < STEPS_MIN)
+        return false;
     const bool is_by_headers = pattern_of(key) & BY_HEADERS;
     const bool is_new_memory = is_first_use(key->class) || key->class == CLASS_HOST_ONLY ||
                                key->class == CLASS_OVERWRITTEN;
@@ -276,5 +286,6 @@ void book_close(struct book *book, const struct process_values *process,
     }
     profile_add(book->catalog->profile, TABLE_PROCESSES, &book->catalog->process_key, &burden);
     map_finish_with(&survey.functions, free);
+    map_finish(&survey.copies);
     relation_finish(&survey.dates);
 }

@@ -34,6 +34,20 @@ static struct code code_of(const struct accounts *accounts, struct origin origin
                          catalog_device(accounts->catalog, origin.gpu).id};
 }
 
+/* Once the list of ranges is full, it joins those of different lines, so all of them count. */
+static uint64_t bytes_prefetched_by(const struct ending *ending, uint32_t stack) {
+    const struct advised *const calls =
+        map_get(&ending->accounts->prefetches, ending->root->number).pointer;
+    uint64_t bytes = 0;
+    for (size_t i = 0; calls && i < calls->ranges.count; i++) {
+        const struct advised_range *const range = &calls->ranges.items[i];
+        if (calls->ranges.count >= ADVISED_RANGES_MAX ||
+            accounts_context_of(ending->accounts, range->call).stack == stack)
+            bytes += range->end - range->base;
+    }
+    return MIN(bytes, ending->root->end - ending->root->base);
+}
+
 static void add_entry(struct ending *ending, const struct keyed_tally *flow) {
     struct accounts *const accounts = ending->accounts;
     const struct tally_name name = tally_name_of(flow->key);
@@ -42,6 +56,8 @@ static void add_entry(struct ending *ending, const struct keyed_tally *flow) {
                                code_of(accounts, name.origin), .tally = flow->tally};
     if (name.variant & FOR_HOST && host_code_at(accounts, entry.code.stack) == HOST_VIEW_HEADER)
         entry.circumstances |= BY_HEADERS;
+    if (entry.flow == FLOW_PREFETCH_CALL)
+        entry.covered_bytes = bytes_prefetched_by(ending, entry.code.stack);
     accounts->book.hidden_ns += name.what < FLOW_IN_PLACE ? flow->tally.hidden_ns : 0;
     accounts->book.host_wait_ns += name.what < MIGRATION_FLOWS ? flow->tally.host_wait_ns : 0;
     accounts->book.exposed_ns += name.what == FLOW_EXPOSURE ? flow->tally.stall_ns : 0;
@@ -168,8 +184,9 @@ static bool is_unsampled(const struct accounts *accounts, const struct instance 
            !(placement && placement->slices.count > 0);
 }
 
-static uint64_t bytes_under(const struct map *calls, const struct instance *root, pattern kinds) {
-    return MIN(advised_bytes(map_get(calls, root->number).pointer, kinds), root->end - root->base);
+static uint64_t bytes_kept_on_host(const struct accounts *accounts, const struct instance *root) {
+    const struct advised *const advice = map_get(&accounts->advice, root->number).pointer;
+    return advice ? MIN(advised_bytes(advice, HAS_PREFER_HOST), root->end - root->base) : 0;
 }
 
 void book_life(struct accounts *accounts, const struct instance *root, const struct tallies *flows,
@@ -181,12 +198,7 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
                  .base = root->base,
                  .size = booked->size,
                  .kernel_bytes = (uint64_t)root->kernel_blocks * DRIVER_BLOCK_SIZE,
-                 .prefetched_bytes = root->has_prefetches
-                                         ? bytes_under(&accounts->prefetches, root,
-                                                       HAS_PREFETCH_TO_GPU | HAS_PREFETCH_TO_HOST)
-                                         : 0,
-                 .kept_bytes =
-                     root->has_advice ? bytes_under(&accounts->advice, root, HAS_PREFER_HOST) : 0,
+                 .kept_bytes = bytes_kept_on_host(accounts, root),
                  .passes = root->passes,
                  .profile = catalog->profile,
                  .accesses = root->accesses * HOST_READS,

@@ -40,7 +40,7 @@ static void settle_prefetches(const struct life *life, struct flow_entry *entry,
                               const struct line *line) {
     const uint64_t idle = line->calls.count - MIN(line->calls.count, line->useful.count);
     if (idle < IDLE_CALLS_MIN || line->useful.count > line->calls.count / USEFUL_SHARE ||
-        line->calls.bytes / REQUESTS_OF_A_PAGE < life->prefetched_bytes ||
+        line->calls.bytes / REQUESTS_OF_A_PAGE < entry->covered_bytes ||
         life->capacity->first_eviction_step > 0)
         return;
     const uint64_t idle_ns =
@@ -54,7 +54,7 @@ static void settle_prefetches(const struct life *life, struct flow_entry *entry,
 }
 
 static void settle_copies(struct flow_entry *entry, const struct line *line) {
-    if (line->calls.count < STEPS_MIN || line->calls.bytes / line->calls.count < COPY_BYTES_MIN)
+    if (line->calls.bytes / MAX(line->calls.count, 1) < COPY_BYTES_MIN)
         return;
     struct tally *const tally = &entry->tally;
     entry->class = CLASS_PAGEABLE_COPY;

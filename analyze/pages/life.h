@@ -14,16 +14,16 @@ struct flow_entry {
     struct tally tally;
     enum traffic_class class;
     enum leg leg;
+    uint64_t covered_bytes; /* for FLOW_PREFETCH_CALL: what its line prefetched, each byte once */
 };
 
 struct life {
     VECTOR(struct flow_entry) entries;
     struct census *census;
     uint64_t base, size;
-    uint64_t kernel_bytes;     /* as in struct fit_evidence */
-    uint64_t prefetched_bytes; /* that its prefetch calls covered, each once */
-    uint64_t kept_bytes;       /* that prefer the host */
-    uint64_t passes;           /* as in struct instance */
+    uint64_t kernel_bytes; /* as in struct fit_evidence */
+    uint64_t kept_bytes;   /* that prefer the host */
+    uint64_t passes;       /* as in struct instance */
     pattern accesses;
     bool shares_block;                   /* with another allocation */
     bool meets_gpu;                      /* some record or call ties it to one */

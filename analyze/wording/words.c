@@ -213,7 +213,7 @@ static void add_move_prefetch(struct buffer *out, const struct topic *topic) {
 
 static void add_skip(struct buffer *out, const struct step *step, const struct topic *topic) {
     const bool is_flooded = topic_has(topic, IS_FLOODED);
-    buffer_add(out, is_flooded ? "zero it on the host, in place of that memset"
+    buffer_add(out, is_flooded ? "fill it on the host, in place of that memset"
                                : "skip the fill on the GPU");
     if (topic->situation.is_view)
         buffer_add(out,

@@ -5,7 +5,7 @@ import re
 import pytest
 import situations
 from harness import SANITIZED, dump, real_trace, real_traces, report, text_report
-from logs import BASE, KIB, MIB, MS, ON_DEVICE, US, Log
+from logs import BASE, DTOH, EVICTION, HTOD, KIB, MIB, MS, ON_DEVICE, US, Log
 from programs import Program, line_of, remedy_ids
 from simulated import VIRTUAL_CLOCK, record
 from test_pieces import build_for_simulator
@@ -75,7 +75,7 @@ def test_what_both_sides_only_read_can_be_kept_twice(env):
 @pytest.mark.parametrize(
     ("modes", "deeds", "remedies"),
     [
-        ("www", ["writes"] * 3, ["accumulate-per-gpu"]),
+        ("www", ["writes"] * 3, ["accumulate-per-gpu", "copy-explicitly"]),
         ("wr", ["writes", "reads"], ["copy-explicitly"]),
         ("rr", ["reads"] * 2, ["accumulate-per-gpu", "read-mostly"]),
         ("uu", ["reads"] * 2, ["accumulate-per-gpu", "read-mostly"]),
@@ -86,7 +86,7 @@ def test_pages_that_every_gpu_uses_are_not_split(modes, deeds, remedies):
     problem = problems_of(situations.on_every_gpu(modes))[0]
     assert remedy_ids(problem)[: len(remedies)] == remedies
     assert "split-by-gpu" not in remedy_ids(problem)
-    assert (problem["remedies"][0]["condition"] is None) == ("w" in modes)
+    assert (problem["remedies"][0]["condition"] is None) == (modes == "wr")
     told = dict(re.findall(r"GPU (\d) (\w+) it", problem["evidence"]))
     assert told == {str(device): deed for device, deed in enumerate(deeds)}
 
@@ -127,7 +127,55 @@ def test_a_memset_that_floods_the_gpu_is_blamed_by_its_line():
     (problem,) = problems_of(situations.flooded_by_memset())
     assert line_in(problem) == line_of("player.cu", "the memset line")
     assert line_of("player.cu", "the advice line") in problem["evidence"]
-    assert "zero it on the host" in problem["advice"] and "shrink" not in problem["advice"]
+    assert "fill it on the host" in problem["advice"] and "shrink" not in problem["advice"]
+
+
+def test_an_array_that_a_memset_only_evicts_is_not_told_to_be_filled():
+    program = situations.small_gpu(16)
+    program.filled("input", 16 * MIB)
+    program.allocate("scratch", 12 * MIB)
+    for _ in range(6):
+        program.kernel("read", "input", "r")
+        program.memset("scratch")
+    findings = [f for f in program.run().findings if f["allocation"] == "input"]
+    assert "oversubscription" in {finding["id"] for finding in findings}
+    assert not any("skip-initialization" in remedy_ids(finding) for finding in findings)
+
+
+def test_sparse_rows_that_stay_and_are_used_again_stay_on_the_gpu(tmp_path):
+    """They arrive while a large, dense array fills the GPU, and that gets its own remedy."""
+    log, dense, table = Log(), BASE, BASE + 1024 * MIB
+    log.allocate(0, dense, 128 * MIB, "dense")
+    log.allocate(0, table, 40 * MIB, "table")
+    log.kernel(MS, MS, 66 * MS, "set_up")
+    for step in range(84):
+        time = (2 + step + (step >= 64)) * MS
+        address = dense + step * 2 * MIB if step < 64 else table + (step - 64) * 2 * MIB
+        log.gpu_fault(time, 500 * US, address)
+        if step >= 32:
+            log.migrate(time + US, DTOH, dense + (step - 32) * 2 * MIB, 2 * MIB, EVICTION, 99 * US)
+        log.migrate(time + 200 * US, HTOD, address, 2 * MIB if step < 64 else 256 * KIB)
+    log.kernel(66 * MS, 66 * MS + US, 88 * MS, "update")
+    for step in range(88, 188):
+        log.kernel(step * MS, step * MS, step * MS + 50 * US, "update")
+    problems = {p["allocations"][0]: p for p in report(log.save(tmp_path))["problems"]}
+    assert problems["dense"]["allocations"] == ["dense"]
+    assert remedy_ids(problems["dense"])[0] == "prefetch-in-tiles"
+    assert "is sparse" in problems["table"]["evidence"]
+    assert all(remedy["condition"] for remedy in problems["table"]["remedies"])
+
+
+def test_idle_prefetches_show_in_a_pool_that_another_line_prefetched_whole(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, 1024 * MIB, "pool")
+    at_start, in_loop = (log.stack(("main", "app.cc", line)) for line in (5, 9))
+    call = {"thread": 1, "address": BASE, "location": ON_DEVICE, "duration": 50 * US}
+    log.add(US, "call", bytes=1024 * MIB, stack=at_start, **call)
+    for step in range(1, 40):
+        log.add(step * MS, "call", bytes=MIB, stack=in_loop, **call)
+        log.kernel(step * MS + 60 * US, step * MS + 70 * US, step * MS + 90 * US, "triad")
+    (problem,) = report(log.save(tmp_path))["problems"]
+    assert (problem["cause"], problem["place"]["line"]) == ("idle-prefetch", 9)
 
 
 def test_prefetches_that_move_nothing_are_counted_and_timed():
@@ -183,6 +231,21 @@ def test_a_pageable_copy_is_named_with_its_line_and_its_array():
     assert {(copy["source"], copy["destination"]) for copy in copies} == {(PAGEABLE, MANAGED)}
 
 
+@pytest.mark.parametrize(("arrays", "causes"), [(2, []), (6, ["pageable-copy"])])
+def test_a_lines_copies_count_over_all_the_arrays_that_it_loads(arrays, causes):
+    program = Program(VIRTUAL_CLOCK)
+    program.allocate("staging", 2 * MIB, "host")
+    program.host("staging", "w")
+    for name in (f"column{number}" for number in range(arrays)):
+        program.allocate(name, 2 * MIB)
+        program.prefetch(name)
+        program.memcpy(program.span(name), program.span("staging"))
+        program.kernel("decode", name, "r")
+    result = report(program.run().logs)
+    assert [problem["cause"] for problem in result["problems"]] == causes
+    assert (result["verdict"] == "clear") == (not causes)
+
+
 @pytest.mark.parametrize("how", [{"staging": "pinned"}, {"target": "device"}, {"size": 64}])
 def test_other_copies_are_no_problem_of_unified_memory(how):
     assert report(situations.read_into_a_pool(**how).run().logs)["verdict"] == "clear"
@@ -211,8 +274,6 @@ def test_an_array_that_outlives_the_churn_of_its_line_is_no_part_of_it():
     [
         situations.input_read_once,
         situations.lookup_table,
-        situations.barely_too_large,
-        situations.sparse_lookups,
         situations.scalar_read_back,
         situations.two_gpus,
     ],
@@ -224,6 +285,14 @@ def test_no_call_is_advised_where_the_platform_refuses_it(situation):
     findings = outcome.findings
     assert findings[0]["remedies"] and not any(CALLS & set(remedy_ids(f)) for f in findings)
     assert not re.search("cudaMemPrefetch|cudaMemAdvise", outcome.text)
+
+
+@pytest.mark.parametrize("situation", [situations.barely_too_large, situations.sparse_lookups])
+def test_nor_is_device_memory_advised_there_for_what_does_not_fit(situation):
+    program = situation()
+    program.env["SIM_NO_CONCURRENT_ACCESS"] = 1
+    findings = program.run().findings
+    assert findings and not any({*CALLS, "use-device"} & set(remedy_ids(f)) for f in findings)
 
 
 def test_a_trace_from_windows_says_so():
