@@ -294,8 +294,8 @@ static void add_amount(struct evidence *evidence, const struct subject *subject)
     if (listed < count)
         buffer_printf(text, " and %s more", grouped_text(count - listed).text);
     if (subject->dragged_arrays > 0)
-        buffer_printf(text, ", with %s %s", grouped_text(subject->dragged_arrays).text,
-                      subject->dragged_arrays > 1 ? "neighbours" : "neighbour");
+        buffer_printf(text, ", with %s adjacent %s", grouped_text(subject->dragged_arrays).text,
+                      subject->dragged_arrays > 1 ? "arrays" : "array");
 }
 
 static void add_extent(struct evidence *evidence, const struct subject *subject) {

@@ -63,8 +63,8 @@ void um_tell_of_missing_log(const char *folder, const char *run, const char *pro
     if (listing)
         closedir(listing);
     if (!is_there)
-        um_complain("%s left no log in %s. Only a process that uses CUDA writes one.", program,
-                    folder);
+        um_complain("%s left no log in %s. Only processes that use CUDA, NVTX or Kokkos write one.",
+                    program, folder);
 }
 
 static uint64_t hash_of(const char *run) {

@@ -42,6 +42,7 @@ def test_a_clear_run_gets_no_advice_in_full_unless_asked(log, tmp_path):
     assert report(path)["verdict"] == "clear" and report(path)["findings"]
     assert CLEAR in words(path) and "Try:" not in words(path)
     assert "Try:" in words("--top", "1", path)
+    assert "cannot show what kernels read from pinned memory" in words(path)
 
 
 @pytest.mark.parametrize(
