@@ -121,9 +121,12 @@ def test_a_kill_while_names_are_added_damages_nothing(tmp_path):
 
 
 def test_names_that_the_disk_refuses_leave_a_whole_log(tmp_path):
-    limit = size_before_names(record(PROGRAMS / "program").log) + 300
+    """A log's size varies a little, so only um-names has the limit, which the program lifts."""
+    options = ("--no-fault-stacks",)
+    limit = size_before_names(record(PROGRAMS / "program", options=options).log) + 100
     result = run(
-        *("prlimit", f"--fsize={limit}", UM_RECORD, "-o", tmp_path, PROGRAMS / "program"),
+        *("prlimit", f"--fsize={limit}:unlimited", UM_RECORD, *options, "-o", tmp_path),
+        *("prlimit", "--fsize=unlimited", PROGRAMS / "program"),
         env=sim_env(),
     )
     (warning,) = warnings_of(result)
