@@ -36,6 +36,7 @@ typedef unsigned __int128 traits;
 #define REFUSES_HINTS TRAIT(24)
 #define IS_COHERENT TRAIT(25)
 #define FOLLOWS_KEEPING TRAIT(26) /* the last step keeps pages on the host */
+#define LACKS_ROOM TRAIT(27)      /* it crowds the GPU, and no safe remedy makes room */
 
 static traits trait_if(bool holds, traits bits) {
     return holds ? bits : 0;
@@ -82,6 +83,8 @@ static traits traits_of(const struct situation *situation) {
            trait_if(situation->host_gains_more, HOST_GAINS_MORE) |
            trait_if(situation->kept_bytes > 0, HAS_SHARE_TO_KEEP) |
            trait_if(bits & BY_EVICTION && room->is_excess_used_in_place, EXCESS_USED_IN_PLACE) |
+           trait_if(situation->crowds_gpu && !room->is_cheap_to_keep && !room->would_freeing_help,
+                    LACKS_ROOM) |
            trait_if(room->is_cheap_to_keep, CHEAP_TO_KEEP) |
            trait_if(room->is_device_memory_to_blame, DEVICE_MEMORY_TO_BLAME) |
            trait_if(room->would_freeing_help, FREEING_HELPS) |
@@ -175,7 +178,7 @@ static const struct rule rules[] = {
     {T(GPU_BOUNCE), ONLY_READ | IS_COMMON, FIT_TOO_LARGE, R(KEEP_A_COPY), PART, IF_NEVER_WRITTEN},
     {T(GPU_BOUNCE), IS_COMMON | NOTHING_YET, FIT_TOO_LARGE, R(COPY_EXPLICITLY), ALL, ALWAYS},
     {T(GPU_BOUNCE), BY_PREFETCH, 0, R(REMOVE_PREFETCH), ALL, IF_PARTS_ARE_APART},
-    {T(GPU_BOUNCE), 0, BY_PREFETCH | IS_STAGED | KEPT_ON_A_PEER, R(KEEP_ON_GPU), PART, IF_PAGES_ARE_COMMON},
+    {T(GPU_BOUNCE), 0, BY_PREFETCH | IS_STAGED | KEPT_ON_A_PEER | GPU_IS_FULL | MISFITS, R(KEEP_ON_GPU), PART, IF_PAGES_ARE_COMMON},
 
     {T(OVERWRITTEN_FILL), 0, 0, R(SKIP_INITIALIZATION), ALL, IF_ALL_IS_OVERWRITTEN},
     {T(IDLE_PREFETCH), 0, 0, R(MOVE_PREFETCH), ALL, ALWAYS},
@@ -203,9 +206,10 @@ static const struct rule rules[] = {
     {T(EVICTION), FAULTS_TO_GPU | HAS_SHARE_TO_KEEP, CHEAP_TO_KEEP | NOTHING_YET, R(KEEP_ON_HOST), KEPT_SHARE, IF_REUSED_LITTLE},
 
     {T(CHURN), NO_GPU_USE, 0, R(USE_HOST), ALL, ALWAYS},
-    {T(CHURN), WANTS_POOL, 0, R(POOL), ALL, ALWAYS},
-    {T(CHURN), 0, 0, R(HOIST), ALL, ALWAYS},
-    {T(CHURN), 0, WANTS_POOL, R(POOL), ALL, ALWAYS},
+    /* A full GPU drops a freed array at no cost, but must copy out one that is kept. */
+    {T(CHURN), WANTS_POOL, LACKS_ROOM, R(POOL), ALL, ALWAYS},
+    {T(CHURN), 0, LACKS_ROOM, R(HOIST), ALL, ALWAYS},
+    {T(CHURN), 0, WANTS_POOL | LACKS_ROOM, R(POOL), ALL, ALWAYS},
 
     {T(DEMAND), FAULTS_TO_GPU | FIT_TOO_LARGE | IS_USED_ONCE, CANNOT_KEEP_ON_HOST | IS_REFETCHED | HAS_PREFETCH_TO_GPU | IS_SCATTERED, R(KEEP_ON_HOST), PART, ALWAYS},
     {COLD, 0, IS_MISPLACED | IS_TINY, PREFETCHES, ALL, ALWAYS},

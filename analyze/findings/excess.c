@@ -15,7 +15,7 @@ struct competitor {
     uint64_t used_bytes; /* by those launches */
     uint64_t kernel_ns;
     uint64_t kept_bytes;   /* bytes that prefer the host already */
-    bool is_used_in_parts; /* each launch fetches only some of it */
+    bool is_used_in_parts; /* each launch uses only some of it */
     struct allocation_values values;
 };
 
@@ -61,7 +61,9 @@ static void add_row(struct competitors *competitors, struct refetching *refetchi
         competitor->used_bytes += tally.bytes;
         competitor->kept_bytes = MAX(competitor->kept_bytes, tally.peak);
         competitor->kernel_ns += tally.stall_ns;
-        competitor->is_used_in_parts |= (pattern_of(key) & VARIES_BY_STEP) != 0;
+        const uint64_t size = competitor->values.size_bytes;
+        competitor->is_used_in_parts |=
+            pattern_of(key) & VARIES_BY_STEP && tally.bytes / MAX(tally.count, 1) < size - size / 4;
     } else if ((key->leg == LEG_TO_GPU || key->leg == LEG_PREFETCH) && tally.bytes > 0) {
         competitor_for(competitors, profile, key->allocation)->refetched_bytes += tally.bytes;
         refetching->bytes += tally.bytes;

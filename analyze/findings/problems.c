@@ -57,7 +57,9 @@ static uint64_t edit_of(const struct claim *claim) {
     trouble = trouble == TROUBLE_THRASHING ? TROUBLE_PING_PONG : trouble;
     remedy = remedy == REMEDY_PREFETCH_TO_HOST ? REMEDY_PREFETCH_TO_GPU : remedy;
     remedy = remedy == REMEDY_POOL ? REMEDY_HOIST : remedy;
-    return trouble == TROUBLE_EVICTION ? trouble : (uint64_t)(remedy + 1) << 8 | trouble;
+    /* What GPUs write and what they only read have the same first remedy, but not the same next. */
+    const uint64_t is_written = (claim->situation.pattern & SEVERAL_GPUS_WRITE) != 0;
+    return trouble == TROUBLE_EVICTION ? trouble : is_written << 16 | (remedy + 1U) << 8 | trouble;
 }
 
 static void tie_as(struct grouping *grouping, uint32_t index, uint64_t edit, uint64_t thing) {
@@ -255,6 +257,7 @@ struct gathering {
     const struct finding *lead;
     struct traffic_rows rows; /* of those that are not dragged */
     pattern patterns;
+    pattern kept_patterns; /* of those that have a share to keep on the host */
     size_t count;
 };
 
@@ -291,8 +294,7 @@ static uint32_t place_of(const struct profile *profile, const struct gathering *
 /* A remedy that is unsafe for any member is dropped from the whole problem. */
 static struct problem problem_from(const struct profile *profile,
                                    const struct gathering *gathering) {
-    const pattern of_any =
-        ACCESSES | FAULTS_TO_GPU | FAULTS_TO_HOST | REPEATS | NEEDS_POOL | SEVERAL_GPUS_WRITE;
+    const pattern of_any = ACCESSES | FAULTS_TO_GPU | FAULTS_TO_HOST | REPEATS | NEEDS_POOL;
     const pattern unsafe = IS_SCATTERED | IS_SCATTERED_ON_HOST | VARIES_BY_STEP | ON_SEVERAL_GPUS |
                            GPU_IS_FULL | MISFITS;
     const struct claim *const lead = &gathering->lead->claim;
@@ -301,11 +303,16 @@ static struct problem problem_from(const struct profile *profile,
                                                                     gathering->patterns & REPEATS)},
                               .place = place_of(profile, gathering)};
     struct situation *const situation = &problem.claim.situation;
-    if (gathering->count == 1 || situation->trouble == TROUBLE_EVICTION)
+    if (gathering->count == 1)
         return problem;
-    situation->pattern |=
-        gathering->patterns & (of_any | (is_bouncing(situation->trouble) ? unsafe : 0));
-    situation->part_bytes = situation->host_part_bytes = 0;
+    if (situation->trouble == TROUBLE_EVICTION) {
+        /* A prefetch of any array that is to stay on the host would bring it back. */
+        situation->pattern |= gathering->kept_patterns & HAS_PREFETCH_TO_GPU;
+    } else {
+        situation->pattern |=
+            gathering->patterns & (of_any | (is_bouncing(situation->trouble) ? unsafe : 0));
+        situation->part_bytes = situation->host_part_bytes = 0;
+    }
     problem.claim.plan = plan_for(situation);
     return problem;
 }
@@ -329,6 +336,8 @@ static struct problem_list gather(struct grouping *grouping, size_t count) {
         traffic_rows_append(&gathering->rows, &finding->rows);
         traffic_rows_append(&gathering->rows, &finding->context);
         gathering->patterns |= finding->claim.situation.pattern;
+        if (finding->claim.situation.kept_bytes > 0)
+            gathering->kept_patterns |= finding->claim.situation.pattern;
         gathering->count++;
     }
     struct problem_list problems = {0};

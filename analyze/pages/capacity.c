@@ -90,8 +90,9 @@ static bool endangers_company(const struct capacity *capacity,
     const uint64_t room = capacity->room.room_bytes, passed = evidence->kernel_bytes;
     if (!evidence->has_company || passed < room - room / 4)
         return false;
+    /* A kernel can have used no more than the GPU held and evicted, whatever it was passed. */
     if (capacity->room.excess_bytes == 0)
-        return passed > room && passed <= room + room / 4;
+        return passed > room && MIN(passed, room + capacity->room.evicted_bytes) <= room + room / 4;
     const bool little_stays = evidence->hardly_stays && !(evidence->of_kernels & FIT_CONTENDED) &&
                               (evidence->bytes > passed / 2 || passed > room + room / 4);
     return passed <= room ||

@@ -188,12 +188,21 @@ static bool competes_for_room(const struct life *life, const struct tally *passe
                (life->capacity->first_eviction_step + life->capacity->last_crowded_step) / 2;
 }
 
-/* A launch that fetches nothing is taken to use as much as one that does. */
-static uint64_t bytes_in_a_launch(const struct life *life) {
-    struct tally fetched = life_flow(life, FLOW_REFETCH);
-    const struct tally prefetched = life_flow(life, FLOW_REFETCH_BY_PREFETCH);
+static uint64_t bytes_at_a_time(const struct life *life, enum flow by_fault,
+                                enum flow by_prefetch) {
+    struct tally fetched = life_flow(life, by_fault);
+    const struct tally prefetched = life_flow(life, by_prefetch);
     tally_add(&fetched, &prefetched);
-    return fetched.occasions ? fetched.bytes / fetched.occasions : life->size;
+    return fetched.bytes / MAX(fetched.occasions, 1);
+}
+
+/* How much of the array one launch uses. It fetches only the part that has not stayed on the GPU,
+ * so what the first launches fetched counts too. A launch that fetches nothing is taken to use as
+ * much as the others. */
+static uint64_t bytes_in_a_launch(const struct life *life) {
+    const uint64_t again = bytes_at_a_time(life, FLOW_REFETCH, FLOW_REFETCH_BY_PREFETCH);
+    return again ? MAX(again, bytes_at_a_time(life, FLOW_ARRIVAL, FLOW_PREFETCH_TO_GPU))
+                 : life->size;
 }
 
 /* An eviction is a problem only if its pages are needed again. Otherwise it is kept just as

@@ -44,6 +44,10 @@ void add_words_for_none(struct buffer *out, const struct topic *topic) {
         buffer_add(out, topic->situation.platform->room.peaks.room_bytes
                             ? "fewer ranks on each node, or less data for each."
                             : "");
+    else if (topic->situation.trouble == TROUBLE_CHURN)
+        buffer_add(out,
+                   "give the GPU less data at a time, and then allocate it once. While the GPU "
+                   "is full, keeping it would evict other data.");
     else if (topic_has(topic, IS_DRAGGED))
         buffer_add(out, "the remedy for the arrays beside it, which stops this too.");
     else if (topic_has(topic, IS_SCATTERED | IS_SCATTERED_ON_HOST | IS_SPARSE))

@@ -14,8 +14,13 @@ from simulated import VIRTUAL_CLOCK
 from test_advice_property import paced
 
 SEEDS = range(*map(int, os.environ.get("CONVERGENCE_SEEDS", "60").split(":")))
+LESSONS = (3392, 4445, 4631, 4937, 5989)
 ROUNDS = 4
 MACHINES = ({}, {}, {"SIM_COHERENT": 1, "SIM_PAGE_SIZE": 65536}, {"SIM_DEVICES": 2})
+
+pytestmark = pytest.mark.skipif(
+    not TRACKS_BY_DEFAULT, reason="a coherent machine is clear only where malloc is tracked"
+)
 
 
 def sweep(choose, program, name, size):
@@ -150,10 +155,12 @@ def calls_in(steps):
     return all(step.verb in ("prefetch", "advise") for step in steps)
 
 
-@pytest.mark.skipif(
-    not TRACKS_BY_DEFAULT, reason="a coherent machine is clear only where malloc is tracked"
-)
 @pytest.mark.parametrize("start", SEEDS[::20])
 def test_every_program_ends_clear_or_with_no_safe_remedy(start):
     rounds = [rounds_of(seed) for seed in range(start, start + 20)]
     assert sum(map(bool, rounds)) > len(rounds) * 3 / 4, "most programs must have needed advice"
+
+
+@pytest.mark.parametrize("seed", LESSONS)
+def test_a_known_way_to_go_astray_is_avoided(seed):
+    assert len(rounds_of(seed)) <= ROUNDS
