@@ -136,8 +136,9 @@ static void add_keep_on_host(struct buffer *out, const struct step *step,
         add_subject(out, step, topic);
     }
     buffer_printf(out,
-                  " on the host, mapped on the GPU (cudaMemAdviseSetPreferredLocation and "
+                  " on the host, mapped on %s (cudaMemAdviseSetPreferredLocation and "
                   "cudaMemAdviseSetAccessedBy, %s)",
+                  topic_has(topic, ON_SEVERAL_GPUS) ? "each GPU that uses it" : "the GPU",
                   topic_has(topic, HAS_PREFER_GPU) ? "in place of the advice that prefers the GPU"
                                                    : "after allocating");
 }

@@ -155,16 +155,24 @@ class Patch:
         steps, self.moved = [*self.moved, step], []
         return steps
 
-    def _keep(self, step, parts, home, user):
+    def _keep(self, step, parts, home, *users):
         if self._is(step, "advise") and step.spans[0].mode == PREFER and step.number != home:
             return []
         if not self._is(step, "allocate"):
             return [step]
-        advice = ((home, PREFER), (user, ACCESSED_BY))
+        advice = ((home, PREFER), *((user, ACCESSED_BY) for user in users))
         return [step, *(call("advise", part, *how) for part in parts for how in advice)]
 
     def keep_on_host(self, step):
-        return self._keep(step, self._printed("PreferredLocation"), HOST, 0)
+        return self._keep(step, self._printed("PreferredLocation"), HOST, *self._gpus())
+
+    def _gpus(self):
+        """Those whose kernels use the array."""
+        device, users = 0, set()
+        for step in self.program.steps:
+            device = step.number if step.verb == "gpu" else device
+            users |= {device} if self._is(step, "kernel") else set()
+        return sorted(users) or [0]
 
     def keep_on_gpu(self, step):
         is_between_gpus = self.finding["id"] == "gpu-bounce"
