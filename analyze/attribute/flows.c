@@ -114,6 +114,14 @@ static void count_for_root(struct scene *scene, struct instance *root, enum flow
               &(struct tally){.count = 1, .bytes = bytes, .peak = root->passes});
 }
 
+static void count_own_eviction(struct scene *scene, const struct transfer *transfer,
+                               struct instance *root, uint64_t bytes) {
+    const struct open_fault *const fault = stalls_latest(&scene->stalls, transfer->origin.gpu);
+    if (fault && root_of(fault->owner) == root)
+        accounts_flow(&scene->accounts, root, transfer->origin, FLOW_OWN_EVICTION, 0)->bytes +=
+            bytes;
+}
+
 /* What a migration shows of how the array is used. */
 static inline void note_use(struct scene *scene, const struct transfer *transfer,
                             const struct part *part, const struct flows *flows) {
@@ -121,6 +129,8 @@ static inline void note_use(struct scene *scene, const struct transfer *transfer
     if (transfer->move.direction == TO_HOST) {
         if (transfer->waiting == SIDE_HOST && may_be_overwritten(scene, root))
             count_for_root(scene, root, FLOW_OVERWRITE, part->bytes);
+        if (transfer->move.cause == UM_CAUSE_EVICTION)
+            count_own_eviction(scene, transfer, root, part->bytes);
         return;
     }
     root->has_gone_to_gpu = true;

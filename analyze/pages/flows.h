@@ -47,6 +47,7 @@ enum flow {
     FLOW_PAGE_MATE,
     FLOW_POOL_MATE,
     FLOW_EVICTOR,
+    FLOW_OWN_EVICTION,  /* it made room for a fault on the same array */
     FLOW_FETCHING_STEP, /* kernels that fetched it, and bytes; before any eviction, only returns */
     FLOW_OWN_FETCH,     /* faults, in each direction, on pages that it has to itself */
     FLOW_OWN_DEPARTURE,

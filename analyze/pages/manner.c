@@ -55,14 +55,12 @@ static pattern slices_of(const struct study *study, pattern fit) {
 /* Whether a memset of this array pushes the array itself out of the GPU. An array that is only
  * evicted by another one's memset holds data, which the cure would overwrite. */
 static bool is_flooded(const struct study *study) {
-    uint64_t evicted = 0, filled = 0;
+    uint64_t bytes = 0;
     EACH_ENTRY (entry, study->life) {
-        const uint64_t bytes = is_memset(study->life, entry) ? entry->tally.bytes : 0;
-        evicted += entry->flow == FLOW_EVICTION ? bytes : 0;
-        filled += entry->flow == FLOW_FIRST_TOUCH || entry->leg == LEG_TO_GPU ? bytes : 0;
+        if (entry->flow == FLOW_OWN_EVICTION && is_memset(study->life, entry))
+            bytes += entry->tally.bytes;
     }
-    return evicted > flow_bytes(study, FLOW_EVICTION) / 2 &&
-           MIN(evicted, filled) >= study->life->size / 4 &&
+    return bytes > flow_bytes(study, FLOW_EVICTION) / 2 && bytes >= study->life->size / 4 &&
            (is_first_use(study->class) || study->class == CLASS_EVICTED);
 }
 

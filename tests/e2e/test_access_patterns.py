@@ -6,7 +6,7 @@ import pytest
 import situations
 from harness import SANITIZED, dump, real_trace, real_traces, report, text_report
 from logs import BASE, DTOH, EVICTION, HTOD, KIB, MIB, MS, ON_DEVICE, US, Log
-from programs import Program, line_of, remedy_ids
+from programs import PREFER, Program, line_of, remedy_ids
 from simulated import VIRTUAL_CLOCK, record
 from test_pieces import build_for_simulator
 
@@ -128,6 +128,18 @@ def test_a_memset_that_floods_the_gpu_is_blamed_by_its_line():
     assert line_in(problem) == line_of("player.cu", "the memset line")
     assert line_of("player.cu", "the advice line") in problem["evidence"]
     assert "fill it on the host" in problem["advice"] and "shrink" not in problem["advice"]
+
+
+def test_so_is_one_beside_device_memory_whose_pages_are_fetched_again():
+    program = situations.small_gpu(32, **situations.GRACE_HOPPER)
+    program.allocate("weights", 12 * MIB, "device")
+    program.allocate("cache", 96 * MIB)
+    program.advise("cache", PREFER)
+    program.memset("cache")
+    for request in range(16):
+        program.kernel("attend", "cache", offset=request * 256 * KIB, size=256 * KIB)
+    (problem,) = problems_of(program)
+    assert remedy_ids(problem) == ["keep-on-host", "skip-initialization"]
 
 
 def test_an_array_that_a_memset_only_evicts_is_not_told_to_be_filled():
