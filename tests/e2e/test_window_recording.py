@@ -213,8 +213,8 @@ def test_bad_options_are_refused(options, message):
 
 @pytest.mark.parametrize("options", [(), ("--fault-stacks",)])
 def test_fault_sampling_rests_too(options):
-    if SANITIZED and not options:
-        pytest.skip("a sanitizer's own faults are a flood, which the default sampling sits out")
+    if SANITIZED:
+        pytest.skip("a sanitizer's own faults are a flood, in which samples are skipped or lost")
     script = f"{trip('a')} push:solve {trip('b')} pop await:off sleep-ms:100 {trip('c')}"
     script += f" push:solve {trip('d')} pop"
     log = Log(record(PHASES, *script.split(), options=(*REGION, *options)).log)
