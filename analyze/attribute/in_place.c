@@ -270,10 +270,20 @@ static void follow_host(struct in_place *in_place, const struct um_event *event,
         range_end(event->time, event->operation.duration);
 }
 
+/* Where nothing was scanned, any kernel may have spent all its time on pinned memory. */
+static void see_without_scans(struct scene *scene, const struct um_operation *operation) {
+    struct process_values *const process = &scene->catalog.process_values;
+    if (operation->kind == UM_OPERATION_KERNEL && !scene->accounts.is_paused &&
+        !(process->features & UM_FEATURE_NOTHING_PINNED))
+        process->in_place_ns = range_end(process->in_place_ns, operation->duration);
+}
+
 void in_place_see_operation(struct in_place *in_place, const struct um_event *event,
                             uint64_t launch) {
-    if (!(in_place->scene->catalog.process_values.features & UM_FEATURE_SCANS))
+    if (!(in_place->scene->catalog.process_values.features & UM_FEATURE_SCANS)) {
+        see_without_scans(in_place->scene, &event->operation);
         return;
+    }
     const uint64_t launched = operations_launch_time(&in_place->scene->operations, launch);
     follow_host(in_place, event, launched ? launched : event->time);
     if (event->operation.kind == UM_OPERATION_KERNEL)

@@ -37,6 +37,7 @@ enum um_feature {
     UM_FEATURE_PINNED = 1 << 11,              /* pinned allocations */
     UM_FEATURE_UNHOOKED_MALLOC = 1 << 12,     /* of system memory, only named pieces were tracked */
     UM_FEATURE_SMALL_BLOCKS_PASSED = 1 << 13, /* kernels got 1 MiB of untracked malloc blocks */
+    UM_FEATURE_NOTHING_PINNED = 1 << 14,      /* an import's calls show that it pinned no memory */
 };
 
 /* CUPTI's migration causes and access types. */

@@ -14,6 +14,7 @@ USER, FAULT, DRIVER, EVICTION, ACCESS_COUNTER = 1, 2, 3, 4, 5
 READ, WRITE = 1, 2
 ON_DEVICE, ON_HOST = 1, 2
 ALL_COUNTERS, USUAL_FEATURES = 0b111111110, 0b11111
+NOTHING_PINNED = 1 << 14  # without it, a log that has no scans is seldom clear
 STREAMS = {"META": 0, "HOST": 1, "GPU": 2, "UM": 3, "SAMPLES": 4}
 MASK = (1 << 64) - 1
 

@@ -11,6 +11,7 @@ from logs import (
     KIB,
     MIB,
     MS,
+    NOTHING_PINNED,
     ON_DEVICE,
     READ,
     US,
@@ -249,6 +250,7 @@ def set_up_on_the_host():
 
 def healthy():
     (scene,) = halo(0)
+    scene.add(0, "coverage", features=NOTHING_PINNED)
     start = scene.pass_time(2000 * MS)
     scene.kernel(start, start, scene.now, "solve")
     scene.release(BASE)

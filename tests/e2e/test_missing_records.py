@@ -14,6 +14,7 @@ from logs import (
     KIB,
     MIB,
     MS,
+    NOTHING_PINNED,
     ON_DEVICE,
     ON_HOST,
     READ,
@@ -44,6 +45,7 @@ def test_counters_that_stay_silent_measure_nothing(workload, arguments):
 def without_records(*prefetches, rank=-1):
     """Prefetches are (milliseconds, offset, size, location, device). The kernel runs at 5 ms."""
     log = Log(rank, 2 * (rank >= 0))
+    log.add(0, "coverage", features=NOTHING_PINNED)
     log.allocate(0, BASE, 2 * MIB, "a")
     log.allocate(0, BASE + 2 * MIB, 2 * MIB, "b")
     for when, offset, size, location, device in prefetches:

@@ -116,10 +116,15 @@ def test_no_view_is_told_to_prefetch_inside_its_own_constructor(tmp_path):
     assert "WithoutInitializing" in problem["advice"]
 
 
-def application(name):
+def application_folder(name):
     folder = TRACES.parent / "apps" / name
     if not folder.is_dir():
         pytest.skip(f"the logs of {name} are not in the folder apps beside TRACES")
+    return folder
+
+
+def application(name):
+    folder = application_folder(name)
     assert len(text_report(folder).split()) <= 450
     result = report(folder)
     names = [row["allocation"] for row in result["rows"]]
@@ -132,6 +137,10 @@ def test_lulesh_packs_its_halos_on_the_host_and_churns_temporaries():
     assert (first["place"]["function"].split("(")[0], first["recurs"]) == ("CommSend", True)
     assert remedies(first)[0] == "move-step"
     assert ("allocation-churn", "hoist") in [(p["cause"], remedies(p)[0]) for p in others[:2]]
+
+
+def test_minife_is_not_cleared_after_pinning_every_vector():
+    assert report(application_folder("minife-all-pinned"))["verdict"] == "unknown"
 
 
 def test_minife_pins_only_what_it_exchanges_and_prefetches_its_matrix_once():

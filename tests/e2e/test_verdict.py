@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+from databases import CALLS, PID, PROCESS, export, recording
 from harness import ROOT, UM_REPORT, real_trace, report, run
 from logs import BASE, DTOH, MIB, MS, US, USUAL_FEATURES, Log
 from simulated import record_workload
@@ -27,6 +28,12 @@ def having(event, **fields):
     return log
 
 
+def with_long_kernel():
+    log = healthy()
+    log.kernel(500 * MS, 500 * MS, 600 * MS, "solve")
+    return log
+
+
 def with_malloc_memory(**residency):
     log = healthy(features=USUAL_FEATURES | SYSTEM_MEMORY)
     log.add(0, "property", key="addressing", value="ats")
@@ -42,7 +49,6 @@ def test_a_clear_run_gets_no_advice_in_full_unless_asked(log, tmp_path):
     assert report(path)["verdict"] == "clear" and report(path)["findings"]
     assert CLEAR in words(path) and "Try:" not in words(path)
     assert "Try:" in words("--top", "1", path)
-    assert "cannot show what kernels read from pinned memory" in words(path)
 
 
 @pytest.mark.parametrize(
@@ -58,6 +64,7 @@ def test_a_clear_run_gets_no_advice_in_full_unless_asked(log, tmp_path):
         (with_malloc_memory(), "malloc memory on the host"),
         (with_malloc_memory(host_bytes=4 * MIB), "malloc memory on the host"),
         (having("remote_map", address=BASE, bytes=MIB), "mapped in place"),
+        (with_long_kernel(), "pinned memory on the host"),
         (having("loss", count=1), "incomplete"),
     ],
 )
@@ -66,6 +73,28 @@ def test_what_could_have_gone_unseen_withholds_it(log, reason, tmp_path):
     text = words(path)
     assert report(path)["verdict"] == "unknown"
     assert "problem" not in text and reason in text.partition("No verdict: ")[2]
+
+
+@pytest.mark.parametrize(
+    "calls, verdict",
+    [
+        (["cudaMallocManaged_v6000", "cudaMalloc_v3020", "cudaLaunchHostFunc_v10000"], "clear"),
+        (["cudaMallocManaged_v6000", "cudaMallocHost_v3020"], "unknown"),
+        (["cudaMallocManaged_v6000", "cudaHostAlloc_v3020"], "unknown"),
+        (["cudaMallocManaged_v6000", "cuMemHostRegister_v2"], "unknown"),
+        (["cuMemAllocManaged", "cuMemAllocHost_v2"], "unknown"),
+        ([], "unknown"),
+    ],
+)
+def test_a_trace_is_clear_only_if_its_calls_show_that_it_pinned_nothing(calls, verdict, tmp_path):
+    usual = recording()
+    rows = {
+        "StringIds": usual["StringIds"] + list(enumerate(calls, 2)),
+        CALLS: [(MS * i, PROCESS | PID, i, i) for i, _ in enumerate(calls, 2)] + usual[CALLS],
+    }
+    path = export(tmp_path / "run.sqlite", **rows)
+    assert report(path)["verdict"] == verdict
+    assert ("pinned memory on the host" in words(path)) == (verdict == "unknown")
 
 
 def test_faults_that_were_left_unrecorded_are_not_cleared():

@@ -4,7 +4,20 @@ import json
 
 import pytest
 from harness import UM_REPORT, note_codes, report, run, text_report
-from logs import BASE, DTOH, EVICTION, HTOD, MIB, MS, ON_DEVICE, US, USER, WRITE, Log
+from logs import (
+    BASE,
+    DTOH,
+    EVICTION,
+    HTOD,
+    MIB,
+    MS,
+    NOTHING_PINNED,
+    ON_DEVICE,
+    US,
+    USER,
+    WRITE,
+    Log,
+)
 
 CLOSED, OPEN, RESTING = range(3)
 SIZE = 2 * MIB
@@ -171,6 +184,7 @@ def test_read_mostly_is_not_advised_where_writes_may_have_gone_unseen(tmp_path):
 def test_a_silent_window_is_clear_only_if_the_counters_worked(records_at, verdict, tmp_path):
     """The first step's record says nothing about counters that were switched on again."""
     log = windowed()
+    log.add(0, "coverage", features=NOTHING_PINNED)
     log.allocate(MS, BASE, SIZE, "a")
     for start in steps(log, 2):
         log.kernel(start + MS, start + MS, start + 9 * MS, "use")

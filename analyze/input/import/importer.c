@@ -190,6 +190,8 @@ uint8_t call_kind_of(const char *name) {
         return UM_CALL_ADVISE;
     if (strstr(name, "cudaFree") || strstr(name, "cuMemFree"))
         return UM_CALL_FREE;
+    if (strcasestr(name, "AllocHost") || strstr(name, "HostAlloc") || strstr(name, "HostRegister"))
+        return CALL_PIN;
     return strstr(name, "Launch") && strstr(name, "Kernel") ? CALL_LAUNCH : CALL_OTHER;
 }
 
@@ -197,6 +199,7 @@ void import_call(struct import_process *process, uint8_t kind, uint64_t time, ui
                  uint32_t correlation, uint32_t stack) {
     struct um_event event = {.time = time};
     process->has_launches |= kind == CALL_LAUNCH;
+    process->has_pinned |= kind == CALL_PIN;
     if (correlation &&
         map_get(&process->correlations, correlation / 64).number >> correlation % 64 & 1) {
         event.type = UM_EVENT_LAUNCH;
@@ -257,13 +260,14 @@ void importer_end_log(const struct importer *importer, struct import_process *pr
     const uint64_t time =
         knows_begin ? import_time(process->clock, process->clock.begin) : process->first_time;
     add_identity(importer, process, time);
-    const bool has_migrations = process->seen & MIGRATION_COUNTERS;
-    append(process, &(struct um_event){
-                        .time = time,
-                        .type = UM_EVENT_COVERAGE,
-                        .coverage = {process->counters,
-                                     process->features |
-                                         (has_migrations ? 0U : (unsigned)UM_FEATURE_ADDRESSES)}});
+    if (!(process->seen & MIGRATION_COUNTERS))
+        process->features |= UM_FEATURE_ADDRESSES;
+    /* A capture that missed the managed allocations may have missed the pinned ones too. */
+    if (!process->has_pinned && process->first_allocation != UINT64_MAX)
+        process->features |= UM_FEATURE_NOTHING_PINNED;
+    append(process, &(struct um_event){.time = time,
+                                       .type = UM_EVENT_COVERAGE,
+                                       .coverage = {process->counters, process->features}});
     if (importer->database.snapshot.doubt.size > 0)
         import_note(process, UM_NOTE_UNREAD_INPUT, importer->database.snapshot.doubt.data);
     if (process->is_grace)

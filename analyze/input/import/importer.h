@@ -35,7 +35,7 @@ struct import_process {
     uint64_t first_time;
     uint64_t first_allocation;
     uint64_t address_bits; /* all UM addresses and sizes, ORed */
-    bool has_launches, has_kernels;
+    bool has_launches, has_kernels, has_pinned;
     bool is_refused; /* the profiler said that it cannot trace Unified Memory */
     bool has_causes;
     bool is_grace;
@@ -81,7 +81,7 @@ void import_property(struct import_process *process, const char *key, const char
 void import_device(struct import_process *process, const struct um_device *device);
 
 /* What a CUDA function means here: a um_call_kind, or one of these. */
-enum { CALL_OTHER = UINT8_MAX, CALL_LAUNCH = CALL_OTHER - 1 };
+enum { CALL_OTHER = UINT8_MAX, CALL_PIN = CALL_OTHER - 1, CALL_LAUNCH = CALL_OTHER - 2 };
 uint8_t call_kind_of(const char *name); /* as "cudaMallocManaged_v6000" */
 
 /* Logs a call that succeeded. Hand over all GPU operations before this. */

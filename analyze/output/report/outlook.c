@@ -64,8 +64,6 @@ static void add_verdict(struct buffer *out, const struct report *report,
     if (judgement->verdict == RUN_CLEAR) {
         buffer_printf(out, "Page faults and migrations are not this %s's problem.",
                       report->run.window.is_set ? "window" : "program");
-        if (!(report->run.measured_times & ARRAY_TIME))
-            buffer_add(out, " This input cannot show what kernels read from pinned memory.");
     } else if (judgement->doubt) {
         buffer_printf(out, "No verdict: %s.", judgement->doubt);
     } else {

@@ -103,11 +103,14 @@ static const char *doubt_about_run(const struct report *report, const struct fin
 }
 
 /* For a log that does not show what kernels were passed. */
-static const char *unseen_use_in_place(const struct report *report) {
+static const char *unseen_use_in_place(const struct report *report, const struct survey *survey) {
     if (report->run.gpu_reaches_malloc && may_use_host_memory(report))
         return "kernels may have used malloc memory on the host, which leaves no record";
     if (report->view.totals.value[METRIC_REMOTE_MAP_BYTES] > 0)
         return "some memory was mapped in place, where its use leaves no record";
+    if (survey->loses_in_place)
+        return "kernels may have used pinned memory on the host, which this input does not show. "
+               "Record with this release's um-record";
     return NULL;
 }
 
@@ -144,7 +147,7 @@ static const char *blind_spot(const struct report *report, const struct findings
     if (!(survey->measured >> METRIC_CPU_FAULTS & 1))
         return "the host's page faults were not recorded";
     return run->measured_times & ARRAY_TIME ? use_in_place(run, findings, survey)
-                                            : unseen_use_in_place(report);
+                                            : unseen_use_in_place(report, survey);
 }
 
 static void take_share(struct judgement *judgement, const struct saving *total, uint64_t part,
