@@ -101,10 +101,13 @@ static void add_only_reads(struct evidence *evidence, const struct subject *subj
         !subject_has(subject, HOST_WRITES | GPU_WRITES | UNKNOWN_ACCESS) &&
         (subject_has(subject, HOST_READS) ||
          subject->claim->situation.trouble == TROUBLE_GPU_BOUNCE))
-        add_sentence(
-            &evidence->remarks,
-            "All sides only read %s, as far as faults show: a write after a read leaves no record.",
-            it_or_them(subject));
+        add_sentence(&evidence->remarks,
+                     subject_has(subject, IS_COMMON)
+                         ? "Faults show only reads, but the GPUs may all write %s too: the write "
+                           "of a += leaves no record."
+                         : "All sides only read %s, as far as faults show: a write after a read "
+                           "leaves no record.",
+                     it_or_them(subject));
 }
 
 static void add_calls(struct evidence *evidence, const struct subject *subject) {

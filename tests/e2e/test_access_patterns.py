@@ -89,6 +89,7 @@ def test_pages_that_every_gpu_uses_are_not_split(modes, deeds, remedies):
     assert (problem["remedies"][0]["condition"] is None) == (modes == "wr")
     told = dict(re.findall(r"GPU (\d) (\w+) it", problem["evidence"]))
     assert told == {str(device): deed for device, deed in enumerate(deeds)}
+    assert ("the GPUs may all write it too" in problem["evidence"]) == ("w" not in modes)
 
 
 def test_gpus_that_keep_to_their_halves_of_one_block_are_split():
