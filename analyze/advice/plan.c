@@ -36,7 +36,9 @@ typedef unsigned __int128 traits;
 #define REFUSES_HINTS TRAIT(24)
 #define IS_COHERENT TRAIT(25)
 #define FOLLOWS_KEEPING TRAIT(26) /* the last step keeps pages on the host */
-#define LACKS_ROOM TRAIT(27)      /* it crowds the GPU, and no safe remedy makes room */
+#define ROOM_TO_HOIST TRAIT(27)
+#define ROOM_TO_POOL TRAIT(28)
+#define LACKS_ROOM TRAIT(29)
 
 static traits trait_if(bool holds, traits bits) {
     return holds ? bits : 0;
@@ -83,8 +85,9 @@ static traits traits_of(const struct situation *situation) {
            trait_if(situation->host_gains_more, HOST_GAINS_MORE) |
            trait_if(situation->kept_bytes > 0, HAS_SHARE_TO_KEEP) |
            trait_if(bits & BY_EVICTION && room->is_excess_used_in_place, EXCESS_USED_IN_PLACE) |
-           trait_if(situation->crowds_gpu && !room->is_cheap_to_keep && !room->would_freeing_help,
-                    LACKS_ROOM) |
+           trait_if(situation->spare_room == ROOM_FOR_EACH, ROOM_TO_HOIST) |
+           trait_if(situation->spare_room <= ROOM_FOR_A_POOL, ROOM_TO_POOL) |
+           trait_if(situation->spare_room == ROOM_LACKING, LACKS_ROOM) |
            trait_if(room->is_cheap_to_keep, CHEAP_TO_KEEP) |
            trait_if(room->is_device_memory_to_blame, DEVICE_MEMORY_TO_BLAME) |
            trait_if(room->would_freeing_help, FREEING_HELPS) |
@@ -206,10 +209,12 @@ static const struct rule rules[] = {
     {T(EVICTION), FAULTS_TO_GPU | HAS_SHARE_TO_KEEP, CHEAP_TO_KEEP | NOTHING_YET, R(KEEP_ON_HOST), KEPT_SHARE, IF_REUSED_LITTLE},
 
     {T(CHURN), NO_GPU_USE, 0, R(USE_HOST), ALL, ALWAYS},
-    /* A full GPU drops a freed array at no cost, but must copy out one that is kept. */
-    {T(CHURN), WANTS_POOL, LACKS_ROOM, R(POOL), ALL, ALWAYS},
-    {T(CHURN), 0, LACKS_ROOM, R(HOIST), ALL, ALWAYS},
-    {T(CHURN), 0, WANTS_POOL | LACKS_ROOM, R(POOL), ALL, ALWAYS},
+    {T(CHURN), ROOM_TO_HOIST, WANTS_POOL, R(HOIST), ALL, ALWAYS},
+    {T(CHURN), ROOM_TO_POOL, 0, R(POOL), ALL, ALWAYS},
+    {T(CHURN), ROOM_TO_HOIST, 0, R(HOIST), ALL, ALWAYS},
+    {T(CHURN), WANTS_POOL, LACKS_ROOM, R(POOL), ALL, IF_THERE_IS_ROOM},
+    {T(CHURN), 0, LACKS_ROOM, R(HOIST), ALL, IF_THERE_IS_ROOM},
+    {T(CHURN), 0, LACKS_ROOM, R(POOL), ALL, IF_THERE_IS_ROOM},
 
     {T(DEMAND), FAULTS_TO_GPU | FIT_TOO_LARGE | IS_USED_ONCE, CANNOT_KEEP_ON_HOST | IS_REFETCHED | HAS_PREFETCH_TO_GPU | IS_SCATTERED, R(KEEP_ON_HOST), PART, ALWAYS},
     {COLD, 0, IS_MISPLACED | IS_TINY, PREFETCHES, ALL, ALWAYS},
@@ -290,10 +295,6 @@ static struct step *add_step(struct planner *planner, const struct rule *rule,
                               [EXCESS] = situation->platform->room.device_bytes_to_free};
     if (condition == ALWAYS && situation->is_extent_unknown && depends_on_extent(rule->remedy))
         condition = IF_ALL_OF_IT_MOVES;
-    /* Memory that is kept instead of freed takes room from other arrays on a full GPU. */
-    if (condition == ALWAYS && situation->trouble == TROUBLE_CHURN &&
-        rule->remedy != REMEDY_USE_HOST && situation->platform->room.peaks.excess_bytes > 0)
-        condition = IF_THERE_IS_ROOM;
     const bool completes_keeping =
         planner->plan.count > 0 &&
         planner->plan.steps[planner->plan.count - 1].remedy == REMEDY_KEEP_ON_HOST &&

@@ -61,9 +61,9 @@ struct situation {
      * all. */
     uint64_t part_bytes, host_part_bytes;
     uint64_t kept_bytes; /* its share of room.kept_bytes */
+    enum spare_room spare_room;
     bool host_gains_more;
     bool does_prefetch_pay; /* a prefetch costs less than using the array in place */
-    bool crowds_gpu;        /* it is large beside what a full GPU lacks */
     bool is_mixed_row;      /* a GPU uses some instance of the row */
     bool is_view;           /* it is a Kokkos View */
     bool is_extent_unknown; /* records were lost, and those that are left show only a part */

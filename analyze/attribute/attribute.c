@@ -212,7 +212,11 @@ static void record_room(const struct scene *scene) {
     struct room_values room = scene->accounts.capacity.room;
     room.device_bytes = scene->device_memory.most_bytes;
     room.device_site_bytes = scene->device_memory.most_of_a_line;
-    if (room.room_bytes > 0)
+    room.allocated_bytes = scene->allocations.peak_managed_bytes + scene->device_memory.peak_bytes;
+    room.held_bytes = scene->allocations.pages.most_resident * DRIVER_BLOCK_SIZE +
+                      scene->device_memory.peak_bytes;
+    room.temporary_bytes = lineages_temporary_bytes(&scene->accounts.book.lineages);
+    if (room.room_bytes > 0 || room.temporary_bytes > 0)
         profile_add(scene->catalog.profile, TABLE_ROOMS,
                     &(struct room_key){scene->device_memory.that_line}, &room);
 }

@@ -118,9 +118,8 @@ static void assess(const struct array *array, enum traffic_class class, struct f
     situation->does_prefetch_pay =
         class == CLASS_IN_PLACE &&
         involved.gpu_wait_ns / PREFETCH_MARGIN > time_to_move_ns(profile, &finding->rows);
-    const uint64_t excess = situation->platform->room.peaks.excess_bytes;
-    situation->crowds_gpu =
-        excess > 0 && array->values.size_bytes >= MAX(excess / 2, DRIVER_BLOCK_SIZE);
+    situation->spare_room =
+        room_for_temporary(&situation->platform->room, array->values.size_bytes);
     situation->is_mixed_row = array->values.traits & ALLOCATION_MEETS_GPU;
     situation->is_view = is_view(array, finding);
     claim->plan = plan_for(situation);

@@ -52,7 +52,10 @@ static void read_rooms(struct room *room, const struct profile *profile) {
                                       MAX(peaks->evicted_bytes, seen.evicted_bytes),
                                       MAX(peaks->excess_bytes, seen.excess_bytes),
                                       MAX(peaks->device_bytes, seen.device_bytes),
-                                      MAX(peaks->device_site_bytes, seen.device_site_bytes)};
+                                      MAX(peaks->device_site_bytes, seen.device_site_bytes),
+                                      MAX(peaks->allocated_bytes, seen.allocated_bytes),
+                                      MAX(peaks->held_bytes, seen.held_bytes),
+                                      MAX(peaks->temporary_bytes, seen.temporary_bytes)};
     }
 }
 

@@ -226,16 +226,21 @@ struct fact_key {
     uint32_t allocation, fact, region, kernel, stack, partner, device, pool;
 };
 
-/* The peaks that one process's evictions showed. The key is the stack of the line that had the most
- * cudaMalloc memory then. */
+/* One process's peaks. The key is the stack of the line that had the most cudaMalloc memory at an
+ * eviction. */
 struct room_key {
     uint32_t device_site;
 };
 struct room_values {
+    /* As its evictions showed them. */
     uint64_t room_bytes;    /* the managed memory that a GPU held */
     uint64_t evicted_bytes; /* what had been evicted and had not come back */
     uint64_t excess_bytes;  /* the part of that which came back later */
     uint64_t device_bytes, device_site_bytes;
+    /* Over its whole run. The first two count managed and device memory together. */
+    uint64_t allocated_bytes;
+    uint64_t held_bytes;      /* that a GPU was seen to have */
+    uint64_t temporary_bytes; /* the largest array of each call path that churns, summed */
 };
 
 /* Code that ran: a region that was entered, or a kernel with its region and GPU. */

@@ -82,7 +82,7 @@ void book_add_life(struct book *book, const struct booked_life *life) {
     struct lineage *const lineage = enter_lineage(book, life, is_freed);
     is_freed = is_freed && !has_outlived_churn(lineage, life->born);
     if (is_freed)
-        lineage_count_free(lineage, life->born, life->died);
+        lineage_count_free(lineage, life->size, life->born, life->died);
     const uint32_t churning_row = lineage && life->has_own_row ? lineage->first_row : life->row;
     for (size_t i = 0; i < life->rows.count; i++) {
         const struct booked_row *const row = &life->rows.items[i];

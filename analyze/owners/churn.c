@@ -27,13 +27,14 @@ struct lineage *lineage_of(struct lineages *lineages, uint64_t line, uint64_t pa
     return lineage;
 }
 
-void lineage_count_free(struct lineage *lineage, uint64_t born, uint64_t died) {
+void lineage_count_free(struct lineage *lineage, uint64_t bytes, uint64_t born, uint64_t died) {
     struct succession *const line = lineage->succession;
     const bool is_replacement = line->last_death > 0 && born >= line->first_death;
     line->has_overlap |= is_replacement && born < line->last_death;
     line->replacements += is_replacement;
     line->first_birth = line->last_death ? MIN(line->first_birth, born) : born;
     lineage->longest_life = MAX(lineage->longest_life, died - born);
+    lineage->largest_freed = MAX(lineage->largest_freed, bytes);
     line->first_death = line->last_death ? MIN(line->first_death, died) : died;
     line->last_death = MAX(line->last_death, died);
     line->repeating_paths += ++lineage->frees == OWN_FREES_MIN;
@@ -61,6 +62,15 @@ bool any_lineage_churns(const struct lineages *lineages) {
             return true;
     }
     return false;
+}
+
+uint64_t lineages_temporary_bytes(const struct lineages *lineages) {
+    uint64_t bytes = 0;
+    MAP_EACH (slot, &lineages->by_path) {
+        const struct lineage *const lineage = slot->value.pointer;
+        bytes += lineage_churns(lineage) ? lineage->largest_freed : 0;
+    }
+    return bytes;
 }
 
 /* One reused allocation cannot serve arrays that are live at the same time, or several callers of

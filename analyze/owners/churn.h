@@ -22,7 +22,7 @@ struct first_uses {
 /* The allocations of one call path. */
 struct lineage {
     struct succession *succession;
-    uint64_t frees, longest_life;
+    uint64_t frees, longest_life, largest_freed;
     struct first_uses first_uses;
     uint32_t first_row;
     bool meets_gpu, is_host_only;
@@ -38,13 +38,16 @@ void lineages_finish(struct lineages *lineages);
 /* `line` and `path` are any numbers that tell them apart. */
 struct lineage *lineage_of(struct lineages *lineages, uint64_t line, uint64_t path, uint32_t row);
 
-void lineage_count_free(struct lineage *lineage, uint64_t born, uint64_t died);
+void lineage_count_free(struct lineage *lineage, uint64_t bytes, uint64_t born, uint64_t died);
 
 /* Whether an allocation that is freed now has lived through all of its line's churn so far. */
 bool has_outlived_churn(const struct lineage *lineage, uint64_t born);
 
 bool lineage_churns(const struct lineage *lineage);
 bool any_lineage_churns(const struct lineages *lineages);
+
+/* What a GPU would have to hold if each call path that churns kept its allocation instead. */
+uint64_t lineages_temporary_bytes(const struct lineages *lineages);
 
 /* NEEDS_POOL, where that holds. */
 pattern lineage_pattern(const struct lineage *lineage);

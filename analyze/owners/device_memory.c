@@ -55,6 +55,7 @@ void device_memory_apply(struct device_memory *memory, struct stacks *stacks,
         map_remove(&gpu->by_log_stack, record->stack);
     struct line *const line = line_of(gpu, stacks, record->stack);
     gpu->bytes += after - before;
+    memory->peak_bytes = MAX(memory->peak_bytes, gpu->bytes);
     line->bytes += after - before;
     if (after > before && !line->has_grown) {
         line->has_grown = true;

@@ -6,7 +6,8 @@
 
 /* Zeroed is empty. */
 struct device_memory {
-    struct map gpus; /* by ordinal */
+    struct map gpus;     /* by ordinal */
+    uint64_t peak_bytes; /* on any of them */
     /* The peaks at any eviction. */
     uint64_t most_bytes, most_of_a_line;
     uint32_t that_line; /* a stack */

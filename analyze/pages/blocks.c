@@ -120,6 +120,7 @@ void block_set_place(struct page_table *table, struct block *block, enum block_p
     from->resident -= block->place == BLOCK_RESIDENT;
     from->evicted -= block->place == BLOCK_EVICTED;
     to->resident += place == BLOCK_RESIDENT;
+    table->most_resident = MAX(table->most_resident, to->resident);
     to->evicted += place == BLOCK_EVICTED;
     to->refetched += block->place == BLOCK_EVICTED && place == BLOCK_RESIDENT && from == to;
     if (place == BLOCK_EVICTED) {

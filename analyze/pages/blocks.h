@@ -83,6 +83,7 @@ struct page_table {
     struct map blocks;
     struct block *recent[RECENT_BLOCKS];
     struct occupancy gpus[GPUS_COUNTED];
+    uint64_t most_resident;         /* on any of them, so far */
     uint64_t first_work, last_work; /* when GPU operations began; 0 before the first */
     uint64_t last_unseen_reuse;     /* when any address may have become another array's */
 };

@@ -78,6 +78,25 @@ bool would_prefetch_harm(const struct room *room, pattern fit, bool is_coherent)
            (fit & MISFITS && reads_in_place);
 }
 
+/* A full GPU drops a freed array at no cost, but must copy out one that is kept. So keeping it can
+ * overfill a GPU that has evicted nothing so far. The log does not show which temporaries were
+ * alive at the peak, so all count on top of it. */
+enum spare_room room_for_temporary(const struct room *room, uint64_t bytes) {
+    const struct room_values *const peaks = &room->peaks;
+    if (peaks->excess_bytes > 0)
+        return bytes >= MAX(peaks->excess_bytes / 2, DRIVER_BLOCK_SIZE) &&
+                       !room->is_cheap_to_keep && !room->would_freeing_help
+                   ? ROOM_LACKING
+                   : ROOM_DOUBTFUL;
+    if (room->gpu_bytes == 0 || peaks->allocated_bytes + peaks->temporary_bytes <= room->gpu_bytes)
+        return ROOM_FOR_EACH;
+    if (peaks->allocated_bytes <= room->gpu_bytes)
+        return ROOM_FOR_A_POOL;
+    const bool do_others_fill_it =
+        bytes <= peaks->held_bytes / 2 && peaks->held_bytes + bytes > room->gpu_bytes;
+    return do_others_fill_it && peaks->evicted_bytes == 0 ? ROOM_LACKING : ROOM_DOUBTFUL;
+}
+
 pattern room_fit(const struct room *room, uint64_t bytes) {
     const uint64_t limit = room->peaks.room_bytes ? room->peaks.room_bytes : room->gpu_bytes;
     return pattern_if(limit > 0 && bytes > limit, FIT_TOO_LARGE);

@@ -41,6 +41,15 @@ void room_weigh(struct room *room, const struct refetching *refetching);
 /* FIT_TOO_LARGE, where that holds of an array that has not moved. */
 pattern room_fit(const struct room *room, uint64_t bytes);
 
+/* Whether the GPU could keep an array that the program now frees in each step. */
+enum spare_room {
+    ROOM_FOR_EACH,   /* such array, all at once */
+    ROOM_FOR_A_POOL, /* in which they take turns */
+    ROOM_DOUBTFUL,
+    ROOM_LACKING,
+};
+enum spare_room room_for_temporary(const struct room *room, uint64_t bytes);
+
 /* Whether a prefetch to the GPU would evict data that is still needed, even in tiles. */
 bool would_prefetch_harm(const struct room *room, pattern fit, bool is_coherent);
 

@@ -244,6 +244,29 @@ def test_overlapping_lifetimes_get_a_pool_and_no_code():
     assert all("\n" not in finding["advice"] for finding in findings)
 
 
+@pytest.mark.parametrize(
+    "size, device_size, remedies",
+    [(8, 0, ["hoist", "pool"]), (20, 0, ["pool", "hoist"]), (8, 20, ["pool", "hoist"])],
+)
+def test_temporaries_that_fit_only_in_turn_share_a_pool(size, device_size, remedies):
+    program = situations.small_gpu(32)
+    if device_size:
+        program.allocate("workspace", device_size * MIB, "device")
+    for name in "pq" * 8:
+        program.allocate(name, size * MIB)
+        program.kernel(f"make_{name}", name, "w")
+        program.free(name)
+    before = program.run()
+    result = report(before.logs)
+    assert result["totals"]["bytes_by_cause"]["eviction"] == 0
+    first, second = result["problems"][0]["remedies"]
+    assert [first["id"], second["id"]] == remedies and first["condition"] is None
+    assert ("has room" in (second["condition"] or "")) == (first["id"] == "pool")
+    for finding in result["findings"]:
+        program = apply(program, finding, first["id"])
+    assert program.run().modelled_ns < before.modelled_ns / 2
+
+
 def test_a_prefetch_that_drags_an_array_between_gpus_is_named():
     finding = situations.dragged().run().findings[0]
     assert "dragged" in finding["evidence"]
