@@ -54,6 +54,15 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer) {
     put(map, key, (union map_value){.pointer = pointer});
 }
 
+void *map_ensure(struct map *map, uint64_t key, size_t size) {
+    void *pointer = map_get(map, key).pointer;
+    if (!pointer) {
+        pointer = allocate(1, size);
+        map_put_pointer(map, key, pointer);
+    }
+    return pointer;
+}
+
 void map_remove(struct map *map, uint64_t key) {
     if (map_get(map, key).number == 0)
         return;

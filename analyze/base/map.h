@@ -49,6 +49,10 @@ void map_put_number(struct map *map, uint64_t key, uint64_t number);
 uint64_t map_exchange(struct map *map, uint64_t key, uint64_t number);
 
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
+
+/* The key's pointer. Where there is none, it first gets `size` zeroed bytes from allocate. */
+void *map_ensure(struct map *map, uint64_t key, size_t size);
+
 void map_remove(struct map *map, uint64_t key);
 void map_finish(struct map *map);
 

@@ -38,9 +38,7 @@ static void add_repeat(struct loss *loss, const struct repeat *repeat) {
 }
 
 static struct loss *loss_at(struct map *losses, uint64_t code) {
-    if (!map_get(losses, code).pointer)
-        map_put_pointer(losses, code, allocate(1, sizeof(struct loss)));
-    return map_get(losses, code).pointer;
+    return map_ensure(losses, code, sizeof(struct loss));
 }
 
 /* The model only guesses that the kernel touches the array. So a comparison replaces the guess

@@ -80,9 +80,7 @@ static uint32_t step_kernel(const struct repeats *repeats, uint64_t length) {
 }
 
 static void add_launches(struct steps *steps, uint64_t code, struct beat beat) {
-    if (!map_get(&steps->launches, code).pointer)
-        map_put_pointer(&steps->launches, code, allocate(1, sizeof beat));
-    struct beat *const sum = map_get(&steps->launches, code).pointer;
+    struct beat *const sum = map_ensure(&steps->launches, code, sizeof beat);
     *sum = (struct beat){sum->count + beat.count,
                          sum->count ? MIN(sum->first, beat.first) : beat.first,
                          MAX(sum->last, beat.last)};

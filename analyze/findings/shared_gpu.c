@@ -63,9 +63,7 @@ static bool has_gpu_for_each_rank(const struct profile *profile) {
         const struct process *const process = process_of(profile, id);
         struct process_values values;
         profile_values(profile, TABLE_PROCESSES, user->process, &values);
-        if (!map_get(&nodes, process->host).pointer)
-            map_put_pointer(&nodes, process->host, allocate(1, sizeof(struct node)));
-        struct node *const node = map_get(&nodes, process->host).pointer;
+        struct node *const node = map_ensure(&nodes, process->host, sizeof(struct node));
         map_put_number(&node->ranks, process->rank, 1);
         map_put_number(&recorded, process->rank, 1);
         map_put_number(&node->devices, user->device, 1);

@@ -119,11 +119,8 @@ static void read_exit(const struct catalog *catalog, struct pending *pending,
 
 static void read_device(const struct catalog *catalog, struct pending *pending,
                         const struct um_device *record) {
-    struct pending_device *device = map_get(&pending->devices, record->device).pointer;
-    if (!device) {
-        device = allocate(1, sizeof *device);
-        map_put_pointer(&pending->devices, record->device, device);
-    }
+    struct pending_device *const device =
+        map_ensure(&pending->devices, record->device, sizeof *device);
     device->name = add_text(catalog, record->name);
     device->uuid = add_text(catalog, record->uuid);
     device->values.memory_bytes = record->memory_bytes;

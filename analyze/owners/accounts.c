@@ -73,9 +73,7 @@ struct cell accounts_cell(const struct accounts *accounts, struct origin origin,
 }
 
 struct advised *accounts_advised(struct map *by_instance, const struct instance *root) {
-    if (!map_get(by_instance, root->number).pointer)
-        map_put_pointer(by_instance, root->number, allocate(1, sizeof(struct advised)));
-    return map_get(by_instance, root->number).pointer;
+    return map_ensure(by_instance, root->number, sizeof(struct advised));
 }
 
 uint64_t accounts_row(struct accounts *accounts, const struct instance *instance) {
@@ -150,9 +148,6 @@ struct tallies *accounts_take(struct accounts *accounts, struct instance *instan
 }
 
 struct placement *accounts_placement(struct accounts *accounts, struct instance *instance) {
-    if (!instance->has_placement)
-        map_put_pointer(&accounts->placements, instance->number,
-                        allocate(1, sizeof(struct placement)));
     instance->has_placement = true;
-    return map_get(&accounts->placements, instance->number).pointer;
+    return map_ensure(&accounts->placements, instance->number, sizeof(struct placement));
 }

@@ -133,9 +133,7 @@ static struct host_function *function_at(const struct book *book, struct survey 
     const struct frame *const site =
         stack_frame(book->catalog->profile, stacks_from_site(&book->catalog->stacks, stack));
     const uint32_t name = site->function ? site->function : site->location;
-    if (!map_get(&survey->functions, name).pointer)
-        map_put_pointer(&survey->functions, name, allocate(1, sizeof(struct host_function)));
-    return map_get(&survey->functions, name).pointer;
+    return map_ensure(&survey->functions, name, sizeof(struct host_function));
 }
 
 /* A loop may give each of its steps a region of another name. */

@@ -16,14 +16,10 @@ void lineages_finish(struct lineages *lineages) {
 }
 
 struct lineage *lineage_of(struct lineages *lineages, uint64_t line, uint64_t path, uint32_t row) {
-    struct lineage *lineage = map_get(&lineages->by_path, path).pointer;
-    if (lineage)
-        return lineage;
-    if (!map_get(&lineages->by_line, line).pointer)
-        map_put_pointer(&lineages->by_line, line, allocate(1, sizeof(struct succession)));
-    lineage = allocate(1, sizeof *lineage);
-    *lineage = (struct lineage){map_get(&lineages->by_line, line).pointer, .first_row = row};
-    map_put_pointer(&lineages->by_path, path, lineage);
+    struct lineage *const lineage = map_ensure(&lineages->by_path, path, sizeof *lineage);
+    if (!lineage->succession)
+        *lineage = (struct lineage){map_ensure(&lineages->by_line, line, sizeof(struct succession)),
+                                    .first_row = row};
     return lineage;
 }
 

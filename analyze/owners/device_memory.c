@@ -43,9 +43,8 @@ static struct line *line_of(struct gpu_memory *gpu, struct stacks *stacks, uint3
 
 void device_memory_apply(struct device_memory *memory, struct stacks *stacks,
                          const struct um_device_memory *record) {
-    if (!map_get(&memory->gpus, record->device).pointer)
-        map_put_pointer(&memory->gpus, record->device, allocate(1, sizeof(struct gpu_memory)));
-    struct gpu_memory *const gpu = map_get(&memory->gpus, record->device).pointer;
+    struct gpu_memory *const gpu =
+        map_ensure(&memory->gpus, record->device, sizeof(struct gpu_memory));
     const uint64_t before = map_get(&gpu->by_log_stack, record->stack).number;
     const uint64_t after =
         record->is_freed ? before - MIN(before, record->bytes) : before + record->bytes;

@@ -28,11 +28,7 @@ static const char *kept_text(struct kept_names *names, struct um_text text) {
 
 void kept_names_add_symbol(struct kept_names *names, uint32_t binary,
                            const struct um_symbol *record) {
-    struct map *addresses = map_get(&names->binaries, binary).pointer;
-    if (!addresses) {
-        addresses = allocate(1, sizeof *addresses);
-        map_put_pointer(&names->binaries, binary, addresses);
-    }
+    struct map *const addresses = map_ensure(&names->binaries, binary, sizeof *addresses);
     struct resolved_address *resolved = map_get(addresses, record->address).pointer;
     if (record->depth > (resolved ? resolved->count : 0) || record->depth >= INLINE_DEPTH_MAX)
         return;

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/base/paths.h"
+#include "lib/format/launchers.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,27 +15,9 @@ enum { ANCESTORS_MAX = 8, PROC_TEXT_BYTES = 4096 };
 /* Slurm numbers its batch, interactive and extern steps from here; they launch no tasks. */
 #define SLURM_SPECIAL_STEPS INT64_C(0xfffffff0)
 
-struct launcher {
-    const char *rank, *size;
-    const char *identity[5]; /* equal in all ranks, and new for each run */
-};
-
-/* An MPI launcher inside a Slurm allocation inherits Slurm's variables, so those come last. */
-static const struct launcher launchers[] = {
-    {"OMPI_COMM_WORLD_RANK",
-     "OMPI_COMM_WORLD_SIZE",
-     {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"}},
-    {"PMI_RANK", "PMI_SIZE", {"I_MPI_HYDRA_UUID", "PMI_JOBID", "PMI_KVSNAME", "PALS_APID"}},
-    {"PALS_RANKID", "PALS_NRANKS", {"PALS_APID"}},
-    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", {"FLUX_JOB_ID", "FLUX_KVS_NAMESPACE"}},
-    {"PMIX_RANK", "PMIX_SIZE", {"PMIX_NAMESPACE"}},
-    {"SLURM_PROCID", NULL, {NULL}},
-};
-enum { LAUNCHER_COUNT = sizeof launchers / sizeof *launchers };
-
 /* -1 unless the variable holds a number. */
 static int64_t number_in(const char *variable) {
-    const char *const text = variable ? getenv(variable) : NULL;
+    const char *const text = getenv(variable);
     if (!text || *text < '0' || *text > '9')
         return -1;
     char *end = NULL;
@@ -59,22 +42,22 @@ static bool is_slurm_task(int32_t rank) {
            !is_typed_command();
 }
 
-static int64_t size_from(const struct launcher *launcher, int32_t rank) {
+static int64_t size_from(const struct um_launcher *launcher, int32_t rank) {
     if (number_in(launcher->rank) != rank)
         return -1;
-    if (launcher->size || !is_slurm_task(rank))
-        return number_in(launcher->size);
-    const int64_t tasks = number_in("SLURM_STEP_NUM_TASKS");
-    return tasks > 0 ? tasks : number_in("SLURM_NTASKS");
+    const int64_t size = number_in(launcher->size);
+    if (!launcher->is_slurm)
+        return size;
+    return !is_slurm_task(rank) ? -1 : size > 0 ? size : number_in("SLURM_NTASKS");
 }
 
 struct um_job um_job_read(void) {
     struct um_job job = {.rank = -1};
-    for (size_t i = 0; i < LAUNCHER_COUNT && job.ranks == 0; i++) {
-        const int64_t rank = number_in(launchers[i].rank);
+    for (size_t i = 0; i < UM_LAUNCHER_COUNT && job.ranks == 0; i++) {
+        const int64_t rank = number_in(um_launchers[i].rank);
         if (job.rank < 0 && rank <= INT32_MAX)
             job.rank = (int32_t)rank;
-        const int64_t size = job.rank < 0 ? -1 : size_from(&launchers[i], job.rank);
+        const int64_t size = job.rank < 0 ? -1 : size_from(&um_launchers[i], job.rank);
         if (size > job.rank)
             job.ranks = (uint32_t)size;
     }
@@ -119,7 +102,7 @@ static uint64_t hash_hydra_port(void) {
 }
 
 /* Cray's Slurm gives all steps of a job the same PMI_JOBID. */
-static bool is_blind_to_steps(const struct launcher *launcher, int32_t rank) {
+static bool is_blind_to_steps(const struct um_launcher *launcher, int32_t rank) {
     return strcmp(launcher->rank, "PMI_RANK") == 0 && is_slurm_task(rank) &&
            number_in("PMI_JOBID") >= 0 && number_in("PMI_JOBID") == number_in("SLURM_JOB_ID");
 }
@@ -129,13 +112,13 @@ static bool is_blind_to_steps(const struct launcher *launcher, int32_t rank) {
  * PALS and its PMI, are treated as one. */
 static uint64_t hash_launcher(int32_t rank) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < LAUNCHER_COUNT && !hash; i++) {
-        if (number_in(launchers[i].rank) != rank)
+    for (size_t i = 0; i < UM_LAUNCHER_COUNT && !hash; i++) {
+        if (number_in(um_launchers[i].rank) != rank)
             continue;
-        if (is_blind_to_steps(&launchers[i], rank))
+        if (is_blind_to_steps(&um_launchers[i], rank))
             return 0;
-        hash = hash_variables(0, launchers[i].identity);
-        if (!hash && strcmp(launchers[i].rank, "PMI_RANK") == 0)
+        hash = hash_variables(0, um_launchers[i].identity);
+        if (!hash && strcmp(um_launchers[i].rank, "PMI_RANK") == 0)
             hash = hash_hydra_port();
     }
     return hash;

@@ -31,12 +31,20 @@ static struct msghdr message_of(struct iovec *data, union control *control) {
                            .msg_controllen = sizeof *control};
 }
 
-void um_naming_decline(const struct sockaddr_un *address) {
+int um_naming_connect(const struct sockaddr_un *address) {
     const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (connection < 0)
-        return;
-    (void)connect(connection, (const struct sockaddr *)address, sizeof *address);
+    if (connection < 0 ||
+        (connect(connection, (const struct sockaddr *)address, sizeof *address) == 0 &&
+         um_naming_is_same_user(connection)))
+        return connection;
     close(connection);
+    return -1;
+}
+
+void um_naming_decline(const struct sockaddr_un *address) {
+    const int connection = um_naming_connect(address);
+    if (connection >= 0)
+        close(connection);
 }
 
 bool um_naming_send(int connection, const struct um_naming_request *request) {

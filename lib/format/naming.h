@@ -26,6 +26,9 @@ struct sockaddr_un um_naming_address(const char *name);
 /* Any user can reach or take a name in that namespace, so each side checks the other. */
 bool um_naming_is_same_user(int connection);
 
+/* -1 unless the same user is listening there. */
+int um_naming_connect(const struct sockaddr_un *address);
+
 /* Connects and hangs up. It tells um-record that there is no log and that the user knows why. */
 void um_naming_decline(const struct sockaddr_un *address);
 

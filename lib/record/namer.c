@@ -23,19 +23,9 @@ bool um_namer_is_known(void) {
     return address.sun_family == AF_UNIX;
 }
 
-static int connect_to_namer(void) {
-    const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (connection < 0 ||
-        (connect(connection, (const struct sockaddr *)&address, sizeof address) == 0 &&
-         um_naming_is_same_user(connection)))
-        return connection;
-    close(connection);
-    return -1;
-}
-
 int um_namer_request(int connection, const char *log_path) {
     if (connection < 0 && um_namer_is_known())
-        connection = connect_to_namer();
+        connection = um_naming_connect(&address);
     if (connection < 0)
         return -1;
     /* We pass the program as an open file, which stays readable if a build replaces it.

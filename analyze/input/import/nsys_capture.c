@@ -1,21 +1,12 @@
 #include "analyze/input/import/nsys_capture.h"
 
 #include "analyze/base/strings.h"
+#include "lib/format/launchers.h"
 
 #include <regex.h>
 #include <stdlib.h>
 
 enum { PATTERN_LENGTH_MAX = 128, PATTERNS_MAX = 256 };
-
-/* As lib/config/job.c has them. Slurm's come last, since launchers inside a job inherit them. */
-static const char *const launchers[][2] = {
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
-    {"PALS_RANKID", "PALS_NRANKS"},
-    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
-    {"PMIX_RANK", "PMIX_SIZE"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-};
 
 /* From "A=1;B=2" or `A="1"`. -1 unless the variable holds a number. */
 static int32_t number_in(const char *environment, const char *variable) {
@@ -33,11 +24,10 @@ static int32_t number_in(const char *environment, const char *variable) {
 }
 
 static void read_launcher(struct nsys_capture *capture, const char *environment) {
-    for (size_t i = 0; i < COUNT_OF(launchers) && capture->rank < 0; i++) {
-        const int32_t rank = number_in(environment, launchers[i][0]);
-        const int32_t size = number_in(environment, launchers[i][1]);
-        /* A batch script has a SLURM_PROCID too, but is no task of a step. */
-        if (rank < 0 || (size <= rank && has_prefix(launchers[i][0], "SLURM")))
+    for (size_t i = 0; i < UM_LAUNCHER_COUNT && capture->rank < 0; i++) {
+        const int32_t rank = number_in(environment, um_launchers[i].rank);
+        const int32_t size = number_in(environment, um_launchers[i].size);
+        if (rank < 0 || (size <= rank && um_launchers[i].is_slurm))
             continue;
         capture->rank = rank;
         capture->ranks = size > rank ? (uint32_t)size : 0;

@@ -112,9 +112,7 @@ static void add_row(struct walk walk, size_t row) {
         descend_in(&walk, &key, i);
     if (walk.step == 0)
         descend(&walk, "(unattributed)", NULL, 0);
-    if (!map_get(&walk.tree->figures, walk.step).pointer)
-        map_put_pointer(&walk.tree->figures, walk.step, allocate(1, sizeof figures));
-    metrics_add(map_get(&walk.tree->figures, walk.step).pointer, &figures);
+    metrics_add(map_ensure(&walk.tree->figures, walk.step, sizeof figures), &figures);
     walk.tree->measured |= walk.takes_times ? figures.measured & CODE_TIMES : 0;
 }
 

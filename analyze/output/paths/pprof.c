@@ -138,15 +138,12 @@ static void add_string_table(struct encoder *encoder) {
     }
 }
 
-/* pprof also reads a profile that is not compressed. */
-static void write_gzipped(FILE *out, struct buffer *bytes) {
+static void write_gzipped(FILE *out, const struct buffer *bytes) {
     z_stream stream = {.next_in = (const Bytef *)bytes->data, .avail_in = (uInt)bytes->size};
     if (stream.avail_in != bytes->size ||
         deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, ZLIB_MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK) {
-        flush_text(out, bytes);
-        return;
-    }
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        out_of_resources("the profile is too large to compress");
     Bytef chunk[1 << 14];
     for (int status = Z_OK; status == Z_OK;) {
         stream.next_out = chunk;

@@ -23,9 +23,7 @@ static struct group *group_of(struct tracks *tracks, struct slice_key key) {
     key.allocation = key.cause = 0;
     tracks->keys.key_size = sizeof key;
     const uint32_t id = interner_add(&tracks->keys, &key);
-    if (!map_get(&tracks->groups, id).pointer)
-        map_put_pointer(&tracks->groups, id, allocate(1, sizeof(struct group)));
-    return map_get(&tracks->groups, id).pointer;
+    return map_ensure(&tracks->groups, id, sizeof(struct group));
 }
 
 /* Regions arrive in the order of their ends. One nests properly unless it starts inside an earlier
