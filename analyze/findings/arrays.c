@@ -170,6 +170,8 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
         return situation->pattern & (FAULTS_TO_GPU | OVERRIDES_ADVICE) ||
                (situation->pattern & HAS_READ_MOSTLY && room->peaks.room_bytes == 0) ||
                room->is_cheap_to_keep || room->is_device_memory_to_blame;
+    case TROUBLE_DEMAND: /* While it is dragged along, its first use has no cure. */
+        return !(situation->pattern & IS_DRAGGED);
     case TROUBLE_REMOTE: /* Evicted arrays are cured by the remedy for the full GPU. */
         return situation->pattern & BY_EVICTION ? room->kept_bytes > 0
                                                 : finding->claim.plan.count > 0;
@@ -233,26 +235,6 @@ static bool narrow_to_scope(const struct run_setting *setting, struct finding *f
     return legs_inside != 0;
 }
 
-/* While a small array shares its pages, the host takes back what a prefetch would bring. So its
- * first use is reported only once it has been padded. */
-static void put_padding_first(struct finding_list *list, size_t first, const struct array *array) {
-    bool needs_padding = false;
-    for (size_t i = first; i < list->all.count; i++) {
-        const struct plan *const plan = &list->all.items[i].claim.plan;
-        needs_padding |= plan->count > 0 && plan->steps[0].remedy == REMEDY_PAD;
-    }
-    if (!needs_padding || array->values.size_bytes >= DRIVER_BLOCK_SIZE)
-        return;
-    size_t kept = first;
-    for (size_t i = first; i < list->all.count; i++) {
-        if (list->all.items[i].claim.situation.trouble == TROUBLE_DEMAND)
-            finding_finish(&list->all.items[i]);
-        else
-            list->all.items[kept++] = list->all.items[i];
-    }
-    list->all.count = kept;
-}
-
 static void find_in_traffic(struct finding_list *list, const struct array *array) {
     const struct fact_index *const index = array->setting->index;
     const struct row_ids rows = rows_of(index, TABLE_TRAFFIC, array->id);
@@ -276,7 +258,6 @@ static void find_in_traffic(struct finding_list *list, const struct array *array
         else
             finding_finish(&finding);
     }
-    put_padding_first(list, first, array);
 }
 
 /* Finds arrays that stay on the host from residency samples, for logs that do not show what kernels

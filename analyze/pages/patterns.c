@@ -122,16 +122,19 @@ static bool is_on_several_gpus(const struct life *life) {
     return false;
 }
 
-/* One prefetch serves all steps if the data then stays on the GPU, or is one block at most. An
- * inferred range counts its steps in each block, so there they say nothing. */
+/* One prefetch serves all steps if the data then stays on the GPU, is made by one kernel, or is one
+ * block at most. An inferred range counts its steps in each block, so there they say nothing. */
 static bool varies_by_step(const struct study *study) {
     const struct tally steps = life_flow(study->life, FLOW_FETCHING_STEP);
     const bool comes_back =
         flow_bytes(study, FLOW_EARLY_RETURN) > 0 &&
         flow_bytes(study, FLOW_RETURN) + flow_bytes(study, FLOW_THRASHED_RETURN) == 0;
+    const struct tally touches = life_flow(study->life, FLOW_FIRST_TOUCH);
+    const bool is_made_at_once =
+        study->class == CLASS_FIRST_TOUCH && first_step_of(&touches) == touches.lateness;
     const bool stays = is_first_use(study->class) && !was_evicted(study) && !comes_back;
     const uint64_t bytes = study->extent.bytes;
-    return !stays && bytes > DRIVER_BLOCK_SIZE && steps.count > 0 &&
+    return !stays && !is_made_at_once && bytes > DRIVER_BLOCK_SIZE && steps.count > 0 &&
            study->around->kind != KIND_INFERRED && steps.bytes / steps.count < bytes - bytes / 4;
 }
 
@@ -145,6 +148,14 @@ static bool is_unused_by_kernels(const struct life *life) {
     return life->passes == 0 && !(life->accesses & (GPU_READS | GPU_WRITES));
 }
 
+/* Whether a small array makes trips that the host's faults on its neighbours cause. Those would
+ * take back what a prefetch brought. */
+static bool is_taken_along(const struct life *life) {
+    return life->shares_block && life->size < DRIVER_BLOCK_SIZE &&
+           (has_class(life, CLASS_SHARED_PAGE) ||
+            life_flow(life, FLOW_OWN_DEPARTURE).count < life_flow(life, FLOW_EARLY_RETURN).peak);
+}
+
 /* Finds a prefetch to the GPU that moved no data, of pages that the host then overwrites. Nothing
  * that a kernel did with them survives, so that prefetch may be unused. */
 static pattern cold_pattern(const struct study *study) {
@@ -154,7 +165,14 @@ static pattern cold_pattern(const struct study *study) {
     const bool may_be_unused = calls_covering(study, NULL) & HAS_PREFETCH_TO_GPU &&
                                is_unused_by_kernels(life) &&
                                (life->accesses & (HOST_READS | HOST_WRITES)) == HOST_WRITES;
+    /* A prefetch of all that the host ever reads would then move far more than its faults do. */
+    const struct tally departures = life_flow(life, FLOW_EARLY_DEPARTURE);
+    const bool takes_little_each_time =
+        departures.occasions >= STEPS_MIN &&
+        departures.bytes / departures.occasions < read_back.bytes / 2;
     return pattern_if(read_back.is_part, IS_PART_ON_HOST) |
+           pattern_if(takes_little_each_time, IN_SLICES_ON_HOST) |
+           pattern_if(is_taken_along(life), IS_DRAGGED) |
            pattern_if(read_back.is_scattered, IS_SCATTERED_ON_HOST) |
            pattern_if(may_be_unused, MAY_BE_UNUSED) |
            pattern_if(may_be_unused && flow_bytes(study, FLOW_PREFETCH_TO_GPU) == 0, IS_MISPLACED);

@@ -297,7 +297,8 @@ class Patch:
             if self._is(step, "host") and "each time" in self.finding["advice"]:
                 self.prefetched = set()
             self.is_written |= self._is(step, "host")
-            if self._is(step, "allocate"):
+            is_reused = step.name == "pooled" and self.has_allocated
+            if self._is(step, "allocate") and not is_reused:
                 self.has_allocated, self.prefetched, self.is_written = True, set(), False
         return self.program.with_steps(steps)
 

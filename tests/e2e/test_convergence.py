@@ -14,7 +14,7 @@ from simulated import VIRTUAL_CLOCK
 from test_advice_property import paced
 
 SEEDS = range(*map(int, os.environ.get("CONVERGENCE_SEEDS", "60").split(":")))
-LESSONS = (3392, 3499, 4445, 4631, 4937, 5989)
+LESSONS = (3392, 3499, 4445, 4631, 4937, 5989, 8780, 8818)
 ROUNDS = 4
 MACHINES = ({}, {}, {"SIM_COHERENT": 1, "SIM_PAGE_SIZE": 65536}, {"SIM_DEVICES": 2})
 
