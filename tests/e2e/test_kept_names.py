@@ -45,6 +45,13 @@ int main(void) {
 """
 
 
+def test_start_routines_are_named_without_reading_the_c_librarys_dwarf():
+    symbols = dump(record("ping_pong").log, "symbol")
+    lines = {symbol["function"]: symbol["line"] for symbol in symbols}
+    starts = [line for function, line in lines.items() if function.startswith("__libc_start_")]
+    assert lines["main"] > 0 and starts and not any(starts)
+
+
 def private(tmp_path, file):
     return Path(shutil.copy(file, tmp_path))
 
@@ -95,6 +102,7 @@ def test_children_and_local_folders(tmp_path):
 @pytest.mark.parametrize(
     ("ending", "number"), [("abort", signal.SIGABRT), ("kill", signal.SIGKILL)]
 )
+@pytest.mark.waits
 def test_a_program_that_is_replaced_while_it_runs_and_then_dies(ending, number, tmp_path):
     program, logs = private(tmp_path, host("sudden_end")), tmp_path / "logs"
     with start_recording(logs, program, ending, tmp_path / "go") as process:
