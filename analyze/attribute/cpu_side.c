@@ -23,6 +23,8 @@ enum {
     SWEEP_FAULTS_SEARCHED = 16,
     AFTER_GPU_WORK_NS = 1000000,
     RETRY_NS = 1000000,
+    DESCHEDULED_NS = 100000000,
+    OLD_SAMPLES_KEPT = 64,
 };
 
 struct recent_fault {
@@ -162,11 +164,30 @@ static bool has_nearer_fault(const struct cpu_side *side, const struct sample *s
     return false;
 }
 
+/* A thread can be descheduled between the kernel's sample and the driver's record. Where every
+ * fault is sampled, the page's last sample is then still this fault's, if no other has taken it. */
+static struct sample *delayed_sample(const struct cpu_side *side, const struct um_event *fault) {
+    for (uint64_t i = side->samples_applied;
+         i-- > side->samples.head && side->samples_applied - i <= OLD_SAMPLES_KEPT;) {
+        struct sample *const sample = deque_at(&side->samples, i);
+        if (sample->page == page_of(side->scene, fault->cpu_fault.address))
+            return !sample->is_matched && !sample->is_counted &&
+                           fault->time - sample->time <= DESCHEDULED_NS &&
+                           (uint32_t)sample->pc == (uint32_t)fault->cpu_fault.pc
+                       ? sample
+                       : NULL;
+    }
+    return NULL;
+}
+
 static struct sample *sample_for(const struct cpu_side *side, const struct um_event *fault) {
-    struct sample *const sample = deque_count(&side->samples) ? nearest_sample(side, fault) : NULL;
-    const bool is_anothers = sample && side->fault_callers.is_sampling_partial &&
-                             ((uint32_t)sample->pc != (uint32_t)fault->cpu_fault.pc ||
-                              has_nearer_fault(side, sample, fault->time));
+    if (deque_count(&side->samples) == 0)
+        return NULL;
+    struct sample *const sample = nearest_sample(side, fault);
+    if (!side->fault_callers.is_sampling_partial)
+        return sample ? sample : delayed_sample(side, fault);
+    const bool is_anothers = sample && ((uint32_t)sample->pc != (uint32_t)fault->cpu_fault.pc ||
+                                        has_nearer_fault(side, sample, fault->time));
     return is_anothers ? NULL : sample;
 }
 
@@ -320,7 +341,7 @@ void apply_cpu_fault(struct cpu_side *side, const struct um_event *event) {
 }
 
 static bool is_retry(const struct cpu_side *side, const struct sample *sample, uint64_t position) {
-    for (uint64_t i = position; i-- > side->samples.head && position - i <= 64;) {
+    for (uint64_t i = position; i-- > side->samples.head && position - i <= OLD_SAMPLES_KEPT;) {
         const struct sample *const earlier = deque_at(&side->samples, i);
         if (earlier->thread == sample->thread)
             return earlier->page == sample->page && earlier->pc == sample->pc &&
@@ -334,8 +355,9 @@ static bool is_retry(const struct cpu_side *side, const struct sample *sample, u
 void apply_fault_sample(struct cpu_side *side, const struct um_event *event) {
     struct deque *const samples = &side->samples;
     const uint64_t position = side->samples_applied++;
-    while (((const struct sample *)deque_at(samples, samples->head))->time + clock_tolerance_ns <
-           event->time)
+    while (position - samples->head > OLD_SAMPLES_KEPT &&
+           ((const struct sample *)deque_at(samples, samples->head))->time + clock_tolerance_ns <
+               event->time)
         samples->head++;
     if (side->fault_callers.is_sampling_partial)
         return;

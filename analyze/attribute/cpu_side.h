@@ -12,7 +12,7 @@ struct cpu_side {
     uint32_t host_stack, host_launch;
     struct context_id host_context;
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
-    struct deque samples;    /* within the clock tolerance of now */
+    struct deque samples;    /* within the clock tolerance of now, and a few before */
     uint64_t samples_applied;
     struct fault_callers fault_callers;
     bool is_in_flood; /* of page faults, which the default sampling sits out */

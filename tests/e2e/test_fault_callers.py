@@ -2,11 +2,12 @@
 
 import pytest
 from harness import note_codes, report, text_report
-from logs import BASE, DTOH, KIB, MIB, MS, US, Log
+from logs import BASE, DTOH, KIB, MIB, MS, US, USUAL_FEATURES, Log
 
 LOOP, ENTRY, OWN_CODE = 0x5100, 0x5000, 0x9000
 BARE = ("libc.so.6+0x5100", None)
 STEP = 64 * KIB
+FAULT_STACKS = 1 << 5
 
 
 class Sampled(Log):
@@ -58,6 +59,16 @@ def inferred(line):
 
 def exact(line):
     return (f"app.c:{line}", None)
+
+
+@pytest.mark.parametrize("delay, line", [(20 * MS, exact(7)), (200 * MS, BARE)])
+def test_a_thread_that_is_descheduled_in_a_fault_keeps_its_sample(delay, line, tmp_path):
+    log = Sampled(features=USUAL_FEATURES | FAULT_STACKS)
+    log.sample(MS, 0, log.stack(("pack", "app.c", 7)))
+    log.fault(10 * MS, MIB, line=9)
+    log.fault(MS + delay, 0)
+    rows = report("--by", "line", log.save(tmp_path))["rows"]
+    assert {(row["line"], row.get("inferred_from")) for row in rows} == {exact(9), line}
 
 
 def test_only_what_is_inferred_is_marked(log, lines, tmp_path):
