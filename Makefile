@@ -22,6 +22,7 @@ UM_CXXFLAGS = -std=c++17 -fPIC -pthread $(WARNINGS) $(SANITIZER) $(CXXFLAGS)
 UM_LDFLAGS = -pthread -Wl,--build-id -Wl,-z,max-page-size=65536 $(SANITIZER) $(LDFLAGS)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+NVTX_OBJECT := $(call objects,workloads/nvtx.c)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:

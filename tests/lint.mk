@@ -35,9 +35,8 @@ TIDY_FLAGS = $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) $(WORKLOAD_MPI_INCLUDES) -isystem $
 	$(if $(filter %.c,$<),-std=c11,-x c++ -std=c++17)
 $(LINT)/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
-	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
-		>$(@:.ok=.log) 2>&1 || { grep -Ev 'warnings? generated' $(@:.ok=.log); exit 1; }
+		-Wp,-dependency-file,$(@:.ok=.d),-MT,$@,-MP >$(@:.ok=.log) 2>&1 || { grep -Ev 'warnings? generated' $(@:.ok=.log); exit 1; }
 	@touch $@
 
 -include $(shell find $(LINT) -name '*.d' 2>/dev/null)

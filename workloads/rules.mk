@@ -27,8 +27,10 @@ $(WORKLOAD_OBJ)/kokkos_hooks.o: workloads/kokkos_hooks.cpp workloads/kokkos_hook
 	@mkdir -p $(@D)
 	$(CXX) $(UM_CPPFLAGS) -isystem $(KOKKOS_INCLUDE) -std=c++17 -fPIC $(WARNINGS) -c $< -o $@
 
+$(NVTX_OBJECT): UM_CPPFLAGS += $(CUDA_CPPFLAGS)
+
 # For the simulated GPU.
-COMPILE_WORKLOAD = $(CXX) $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) $(WORKLOAD_FLAGS) $(UM_CXXFLAGS) \
+COMPILE_WORKLOAD = $(CXX) $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) -DNVTX_NO_IMPL $(WORKLOAD_FLAGS) $(UM_CXXFLAGS) \
     -fno-semantic-interposition -MMD -MP -x c++ -c $< -o $@
 LINK_WORKLOAD = $(CXX) -rdynamic $(UM_LDFLAGS) $(filter %.o,$^) $(WORKLOAD_LIBS) -o $@
 
@@ -40,11 +42,11 @@ $(WORKLOAD_OBJ)/%_mpi.o: workloads/%.cu
 	@mkdir -p $(@D)
 	$(COMPILE_WORKLOAD)
 
-$(SIM_BIN)/%: $(WORKLOAD_OBJ)/%.o | $(SIM_LIBRARIES)
+$(SIM_BIN)/%: $(WORKLOAD_OBJ)/%.o $(NVTX_OBJECT) | $(SIM_LIBRARIES)
 	@mkdir -p $(@D)
 	$(LINK_WORKLOAD) $(SIM_LDLIBS)
 
-$(SIM_BIN)/%_static: $(WORKLOAD_OBJ)/%.o $(SIM_LIB)/libcudart_static.a | $(SIM_LIBRARIES)
+$(SIM_BIN)/%_static: $(WORKLOAD_OBJ)/%.o $(NVTX_OBJECT) $(SIM_LIB)/libcudart_static.a | $(SIM_LIBRARIES)
 	@mkdir -p $(@D)
 	$(LINK_WORKLOAD) $(SIM_STATIC_LDLIBS)
 
@@ -54,10 +56,10 @@ BUILD_WITH_NVCC = $(or $(NVCC),$(error nvcc is not in $(CUDA_HOME)/bin; set CUDA
     -arch=$(NVCC_ARCH) -std=c++17 -O2 -g -I. $(WORKLOAD_FLAGS) $(filter %.cu %.o,$^) \
     $(WORKLOAD_LIBS) -ldl -o $@
 
-$(CUDA_BIN)/%: workloads/%.cu $(wildcard workloads/*.h)
+$(CUDA_BIN)/%: workloads/%.cu $(wildcard workloads/*.h) $(NVTX_OBJECT)
 	@mkdir -p $(@D)
-	$(BUILD_WITH_NVCC)
+	$(BUILD_WITH_NVCC) -DNVTX_NO_IMPL
 
-$(CUDA_BIN)/%_mpi: workloads/%.cu $(wildcard workloads/*.h)
+$(CUDA_BIN)/%_mpi: workloads/%.cu $(wildcard workloads/*.h) $(NVTX_OBJECT)
 	@mkdir -p $(@D)
-	$(BUILD_WITH_NVCC)
+	$(BUILD_WITH_NVCC) -DNVTX_NO_IMPL

@@ -95,7 +95,7 @@ has_pip() {
 
 pip_install() {
     has_pip || python3 -m venv --clear $VENV || fail "python3 could not make $VENV"
-    $VENV/bin/python -m pip install --quiet --disable-pip-version-check "$@"
+    $VENV/bin/python -m pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 install_cuda() {

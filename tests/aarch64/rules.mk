@@ -12,6 +12,11 @@ aarch64-build: $(AARCH64_SYSROOT)/complete
 	@$(MAKE) $(JOBS) BUILD=$(AARCH64_BUILD) MPICC= AR=aarch64-linux-gnu-ar \
 		CC='aarch64-linux-gnu-gcc $(AARCH64_FLAGS)' CXX='aarch64-linux-gnu-g++ $(AARCH64_FLAGS)' aarch64-programs
 
+# The analyzer is checked only for what it prints, which needs no debug information.
+ifneq ($(filter aarch64-programs,$(MAKECMDGOALS)),)
+$(BUILD)/obj/analyze/%.o: UM_CFLAGS += -g0
+endif
+
 aarch64-programs: all $(addprefix $(BUILD)/sim/bin/,replay ping_pong stream_add_static thrashing remote_resident) \
 	$(BUILD)/tests/aarch64/deep_stack $(BUILD)/tests/hosts/stacks
 

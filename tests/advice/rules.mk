@@ -10,7 +10,7 @@ $(BUILD)/obj/tests/advice/%.o: tests/advice/%.cu
 	@mkdir -p $(@D)
 	$(COMPILE_WORKLOAD)
 
-$(addprefix $(ADVICE_TESTS)/,$(ADVICE_PROGRAMS)): $(ADVICE_TESTS)/%: $(BUILD)/obj/tests/advice/%.o | sim
+$(addprefix $(ADVICE_TESTS)/,$(ADVICE_PROGRAMS)): $(ADVICE_TESTS)/%: $(BUILD)/obj/tests/advice/%.o $(NVTX_OBJECT) | sim
 	@mkdir -p $(@D)
 	$(LINK_WORKLOAD) $(SIM_LDLIBS)
 

@@ -165,6 +165,7 @@ def test_plain_check_fails_when_counters_are_refused(tmp_path):
 
 
 @pytest.mark.skipif(SANITIZED, reason="it runs what other tests run under the sanitizer")
+@pytest.mark.waits
 def test_full_check_leaves_one_archive_without_the_environment(tmp_path):
     output = check_gpu(tmp_path, "--sim", SIM_DEVICES=2, PRIVATE="not-for-the-archive").stdout
     assert re.search(r"^skipped oversubscription", output, re.M)

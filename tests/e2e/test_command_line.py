@@ -161,6 +161,7 @@ def test_binary_formats_stay_off_the_terminal(path):
     assert "give -o FILE" in result.stderr
 
 
+@pytest.mark.waits
 def test_progress_shows_once_work_has_taken_a_second(path, tmp_path):
     (tmp_path / "job").mkdir()
     log = thirty_arrays()

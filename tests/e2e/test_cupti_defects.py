@@ -64,16 +64,19 @@ def test_a_replaced_operator_new_gets_a_warning():
     assert not recorded(host("static_destructors")).of("note")
 
 
+@pytest.mark.waits
 def test_nothing_is_flushed_before_there_is_a_context():
     assert not Log(same_with_collector(host("no_context")).log).of("note")
 
 
+@pytest.mark.waits
 def test_with_no_gpu_cupti_is_not_blamed():
     recording, code, text = noted({"SIM_DEVICES": 0}, "no_context")
     assert code == "counters-unavailable" and "no GPU" in text
     assert "CUPTI" not in recording.result.stderr
 
 
+@pytest.mark.waits
 def test_with_a_gpu_it_is():
     assert "error 999" in noted({"SIM_SUBSCRIBE_RESULT": 999}, "no_context")[2]
 

@@ -154,6 +154,7 @@ def test_sampling_without_cuda_writes_nothing_and_lets_the_process_end(perf):
 @pytest.mark.parametrize(
     "host", ["busy_at_exit", "fork_before_cuda", "fork_exec", "main_thread_exit", "threads"]
 )
+@pytest.mark.waits
 def test_awkward_hosts_notice_nothing(host):
     program = BUILD / "tests/hosts" / host
     options = ["--fault-stacks", "--system-memory", "--system-memory-min", "4KiB"]

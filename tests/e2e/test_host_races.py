@@ -8,6 +8,7 @@ from simulated import record
 HOST_BYTES = 64 << 10
 
 
+@pytest.mark.waits
 def test_cuda_that_starts_while_the_recording_waits_for_the_loader():
     log = recorded(host("cuda_in_constructor"), host("libconstructor.so"))
     assert log.moved() == (HOST_BYTES, HOST_BYTES)

@@ -258,6 +258,7 @@ def test_another_injected_tool_is_left_alone():
     ("ending", "status"),
     [("kill", -signal.SIGKILL), ("abort", -signal.SIGABRT), ("_exit", 5), ("MPI_Abort", 5)],
 )
+@pytest.mark.waits
 def test_sudden_end_leaves_a_log_that_reads(ending, status, tmp_path):
     program, launcher, env = host("sudden_end"), (), {}
     if ending == "MPI_Abort":

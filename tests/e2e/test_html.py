@@ -267,6 +267,9 @@ def test_labels_stay_text(open_page):
 
 def test_an_empty_run_says_so(open_page, tmp_path):
     assert "No Unified Memory activity" in open_page(Log().save(tmp_path)).inner_text("main")
+
+
+def test_so_does_a_filter_that_matches_nothing(open_page):
     assert "Nothing matches" in open_page("--allocation", "nothing", job()).inner_text("main")
 
 

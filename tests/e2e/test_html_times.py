@@ -159,15 +159,17 @@ def test_a_region_around_the_selected_one_has_no_wall_time(tmp_path):
 
 
 def test_times_sort_their_tables_and_regions_stay_a_tree(open_page, tmp_path):
-    path = nested().save(tmp_path)
-    page = open_page(path)
+    page = open_page(nested().save(tmp_path))
     page.locator("#kernels").get_by_text("Kernel time").click()
     assert first_cells(page, "kernels") == ["long", "solve", "norm", "(no kernel)"]
     page.locator("#regions th").get_by_text("Wall time").click()
     assert first_cells(page, "regions") == ["idle", "all", "work", "quiet"]
     page.locator("#regions").get_by_text("Kernel time").click()
     assert first_cells(page, "regions") == ["all", "quiet", "work", "idle"]
-    filtered = open_page("--allocation", "field", path)
+
+
+def test_a_filter_by_array_leaves_out_the_times_of_kernels(open_page, tmp_path):
+    filtered = open_page("--allocation", "field", nested().save(tmp_path))
     assert re.search(r"solve\s+–\s+–\s+4 MiB", filtered.inner_text("#kernels"))
 
 
@@ -179,6 +181,9 @@ def test_steps_are_drawn_where_there_is_a_loop(open_page, tmp_path):
     assert pixels_of(canvas, "to-gpu") > 1000 and pixels_of(canvas, "to-host") > 1000
     canvas.hover(position={"x": 5, "y": 20})
     assert re.search(r"In step 1\b.*Length\s+1 ms.*100 µs", page.inner_text("#tooltip"), re.S)
+
+
+def test_steps_are_hidden_where_there_is_none(open_page, tmp_path):
     assert open_page(looping([MIB]).save(tmp_path / "once.umlog")).is_hidden("#steps")
 
 

@@ -64,6 +64,7 @@ def test_exit_from_a_handler_that_interrupted_the_hosts_malloc():
         assert "truncated" not in note_codes(report(recording.logs))
 
 
+@pytest.mark.waits
 def test_a_flush_that_never_returns_is_given_up():
     recording = same_with_collector(host("endings"), "return", env={"SIM_FLUSH_HANGS": 1})
     log = Log(recording.log)

@@ -55,6 +55,7 @@ def test_a_signal_reaches_the_program(tmp_path):
         assert MOVED.encode() in process.communicate()[0] and process.returncode == 9
 
 
+@pytest.mark.waits
 def test_rank_0_waits_for_the_others_and_reports_once(tmp_path):
     script = 'PMI_RANK=0 "$@" & sleep 1; PMI_RANK=1 "$@"; wait'
     env = sim_env({"PMI_SIZE": 2, "PMI_JOBID": 5})
@@ -63,6 +64,7 @@ def test_rank_0_waits_for_the_others_and_reports_once(tmp_path):
     assert "another run" not in result.stderr and "· complete" in result.stdout
 
 
+@pytest.mark.waits
 def test_rank_0_waits_for_ranks_that_are_alive_and_for_no_others(tmp_path):
     """Four jobs at once, as each takes the 5 s after which silence counts as death."""
     rank_1 = {
@@ -93,6 +95,7 @@ def test_rank_0_waits_for_ranks_that_are_alive_and_for_no_others(tmp_path):
 
 
 @pytest.mark.skipif(SANITIZED, reason="Open MPI does not free all that it allocates")
+@pytest.mark.waits
 def test_rank_0_does_not_wait_for_ever_after_skipping_mpi_finalize(tmp_path):
     """Rank 1 never finds its file, so only the launcher can end it."""
     command = (UM_RECORD, "--report", "-o", tmp_path, host("sudden_end_mpi"), "unfinalized")

@@ -103,11 +103,13 @@ def test_work_belongs_to_where_it_was_launched(skew):
 
 
 @pytest.mark.parametrize("work", ["launch", "prefetch"])
+@pytest.mark.waits
 def test_the_counters_stay_on_for_unfinished_work(work):
     recording = phases(f"host:a new-stream push:solve {work}:a pop sleep-ms:1300 sync await:off")
     assert moved(recording.logs) == {"a": (1, 0)}
 
 
+@pytest.mark.waits
 def test_a_record_shows_that_work_is_over_where_the_program_never_waits():
     script = "host:a host:b push:solve launch:a prefetch:b pop launch:c await:off"
     recording = record(PHASES, *script.split(), options=REGION)
@@ -117,6 +119,7 @@ def test_a_record_shows_that_work_is_over_where_the_program_never_waits():
 TWO_WINDOWS = f"push:solve {trip('a')} pop REST {trip('a')} launch:a sync push:solve host:a pop"
 
 
+@pytest.mark.waits
 def test_the_counters_come_back_for_the_next_window():
     recording = phases(TWO_WINDOWS.replace("REST", "await:off"))
     assert moved(recording.logs) == {"a": (1, 2)}
@@ -137,6 +140,7 @@ def test_a_refusal_to_switch_off_only_costs_time(tmp_path):
     assert "refused to switch the counters off" in " ".join(text_report(logs).split())
 
 
+@pytest.mark.waits
 def test_a_refusal_to_switch_on_again_makes_the_log_incomplete():
     recording = phases(TWO_WINDOWS.replace("REST", "await:off"), env={"SIM_REENABLE_RESULT": 999})
     assert not report(recording.logs)["coverage"]["complete"]
@@ -224,6 +228,7 @@ def test_fault_sampling_rests_too(options):
     assert {names[at // ARRAY] for at in log.values("fault_sample", "address")} == {"b", "d"}
 
 
+@pytest.mark.waits
 def test_counters_that_come_back_silent_give_no_all_clear():
     script = f"push:solve {trip('a')} pop await:off push:solve pass-seconds:9 {trip('a')} pop"
     result = report(phases(script, env={"SIM_NO_RECORDS": 3}).logs)

@@ -25,7 +25,7 @@ $(BUILD)/sim/check/libprobe.so: $(BUILD)/obj/tests/gpu/probe.o | sim
 	@mkdir -p $(@D)
 	$(CC) -shared $^ $(UM_LDFLAGS) $(SIM_LIB)/libcupti.so.13 $(SIM_RPATH) -o $@
 
-$(addprefix $(BUILD)/sim/check/,plain device_memory windows passed managed): $(BUILD)/sim/check/%: $(BUILD)/obj/tests/gpu/%.o | sim
+$(addprefix $(BUILD)/sim/check/,plain device_memory windows passed managed): $(BUILD)/sim/check/%: $(BUILD)/obj/tests/gpu/%.o $(NVTX_OBJECT) | sim
 	@mkdir -p $(@D)
 	$(LINK_WORKLOAD) $(SIM_LDLIBS)
 
