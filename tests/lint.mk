@@ -32,7 +32,7 @@ TIDY_NODES ?= 20000
 
 # A file is checked again when it or a header that it includes has changed.
 TIDY_FLAGS = $(UM_CPPFLAGS) $(CUDA_CPPFLAGS) $(WORKLOAD_MPI_INCLUDES) -isystem $(KOKKOS_INCLUDE) \
-	$(if $(filter %.c,$<),-std=c11,-x c++ -std=c++17)
+	$(if $(filter %.c,$<),-std=c11,-x c++ -std=c++17) $(if $(filter %.cu,$<),-DNVTX_NO_IMPL)
 $(LINT)/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import report, run
+from harness import SANITIZED, report, run
 from logs import BASE, KIB, MIB, MS, US, Log
 from programs import remedy_ids
 from snippets import COMPILERS, KOKKOS, assert_compile, printed, source_of
@@ -16,9 +16,11 @@ INCLUDES = os.environ.get("CUDA_CPPFLAGS", f"-isystem{CUDA}/include").split()
 needs_kokkos = pytest.mark.skipif(
     not Path(KOKKOS, "Kokkos_Core.hpp").exists(), reason="Kokkos is not installed"
 )
+only_compiles = pytest.mark.skipif(SANITIZED, reason="the sanitizers would not see the compiler")
 VIEW_INIT = "Kokkos::View::initialization [rho]"
 
 
+@only_compiles
 @pytest.mark.parametrize(
     "dialect", ["c", "c++", "unknown", pytest.param("kokkos", marks=needs_kokkos)]
 )
@@ -26,6 +28,7 @@ def test_all_code_compiles_for_cuda_13(dialect):
     assert_compile(dialect, 13, INCLUDES)
 
 
+@only_compiles
 @pytest.mark.skipif(not shutil.which(CUDA / "bin/nvcc"), reason="nvcc is not installed")
 def test_nvcc_takes_it_too(tmp_path):
     codes = [code for d in ("c++", "unknown") for major in (0, 13) for code in printed()[d, major]]

@@ -16,6 +16,7 @@ def test_cuda_that_starts_while_the_recording_waits_for_the_loader():
 
 
 @pytest.mark.skipif(SANITIZED, reason="the host and the sanitizer both replace dl_iterate_phdr")
+@pytest.mark.waits
 def test_fork_does_not_leave_the_loaders_lock_held_in_the_child():
     assert record(host("fork_during_walk")).result.stdout == "the child ended\n"
 

@@ -90,6 +90,7 @@ def test_terminated_workers_are_named_as_such():
 
 
 @pytest.mark.skipif(SANITIZED, reason="the host and the sanitizer both replace write")
+@pytest.mark.waits
 def test_descriptor_taken_between_the_writers_check_and_its_write(tmp_path):
     recording = record(host("descriptor_race"), tmp_path / "file")
     assert (tmp_path / "file").read_bytes() == b""

@@ -65,6 +65,7 @@ def test_only_the_window_counts(options, opening, closing):
     assert min(e["time"] for e in log.of("launch", "migration")) >= log.of("window")[0]["time"]
 
 
+@pytest.mark.waits
 def test_delay_and_duration(tmp_path):
     go, logs = tmp_path / "go", tmp_path / "logs"
     script = f"{trip('a')} pass-seconds:70 await-file:{go} {trip('b')} pass-seconds:30 await:off"
@@ -79,6 +80,7 @@ def test_delay_and_duration(tmp_path):
     assert (window["delay_ns"], window["duration_ns"]) == (60 * 10**9, 20 * 10**9)
 
 
+@pytest.mark.waits
 def test_a_duration_alone_begins_with_the_program():
     recording = phases(f"{trip('a')} pass-seconds:9 await:off {trip('b')}", ("--duration", "5s"))
     assert moved(recording.logs) == {"a": (1, 1)}

@@ -41,7 +41,7 @@ $(REAL)/cubins:
 
 $(REAL)/%:
 	rm -rf $@.part
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --only-binary :all: \
 		--target $@.part $(REAL_WHEELS_$*:%='%')
 	mv $@.part $@
 
