@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CHUNK_SIZE = 1 << 10, CHUNK_DOUBLINGS = 8 };
+enum { FIRST_CHUNK_SIZE = 1 << 10, CHUNK_DOUBLINGS = 8, BATCH = 32 };
 
 void interner_finish(struct interner *interner) {
     for (size_t i = 0; i < interner->chunks.count; i++)
@@ -43,8 +43,12 @@ static uint32_t id_mask(const struct interner *interner) {
     return (uint32_t)(interner->slot_count - 1);
 }
 
-static uint32_t *find_slot(const struct interner *interner, const void *key, uint32_t *tag) {
-    const uint64_t hash = hash_bytes(key, size_of(interner, key));
+static uint64_t hash_of(const struct interner *interner, const void *key) {
+    return hash_bytes(key, size_of(interner, key));
+}
+
+static uint32_t *find_slot(const struct interner *interner, const void *key, uint64_t hash,
+                           uint32_t *tag) {
     const uint32_t mask = id_mask(interner);
     *tag = (uint32_t)(hash >> 32) & ~mask;
     for (size_t i = hash;; i++) {
@@ -55,14 +59,23 @@ static uint32_t *find_slot(const struct interner *interner, const void *key, uin
     }
 }
 
+/* The keys go back in batches, so that the cache misses of their slots overlap. */
 static void grow_slots(struct interner *interner) {
     free(interner->slots);
     interner->slot_count = interner->slot_count ? 2 * interner->slot_count : 16;
     interner->slots = allocate(interner->slot_count, sizeof *interner->slots);
-    for (uint32_t id = 1; id <= interner_count(interner); id++) {
-        uint32_t tag;
-        uint32_t *const slot = find_slot(interner, interner_key(interner, id), &tag);
-        *slot = tag | id;
+    for (uint32_t first = 1; first <= interner_count(interner); first += BATCH) {
+        const uint32_t count = MIN(BATCH, interner_count(interner) - first + 1);
+        uint64_t hashes[BATCH];
+        for (uint32_t i = 0; i < count; i++) {
+            hashes[i] = hash_of(interner, interner_key(interner, first + i));
+            __builtin_prefetch(&interner->slots[hashes[i] & id_mask(interner)]);
+        }
+        for (uint32_t i = 0, tag; i < count; i++) {
+            uint32_t *const slot =
+                find_slot(interner, interner_key(interner, first + i), hashes[i], &tag);
+            *slot = tag | (first + i);
+        }
     }
 }
 
@@ -85,7 +98,7 @@ uint32_t interner_add(struct interner *interner, const void *key) {
     if (2 * interner->keys.count >= interner->slot_count)
         grow_slots(interner);
     uint32_t tag;
-    uint32_t *const slot = find_slot(interner, key, &tag);
+    uint32_t *const slot = find_slot(interner, key, hash_of(interner, key), &tag);
     if (*slot == 0) {
         const void *const stored = store(interner, key);
         VECTOR_PUSH(&interner->keys, stored);
@@ -96,5 +109,7 @@ uint32_t interner_add(struct interner *interner, const void *key) {
 
 uint32_t interner_find(const struct interner *interner, const void *key) {
     uint32_t tag;
-    return interner->slot_count ? *find_slot(interner, key, &tag) & id_mask(interner) : 0;
+    return interner->slot_count
+               ? *find_slot(interner, key, hash_of(interner, key), &tag) & id_mask(interner)
+               : 0;
 }

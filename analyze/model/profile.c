@@ -4,6 +4,7 @@
 #include "analyze/base/numbered.h"
 #include "analyze/base/strings.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #define S TABLE_STRINGS
@@ -137,11 +138,21 @@ void profile_add_note(struct profile *profile, uint32_t process, const char *cod
     profile_add(profile, TABLE_NOTES, &note, &amount);
 }
 
+/* strverscmp is slow over the long folders that paths share, so it starts where they differ. */
+static int compare_naturally(const char *a, const char *b) {
+    size_t same = 0;
+    while (a[same] && a[same] == b[same])
+        same++;
+    while (same > 0 && isdigit((unsigned char)a[same - 1]))
+        same--;
+    return strverscmp(a + same, b + same);
+}
+
 int profile_compare(const struct profile *profile, enum table table, uint32_t a, uint32_t b) {
     if (a == b || a == 0 || b == 0 || table == TABLE_NONE)
         return COMPARE(a, b);
     if (table == TABLE_STRINGS)
-        return strverscmp(profile_string(profile, a), profile_string(profile, b));
+        return compare_naturally(profile_string(profile, a), profile_string(profile, b));
     const uint32_t *const a_key = profile_key(profile, table, a);
     const uint32_t *const b_key = profile_key(profile, table, b);
     int order = 0;
