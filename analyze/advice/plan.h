@@ -81,6 +81,7 @@ enum condition {
     IF_ALL_OF_IT_MOVES,
     IF_ALL_IS_OVERWRITTEN,
     IF_GPUS_ADD_TO_IT,
+    IF_CALLS_COST_MORE,
     CONDITION_COUNT,
 };
 

@@ -28,6 +28,8 @@ struct passing {
     uint32_t log_name;
     uint64_t bytes;       /* of all its arrays, wherever they lie */
     uint64_t crossing_ns; /* of those on the host */
+    uint64_t peer_bytes;  /* of those that lie on another GPU, and stay there */
+    struct gpu_ordinal gpu;
     bool is_gpu_crowded;
 };
 
@@ -220,6 +222,9 @@ static void find_remote_arrays(struct in_place *in_place, const struct passed_ar
         /* With HMM, malloc memory should migrate as managed memory does. */
         if (array->kind == KIND_SYSTEM && !scene->catalog.is_coherent && !scene->accounts.is_paused)
             scene->seen.has_passed_malloc_memory = true;
+        const uint32_t holders = placement ? placement->on_host.mapped_holders : 0;
+        if (holders && !(holders >> passing->gpu.number % GPUS_COUNTED & 1))
+            passing->peer_bytes += array->end - array->base - placement->on_host.bytes;
         if (!placement || placement->on_host.bytes == 0)
             continue;
         const uint64_t ns =
@@ -233,6 +238,7 @@ static void see_passed_arrays(struct in_place *in_place, const struct um_event *
     struct scene *const scene = in_place->scene;
     const struct um_operation *const record = &kernel->operation;
     struct passing passing = {.origin.gpu = catalog_gpu(&scene->catalog, record->device),
+                              .gpu = {record->device},
                               .log_name = record->name,
                               .start = kernel->time,
                               .duration = MIN(record->duration, INT64_MAX / 2)};
@@ -245,10 +251,13 @@ static void see_passed_arrays(struct in_place *in_place, const struct um_event *
     scene->seen.scanned_until = MAX(scene->seen.scanned_until, end);
     see_roots(in_place, &arrays, end, passing.duration);
     find_remote_arrays(in_place, &arrays, &passing);
+    if (!scene->accounts.is_paused)
+        scene->catalog.process_values.peer_ns +=
+            prorate(passing.duration, passing.peer_bytes, passing.bytes);
     if (in_place->remote.count == 0)
         return;
     passing.origin.context = operations_context_of(&scene->operations, record);
-    passing.is_gpu_crowded = is_gpu_crowded(scene, (struct gpu_ordinal){record->device});
+    passing.is_gpu_crowded = is_gpu_crowded(scene, passing.gpu);
     uint64_t loss_ns = 0;
     for (size_t i = 0; i < in_place->remote.count; i++)
         loss_ns += add_use(in_place, &passing, &in_place->remote.items[i]);

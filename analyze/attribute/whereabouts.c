@@ -41,6 +41,12 @@ static bool is_in_reach(const struct probe *probe) {
            (probe->advice & (HAS_PREFER_HOST | HAS_READ_MOSTLY)) == HAS_PREFER_HOST;
 }
 
+static bool is_in_peers_reach(const struct probe *probe) {
+    return !(probe->advice & HAS_READ_MOSTLY) &&
+           (probe->page.marks & PAGE_MAPPED ||
+            probe->advice & (HAS_ACCESSED_BY_GPU | HAS_PREFER_GPU));
+}
+
 static struct host_part probe_pages(struct scene *scene, struct instance *array, bool is_mapped,
                                     bool trusts_calls) {
     const uint64_t size = array->end - array->base;
@@ -51,6 +57,7 @@ static struct host_part probe_pages(struct scene *scene, struct instance *array,
         struct probe probe = probe_at(scene, root_of(array), array->base + i * step + step / 2);
         probe.was_prefetched &= trusts_calls;
         probe.advice = is_mapped ? 0 : probe.advice; /* it moves no malloc memory that exists */
+        part.mapped_holders |= is_in_peers_reach(&probe) ? probe.page.holders : 0;
         if (is_on_gpu(&probe) || !(is_mapped || is_in_reach(&probe)))
             continue;
         in_place++;

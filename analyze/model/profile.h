@@ -99,6 +99,7 @@ struct process_values {
     /* Groups of GPU faults in scanned kernels, and those of them outside the kernel's arrays. */
     uint64_t scanned_faults, unpassed_faults;
     uint64_t exposed_ns; /* its kernels' time, by the share of their arrays that lay on the host */
+    uint64_t peer_ns;    /* likewise, on another GPU */
 };
 enum process_trait {
     PROCESS_SEES_GPU_USE = 1 << 0, /* a GPU's first use of managed memory left a record */

@@ -176,7 +176,8 @@ enum { HINT_KINDS = 7 };
 #define IN_SLICES PATTERN_BIT(55)    /* launch after launch takes another part */
 #define IN_SLICES_ON_HOST PATTERN_BIT(56)
 #define PARTLY_PREFERS_HOST PATTERN_BIT(57) /* not necessarily these pages */
-enum { PATTERN_BITS = 58 };
+#define CROSSES_ONCE PATTERN_BIT(58) /* one side fills each new block, and the other uses it */
+enum { PATTERN_BITS = 59 };
 
 static inline pattern pattern_if(bool holds, pattern bits) {
     return holds ? bits : 0;

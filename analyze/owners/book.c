@@ -81,8 +81,10 @@ void book_add_life(struct book *book, const struct booked_life *life) {
                     (life->has_slow_calls || own.to_gpu + own.to_host + own.first_touched > 0);
     struct lineage *const lineage = enter_lineage(book, life, is_freed);
     is_freed = is_freed && !has_outlived_churn(lineage, life->born);
-    if (is_freed)
+    if (is_freed) {
         lineage_count_free(lineage, life->size, life->born, life->died);
+        lineage->crossing_frees += life->crosses_once;
+    }
     const uint32_t churning_row = lineage && life->has_own_row ? lineage->first_row : life->row;
     for (size_t i = 0; i < life->rows.count; i++) {
         const struct booked_row *const row = &life->rows.items[i];

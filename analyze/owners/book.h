@@ -22,6 +22,7 @@ struct booked_life {
     bool
         has_slow_calls; /* cudaMallocManaged and cudaFree; malloc is slow only through its faults */
     bool has_own_row;   /* which no other allocation will join */
+    bool crosses_once;  /* between host and GPU, whole */
     bool meets_gpu, shares_block;
 };
 

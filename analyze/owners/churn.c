@@ -72,6 +72,11 @@ uint64_t lineages_temporary_bytes(const struct lineages *lineages) {
 /* One reused allocation cannot serve arrays that are live at the same time, or several callers of
  * a helper. Those need a pool. */
 pattern lineage_pattern(const struct lineage *lineage) {
+    const struct first_uses *const faulted = &lineage->first_uses;
+    const uint64_t much = lineage->frees * (lineage->largest_freed / 4);
     return pattern_if(lineage->succession->has_overlap || lineage->succession->repeating_paths > 1,
-                      NEEDS_POOL);
+                      NEEDS_POOL) |
+           pattern_if(lineage->crossing_frees > lineage->frees / 2,
+                      CROSSES_ONCE | pattern_if(faulted->to_gpu > much, FAULTS_TO_GPU) |
+                          pattern_if(faulted->to_host > much, FAULTS_TO_HOST));
 }

@@ -189,6 +189,20 @@ static uint64_t bytes_kept_on_host(const struct accounts *accounts, const struct
     return advice ? MIN(advised_bytes(advice, HAS_PREFER_HOST), root->end - root->base) : 0;
 }
 
+/* Reusing such an allocation would make it cross back as well, which can cost more than a new one
+ * does. A small one costs little either way. */
+static bool crosses_once(const struct life *life) {
+    uint64_t bytes = 0;
+    EACH_ENTRY (entry, life) {
+        const bool is_first_move = entry->class == CLASS_COLD || entry->class == CLASS_NONE;
+        bytes += is_first_move && entry->flow < MIGRATION_FLOWS && entry->flow != FLOW_EVICTION
+                     ? entry->tally.bytes
+                     : 0;
+    }
+    return life->size >= DRIVER_BLOCK_SIZE / 2 && bytes > life->size / 2 &&
+           bytes - life->size / 2 < life->size;
+}
+
 void book_life(struct accounts *accounts, const struct instance *root, const struct tallies *flows,
                struct booked_life *booked) {
     const struct catalog *const catalog = accounts->catalog;
@@ -229,6 +243,7 @@ void book_life(struct accounts *accounts, const struct instance *root, const str
     }
     for (classes &= ~(1U << CLASS_NONE); classes; classes &= classes - 1)
         book_class(&ending, __builtin_ctz(classes));
+    booked->crosses_once = booked->has_slow_calls && crosses_once(&ending.life);
     book_add_life(&accounts->book, booked);
     free(booked->rows.items);
     free(ending.life.entries.items);

@@ -7,9 +7,10 @@
 
 struct host_part {
     uint64_t bytes;
-    uint64_t evicted_bytes; /* those of them that a full GPU put there */
-    uint32_t advice;        /* in force on some of them */
-    bool is_guess;          /* a later sample may disprove it */
+    uint64_t evicted_bytes;  /* those of them that a full GPU put there */
+    uint32_t advice;         /* in force on some of them */
+    uint32_t mapped_holders; /* of the other pages: a bit for each GPU where others can use them */
+    bool is_guess;           /* a later sample may disprove it */
 };
 
 /* Zeroed is nothing. */

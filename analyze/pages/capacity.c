@@ -84,7 +84,8 @@ pattern capacity_of_kernel(const struct capacity *capacity, const struct code *c
 
 /* Whether prefetching one of a kernel's arrays could evict another that the kernel needs. It
  * cannot if they fit with room to spare. It also does no harm if little of them stays on the GPU
- * anyway, or if each launch fetches only a part and the evictions show no conflict. */
+ * anyway, or if each launch fetches only a part, and either the evictions show no conflict or that
+ * part fits with ease. */
 static bool endangers_company(const struct capacity *capacity,
                               const struct fit_evidence *evidence) {
     const uint64_t room = capacity->room.room_bytes, passed = evidence->kernel_bytes;
@@ -95,8 +96,10 @@ static bool endangers_company(const struct capacity *capacity,
         return passed > room && MIN(passed, room + capacity->room.evicted_bytes) <= room + room / 4;
     const bool little_stays = evidence->hardly_stays && !(evidence->of_kernels & FIT_CONTENDED) &&
                               (evidence->bytes > passed / 2 || passed > room + room / 4);
-    return passed <= room ||
-           !(little_stays || (evidence->is_fetched_in_parts && !evidence->of_kernels));
+    const bool parts_fit =
+        evidence->is_fetched_in_parts &&
+        (!evidence->of_kernels || (evidence->bytes > room && evidence->launch_bytes <= room / 2));
+    return passed <= room || !(little_stays || parts_fit);
 }
 
 /* If all that a kernel was passed fits the GPU, its data fits. If not, the kernel may still use

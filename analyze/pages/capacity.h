@@ -54,6 +54,7 @@ struct fit_evidence {
     bool has_company;  /* that takes in other arrays */
     bool hardly_stays; /* nearly each launch fetches nearly all of it, and it can be cut up */
     bool is_fetched_in_parts; /* most launches fetch a part */
+    uint64_t launch_bytes;    /* there: that part, and all the other arrays */
 };
 
 pattern capacity_of_kernel(const struct capacity *capacity, const struct code *code);

@@ -45,6 +45,8 @@ static pattern slices_of(const struct study *study, pattern fit) {
     const uint64_t span = arrivals.lateness - first_step_of(&arrivals);
     const bool overlaps_host = study->class == CLASS_COLD && departures.count > 0 && span > 1 &&
                                first_step_of(&departures) + 1 < arrivals.lateness;
+    if (arrivals.bytes / TRIPS_MIN >= study->extent.bytes)
+        return 0; /* the same pages come again and again */
     const bool are_large = launches >= STEPS_MIN && arrivals.bytes / launches > DRIVER_BLOCK_SIZE;
     const bool are_crowded =
         fit & GPU_IS_FULL && launches > 1 && study->extent.bytes > DRIVER_BLOCK_SIZE;

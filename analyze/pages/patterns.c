@@ -78,6 +78,9 @@ static void weigh_launches(const struct life *life, struct fit_evidence *evidenc
     evidence->hardly_stays = life->size > DRIVER_BLOCK_SIZE && steps.bytes / MAX(passes, 1) >= most;
     evidence->is_fetched_in_parts =
         passes > 0 && passes <= 2 * steps.count && steps.bytes / steps.count < most;
+    if (evidence->is_fetched_in_parts)
+        evidence->launch_bytes =
+            steps.bytes / steps.count + life->kernel_bytes - MIN(life->size, life->kernel_bytes);
 }
 
 /* A prefetch makes its blocks the last to be evicted, even where it moves nothing. One before each

@@ -22,6 +22,15 @@ static const struct {
     {"(View<.*>|[Vv]iew[A-Za-z0-9_]*) +(" NAME ") *[({] *(\"|Kokkos::)", 2},
 };
 
+static bool allocates_twice(const char *code) {
+    regex_t form;
+    if (regcomp(&form, ALLOCATOR ".*[;,].*" ALLOCATOR, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    const bool is_twice = regexec(&form, code, 0, NULL, 0) == 0;
+    regfree(&form);
+    return is_twice;
+}
+
 char *allocated_variable(const char *line, bool *is_view) {
     char *const code =
         copy_text(line, strstr(line, "//") ? (size_t)(strstr(line, "//") - line) : strlen(line));
@@ -45,8 +54,10 @@ char *allocated_variable(const char *line, bool *is_view) {
         regfree(&form);
         *is_view = i + 1 == COUNT_OF(forms);
     }
+    /* Two calls can have different forms. A View's arguments often hold view_alloc. */
+    const bool is_ambiguous = count > 1 || (!*is_view && allocates_twice(code));
     free(code);
-    if (count <= 1)
+    if (!is_ambiguous)
         return variable;
     free(variable);
     return NULL;

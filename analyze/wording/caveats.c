@@ -28,6 +28,8 @@ void add_remedy_caveat(struct buffer *out, const struct step *step, const struct
     else if (step->remedy == REMEDY_USE_DEVICE && topic->situation.trouble == TROUBLE_REMOTE)
         buffer_add(
             out, " Give the part that the host needs, such as a halo, a pinned buffer of its own.");
+    else if (step->remedy == REMEDY_USE_DEVICE && topic_has(topic, CROSSES_ONCE))
+        buffer_add(out, " Let the host use a pinned buffer, and copy between them.");
     else if (step->remedy == REMEDY_READ_MOSTLY)
         buffer_add(out, " That makes writes far slower.");
     else if (step->remedy == REMEDY_POOL && topic->situation.trouble == TROUBLE_CHURN &&
@@ -97,6 +99,7 @@ void add_condition(struct buffer *out, const struct step *step) {
         [IF_KERNELS_USE_IT_MOST] = "if those kernels use much more of it than the host does",
         [IF_USED_FOR_LONG] = "if the run is long enough to pay for moving each page",
         [IF_THERE_IS_ROOM] = "if the GPU has room for it",
+        [IF_CALLS_COST_MORE] = "if allocating and freeing cost more than moving it both ways",
         [IF_ALLOCATED_APART] = "if you can tell it from the arrays of that line that kernels use",
         [IF_ALL_IS_OVERWRITTEN] = "if the host overwrites every element",
         [IF_GPUS_ADD_TO_IT] = "if several GPUs add to it",

@@ -169,7 +169,8 @@ static void add_other_memory(struct buffer *out, const struct step *step,
     else if (step->bytes > 0)
         buffer_add(out, "give that part a buffer of its own");
     else
-        buffer_printf(out, "allocate %s", it(topic));
+        buffer_printf(out, "allocate %s%s", it(topic),
+                      topic_has(topic, CROSSES_ONCE) ? " once, outside the loop," : "");
     if (step->remedy == REMEDY_USE_DEVICE)
         buffer_printf(out, " in device memory (%s)", phrases.device);
     else

@@ -5,7 +5,7 @@ import situations
 from harness import note_codes, real_trace, report, text_report
 from logs import BASE, KIB, MIB, MS, Log
 from node_hosts import skip_unless_kernel_allows
-from programs import Program, line_of, remedy_ids
+from programs import HOST, Program, Step, line_of, remedy_ids
 from remedies import apply
 from simulated import PAGE_SIZES
 from test_findings import bouncing
@@ -265,6 +265,47 @@ def test_temporaries_that_fit_only_in_turn_share_a_pool(size, device_size, remed
     for finding in result["findings"]:
         program = apply(program, finding, first["id"])
     assert program.run().modelled_ns < before.modelled_ns / 2
+
+
+def test_a_temporary_that_the_host_fills_is_not_hoisted_first():
+    program = Program()
+    for _ in range(12):
+        program.filled("batch", 4 * MIB)
+        program.kernel("infer", "batch", "r")
+        program.free("batch")
+    before = program.run()
+    (finding,) = before.findings
+    assert remedy_ids(finding)[:3] == ["prefetch-to-gpu", "use-device", "hoist"]
+    assert "moving it both ways" in finding["remedies"][2]["condition"]
+    after = apply(program, finding, "prefetch-to-gpu").run()
+    assert after.modelled_ns < before.modelled_ns < apply(program, finding, "hoist").modelled()[1]
+    assert [remedy_ids(left)[0] for left in after.findings] == ["use-device"]
+
+
+def test_batches_of_a_large_array_are_prefetched_beside_the_small_one_that_each_uses():
+    program = situations.small_gpu(16)
+    program.filled("data", 32 * MIB)
+    program.filled("weights", 4 * MIB)
+    for offset in [*range(0, 32 * MIB, 4 * MIB)] * 3:
+        spans = (program.span("data", "r", offset, 4 * MIB), program.span("weights", "u"))
+        program.steps.append(Step("kernel", spans, "train"))
+    before = program.run()
+    finding = before.findings[0]
+    assert (finding["allocation"], finding["id"]) == ("data", "oversubscription")
+    assert apply(program, finding, remedy_ids(finding)[0]).modelled()[1] < 0.9 * before.modelled_ns
+
+
+def test_pages_that_come_again_in_each_launch_are_no_slices():
+    program = Program()
+    program.allocate("x", 8 * MIB)
+    for _ in range(6):
+        program.host("x", "w")
+        program.prefetch("x", size=2 * MIB)
+        program.kernel("update", "x")
+        program.prefetch("x", HOST)
+    (finding,) = program.run().findings
+    assert "slice" not in finding["evidence"] and remedy_ids(finding) == ["prefetch-to-gpu"]
+    assert finding["ranges"] == [{"offset": 2 * MIB, "bytes": 6 * MIB}]
 
 
 def test_a_prefetch_that_drags_an_array_between_gpus_is_named():

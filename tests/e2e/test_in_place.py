@@ -3,9 +3,10 @@
 import re
 
 import pytest
+import scenes
 from harness import UM_REPORT, note_codes, report, run, text_report
 from html_pages import data_of
-from logs import BASE, KIB, MIB, MS, US, USUAL_FEATURES, Log
+from logs import BASE, HTOD, KIB, MIB, MS, ON_DEVICE, US, USER, USUAL_FEATURES, Log
 from node_hosts import needs_own_malloc
 from programs import ACCESSED_BY, HOST, PREFER, Program, Step, remedy_ids
 from remedies import apply
@@ -336,6 +337,20 @@ def test_host_memory_withholds_the_all_clear_only_if_kernels_may_use_it(
     path = log.save(tmp_path)
     assert report(path)["verdict"] == ("unknown" if doubt else "clear")
     assert (doubt or "not this program's problem") in " ".join(text_report(path).split())
+
+
+@pytest.mark.parametrize(("device", "verdict"), [(0, "clear"), (1, "unknown")])
+def test_an_array_that_stays_on_another_gpu_withholds_it_too(device, verdict, tmp_path):
+    log, table = Scanned(), (BASE, 4 * MIB)
+    log.allocate(0, *table, "table")
+    advice = {"kind": scenes.ADVISE, "argument": scenes.ACCESSED_BY, "location": ON_DEVICE}
+    log.add(US, "call", thread=1, address=BASE, bytes=4 * MIB, **advice)
+    log.migrate(2 * US, HTOD, *table, USER, device=device)
+    for _ in range(20):
+        log.launch(2 * MS, table)
+    path = log.save(tmp_path)
+    assert report(path)["verdict"] == verdict
+    assert ("on another GPU" in " ".join(text_report(path).split())) == (verdict == "unknown")
 
 
 @pytest.mark.parametrize(("outside", "verdict"), [(0, "clear"), (2, "clear"), (12, "unknown")])

@@ -167,6 +167,13 @@ def test_the_heading_says_whether_it_matters(
     assert report(path)["duration_ns"] == run_ns + US
 
 
+def test_copies_of_a_few_scalars_dwarf_nothing(tmp_path):
+    log = Log()
+    log.kernel(MS, MS, 2 * MS, "", kind=2, bytes=768)
+    assert report(log.save(tmp_path))["explicit_copies"]["bytes"] == 768
+    assert "far more" not in words(log.save(tmp_path))
+
+
 def test_explicit_copies_that_dwarf_migrations_are_named(tmp_path):
     log = swept(DTOH)
     log.kernel(50 * MS, 50 * MS, 150 * MS, None, kind=MEMCPY, bytes=2 << 30)

@@ -117,6 +117,7 @@ TEST(variables) {
         {"self->rho = (double *)xmalloc(n * sizeof *p);", "self->rho"},
         {"Kokkos::View<double **, Space> rho(\"rho\", n, m);", "rho"},
         {"float *a = get(n), *b = get(n);", NULL},
+        {"in = (float *)aligned_alloc(64, n); check(cudaMalloc(&w, n));", NULL},
         {"auto v = make_vector(n);", NULL},
         {"*out = get(n);", NULL},
         {"return allocate(n);", NULL},

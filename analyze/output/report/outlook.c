@@ -4,8 +4,9 @@
 #include "analyze/output/report/verdict.h"
 #include "analyze/wording/gains.h"
 
-/* Explicit copies are said to dwarf migrations from this ratio on. */
-enum { DWARFING_RATIO = 10 };
+/* Explicit copies are said to dwarf migrations from this ratio on. Migrations count as at least
+ * NOTABLE_BYTES, so that a few scalars dwarf nothing. */
+enum { DWARFING_RATIO = 10, NOTABLE_BYTES = 64 << 10 };
 
 static void add_percent(struct buffer *out, double percent) {
     if (percent < 0.1)
@@ -83,9 +84,10 @@ static void add_explicit_copies(struct buffer *out, const struct report *report)
     const struct run *const run = &report->run;
     const struct metrics *const totals = &report->view.totals;
     const uint64_t stall_ns = totals->value[METRIC_GPU_STALL_NS];
-    const bool are_larger = is_measured(totals, METRIC_HTOD_BYTES) &&
-                            run->explicit_bytes / DWARFING_RATIO > metrics_bytes_moved(totals) &&
-                            percent_of(run->explicit_ns, run->active_ns) >= 1;
+    const bool are_larger =
+        is_measured(totals, METRIC_HTOD_BYTES) &&
+        run->explicit_bytes / DWARFING_RATIO > MAX(metrics_bytes_moved(totals), NOTABLE_BYTES) &&
+        percent_of(run->explicit_ns, run->active_ns) >= 1;
     const bool hold_stalls = run->explicit_stall_ns > stall_ns / 2;
     if (filters_are_set(&report->view.options.filters) || !(are_larger || hold_stalls))
         return;

@@ -10,7 +10,8 @@
 enum { WORTH_FIXING_PERCENT = 1, NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
 
 /* A run is not called clear if the kernels' time, weighted by the share of their arrays on the
- * host, reaches this percentage. That holds even for flags and message buffers. */
+ * host or on another GPU, reaches this percentage. That holds even for flags and message buffers.
+ */
 enum { NOTABLE_EXPOSURE_PERCENT = 20 };
 
 /* Samples are estimates, so an array on the GPU can show this much of itself on the host. */
@@ -22,6 +23,7 @@ struct survey {
     uint64_t measured;   /* by all that measured anything */
     uint64_t traits;     /* of any */
     bool loses_in_place; /* some process may lose much time to use in place */
+    bool uses_peers;
     bool has_failure;
     bool lacks_burdens; /* some come from a summary of an earlier release */
 };
@@ -45,6 +47,8 @@ static struct survey survey_processes(const struct report *report) {
         survey.loses_in_place |=
             percent_of(values.in_place_ns, values.working_ns) >= NOTABLE_FAULTS_PERCENT ||
             percent_of(values.exposed_ns, values.working_ns) >= NOTABLE_EXPOSURE_PERCENT;
+        survey.uses_peers |=
+            percent_of(values.peer_ns, values.working_ns) >= NOTABLE_EXPOSURE_PERCENT;
         survey.lacks_burdens |= !(values.traits & PROCESS_HAS_BURDEN);
     }
     return survey;
@@ -122,6 +126,10 @@ static const char *use_in_place(const struct run *run, const struct findings *fi
     if (survey->loses_in_place)
         return "kernels were passed arrays that lay on the host (IN PLACE). Those may belong "
                "there, so no safe remedy is left";
+    if (survey->uses_peers)
+        return "kernels were passed arrays that stay on another GPU, where their use leaves no "
+               "record. Check the devices in the program's advice. If they are right, no safe "
+               "remedy is left";
     if (survey->traits & PROCESS_HAS_UNSCANNED_USE)
         return "some kernels could not be scanned, and may have used large arrays on the host";
     if (run->gpu_reaches_malloc && survey->traits & PROCESS_HAS_UNSEEN_HMM)
