@@ -6,6 +6,9 @@ static bool is_managed(enum um_copied_memory memory) {
 
 void apply_copy(struct scene *scene, const struct um_operation *record) {
     const struct passed_arrays ends = passed_to(&scene->passed, &scene->allocations, record);
+    scene->seen.has_unscanned_copy |= ends.outcome != UM_SCANNED;
+    for (size_t i = 0; i < ends.count; i++)
+        root_of(ends.instances[i])->may_be_filled = true;
     if (scene->accounts.is_paused)
         return;
     scene->catalog.process_values.explicit_bytes += record->bytes;

@@ -108,6 +108,14 @@ static bool may_be_overwritten(const struct scene *scene, const struct instance 
             (root->passes == 0 && scene->operations.kernels_ended < root->born));
 }
 
+/* Whether only launches of the running kernel can have put data in the array. A coherent host could
+ * have done so unseen. */
+static bool is_still_empty(const struct scene *scene, const struct instance *root) {
+    return root->passes > 0 && !root->may_be_filled && root->first_side != SIDE_HOST &&
+           !root->has_unseen_use && scene->seen.unscanned_until == 0 &&
+           !scene->seen.has_unscanned_copy && !scene->catalog.is_coherent;
+}
+
 static void count_for_root(struct scene *scene, struct instance *root, enum flow flow,
                            uint64_t bytes) {
     tally_add(accounts_flow(&scene->accounts, root, (struct origin){0}, flow, 0),
@@ -133,6 +141,9 @@ static inline void note_use(struct scene *scene, const struct transfer *transfer
             count_own_eviction(scene, transfer, root, part->bytes);
         return;
     }
+    if (flows->hops > 0 && is_on_demand(transfer->move.cause) && is_still_empty(scene, root))
+        count_for_root(scene, root, FLOW_EMPTY_HOP, 0);
+    root->may_be_filled |= transfer->move.direction == TO_GPU && flows->hops == 0;
     root->has_gone_to_gpu = true;
     if (flows->last_arrival <= scene->operations.lone_start &&
         flows->present & (1U << FLOW_ARRIVAL | 1U << FLOW_REFETCH)) {

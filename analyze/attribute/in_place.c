@@ -57,6 +57,8 @@ static void see_root(struct in_place *in_place, struct instance *root, uint64_t 
         return;
     if (root->passed_until == 0 && is_host_kind(root->kind))
         scene->allocations.passed_host_bytes += size;
+    /* Its last launch was of another kernel, unless that was the twin. */
+    root->may_be_filled |= root->passes > 0 && root->passed_until < in_place->twin_end;
     root->passed_until = MAX(root->passed_until, end);
     root->passes += root->passes < UINT16_MAX;
     accounts->capacity.largest_passed_bytes = MAX(accounts->capacity.largest_passed_bytes, size);
@@ -249,6 +251,9 @@ static void see_passed_arrays(struct in_place *in_place, const struct um_event *
         return;
     }
     scene->seen.scanned_until = MAX(scene->seen.scanned_until, end);
+    in_place->twin_end = record->name == in_place->last_name ? in_place->last_end : UINT64_MAX;
+    in_place->last_name = record->name;
+    in_place->last_end = end;
     see_roots(in_place, &arrays, end, passing.duration);
     find_remote_arrays(in_place, &arrays, &passing);
     if (!scene->accounts.is_paused)

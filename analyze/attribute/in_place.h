@@ -17,7 +17,11 @@ struct in_place {
     struct scene *scene;
     uint64_t host_busy_ns; /* so far, outside launches and waits */
     uint64_t last_launch, operations, ends[RECENT_ENDS];
+    uint32_t last_name; /* of the last scanned kernel */
+    uint64_t last_end;
     /* Of the kernel at hand. */
+    uint64_t
+        twin_end; /* of the launch before it, if that was of the same kernel; else UINT64_MAX */
     VECTOR(struct instance *) managed; /* roots */
     VECTOR(struct remote_array) remote;
     struct map pools;

@@ -22,7 +22,8 @@ struct sightings {
     uint64_t unscanned_kernels;              /* that began while much host memory was in reach */
     uint64_t scanned_until, unscanned_until; /* the latest ends of such kernels */
     uint64_t mapped_bytes;                   /* so far */
-    bool has_passed_malloc_memory;           /* on a machine that is not coherent */
+    bool has_unscanned_copy;
+    bool has_passed_malloc_memory; /* on a machine that is not coherent */
 };
 
 struct scene {

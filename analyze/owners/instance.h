@@ -46,6 +46,7 @@ struct instance {
     bool has_history : 1;    /* the page table's entries for its addresses are its own */
     bool has_migrated : 1;
     bool has_gone_to_gpu : 1;
+    bool may_be_filled : 1;  /* by the host, a copy, or another kernel than the last */
     bool is_initialised : 1; /* it has migrated, or both sides have faulted on it */
     bool has_first_touch : 1;
     bool has_advice : 1;

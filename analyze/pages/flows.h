@@ -64,6 +64,7 @@ enum flow {
     FLOW_OVERWRITE,   /* the host's writes took pages that one fill had made; peak: its launches */
     FLOW_COMMON_HOP,  /* a GPU faulted on a page that had come to another GPU for a fault too */
     FLOW_FAULTED_HOP, /* any other fault on another GPU's page */
+    FLOW_EMPTY_HOP,   /* either, while only that kernel can have put data in it */
     FLOW_GPU_READ,
     FLOW_GPU_WRITE,
     FLOW_PREFETCH_CALL, /* these four have the tally of LEG_CALL */

@@ -90,7 +90,10 @@ static pattern pattern_between_gpus(const struct study *study) {
         writer = entry->flow == FLOW_GPU_WRITE ? entry->code.device : writer;
     }
     const uint64_t common = life_flow(study->life, FLOW_COMMON_HOP).count;
-    return pattern_if(3 * leg_bytes(study, LEG_PREFETCH) >= leg_bytes(study, LEG_TO_GPU),
+    /* An update faults as a read. But nobody only reads an array that holds no data. */
+    const bool is_updated = !writer && life_flow(study->life, FLOW_EMPTY_HOP).count > 0;
+    return pattern_if(is_updated, GPU_WRITES | SEVERAL_GPUS_WRITE) |
+           pattern_if(3 * leg_bytes(study, LEG_PREFETCH) >= leg_bytes(study, LEG_TO_GPU),
                       BY_PREFETCH) |
            pattern_if(study->life->census->is_staged, IS_STAGED) |
            pattern_if(has_second_writer, SEVERAL_GPUS_WRITE) |

@@ -61,7 +61,14 @@ static void add_host_and_gpu(struct evidence *evidence, const struct subject *su
                                                           : LEG(THRASH_FLAG) | LEG(THROTTLE));
 }
 
+static bool are_writes_inferred(const struct subject *subject) {
+    return subject_has(subject, SEVERAL_GPUS_WRITE) &&
+           subject_sum(subject, LEG(GPU_WRITE)).count == 0;
+}
+
 static const char *deed_on(const struct subject *subject, uint32_t device) {
+    if (are_writes_inferred(subject))
+        return "updates";
     pattern seen = 0;
     for (size_t i = 0; i < subject->rows.all.count; i++) {
         const struct traffic_key *const key =
@@ -92,6 +99,11 @@ static void add_each_gpu(struct evidence *evidence, const struct subject *subjec
     if (subject_has(subject, IS_COMMON))
         add_sentence(&evidence->remarks, "The GPUs %s the same pages, so no split would help.",
                      subject_has(subject, SEVERAL_GPUS_WRITE) ? "write" : "use");
+    if (are_writes_inferred(subject))
+        add_sentence(
+            &evidence->remarks,
+            "An update faults as a read, so the writes are inferred: nothing had filled %s before.",
+            it_or_them(subject));
     map_finish(&told);
     free(spots.all.items);
 }

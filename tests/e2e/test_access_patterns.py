@@ -92,6 +92,26 @@ def test_pages_that_every_gpu_uses_are_not_split(modes, deeds, remedies):
     assert ("the GPUs may all write it too" in problem["evidence"]) == ("w" not in modes)
 
 
+@pytest.mark.parametrize("filler", [None, "kernel", "copy"])
+def test_gpus_that_share_an_array_which_nothing_has_filled_must_be_writing_it(filler):
+    program = Program({"SIM_DEVICES": 2})
+    program.allocate("gradient", 4 * MIB)
+    program.prefetch("gradient")
+    if filler == "kernel":
+        program.kernel("fill", "gradient", "w")
+    elif filler == "copy":
+        program.allocate("table", 4 * MIB, "pinned")
+        program.memcpy(program.span("gradient"), program.span("table"))
+    for device in (1, 0) * 8:
+        program.gpu(device)
+        program.kernel("backward", "gradient", "u")
+        program.pause()
+    problem = problems_of(program)[0]
+    assert remedy_ids(problem)[0] == "accumulate-per-gpu"
+    assert ("The GPUs write the same pages" in problem["evidence"]) == (filler is None)
+    assert ("read-mostly" in remedy_ids(problem)) == (filler is not None)
+
+
 def test_gpus_that_keep_to_their_halves_of_one_block_are_split():
     program = Program({"SIM_DEVICES": 2})
     program.filled("mesh", 2 * MIB)
