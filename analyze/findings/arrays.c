@@ -170,7 +170,8 @@ static bool is_worth_telling(const struct array *array, const struct finding *fi
         return situation->pattern & (FAULTS_TO_GPU | OVERRIDES_ADVICE) ||
                (situation->pattern & HAS_READ_MOSTLY && room->peaks.room_bytes == 0) ||
                room->is_cheap_to_keep || room->is_device_memory_to_blame;
-    case TROUBLE_DEMAND: /* While it is dragged along, its first use has no cure. */
+    case TROUBLE_WASTED_PREFETCH:
+    case TROUBLE_DEMAND: /* While it is dragged along, no prefetch can help it. */
         return !(situation->pattern & IS_DRAGGED);
     case TROUBLE_REMOTE: /* Evicted arrays are cured by the remedy for the full GPU. */
         return situation->pattern & BY_EVICTION ? room->kept_bytes > 0

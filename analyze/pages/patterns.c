@@ -151,12 +151,15 @@ static bool is_unused_by_kernels(const struct life *life) {
     return life->passes == 0 && !(life->accesses & (GPU_READS | GPU_WRITES));
 }
 
-/* Whether a small array makes trips that the host's faults on its neighbours cause. Those would
- * take back what a prefetch brought. */
+/* Whether a small array makes trips that the host's faults on its neighbours cause. Those take
+ * back what a prefetch brings. */
 static bool is_taken_along(const struct life *life) {
+    const uint64_t departures = life_flow(life, FLOW_WASTE_PULLED_BACK).count > 0
+                                    ? 1U + (life_flow(life, FLOW_EARLY_DEPARTURE).count > 0)
+                                    : life_flow(life, FLOW_EARLY_RETURN).peak; /* at least */
     return life->shares_block && life->size < DRIVER_BLOCK_SIZE &&
            (has_class(life, CLASS_SHARED_PAGE) ||
-            life_flow(life, FLOW_OWN_DEPARTURE).count < life_flow(life, FLOW_EARLY_RETURN).peak);
+            life_flow(life, FLOW_OWN_DEPARTURE).count < departures);
 }
 
 /* Finds a prefetch to the GPU that moved no data, of pages that the host then overwrites. Nothing
@@ -187,7 +190,8 @@ static pattern wasted_pattern(const struct study *study) {
         return BY_EVICTION;
     return pattern_if(pulled_back >= flow_bytes(study, FLOW_PREFETCH_TO_GPU) &&
                           is_unused_by_kernels(study->life),
-                      MAY_BE_UNUSED);
+                      MAY_BE_UNUSED) |
+           pattern_if(is_taken_along(study->life), IS_DRAGGED);
 }
 
 static pattern bouncing_pattern(const struct study *study) {
