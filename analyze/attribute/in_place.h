@@ -20,8 +20,7 @@ struct in_place {
     uint32_t last_name; /* of the last scanned kernel */
     uint64_t last_end;
     /* Of the kernel at hand. */
-    uint64_t
-        twin_end; /* of the launch before it, if that was of the same kernel; else UINT64_MAX */
+    uint64_t twin_end; /* of the launch before it, if of the same kernel; else UINT64_MAX */
     VECTOR(struct instance *) managed; /* roots */
     VECTOR(struct remote_array) remote;
     struct map pools;

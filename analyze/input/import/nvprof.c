@@ -118,11 +118,16 @@ static uint8_t call_kind(bool is_runtime, uint32_t callback) {
         uint32_t runtime;
         uint32_t driver;
         uint8_t kind;
-    } calls[] = {{206, 371, UM_CALL_ALLOCATE}, /* cudaMallocManaged */
-                 {22, 245, UM_CALL_FREE},      {252, 467, UM_CALL_PREFETCH},
-                 {253, 468, UM_CALL_PREFETCH}, {254, 457, UM_CALL_ADVISE},
-                 {25, 294, CALL_PIN}, /* cudaMallocHost */
-                 {27, 271, CALL_PIN},          {152, 379, CALL_PIN}};
+    } calls[] = {
+        {206, 371, UM_CALL_ALLOCATE}, /* cudaMallocManaged */
+        {22, 245, UM_CALL_FREE},      /* cudaFree */
+        {252, 467, UM_CALL_PREFETCH}, /* cudaMemPrefetchAsync */
+        {253, 468, UM_CALL_PREFETCH}, /* the same, with per-thread streams */
+        {254, 457, UM_CALL_ADVISE},   /* cudaMemAdvise */
+        {25, 294, CALL_PIN},          /* cudaMallocHost */
+        {27, 271, CALL_PIN},          /* cudaHostAlloc */
+        {152, 379, CALL_PIN},         /* cudaHostRegister */
+    };
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         if (callback == (is_runtime ? calls[i].runtime : calls[i].driver))
             return calls[i].kind;

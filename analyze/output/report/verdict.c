@@ -10,8 +10,7 @@
 enum { WORTH_FIXING_PERCENT = 1, NOTABLE_FAULTS_PERCENT = 2, NOTABLE_TRAFFIC_PERCENT = 10 };
 
 /* A run is not called clear if the kernels' time, weighted by the share of their arrays on the
- * host or on another GPU, reaches this percentage. That holds even for flags and message buffers.
- */
+ * host or on another GPU, reaches this percentage. Flags and message buffers count too. */
 enum { NOTABLE_EXPOSURE_PERCENT = 20 };
 
 /* Samples are estimates, so an array on the GPU can show this much of itself on the host. */
