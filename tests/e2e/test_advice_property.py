@@ -13,7 +13,8 @@ BATCH = 40
 # Each of these showed a way to do harm.
 LESSONS = (111, 119, 128, 178, 216, 380, 512, 708, 1177, 1519, 1589, 1672, 1814, 2314)
 LESSONS += (3457, 3582, 3711, 3729, 3736, 5321, 5560, 6995, 7286, 7653, 8988, 9342)
-LESSONS += (10060, 10709, 12185, 15366, 15843, 18595, 18655, 19227, 21543, 23250, 23441, 24960, 26926)
+LESSONS += (10060, 10709, 12185, 15366, 15843, 18595, 18655, 19227, 21543)
+LESSONS += (23250, 23441, 24960, 26926)
 CALLS = {
     *("prefetch-to-gpu", "prefetch-to-host", "prefetch-in-tiles", "move-prefetch"),
     *("remove-prefetch", "keep-on-host", "keep-on-gpu", "trim-prefetch", "remove-advice"),
