@@ -151,23 +151,13 @@ static size_t add_inlined_frames(Dwarf_Die *unit, Dwarf_Die scope, uint64_t addr
     return count;
 }
 
-/* Every stack ends in one of these. Their lines tell the user nothing, and inflating the C
- * library's DWARF for them would take longer than naming all the rest of a small program. */
-static bool is_start_routine(const char *symbol) {
-    static const char *const names[] = {"start_thread", "clone",        "clone3",       "__clone",
-                                        "__clone3",     "__GI___clone", "__GI___clone3"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(symbol, names[i]) == 0)
-            return true;
-    }
-    return has_prefix(symbol, "__libc_start_");
-}
-
 size_t debug_info_lookup(struct debug_info *info, uint64_t address,
                          struct source_frame frames[INLINE_DEPTH_MAX]) {
     const struct address_range *const symbol = address_index_find(&info->symbols, address);
     frames[0] = (struct source_frame){.function = symbol ? symbol->name : NULL};
-    if (is_start_routine(or_empty(frames[0].function)))
+    /* These call main. Their lines tell the user nothing, and inflating the C library's DWARF for
+     * them would take longer than naming all the rest of a small program. */
+    if (has_prefix(or_empty(frames[0].function), "__libc_start_"))
         return 1;
     if (info->unread)
         read_dwarf(info);

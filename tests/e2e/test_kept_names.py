@@ -52,6 +52,14 @@ def test_start_routines_are_named_without_reading_the_c_librarys_dwarf():
     assert lines["main"] > 0 and starts and not any(starts)
 
 
+@pytest.mark.skipif(SANITIZED, reason="this program is built without the sanitizer")
+def test_a_function_that_shares_a_start_routines_name_keeps_its_line(tmp_path):
+    (tmp_path / "app.c").write_text(THREE_ARRAYS.replace("make_last", "start_thread"))
+    program = build_for_simulator(tmp_path, "gcc", "-fno-inline", "-DLAST=8", "app.c")
+    symbols = dump(record(program).log, "symbol")
+    assert {symbol["line"] for symbol in symbols if symbol["function"] == "start_thread"} == {2}
+
+
 def private(tmp_path, file):
     return Path(shutil.copy(file, tmp_path))
 
