@@ -17,6 +17,7 @@ static void block_destroy(void *pointer) {
     struct block *const block = pointer;
     if (block->runs != &block->only)
         free(block->runs);
+    free(block->touches);
     free(block);
 }
 
@@ -166,6 +167,8 @@ void pages_forget(struct page_table *table, uint64_t base, uint64_t end) {
         for (struct page_run *run = runs.first; run < runs.end; run++)
             *run = (struct page_run){.end = run->end};
         block_join(block, runs);
+        if (block->touches)
+            touches_forget(block->touches, range.base, range.end);
         block->is_thrashing = block_marks(block, 0, DRIVER_BLOCK_SIZE) & PAGE_WAS_FLAGGED;
     }
     free(blocks.all.items);

@@ -8,7 +8,7 @@
 
 #include "analyze/base/map.h"
 #include "analyze/base/memory.h"
-#include "analyze/names/limits.h"
+#include "analyze/pages/touches.h"
 
 enum { GRAINS = DRIVER_BLOCK_SIZE / GRAIN_SIZE, RECENT_BLOCKS = 4096 };
 
@@ -24,26 +24,21 @@ enum page_mark {
     PAGE_PULLED_BACK = 1 << 4, /* from there, before any kernel ran */
     PAGE_INVALIDATED = 1 << 5, /* a write under ReadMostly may have discarded a GPU's copy */
 
-    /* Before its first move; see gaps.c. */
-    PAGE_HOST_FAULTED = 1 << 6,
-    PAGE_HOST_MADE = 1 << 7,
-    PAGE_BESIDE_HOST_MADE = 1 << 8,
-
     /* What has ever happened to it. */
-    PAGE_HAS_MOVED = 1 << 9,
-    PAGE_WAS_FIRST_TOUCHED = 1 << 10,
-    PAGE_HAS_ARRIVED = 1 << 11, /* on demand, and not as a return */
-    PAGE_WAS_FETCHED = 1 << 12, /* on demand, as a return too */
-    PAGE_WAS_READ_BACK = 1 << 13,
-    PAGE_WAS_EVICTED = 1 << 14,
-    PAGE_WAS_WASTED = 1 << 15,
-    PAGE_WAS_COPIED_AGAIN = 1 << 16,
-    PAGE_WAS_FLAGGED = 1 << 17, /* as thrashing */
-    PAGE_WAS_STAGED = 1 << 18,
+    PAGE_HAS_MOVED = 1 << 6,
+    PAGE_WAS_FIRST_TOUCHED = 1 << 7,
+    PAGE_HAS_ARRIVED = 1 << 8, /* on demand, and not as a return */
+    PAGE_WAS_FETCHED = 1 << 9, /* on demand, as a return too */
+    PAGE_WAS_READ_BACK = 1 << 10,
+    PAGE_WAS_EVICTED = 1 << 11,
+    PAGE_WAS_WASTED = 1 << 12,
+    PAGE_WAS_COPIED_AGAIN = 1 << 13,
+    PAGE_WAS_FLAGGED = 1 << 14, /* as thrashing */
+    PAGE_WAS_STAGED = 1 << 15,
 
-    PAGE_UNPLACED = 1 << 19,     /* it may have moved unseen since its last move */
-    PAGE_MAPPED = 1 << 20,       /* some processor has mapped it remotely since then */
-    PAGE_WAS_DEMANDED = 1 << 21, /* its last move between GPUs was for a fault on this very page */
+    PAGE_UNPLACED = 1 << 16,     /* it may have moved unseen since its last move */
+    PAGE_MAPPED = 1 << 17,       /* some processor has mapped it remotely since then */
+    PAGE_WAS_DEMANDED = 1 << 18, /* its last move between GPUs was for a fault on this very page */
 };
 
 /* The grains from the end of the run before it up to `end`. */
@@ -67,6 +62,7 @@ struct block {
     uint64_t moved_at;          /* its last arrival or eviction */
     uint64_t prefetched_at;
     uint64_t first_host_touch, last_host_touch;
+    struct touches *touches;                   /* NULL before the first */
     uint32_t refetched_before, evicted_before; /* its GPU's counts when it was evicted */
     struct page_run only;
 };
@@ -183,6 +179,13 @@ static inline bool is_hopping(const struct page_run *run) {
 static inline bool is_thrashing(const struct block *block, const struct page_run *run) {
     return block->is_thrashing &&
            (run->trips >= TRIPS_MIN || (run->marks & PAGE_WAS_FLAGGED && !is_hopping(run)));
+}
+
+/* Whether the pages have moved, or the host has faulted on one. The range lies within the run. */
+static inline bool is_run_used(const struct block *block, const struct page_run *run,
+                               struct address_range range) {
+    return run->marks & PAGE_HAS_MOVED ||
+           (block->touches && touches_have(block->touches, range.base, range.end, TOUCH_FAULTED));
 }
 
 /* The marks that any page of a range within the block has. */

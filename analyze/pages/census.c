@@ -95,7 +95,7 @@ void pages_take_census(const struct page_table *table, uint64_t base, uint64_t e
             add_run(census, block, run,
                     (struct marked_range){own.base - base, own.end - base, own.end - own.base},
                     last_used_end);
-            if (run->marks & (PAGE_HAS_MOVED | PAGE_HOST_FAULTED))
+            if (is_run_used(block, run, own))
                 last_used_end = own.end - base;
         }
     }

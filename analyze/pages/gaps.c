@@ -9,13 +9,10 @@
  * as having made its page only once it is plainly over, and nothing has moved for it. */
 #include "analyze/pages/gaps.h"
 
-/* With its prefetcher on, the driver makes all of the 64 KiB around a fault. */
-enum { GROUP_BYTES = 64 << 10, GROUP_GRAINS = GROUP_BYTES / GRAIN_SIZE };
-
-enum { UNMOVED_MARKS = PAGE_HOST_FAULTED | PAGE_HOST_MADE | PAGE_BESIDE_HOST_MADE };
+#include <stdlib.h>
 
 static bool has_touches(const struct page_table *table, const struct block *block) {
-    return block->last_host_touch && block->first_host_touch >= table->last_unseen_reuse;
+    return block->touches && block->first_host_touch >= table->last_unseen_reuse;
 }
 
 /* Another use of the page, after GPU work that began in between, ends the earlier faults. Threads
@@ -27,55 +24,51 @@ static bool are_touches_over(const struct page_table *table, const struct block 
             (is_another_use && table->first_work > block->last_host_touch));
 }
 
-/* The host's faults on these runs have made their pages. Returns a bit for each of their groups. */
-static uint32_t mark_made(const struct block *block, struct page_runs runs) {
-    uint32_t groups = 0;
-    for (struct page_run *run = runs.first; run < runs.end; run++) {
-        if ((run->marks & (PAGE_HOST_FAULTED | PAGE_HOST_MADE)) != PAGE_HOST_FAULTED)
-            continue;
-        run->marks |= PAGE_HOST_MADE;
-        for (uint32_t grain = run > block->runs ? run[-1].end : 0; grain < run->end; grain++)
-            groups |= 1U << grain / GROUP_GRAINS;
+void gaps_confirm_touches(struct block *block, uint64_t base, uint64_t end) {
+    const struct page_runs runs = block_runs(block, base, end);
+    for (const struct page_run *run = runs.first; run < runs.end; run++) {
+        const struct address_range range = run_range(block, run, base, end);
+        if (!(run->marks & PAGE_HAS_MOVED))
+            touches_confirm(block->touches, range.base, range.end);
     }
-    return groups;
 }
 
-static void mark_beside(struct block *block, uint32_t groups) {
-    for (; groups; groups &= groups - 1) {
-        const uint64_t base = (uint64_t)__builtin_ctz(groups) * GROUP_BYTES;
-        const struct page_runs runs = block_cut(block, base, base + GROUP_BYTES);
-        for (struct page_run *run = runs.first; run < runs.end; run++)
-            run->marks |=
-                run->marks & (PAGE_HAS_MOVED | PAGE_HOST_FAULTED) ? 0 : PAGE_BESIDE_HOST_MADE;
-        block_join(block, runs);
-    }
+static void drop_touches(struct block *block) {
+    free(block->touches);
+    block->touches = NULL;
+    block->has_fresh_touch = false;
+    block->first_host_touch = block->last_host_touch = 0;
 }
 
 void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t time) {
     struct block *const block = block_at(table, address, true);
     const struct page_run page = *run_at(block, address);
+    const bool has_moved = page.marks & PAGE_HAS_MOVED;
+    const bool is_again = !has_moved && block->touches &&
+                          block->touches->faulted[group_of(address)] & bit_in_group(address);
     if (block->has_fresh_touch && has_touches(table, block) &&
-        are_touches_over(table, block, time, page.marks & PAGE_HOST_FAULTED)) {
-        mark_beside(block, mark_made(block, all_runs(block)));
+        are_touches_over(table, block, time, is_again)) {
+        const uint64_t base = block->number * DRIVER_BLOCK_SIZE;
+        gaps_confirm_touches(block, base, range_end(base, DRIVER_BLOCK_SIZE));
         block->has_fresh_touch = false;
     }
     block->is_wanted_by_host |= page.holders != 0;
-    if (page.marks & (PAGE_HAS_MOVED | PAGE_HOST_FAULTED))
+    if (has_moved || is_again)
         return;
     if (!has_touches(table, block)) {
-        if (block->last_host_touch)
-            block_change_marks(block, 0, DRIVER_BLOCK_SIZE, UNMOVED_MARKS, 0);
+        drop_touches(block);
+        block->touches = allocate(1, sizeof *block->touches);
         block->first_host_touch = time;
     }
-    block_change_marks(block, address, address + 1, 0, PAGE_HOST_FAULTED);
+    block->touches->faulted[group_of(address)] |= bit_in_group(address);
     block->last_host_touch = time;
     block->has_fresh_touch = true;
 }
 
 void pages_forget_places(struct page_table *table) {
     enum {
-        FORGOTTEN = UNMOVED_MARKS | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED |
-                    PAGE_PULLED_BACK | PAGE_INVALIDATED | PAGE_MAPPED
+        FORGOTTEN = PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED | PAGE_PULLED_BACK |
+                    PAGE_INVALIDATED | PAGE_MAPPED
     };
     MAP_EACH (slot, &table->blocks) {
         struct block *const block = slot->value.pointer;
@@ -85,38 +78,31 @@ void pages_forget_places(struct page_table *table) {
         }
         block_join(block, all_runs(block));
         block_set_place(table, block, BLOCK_ELSEWHERE, 0);
-        block->is_wanted_by_host = block->has_fresh_touch = false;
-        block->moved_at = block->first_host_touch = block->last_host_touch = 0;
+        drop_touches(block);
+        block->is_wanted_by_host = false;
+        block->moved_at = 0;
     }
 }
 
-/* A page that comes from the host shows too that the host's fault had made it. */
-void gaps_see_arrival(struct block *block, uint64_t base, uint64_t end) {
-    mark_beside(block, mark_made(block, block_runs(block, base, end)));
-}
-
 static bool was_made_on_host(const struct page_table *table, const struct block *block,
-                             const struct page_run *run, const struct move *move) {
-    if (!(run->marks & UNMOVED_MARKS) || !has_touches(table, block))
+                             struct address_range range, const struct move *move) {
+    if (!has_touches(table, block))
         return false;
-    if (move->cause == UM_CAUSE_DRIVER_PREFETCH)
-        return run->marks & (PAGE_HOST_MADE | PAGE_BESIDE_HOST_MADE);
     const bool answers_no_fault = move->cause != UM_CAUSE_FAULT && move->cause != UM_CAUSE_UNKNOWN;
-    return run->marks &
-           (answers_no_fault && are_touches_over(table, block, move->time, true) ? PAGE_HOST_FAULTED
-                                                                                 : PAGE_HOST_MADE);
+    const enum touch proof = move->cause == UM_CAUSE_DRIVER_PREFETCH ? TOUCH_MADE_OR_BESIDE
+                             : answers_no_fault && are_touches_over(table, block, move->time, true)
+                                 ? TOUCH_FAULTED
+                                 : TOUCH_MADE;
+    return touches_have(block->touches, range.base, range.end, proof);
 }
 
-enum gap gap_before(const struct page_table *table, const struct block *block,
-                    const struct page_run *run, const struct move *move) {
-    if (move->direction != TO_HOST)
-        return move->direction == TO_GPU && block->is_wanted_by_host && run->holders
-                   ? GAP_UNLESS_ADVISED
-                   : GAP_NONE;
+enum gap gap_before_departure(const struct page_table *table, const struct block *block,
+                              const struct page_run *run, struct address_range range,
+                              const struct move *move) {
+    if (run->marks & PAGE_HAS_MOVED)
+        return run->marks & PAGE_UNPLACED ? GAP_NONE : GAP_UNLESS_ADVISED;
     /* Advice can have the host make its page on a GPU, but then its faults do not move it. */
-    if (was_made_on_host(table, block, run, move))
-        return is_by_fault(move->cause) ? GAP_CERTAIN : GAP_UNLESS_ADVISED;
-    return (run->marks & (PAGE_HAS_MOVED | PAGE_UNPLACED)) == PAGE_HAS_MOVED && !run->holders
-               ? GAP_UNLESS_ADVISED
-               : GAP_NONE;
+    return !was_made_on_host(table, block, range, move) ? GAP_NONE
+           : is_by_fault(move->cause)                   ? GAP_CERTAIN
+                                                        : GAP_UNLESS_ADVISED;
 }

@@ -16,9 +16,23 @@ static inline void pages_begin_work(struct page_table *table, uint64_t time) {
  * fault: whenever it next arrives there, that is a return. */
 void pages_forget_places(struct page_table *table);
 
-/* These come before the move changes the runs. */
-void gaps_see_arrival(struct block *block, uint64_t base, uint64_t end);
-enum gap gap_before(const struct page_table *table, const struct block *block,
-                    const struct page_run *run, const struct move *move);
+/* The host's faults on those of these pages that have never moved are known to have made them. */
+void gaps_confirm_touches(struct block *block, uint64_t base, uint64_t end);
+
+/* For pages that no GPU is known to have. */
+enum gap gap_before_departure(const struct page_table *table, const struct block *block,
+                              const struct page_run *run, struct address_range range,
+                              const struct move *move);
+
+/* Comes before the move changes the run, which holds the range. */
+static inline enum gap gap_before(const struct page_table *table, const struct block *block,
+                                  const struct page_run *run, struct address_range range,
+                                  const struct move *move) {
+    if (move->direction == TO_HOST)
+        return run->holders ? GAP_NONE : gap_before_departure(table, block, run, range, move);
+    return move->direction == TO_GPU && block->is_wanted_by_host && run->holders
+               ? GAP_UNLESS_ADVISED
+               : GAP_NONE;
+}
 
 #endif

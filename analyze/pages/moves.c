@@ -7,8 +7,6 @@
 enum {
     WHEREABOUTS = PAGE_DEPARTED | PAGE_EVICTED | PAGE_STAGED | PAGE_PREFETCHED | PAGE_PULLED_BACK |
                   PAGE_INVALIDATED | PAGE_UNPLACED | PAGE_MAPPED,
-    BEFORE_FIRST_MOVE = PAGE_HOST_FAULTED | PAGE_HOST_MADE | PAGE_BESIDE_HOST_MADE,
-    USED = PAGE_HAS_MOVED | PAGE_HOST_FAULTED,
 };
 
 static uint32_t bit_of(struct gpu_ordinal gpu) {
@@ -117,19 +115,17 @@ static enum flow hop(struct page_run *run, const struct move *move, struct flows
 }
 
 static inline void move_run(const struct page_table *table, const struct block *block,
-                            struct page_run *run, uint64_t bytes, const struct move *move,
-                            struct flows *flows) {
+                            struct page_run *run, struct address_range range,
+                            const struct move *move, struct flows *flows) {
     const uint32_t was = run->marks;
-    if (block->is_wanted_by_host || (move->direction == TO_HOST && !run->holders)) {
-        const enum gap gap = gap_before(table, block, run, move);
-        flows->gap = MAX(flows->gap, gap);
-    }
-    run->marks = (was & ~(WHEREABOUTS | BEFORE_FIRST_MOVE)) | PAGE_HAS_MOVED;
+    const enum gap gap = gap_before(table, block, run, range, move);
+    flows->gap = MAX(flows->gap, gap);
+    run->marks = (was & ~WHEREABOUTS) | PAGE_HAS_MOVED;
     flows_add(flows,
               move->direction == TO_GPU    ? arrive(block, run, was, move, flows)
               : move->direction == TO_HOST ? depart(block, run, was, move)
                                            : hop(run, move, flows),
-              bytes);
+              range.end - range.base);
 }
 
 static void flows_clear(struct flows *flows) {
@@ -137,12 +133,6 @@ static void flows_clear(struct flows *flows) {
     flows->gap = GAP_NONE;
     flows->is_common = false;
     flows->last_arrival = UINT64_MAX;
-}
-
-static uint64_t bytes_in(const struct block *block, const struct page_run *run, uint64_t base,
-                         uint64_t end) {
-    const struct address_range range = run_range(block, run, base, end);
-    return range.end - range.base;
 }
 
 void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
@@ -155,7 +145,7 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
         for (const struct page_run *run = runs.first; run < runs.end; run++) {
             struct page_run copy = *run;
             flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
-            move_run(table, block, &copy, bytes_in(block, run, base, stop), move, flows);
+            move_run(table, block, &copy, run_range(block, run, base, stop), move, flows);
         }
     }
 }
@@ -201,13 +191,13 @@ static inline void move_runs(const struct page_table *table, struct block *block
     struct page_run *const only = run_at(block, base);
     if (run_holds(only, end)) {
         struct page_run moved = *only;
-        move_run(table, block, &moved, end - base, move, flows);
+        move_run(table, block, &moved, (struct address_range){base, end}, move, flows);
         block_replace(block, only, base, end, moved);
         return;
     }
     const struct page_runs runs = block_cut(block, base, end);
     for (struct page_run *run = runs.first; run < runs.end; run++)
-        move_run(table, block, run, bytes_in(block, run, base, end), move, flows);
+        move_run(table, block, run, run_range(block, run, base, end), move, flows);
     block_join(block, runs);
 }
 
@@ -219,8 +209,10 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
         struct block *const block = block_at(table, base, true);
         if (move->direction == TO_GPU && move->cause == UM_CAUSE_USER_PREFETCH)
             begin_prefetch(block, move);
-        if (move->direction == TO_GPU && block->has_fresh_touch)
-            gaps_see_arrival(block, base, stop);
+        /* A page that comes from the host was made there, and so was any of its group that stays.
+         */
+        if (move->direction == TO_GPU && block->has_fresh_touch && (base | stop) % GROUP_BYTES != 0)
+            gaps_confirm_touches(block, base, stop);
         move_runs(table, block, base, stop, move, flows);
         flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
         update_place(table, block, move);
@@ -248,10 +240,19 @@ void pages_invalidate_copies(struct page_table *table, uint64_t address) {
     block_join(block, all_runs(block));
 }
 
+static bool is_used(struct block *block, uint64_t base, uint64_t end) {
+    const struct page_runs runs = block_runs(block, base, end);
+    for (const struct page_run *run = runs.first; run < runs.end; run++) {
+        if (is_run_used(block, run, run_range(block, run, base, end)))
+            return true;
+    }
+    return false;
+}
+
 bool pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
                         struct gpu_ordinal gpu, uint64_t time) {
     struct block *const block = block_at(table, base, true);
-    if (base >= end || block_marks(block, base, end) & USED)
+    if (base >= end || is_used(block, base, end))
         return false;
     arrive_at(table, block, gpu, time);
     block_change_marks(block, base, end, 0, PAGE_WAS_FIRST_TOUCHED);
@@ -260,7 +261,6 @@ bool pages_touch_on_gpu(struct page_table *table, uint64_t base, uint64_t end,
 
 void pages_disprove_touch(struct page_table *table, uint64_t base, uint64_t end) {
     struct block *const block = block_at(table, base, false);
-    if (block && base < end &&
-        (block_marks(block, base, end) & (USED | PAGE_WAS_FIRST_TOUCHED)) == PAGE_WAS_FIRST_TOUCHED)
+    if (block && base < end && !is_used(block, base, end))
         block_change_marks(block, base, end, PAGE_WAS_FIRST_TOUCHED, 0);
 }
