@@ -36,6 +36,7 @@ struct pass {
     struct times times;
     struct window window;
     struct log_coverage coverage;
+    uint64_t events_shown; /* as progress */
 };
 
 static struct place place_ahead(struct pass *pass, uint32_t thread) {
@@ -105,26 +106,23 @@ static void apply_operation(struct pass *pass, const struct um_event *event) {
         apply_copy(&pass->scene, &event->operation);
 }
 
+static inline void apply_drivers(struct pass *pass, const struct um_event *event) {
+    if (event->type == UM_EVENT_MIGRATION)
+        apply_migration(&pass->migrations, event);
+    else if (event->type == UM_EVENT_GPU_FAULT)
+        apply_gpu_fault(&pass->scene, event);
+    else if (event->type == UM_EVENT_CPU_FAULT)
+        apply_cpu_fault(&pass->cpu_side, event);
+    else if (event->type == UM_EVENT_THRASHING)
+        apply_thrashing(&pass->mitigations, event);
+    else if (event->type == UM_EVENT_THROTTLING)
+        apply_throttling(&pass->mitigations, event);
+    else if (event->type == UM_EVENT_REMOTE_MAP)
+        apply_remote_map(&pass->mitigations, event);
+}
+
 static void apply(struct pass *pass, const struct um_event *event) {
     switch (event->type) {
-    case UM_EVENT_MIGRATION:
-        apply_migration(&pass->migrations, event);
-        break;
-    case UM_EVENT_GPU_FAULT:
-        apply_gpu_fault(&pass->scene, event);
-        break;
-    case UM_EVENT_CPU_FAULT:
-        apply_cpu_fault(&pass->cpu_side, event);
-        break;
-    case UM_EVENT_THRASHING:
-        apply_thrashing(&pass->mitigations, event);
-        break;
-    case UM_EVENT_THROTTLING:
-        apply_throttling(&pass->mitigations, event);
-        break;
-    case UM_EVENT_REMOTE_MAP:
-        apply_remote_map(&pass->mitigations, event);
-        break;
     case UM_EVENT_ALLOCATE:
         if (event->allocate.thread != 0)
             regions_see_caller(&pass->scene.regions, event->allocate.thread);
@@ -177,6 +175,7 @@ static void apply(struct pass *pass, const struct um_event *event) {
         apply_residency(&pass->scene, &pass->sweeps, event);
         break;
     default:
+        apply_drivers(pass, event);
         break;
     }
 }
@@ -264,32 +263,56 @@ static bool may_move_pages(const struct um_event *event) {
            event->type == UM_EVENT_WINDOW || event->type == UM_EVENT_PIECE_RESIZE;
 }
 
+/* Does what the passing of time asks for before an event. Nearly all events are the driver's, and
+ * need none of this, so it also works out how long it can be left out. */
+static void prepare_for(struct pass *pass, const struct um_event *event) {
+    struct scene *const scene = &pass->scene;
+    const bool is_drivers = um_event_stream(event->type) == UM_STREAM_UM;
+    waits_advance(&scene->waits, event->time);
+    const uint64_t window_edge = window_before_event(&pass->window, event);
+    if (scene->seen.first_gpu_work == 0 && is_gpu_work(event)) {
+        scene->seen.first_gpu_work = event->time;
+        window_see_first_work(&pass->window, event->time);
+    }
+    if (!pass->coverage.has_driver_record)
+        silence_see(&pass->coverage.silence, &scene->allocations, event);
+    pass->coverage.has_driver_record |= is_drivers;
+    scene->page_version += may_move_pages(event);
+    const uint64_t next_due = MIN(scene->window.horizon, scene->waits.next_end - 1);
+    scene->steady_until = is_drivers && scene->seen.first_gpu_work ? MIN(next_due, window_edge) : 0;
+}
+
+static void show_progress(struct pass *pass, const struct attribute_options *options) {
+    uint64_t events = 0;
+    for (enum um_stream stream = UM_STREAM_HOST; stream < UM_STREAM_COUNT; stream++)
+        events += pass->scene.window.ahead[stream].head;
+    if (events - pass->events_shown < PROGRESS_EVERY)
+        return;
+    pass->events_shown = events;
+    options->progress(options->progress_context, read_ahead_share_done(pass->scene.window.source));
+}
+
 static void run(struct pass *pass, const struct attribute_options *options) {
-    window_init(&pass->window, &pass->scene, options);
+    struct scene *const scene = &pass->scene;
+    window_init(&pass->window, scene, options);
     pass->coverage.window = &pass->window;
-    uint64_t count = 0;
-    for (const struct um_event *event; (event = event_window_next(&pass->scene.window));) {
+    for (const struct um_event *event; (event = event_window_next(&scene->window));) {
         if (is_undated(pass, event)) {
             pass->coverage.undated_events++;
             continue;
         }
-        stalls_advance(&pass->scene.stalls, event->time);
-        waits_advance(&pass->scene.waits, event->time);
-        window_before_event(&pass->window, event);
-        if (pass->scene.seen.first_gpu_work == 0 && is_gpu_work(event)) {
-            pass->scene.seen.first_gpu_work = event->time;
-            window_see_first_work(&pass->window, event->time);
-        }
-        if (!pass->coverage.has_driver_record)
-            silence_see(&pass->coverage.silence, &pass->scene.allocations, event);
-        pass->coverage.has_driver_record |= um_event_stream(event->type) == UM_STREAM_UM;
-        pass->scene.page_events += may_move_pages(event);
+        stalls_advance(&scene->stalls, event->time);
+        prepare_for(pass, event);
         apply(pass, event);
         if (pass->window.is_recorded)
             window_after_event(&pass->window, event);
-        if (++count % PROGRESS_EVERY == 0 && options->progress)
-            options->progress(options->progress_context,
-                              read_ahead_share_done(pass->scene.window.source));
+        while (
+            (event = ring_take_before(&scene->window.ahead[UM_STREAM_UM], scene->steady_until))) {
+            stalls_advance(&scene->stalls, event->time);
+            apply_drivers(pass, event);
+        }
+        if (options->progress)
+            show_progress(pass, options);
     }
 }
 

@@ -53,7 +53,7 @@ static void note_damage(const struct log_coverage *coverage, const struct log_st
 
 static void note_doubts(const struct log_coverage *coverage) {
     const struct catalog *const catalog = &coverage->scene->catalog;
-    if (coverage->scene->seen.ambiguous_events > 0)
+    if (coverage->scene->seen.has_ambiguous_events)
         catalog_note(catalog, NOTE_AMBIGUOUS_KERNEL,
                      "Kernels overlapped on one GPU. Traffic at those times is counted under the "
                      "kernel that started last.",

@@ -23,22 +23,26 @@ void event_window_init(struct event_window *window, struct read_ahead *source,
 bool event_window_settle(struct event_window *window);
 void event_window_put_fault_first(const struct event_ring *ring);
 
-/* NULL at the end. The event lasts until the next call. */
-static inline const struct um_event *event_window_next(struct event_window *window) {
-    struct event_ring *ring = window->current;
-    if (ring->head == ring->tail || ring_at(ring, ring->head)->time >= window->horizon) {
-        if (!event_window_settle(window))
-            return NULL;
-        ring = window->current;
-    }
+/* Takes the ring's next event, if that is in view and earlier than `time`. */
+static inline const struct um_event *ring_take_before(struct event_ring *ring, uint64_t time) {
     const struct um_event *const event = ring_at(ring, ring->head);
-    if (ring->head + 1 < ring->tail && ring_at(ring, ring->head + 1)->time == event->time &&
-        event->type == UM_EVENT_MIGRATION)
+    if (ring->head == ring->tail || event->time >= time)
+        return NULL;
+    if (event->type == UM_EVENT_MIGRATION && ring->head + 1 < ring->tail &&
+        ring_at(ring, ring->head + 1)->time == event->time)
         event_window_put_fault_first(ring);
     /* Another core wrote the ring. */
-    __builtin_prefetch(&ring->events[(ring->head + 16) % RING_EVENTS]);
+    __builtin_prefetch(ring_at(ring, ring->head + 32));
     ring->head++;
     return event;
+}
+
+/* NULL at the end. The event lasts until the next call. */
+static inline const struct um_event *event_window_next(struct event_window *window) {
+    const struct um_event *const event =
+        window->horizon ? ring_take_before(window->current, window->horizon) : NULL;
+    return event || !event_window_settle(window) ? event
+                                                 : ring_take_before(window->current, UINT64_MAX);
 }
 
 #endif

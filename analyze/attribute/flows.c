@@ -14,7 +14,7 @@ static inline bool enter_step(struct flow_keeper *keeper, struct instance *root)
 
 void weigh_room(struct flow_keeper *keeper, const struct transfer *transfer) {
     struct scene *const scene = keeper->scene;
-    const struct um_migration *const record = &transfer->event->migration;
+    const struct um_migration *const record = &transfer->batch.main->migration;
     const bool is_eviction = transfer->move.cause == UM_CAUSE_EVICTION;
     keeper->has_evicted |= is_eviction;
     if (!keeper->has_evicted)
@@ -69,7 +69,7 @@ static void infer_reuse(const struct flow_keeper *keeper, struct instance *owner
  * its pieces, so that naming them does not change the count. */
 static void count_own_fault(struct scene *scene, const struct transfer *transfer,
                             const struct part *part) {
-    const struct um_migration *const record = &transfer->event->migration;
+    const struct um_migration *const record = &transfer->batch.main->migration;
     struct instance *const root = root_of(part->owner);
     const enum um_cause cause = transfer->move.cause;
     if ((cause != UM_CAUSE_FAULT && cause != UM_CAUSE_ACCESS_COUNTER) ||
@@ -181,11 +181,10 @@ void add_flows(struct flow_keeper *keeper, const struct transfer *transfer, size
     for (uint32_t bits = scene->accounts.is_paused ? 0 : flows->present; bits; bits &= bits - 1) {
         const enum flow flow = __builtin_ctz(bits);
         const uint64_t bytes = flows->bytes[flow];
-        const uint64_t copy_ns =
-            prorate(transfer->event->migration.duration, bytes, transfer->owned_bytes);
+        const uint64_t copy_ns = prorate(transfer->batch.copy_ns, bytes, transfer->owned_bytes);
         struct keyed_tally *const entry =
             accounts_entry(&scene->accounts, owner, tally_key(transfer->origin, flow, variant));
-        entry->tally.count++;
+        entry->tally.count += transfer->batch.count;
         entry->tally.bytes += bytes;
         entry->tally.copy_ns += copy_ns;
         entry->tally.peak = MAX(entry->tally.peak, peak_of(flows, flow));

@@ -22,7 +22,7 @@ struct context_id find_context_on_gpu(struct scene *scene, struct gpu_slot gpu, 
     struct context_id context =
         operations_context_at(&scene->operations, gpu, start, &is_ambiguous);
     if (is_ambiguous && !scene->accounts.is_paused) {
-        scene->seen.ambiguous_events++;
+        scene->seen.has_ambiguous_events = true;
         scene->seen.ambiguous_bytes += bytes;
     }
     if (context.number == 0)

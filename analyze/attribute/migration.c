@@ -10,11 +10,11 @@
 
 #include "analyze/pages/moves.h"
 
-enum { ROWS_REMEMBERED = 1 << 14 };
+enum { ROWS_REMEMBERED = 1 << 14, SLACK_NS = 1000 };
 
 static void observe(const struct scene *scene, const struct transfer *transfer,
                     const struct part *part, uint64_t copy_ns) {
-    const struct um_event *const event = transfer->event;
+    const struct um_event *const event = transfer->batch.main;
     scene->accounts.observer->see(
         scene->accounts.observer->context,
         &(struct observation){
@@ -32,8 +32,8 @@ static void observe(const struct scene *scene, const struct transfer *transfer,
 /* One record can span the ranges of two calls. Padding goes with the part before it. */
 static void find_call(struct migrations *migrations, struct transfer *transfer,
                       const struct part *part) {
-    struct um_event piece = {.time = transfer->event->time,
-                             .migration = transfer->event->migration};
+    struct um_event piece = {.time = transfer->batch.main->time,
+                             .migration = transfer->batch.main->migration};
     if (part->owner->kind != KIND_UNATTRIBUTED) {
         piece.migration.address = part->address;
         piece.migration.bytes = part->bytes;
@@ -78,12 +78,12 @@ static inline void add_part(struct migrations *migrations, struct transfer *tran
         if (shares_stall(transfer))
             stalls_add_bytes(&scene->stalls, transfer->waiter,
                              &(struct stalled_bytes){part->owner, advice, transfer->move.cause,
-                                                     prorate(transfer->event->migration.bytes,
+                                                     prorate(transfer->batch.main->migration.bytes,
                                                              part->bytes, transfer->owned_bytes),
-                                                     part->bytes, flows});
+                                                     part->bytes, flows, 0});
     }
     add_measures(scene, transfer, part->owner, count, part->bytes, copy_ns, trips);
-    count_seen(scene, part->owner, transfer->event->migration.direction);
+    count_seen(scene, part->owner, transfer->batch.main->migration.direction);
     if (scene->accounts.observer && !scene->accounts.is_paused)
         observe(scene, transfer, part, copy_ns);
 }
@@ -183,7 +183,7 @@ static uint64_t take_copy_time(struct time_share *share, struct instance *owner,
 /* The time goes to the owners alone, since padding moves only because they do. */
 static void add_parts(struct migrations *migrations, struct transfer *transfer) {
     struct scene *const scene = migrations->scene;
-    const struct um_migration *const record = &transfer->event->migration;
+    const struct um_migration *const record = &transfer->batch.main->migration;
     const struct part *const parts = scene->owners.parts.items;
     size_t largest = 0;
     for (size_t i = 0; i < scene->owners.parts.count; i++) {
@@ -211,7 +211,7 @@ static void add_parts(struct migrations *migrations, struct transfer *transfer) 
     advice_on(scene, transfer, &parts[largest]);
     pages_move(&scene->allocations.pages, record->address, record->address + record->bytes,
                &transfer->move, &flows);
-    keep_companion(migrations, transfer->event, owners_main_part(&scene->owners));
+    keep_companion(migrations, transfer->batch.main, owners_main_part(&scene->owners));
 }
 
 /* The allocation that a record of padding moves with, or NULL. Overwrites
@@ -246,11 +246,11 @@ static struct instance *companion_of(struct migrations *migrations, const struct
  * array pays for its time. Otherwise it is memory whose allocation was not recorded. */
 static void add_unowned(struct migrations *migrations, struct transfer *transfer) {
     struct scene *const scene = migrations->scene;
-    const struct um_migration *const record = &transfer->event->migration;
+    const struct um_migration *const record = &transfer->batch.main->migration;
     struct flows none = {0};
     transfer->owned_bytes = 0;
     add_part(migrations, transfer, 0, 0, 1, 0, &none);
-    struct instance *const companion = companion_of(migrations, transfer->event);
+    struct instance *const companion = companion_of(migrations, transfer->batch.main);
     struct instance *const payer = companion ? companion : scene->owners.nobody;
     add_measures(scene, transfer, payer, 0, 0, record->duration, 0);
     if (scene->accounts.observer && !scene->accounts.is_paused)
@@ -258,14 +258,14 @@ static void add_unowned(struct migrations *migrations, struct transfer *transfer
             scene->accounts.observer->context,
             &(struct observation){
                 .kind = SEEN_UNOWNED_COPY,
-                .start = transfer->event->time,
+                .start = transfer->batch.main->time,
                 .cell = accounts_cell(&scene->accounts, transfer->origin, transfer->move.cause + 1),
                 .instance = payer->number,
                 .copy_ns = record->duration});
     if (shares_stall(transfer))
         stalls_add_bytes(
             &scene->stalls, transfer->waiter,
-            &(struct stalled_bytes){payer, 0, transfer->move.cause, record->bytes, 0, &none});
+            &(struct stalled_bytes){payer, 0, transfer->move.cause, record->bytes, 0, &none, 0});
     if (!companion)
         transfer->owned_bytes = record->bytes;
 }
@@ -293,7 +293,7 @@ static inline struct move move_of(const struct scene *scene, const struct um_eve
 
 static inline void follow_call(const struct migrations *migrations, struct transfer *transfer) {
     struct accounts *const accounts = &migrations->scene->accounts;
-    const struct um_event *const event = transfer->event;
+    const struct um_event *const event = transfer->batch.main;
     const struct hint *const hint =
         accounts->follows_calls && transfer->move.cause == UM_CAUSE_USER_PREFETCH
             ? recent_hints_find(&migrations->origins.hints->recent, &event->migration, event->time)
@@ -302,40 +302,147 @@ static inline void follow_call(const struct migrations *migrations, struct trans
     transfer->move.is_counted = !accounts->is_paused;
 }
 
+/* Whether the next record in view carries on from the batch's last, in time and in its block. */
+static inline bool is_continued(const struct scene *scene, const struct um_event *last,
+                                enum um_cause cause, uint64_t until) {
+    const struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
+    const struct um_event *const next = ring_at(ahead, ahead->head);
+    const struct um_migration *const record = &next->migration;
+    return ahead->head < ahead->tail && next->type == UM_EVENT_MIGRATION &&
+           record->cause == cause &&
+           record->address == last->migration.address + last->migration.bytes &&
+           record->direction == last->migration.direction &&
+           record->device == last->migration.device && next->time < until &&
+           next->time - last->time - last->migration.duration + SLACK_NS < 2 * SLACK_NS &&
+           last->migration.address % DRIVER_BLOCK_SIZE + last->migration.bytes <
+               DRIVER_BLOCK_SIZE &&
+           record->bytes - 1 < DRIVER_BLOCK_SIZE - record->address % DRIVER_BLOCK_SIZE;
+}
+
+static inline void extend(struct batch *batch, struct event_ring *ahead) {
+    const struct um_event *const next = ring_at(ahead, ahead->head++);
+    batch->records[batch->count++] = next;
+    batch->bytes += next->migration.bytes;
+    batch->copy_ns += next->migration.duration;
+}
+
+static inline struct batch batch_of_one(const struct um_event *event) {
+    return (struct batch){{event}, event, 1, event->migration.bytes, event->migration.duration};
+}
+
+/* Takes the other records of the event's batch out of the ring. */
+static inline void complete_batch(struct scene *scene, struct batch *batch) {
+    struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
+    const uint64_t until = MIN(scene->steady_until, scene->stalls.first_end);
+    if (batch->main->migration.direction == UM_COUNTER_DTOD ||
+        batch->bytes - 1 >= DRIVER_BLOCK_SIZE)
+        return;
+    if (batch->main->migration.cause == UM_CAUSE_DRIVER_PREFETCH &&
+        is_continued(scene, batch->main, UM_CAUSE_FAULT, until)) {
+        extend(batch, ahead);
+        batch->main = batch->records[1];
+    }
+    if (batch->main->migration.cause == UM_CAUSE_FAULT &&
+        is_continued(scene, batch->main, UM_CAUSE_DRIVER_PREFETCH, until))
+        extend(batch, ahead);
+}
+
+static void add_record(struct migrations *migrations, struct transfer *transfer) {
+    struct scene *const scene = migrations->scene;
+    const struct um_event *const event = transfer->batch.main;
+    const struct um_migration *const record = &event->migration;
+    scene->seen.losses.migrations++;
+    if (record->bytes > TRACKED_RECORD_MAX && record->address != 0)
+        limit_check(&scene->catalog.passed, LIMIT_RECORD_SIZE, true);
+    owners_split(&scene->owners, record->address, record->bytes, event->time);
+    weigh_room(&migrations->keeper, transfer);
+    const struct part *const first = scene->owners.parts.items;
+    if (scene->owners.parts.count > 1) {
+        add_parts(migrations, transfer);
+    } else if (first->owner->kind == KIND_UNATTRIBUTED) {
+        add_unowned(migrations, transfer);
+    } else {
+        struct flows flows;
+        begin_move(scene, transfer, first);
+        const uint32_t advice = advice_on(scene, transfer, first);
+        pages_move(&scene->allocations.pages, first->address, first->address + first->bytes,
+                   &transfer->move, &flows);
+        add_part(migrations, transfer, 0, advice, 1, record->duration, &flows);
+        keep_companion(migrations, event, first->owner);
+    }
+    if (!scene->accounts.is_paused)
+        waits_add_migration(&scene->waits, &transfer->batch, transfer->waiting, transfer->waiter,
+                            transfer->owned_bytes == 0);
+}
+
+/* Books a batch in one go, where that gives the same figures as booking each record. It does if the
+ * batch lies in one array that has no neighbours or advice to tell its pages apart. */
+static inline bool add_batch(struct migrations *migrations, struct transfer *transfer) {
+    struct scene *const scene = migrations->scene;
+    const struct batch *const batch = &transfer->batch;
+    if (scene->accounts.observer ||
+        !owners_split_as_before(&scene->owners, batch->records[0]->migration.address, batch->bytes))
+        return false;
+    const struct part *const part = scene->owners.parts.items;
+    struct instance *const owner = part->owner;
+    if (owner->parent || owner->shares_block || owner->has_advice)
+        return false;
+    struct flows flows;
+    weigh_room(&migrations->keeper, transfer);
+    begin_move(scene, transfer, part);
+    if (!pages_move_batch(&scene->allocations.pages, batch, &transfer->move, &flows))
+        return false;
+    scene->seen.losses.migrations += batch->count;
+    add_flows(&migrations->keeper, transfer, 0, 0, &flows);
+    const struct um_migration *const faulted = &batch->main->migration;
+    if (shares_stall(transfer))
+        stalls_add_bytes(&scene->stalls, transfer->waiter,
+                         &(struct stalled_bytes){owner, 0, UM_CAUSE_FAULT, batch->bytes,
+                                                 batch->bytes, &flows,
+                                                 batch->bytes - faulted->bytes});
+    add_measures(scene, transfer, owner, 1, faulted->bytes, faulted->duration, flows.trips);
+    transfer->move.cause = UM_CAUSE_DRIVER_PREFETCH;
+    add_measures(scene, transfer, owner, batch->count - 1, batch->bytes - faulted->bytes,
+                 batch->copy_ns - faulted->duration, flows.trips);
+    count_seen(scene, owner, faulted->direction);
+    keep_companion(migrations, batch->records[batch->count - 1], owner);
+    if (!scene->accounts.is_paused)
+        waits_add_migration(&scene->waits, batch, transfer->waiting, transfer->waiter, false);
+    return true;
+}
+
+static void add_each_record(struct migrations *migrations, const struct transfer *transfer) {
+    for (size_t i = 0; i < transfer->batch.count; i++) {
+        const struct um_event *const event = transfer->batch.records[i];
+        struct transfer one = *transfer;
+        one.batch = batch_of_one(event);
+        one.owned_bytes = event->migration.bytes;
+        one.move.cause = event->migration.cause;
+        one.move.time = event->time;
+        add_record(migrations, &one);
+    }
+}
+
 void apply_migration(struct migrations *migrations, const struct um_event *event) {
     struct scene *const scene = migrations->scene;
     const struct um_migration *const record = &event->migration;
     if (record->direction != UM_COUNTER_HTOD && record->direction != UM_COUNTER_DTOH &&
         record->direction != UM_COUNTER_DTOD)
         return;
-    struct transfer transfer = {event, move_of(scene, event), .owned_bytes = record->bytes};
-    scene->seen.losses.migrations++;
+    struct transfer transfer;
+    transfer.batch = batch_of_one(event);
+    complete_batch(scene, &transfer.batch);
+    transfer.move = move_of(scene, transfer.batch.main);
+    transfer.owned_bytes = transfer.batch.bytes;
     find_origin(&migrations->origins, &transfer);
     follow_call(migrations, &transfer);
     migrations->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;
     if (migrations->has_prefetched)
         transfer.move.kernels_ended = kernels_ended_on(scene, transfer.origin.gpu);
-    if (record->bytes > TRACKED_RECORD_MAX && record->address != 0)
-        limit_check(&scene->catalog.passed, LIMIT_RECORD_SIZE, true);
     if (transfer.waiting == SIDE_GPU)
         count_faulting_kernel(scene);
-    owners_split(&scene->owners, record->address, record->bytes, event->time);
-    weigh_room(&migrations->keeper, &transfer);
-    const struct part *const first = scene->owners.parts.items;
-    if (scene->owners.parts.count > 1) {
-        add_parts(migrations, &transfer);
-    } else if (first->owner->kind == KIND_UNATTRIBUTED) {
-        add_unowned(migrations, &transfer);
-    } else {
-        struct flows flows;
-        begin_move(scene, &transfer, first);
-        const uint32_t advice = advice_on(scene, &transfer, first);
-        pages_move(&scene->allocations.pages, first->address, first->address + first->bytes,
-                   &transfer.move, &flows);
-        add_part(migrations, &transfer, 0, advice, 1, record->duration, &flows);
-        keep_companion(migrations, event, first->owner);
-    }
-    if (!scene->accounts.is_paused)
-        waits_add_migration(&scene->waits, event, transfer.waiting, transfer.waiter,
-                            transfer.owned_bytes == 0);
+    if (transfer.batch.count == 1)
+        add_record(migrations, &transfer);
+    else if (!add_batch(migrations, &transfer))
+        add_each_record(migrations, &transfer);
 }

@@ -8,7 +8,7 @@ static void find_evictor(struct origins *origins, struct transfer *transfer) {
     struct scene *const scene = origins->scene;
     const struct open_fault *const fault = stalls_latest(&scene->stalls, transfer->origin.gpu);
     const struct room_taker taker =
-        hints_room_taker(origins->hints, transfer->event, fault != NULL);
+        hints_room_taker(origins->hints, transfer->batch.main, fault != NULL);
     const bool has_code = transfer->origin.context.number != 0;
     if (taker.is_prefetch || (taker.call.number && !has_code) ||
         (!fault && origins->is_demand_by_counters))
@@ -48,9 +48,9 @@ static bool is_by_counters(struct origins *origins, const struct transfer *trans
     if (transfer->move.direction == TO_HOST || !is_on_demand(cause))
         return false;
     if (cause == UM_CAUSE_DRIVER_PREFETCH)
-        return goes_with_counters(origins, transfer->event, transfer->origin.gpu);
-    origins->demand_block = transfer->event->migration.address / DRIVER_BLOCK_SIZE;
-    origins->demand_time = transfer->event->time;
+        return goes_with_counters(origins, transfer->batch.main, transfer->origin.gpu);
+    origins->demand_block = transfer->batch.main->migration.address / DRIVER_BLOCK_SIZE;
+    origins->demand_time = transfer->batch.main->time;
     return origins->is_demand_by_counters = cause == UM_CAUSE_ACCESS_COUNTER;
 }
 
@@ -92,8 +92,8 @@ static bool find_on_host(struct origins *origins, struct transfer *transfer) {
     struct context_id *const context = &transfer->origin.context;
     const bool has_peers = scene->catalog.devices.count > 1;
     const struct gpu_slot next =
-        has_peers ? next_stage(scene, transfer->event) : (struct gpu_slot){0};
-    *context = context_of_cause_on_host(origins->cpu_side, transfer->event, next.number == 0);
+        has_peers ? next_stage(scene, transfer->batch.main) : (struct gpu_slot){0};
+    *context = context_of_cause_on_host(origins->cpu_side, transfer->batch.main, next.number == 0);
     if (context->number == 0 && next.number != 0) {
         transfer->move.is_staged = true;
         transfer->waiter = next;
@@ -108,10 +108,13 @@ static bool find_on_host(struct origins *origins, struct transfer *transfer) {
 }
 
 void find_origin(struct origins *origins, struct transfer *transfer) {
-    const struct um_event *const event = transfer->event;
+    const struct um_event *const event = transfer->batch.main;
     const enum um_cause cause = transfer->move.cause;
     transfer->waiter = catalog_gpu(&origins->scene->catalog, event->migration.device);
     transfer->origin = (struct origin){.gpu = transfer->waiter};
+    transfer->evictor = (struct context_id){0};
+    transfer->waiting = SIDE_NONE;
+    transfer->is_by_counters = false;
     if (cause == UM_CAUSE_USER_PREFETCH)
         return;
     if (transfer->move.direction == TO_HOST && (is_by_fault(cause) || cause == UM_CAUSE_UNKNOWN) &&
@@ -123,7 +126,7 @@ void find_origin(struct origins *origins, struct transfer *transfer) {
     transfer->waiting =
         transfer->is_by_counters || cause == UM_CAUSE_ACCESS_COUNTER ? SIDE_NONE : SIDE_GPU;
     transfer->origin.context = origin_on_gpu(origins->scene, transfer->waiter, event->time,
-                                             event->time, event->migration.bytes)
+                                             event->time, transfer->batch.bytes)
                                    .context;
     if (cause == UM_CAUSE_EVICTION)
         find_evictor(origins, transfer);

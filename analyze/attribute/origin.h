@@ -10,7 +10,7 @@ enum { COMPANION_NS = 1000000, COMPANIONS_SEARCHED = 32 };
 
 /* A migration on its way through origin.c, migration.c and flows.c. */
 struct transfer {
-    const struct um_event *event;
+    struct batch batch;
     struct move move;
     struct origin origin;
     struct context_id evictor; /* from accounts_partner */

@@ -102,9 +102,9 @@ struct placement *find_whereabouts(struct scene *scene, struct instance *array) 
     struct placement *const placement = accounts_placement(&scene->accounts, array);
     if (array->kind == KIND_PINNED)
         placement->on_host = (struct host_part){.bytes = array->end - array->base};
-    else if (placement->version != scene->page_events + 1)
+    else if (placement->version != scene->page_version + 1)
         placement->on_host = is_always_mapped ? locate_malloc_memory(scene, array)
                                               : probe_pages(scene, array, false, true);
-    placement->version = scene->page_events + 1;
+    placement->version = scene->page_version + 1;
     return placement;
 }

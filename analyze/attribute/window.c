@@ -102,6 +102,16 @@ void window_apply(struct window *window, const struct um_event *event) {
     scene->seen.losses.is_resting = is_resting;
 }
 
+uint64_t window_before_event(const struct window *window, const struct um_event *event) {
+    struct accounts *const accounts = &window->scene->accounts;
+    const bool is_in_time = event->time >= window->from && event->time < window->to;
+    accounts->is_paused = !is_in_time || accounts->is_closed;
+    accounts->follows_calls = is_in_time && window->is_recorded;
+    if (window->is_recorded)
+        return 0;
+    return is_in_time ? window->to : event->time < window->from ? window->from : UINT64_MAX;
+}
+
 void window_after_event(struct window *window, const struct um_event *event) {
     if (um_event_stream(event->type) == UM_STREAM_UM) {
         window->has_driver_record = true;

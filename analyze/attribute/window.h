@@ -31,12 +31,8 @@ void window_init(struct window *window, struct scene *scene,
 void window_announce(struct window *window, const struct um_event *event);
 void window_apply(struct window *window, const struct um_event *event);
 
-static inline void window_before_event(const struct window *window, const struct um_event *event) {
-    struct accounts *const accounts = &window->scene->accounts;
-    const bool is_in_time = event->time >= window->from && event->time < window->to;
-    accounts->is_paused = !is_in_time || accounts->is_closed;
-    accounts->follows_calls = is_in_time && window->is_recorded;
-}
+/* Sets whether the event counts. Returns the time until which that holds for later ones too. */
+uint64_t window_before_event(const struct window *window, const struct um_event *event);
 
 /* After each event of a log that has a recorded window. */
 void window_after_event(struct window *window, const struct um_event *event);

@@ -41,17 +41,19 @@ struct pace {
 void pauses_next_burst(struct pauses *pauses, const struct pace *pace, uint64_t start);
 
 static inline void pauses_add(struct pauses *pauses, const struct pace *pace, uint64_t start,
-                              uint64_t end, uint64_t address, uint64_t bytes, bool is_faulted) {
+                              uint64_t end, uint64_t bytes) {
     if (!pauses->is_open || start >= pauses->end + pace->burst_gap_ns)
         pauses_next_burst(pauses, pace, start);
     pauses->open.bytes += bytes;
     pauses->end = end > pauses->end ? end : pauses->end;
-    if (is_faulted) {
-        pauses->open.is_parallel |=
-            address != pauses->faulted_end && pauses->faulted_end != 0 &&
-            address / DRIVER_BLOCK_SIZE == (pauses->faulted_end - 1) / DRIVER_BLOCK_SIZE;
-        pauses->faulted_end = address + bytes;
-    }
+}
+
+/* Which of the pages that were just added had a fault. */
+static inline void pauses_add_fault(struct pauses *pauses, uint64_t address, uint64_t bytes) {
+    pauses->open.is_parallel |=
+        address != pauses->faulted_end && pauses->faulted_end != 0 &&
+        address / DRIVER_BLOCK_SIZE == (pauses->faulted_end - 1) / DRIVER_BLOCK_SIZE;
+    pauses->faulted_end = address + bytes;
 }
 
 /* Completes the three sums. */

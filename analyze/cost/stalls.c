@@ -33,7 +33,7 @@ struct open_fault *stalls_open(struct stalls *stalls, struct instance *owner, st
     }
     if (stalls->open_count == stalls->faults.count)
         VECTOR_PUSH(&stalls->faults, (struct open_fault){0});
-    stalls->first_end = stalls->open_count > 0 ? MIN(stalls->first_end, end) : end;
+    stalls->first_end = MIN(stalls->first_end, end);
     struct open_fault *const fault = &stalls->faults.items[stalls->open_count++];
     fault->start = start;
     fault->end = end;
@@ -66,17 +66,22 @@ static struct stall_share *share_of(struct open_fault *fault, struct instance *o
     return share;
 }
 
+static void add_by_cause(struct stall_share *share, enum um_cause cause, uint64_t bytes) {
+    share->bytes_by_cause[cause] =
+        (share->causes >> cause & 1 ? share->bytes_by_cause[cause] : 0) + bytes;
+    share->causes |= 1U << cause;
+}
+
 void stalls_add_bytes(struct stalls *stalls, struct gpu_slot gpu,
                       const struct stalled_bytes *part) {
-    const enum um_cause cause = part->cause;
     for (size_t i = 0; i < stalls->open_count && part->bytes > 0; i++) {
         if (stalls->faults.items[i].origin.gpu.number != gpu.number)
             continue;
         struct stall_share *const share =
             share_of(&stalls->faults.items[i], part->owner, part->circumstances);
-        share->bytes_by_cause[cause] =
-            (share->causes >> cause & 1 ? share->bytes_by_cause[cause] : 0) + part->bytes;
-        share->causes |= 1U << cause;
+        add_by_cause(share, part->cause, part->bytes - part->prefetched_bytes);
+        if (part->prefetched_bytes > 0)
+            add_by_cause(share, UM_CAUSE_DRIVER_PREFETCH, part->prefetched_bytes);
         stalls->faults.items[i].bytes += part->bytes;
         share->bytes += part->bytes;
         share->own_bytes += part->own_bytes;

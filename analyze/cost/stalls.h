@@ -36,7 +36,7 @@ struct stalls {
     struct waits *waits;
     VECTOR(struct open_fault) faults; /* those past open_count only keep their memory */
     size_t open_count;
-    uint64_t first_end;
+    uint64_t first_end;             /* UINT64_MAX without an open one, once any time has passed */
     VECTOR(uint64_t) covered_until; /* by device slot */
 };
 
@@ -53,6 +53,7 @@ struct stalled_bytes {
     enum um_cause cause;
     uint64_t bytes, own_bytes; /* as in struct stall_share */
     const struct flows *flows;
+    uint64_t prefetched_bytes; /* of `bytes`, those that the driver added to a batch */
 };
 
 void stalls_add_bytes(struct stalls *stalls, struct gpu_slot gpu, const struct stalled_bytes *part);
@@ -62,7 +63,7 @@ const struct open_fault *stalls_latest(const struct stalls *stalls, struct gpu_s
 void stalls_close_ended(struct stalls *stalls, uint64_t time);
 
 static inline void stalls_advance(struct stalls *stalls, uint64_t time) {
-    if (stalls->open_count > 0 && time >= stalls->first_end)
+    if (time >= stalls->first_end)
         stalls_close_ended(stalls, time);
 }
 

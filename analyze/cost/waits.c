@@ -171,29 +171,36 @@ static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) 
     pauses_reset(&stretch->pauses);
 }
 
-void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
+void waits_add_migration(struct waits *waits, const struct batch *batch, enum side waiting,
                          struct gpu_slot gpu, bool is_padding) {
-    const struct um_migration *const record = &event->migration;
-    if (record->direction != UM_COUNTER_DTOD)
-        add_to_bulk(record->direction == UM_COUNTER_HTOD ? &waits->to_gpu : &waits->to_host,
-                    record);
-    if (waiting == SIDE_NONE || record->bytes == 0)
+    const struct um_event *const first = batch->records[0];
+    struct bulk *const bulk =
+        first->migration.direction == UM_COUNTER_HTOD ? &waits->to_gpu : &waits->to_host;
+    if (first->migration.direction != UM_COUNTER_DTOD && batch->bytes >= bulk->least_bytes) {
+        for (size_t i = 0; i < batch->count; i++)
+            add_to_bulk(bulk, &batch->records[i]->migration);
+    }
+    if (waiting == SIDE_NONE || batch->bytes == 0)
         return;
     if (waiting == SIDE_GPU && waits->host.all.bytes > 0)
-        settle(waits, &waits->host, event->time);
+        settle(waits, &waits->host, first->time);
+    const struct um_event *const last = batch->records[batch->count - 1];
     if (waiting == SIDE_HOST)
-        waits->repeats.last_host_wait = event->time;
+        waits->repeats.last_host_wait = last->time;
     struct stretch *const stretch = waits_stretch(waits, waiting, gpu);
-    const bool is_faulted = record->cause == UM_CAUSE_FAULT;
-    pauses_add(&stretch->pauses, waiting == SIDE_HOST ? &host_pace : &gpu_pace, event->time,
-               event->time + MIN(record->duration, INT32_MAX), record->address,
-               record->cause == UM_CAUSE_EVICTION ? 0 : record->bytes, is_faulted);
-    stretch->all.bytes += record->bytes;
-    stretch->all.busy_ns += is_padding ? 0 : record->duration;
-    stretch->all.faults += is_faulted ? WHOLE_FAULT : 0;
+    pauses_add(&stretch->pauses, waiting == SIDE_HOST ? &host_pace : &gpu_pace, first->time,
+               last->time + MIN(last->migration.duration, INT32_MAX),
+               first->migration.cause == UM_CAUSE_EVICTION ? 0 : batch->bytes);
+    if (batch->main->migration.cause == UM_CAUSE_FAULT) {
+        pauses_add_fault(&stretch->pauses, batch->main->migration.address,
+                         batch->main->migration.bytes);
+        stretch->all.faults += WHOLE_FAULT;
+    }
+    stretch->all.bytes += batch->bytes;
+    stretch->all.busy_ns += is_padding ? 0 : batch->copy_ns;
     /* A long stretch is cut. If a GPU is in a fault, the cut is put off until that fault ends. */
     if (stretch->load >= (stretch->stall_ns ? 2 * LOAD_MAX : LOAD_MAX))
-        settle(waits, stretch, event->time);
+        settle(waits, stretch, last->time);
 }
 
 void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,

@@ -96,7 +96,7 @@ static inline void stretch_add_share(struct stretch *stretch, struct instance *o
 }
 
 /* Each of these comes after the event's shares, and may end the stretch. */
-void waits_add_migration(struct waits *waits, const struct um_event *event, enum side waiting,
+void waits_add_migration(struct waits *waits, const struct batch *batch, enum side waiting,
                          struct gpu_slot gpu, bool is_padding);
 void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
                      bool has_moved);

@@ -35,17 +35,22 @@ static inline struct recent_owner *owners_recent_at(struct owners *owners, uint6
     return &owners->recent[address / DRIVER_BLOCK_SIZE % RECENT_OWNERS];
 }
 
+/* Fills owners->parts, if the range lies in the owner that its block had last. */
+static inline bool owners_split_as_before(struct owners *owners, uint64_t address, uint64_t bytes) {
+    const struct recent_owner *const recent = owners_recent_at(owners, address);
+    if (recent->version != owners->map->version || address < recent->base ||
+        address >= recent->end || bytes - 1 >= recent->end - address)
+        return false;
+    owners->parts.items[0] = (struct part){recent->instance, address, bytes};
+    owners->parts.count = 1;
+    return true;
+}
+
 /* Fills owners->parts, in address order, with at least one part. An owner can have several. */
 static inline void owners_split(struct owners *owners, uint64_t address, uint64_t bytes,
                                 uint64_t time) {
-    const struct recent_owner *const recent = owners_recent_at(owners, address);
-    if (recent->version == owners->map->version && recent->base <= address &&
-        address < recent->end && bytes - 1 < recent->end - address) {
-        owners->parts.items[0] = (struct part){recent->instance, address, bytes};
-        owners->parts.count = 1;
-    } else {
+    if (!owners_split_as_before(owners, address, bytes))
         owners_split_anew(owners, address, bytes, time);
-    }
 }
 
 /* Likewise, but only with what is live now and was recorded. There may be no parts. */

@@ -8,6 +8,7 @@
 #include "analyze/model/metrics.h"
 #include "analyze/model/traffic.h"
 #include "analyze/names/ids.h"
+#include "lib/format/events.h"
 
 #include <stdbool.h>
 
@@ -85,6 +86,15 @@ static inline void tally_date(struct tally *tally, uint64_t step) {
 static inline uint64_t first_step_of(const struct tally *tally) {
     return tally->earliness ? UINT32_MAX - tally->earliness : 0;
 }
+
+/* The driver serves a fault with up to three migration records: the faulted pages, and what its
+ * prefetcher adds on either side. Any other migration stands alone. */
+struct batch {
+    const struct um_event *records[3]; /* in order of time and address */
+    const struct um_event *main;       /* the faulted one, or the only one */
+    uint32_t count;
+    uint64_t bytes, copy_ns;
+};
 
 enum side { SIDE_NONE, SIDE_HOST, SIDE_GPU };
 

@@ -186,6 +186,13 @@ static void begin_prefetch(struct block *block, const struct move *move) {
     block->prefetched_at = move->time;
 }
 
+/* A page that comes from the host was made there, and so was any of its group that stays. */
+static inline void see_origin_of_pages(struct block *block, uint64_t base, uint64_t end,
+                                       const struct move *move) {
+    if (move->direction == TO_GPU && block->has_fresh_touch && (base | end) % GROUP_BYTES != 0)
+        gaps_confirm_touches(block, base, end);
+}
+
 static inline void move_runs(const struct page_table *table, struct block *block, uint64_t base,
                              uint64_t end, const struct move *move, struct flows *flows) {
     struct page_run *const only = run_at(block, base);
@@ -209,14 +216,33 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
         struct block *const block = block_at(table, base, true);
         if (move->direction == TO_GPU && move->cause == UM_CAUSE_USER_PREFETCH)
             begin_prefetch(block, move);
-        /* A page that comes from the host was made there, and so was any of its group that stays.
-         */
-        if (move->direction == TO_GPU && block->has_fresh_touch && (base | stop) % GROUP_BYTES != 0)
-            gaps_confirm_touches(block, base, stop);
+        see_origin_of_pages(block, base, stop, move);
         move_runs(table, block, base, stop, move, flows);
         flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
         update_place(table, block, move);
     }
+}
+
+bool pages_move_batch(struct page_table *table, const struct batch *batch, const struct move *move,
+                      struct flows *flows) {
+    const uint64_t base = batch->records[0]->migration.address, end = base + batch->bytes;
+    struct block *const block = block_at(table, base, true);
+    struct page_run *const run = run_at(block, base);
+    struct move last = *move;
+    last.cause = UM_CAUSE_DRIVER_PREFETCH; /* which shows every gap that a fault would */
+    last.time = batch->records[batch->count - 1]->time;
+    if (!run_holds(run, end) || run->marks & PAGE_STAGED)
+        return false;
+    flows_clear(flows);
+    struct page_run moved = *run;
+    move_run(table, block, &moved, (struct address_range){base, end}, &last, flows);
+    if (flows->gap != GAP_NONE)
+        return false;
+    see_origin_of_pages(block, base, end, move);
+    block_replace(block, run, base, end, moved);
+    flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
+    update_place(table, block, &last);
+    return true;
 }
 
 void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end) {

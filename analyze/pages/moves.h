@@ -13,6 +13,11 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
 void pages_move(struct page_table *table, uint64_t base, uint64_t end, const struct move *move,
                 struct flows *flows);
 
+/* Records a batch as one move, where that is the same as recording each of its records: its pages
+ * are alike, and it does not matter to them which one had the fault. Otherwise it returns false. */
+bool pages_move_batch(struct page_table *table, const struct batch *batch, const struct move *move,
+                      struct flows *flows);
+
 void pages_flag_thrashing(struct page_table *table, uint64_t base, uint64_t end);
 void pages_map_remotely(struct page_table *table, uint64_t base, uint64_t end);
 
