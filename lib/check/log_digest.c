@@ -80,9 +80,9 @@ static bool read_block(FILE *log, struct um_log_digest *digest) {
                          fread(raw + header.raw_size, header.stored_size, 1, log) == 1 &&
                          um_block_inflate(&header, raw + header.raw_size, raw);
     if (is_read) {
-        struct um_codec codec = {.time = header.first_time};
-        struct um_cursor cursor = {.next = raw, .end = raw + header.raw_size};
-        for (struct um_event event; um_records_decode(&codec, &cursor, &event, 1) == 1;)
+        struct um_decoder decoder;
+        um_decoder_init(&decoder, &header, raw);
+        for (struct um_event event; um_records_decode(&decoder, &event, 1) == 1;)
             take_event(digest, &event);
     }
     free(raw);

@@ -3,6 +3,7 @@
 #include "lib/format/varint.h"
 
 #include <string.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 uint32_t um_crc(const uint8_t *bytes, size_t size) {
@@ -58,7 +59,14 @@ bool um_block_header_get(const uint8_t in[UM_BLOCK_HEADER_SIZE], struct um_block
 }
 
 bool um_block_inflate(const struct um_block_header *header, const uint8_t *stored, uint8_t *raw) {
-    uLongf size = header->raw_size;
-    return um_crc(stored, header->stored_size) == header->stored_crc &&
-           uncompress(raw, &size, stored, header->stored_size) == Z_OK && size == header->raw_size;
+    z_stream stream = {
+        .next_in = stored, .avail_in = header->stored_size, .avail_out = header->raw_size};
+    stream.next_out = raw;
+    if (um_crc(stored, header->stored_size) != header->stored_crc || inflateInit(&stream) != Z_OK)
+        return false;
+    /* After the CRC, zlib's own checksum would only cost time. */
+    inflateValidate(&stream, 0);
+    const bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
+    inflateEnd(&stream);
+    return is_whole;
 }

@@ -19,10 +19,10 @@ static bool is_text(struct um_text text, const char *string) {
 
 static bool read_records(const uint8_t *raw, const struct um_block_header *header,
                          struct um_log_head *head) {
-    struct um_codec codec = {.time = header->first_time};
-    struct um_cursor cursor = {raw, raw + header->raw_size, false};
+    struct um_decoder decoder;
+    um_decoder_init(&decoder, header, raw);
     bool has_process = false, is_collectors = false;
-    for (struct um_event event; um_records_decode(&codec, &cursor, &event, 1) > 0;) {
+    for (struct um_event event; um_records_decode(&decoder, &event, 1) > 0;) {
         if (event.type == UM_EVENT_NOTE && is_collectors)
             head->is_stand_in |= is_text(event.note.code, UM_NOTE_UNREAD_INPUT);
         if (event.type != UM_EVENT_PROCESS)

@@ -129,36 +129,65 @@ uint8_t *um_record_encode(struct um_codec *codec, const struct um_event *event, 
     return um_varint_put(out, length) + length;
 }
 
-size_t um_records_decode(struct um_codec *codec, struct um_cursor *in, struct um_event *events,
-                         size_t capacity) {
-    struct um_cursor records = *in;
-    size_t count = 0;
-    while (count < capacity && records.next < records.end && !records.is_malformed) {
-        const uint64_t type = um_varint_get(&records);
-        codec->time += um_varint_get(&records);
-        const uint64_t length = um_varint_get(&records);
-        if (records.is_malformed || length > (size_t)(records.end - records.next)) {
-            records.is_malformed = true;
-            break;
-        }
-        struct um_cursor payload = {records.next, records.next + length, false};
-        records.next += length;
+void um_decoder_init(struct um_decoder *decoder, const struct um_block_header *header,
+                     const uint8_t *raw) {
+    const bool is_backwards =
+        header->stream != UM_STREAM_META && header->first_time > header->last_time;
+    *decoder = (struct um_decoder){{raw, raw + header->raw_size, is_backwards},
+                                   {.time = header->first_time},
+                                   header->stream,
+                                   header->last_time};
+}
 
-        struct um_event *const event = &events[count];
-        switch (type) {
-#define DECODE_CASE(number, stream, NAME, name)       \
-    case UM_EVENT_##NAME:                             \
-        decode_##name(codec, &payload, &event->name); \
+/* Reads what follows a record's type, as far as its payload. */
+INLINE bool open_record(struct um_cursor *records, uint64_t *time, uint64_t longest_step,
+                        struct um_cursor *payload) {
+    const uint64_t step = um_varint_get(records);
+    const uint64_t length = um_varint_get(records);
+    if (records->is_malformed || step > longest_step ||
+        length > (size_t)(records->end - records->next)) {
+        records->is_malformed = true;
+        return false;
+    }
+    *time += step;
+    *payload = (struct um_cursor){records->next, records->next + length, false};
+    records->next += length;
+    return true;
+}
+
+#define LONGEST_STEP(stream) ((stream) == UM_STREAM_META ? UINT64_MAX : decoder->last_time - time)
+
+/* The driver's records come in runs of one type, so for them each case is a loop. */
+#define DECODE_CASE(number, STREAM, NAME, name)                                            \
+    case UM_EVENT_##NAME:                                                                  \
+        records.is_malformed = decoder->stream != UM_STREAM_##STREAM;                      \
+        while (open_record(&records, &time, LONGEST_STEP(UM_STREAM_##STREAM), &payload)) { \
+            decode_##name(&decoder->codec, &payload, &event->name);                        \
+            records.is_malformed = payload.is_malformed;                                   \
+            if (records.is_malformed)                                                      \
+                break;                                                                     \
+            event->type = UM_EVENT_##NAME;                                                 \
+            event++->time = time;                                                          \
+            if (UM_STREAM_##STREAM != UM_STREAM_UM || (number) >= 0x80 || event == end ||  \
+                records.next == records.end || *records.next != (number))                  \
+                break;                                                                     \
+            records.next++;                                                                \
+        }                                                                                  \
         break;
+
+size_t um_records_decode(struct um_decoder *decoder, struct um_event *events, size_t capacity) {
+    struct um_cursor records = decoder->records, payload;
+    struct um_event *event = events;
+    const struct um_event *const end = events + capacity;
+    uint64_t time = decoder->codec.time;
+    while (event < end && records.next < records.end && !records.is_malformed) {
+        switch (um_varint_get(&records)) {
             UM_EVENTS(DECODE_CASE)
         default:
-            continue;
+            open_record(&records, &time, LONGEST_STEP(decoder->stream), &payload);
         }
-        event->type = (enum um_event_type)type;
-        event->time = codec->time;
-        records.is_malformed = payload.is_malformed;
-        count += !payload.is_malformed;
     }
-    *in = records;
-    return count;
+    decoder->codec.time = time;
+    decoder->records = records;
+    return (size_t)(event - events);
 }

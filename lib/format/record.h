@@ -2,6 +2,7 @@
 #ifndef UM_FORMAT_RECORD_H
 #define UM_FORMAT_RECORD_H
 
+#include "lib/format/block.h"
 #include "lib/format/events.h"
 #include "lib/format/varint.h"
 
@@ -39,9 +40,21 @@ struct um_codec {
 /* Writes at most UM_RECORD_MAX bytes and returns their end. */
 uint8_t *um_record_encode(struct um_codec *codec, const struct um_event *event, uint8_t *out);
 
-/* Decodes up to `capacity` events, skipping unknown ones, and returns how many. It stops at a
- * malformed record and marks the cursor. Text points into the cursor's bytes. */
-size_t um_records_decode(struct um_codec *codec, struct um_cursor *in, struct um_event *events,
-                         size_t capacity);
+/* Reads one block. */
+struct um_decoder {
+    struct um_cursor records;
+    struct um_codec codec;
+    uint8_t stream;
+    uint64_t last_time;
+};
+
+/* `raw` is the block's inflated contents. */
+void um_decoder_init(struct um_decoder *decoder, const struct um_block_header *header,
+                     const uint8_t *raw);
+
+/* Decodes up to `capacity` events, skipping unknown ones, and returns how many. Text points into
+ * the block. It stops and marks the cursor at a record that is malformed, or that belies the
+ * header: one of another stream, or a timed one that is out of order or too late. */
+size_t um_records_decode(struct um_decoder *decoder, struct um_event *events, size_t capacity);
 
 #endif

@@ -22,17 +22,26 @@ static inline uint8_t *um_varint_put(uint8_t *out, uint64_t value) {
     return out;
 }
 
+/* Adds a later byte of a number, which takes the top bit of the one before off again. Returns
+ * whether it was the last. */
+static inline __attribute__((always_inline)) bool um_varint_add(struct um_cursor *in,
+                                                                uint64_t *value, unsigned shift) {
+    if (in->next == in->end)
+        return false;
+    const uint64_t byte = *in->next++;
+    *value += (byte - 1) << shift;
+    return byte < 0x80;
+}
+
 static inline __attribute__((always_inline)) uint64_t um_varint_get(struct um_cursor *in) {
     if (in->next >= in->end)
         return 0;
     uint64_t value = *in->next++;
-    if (value < 0x80)
+    /* Nearly all numbers have three bytes at most. */
+    if (value < 0x80 || um_varint_add(in, &value, 7) || um_varint_add(in, &value, 14))
         return value;
-    value &= 0x7f;
-    for (unsigned shift = 7; shift < 64 && in->next < in->end; shift += 7) {
-        const uint64_t byte = *in->next++;
-        value |= (byte & 0x7f) << shift;
-        if (byte < 0x80)
+    for (unsigned shift = 21; shift < 64; shift += 7) {
+        if (um_varint_add(in, &value, shift))
             return value;
     }
     in->is_malformed = true;

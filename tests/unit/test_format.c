@@ -6,14 +6,54 @@
 
 static uint8_t bytes[4 * UM_RECORD_MAX];
 
+static struct um_decoder decoder_of(enum um_stream stream, uint64_t first_time, uint64_t last_time,
+                                    const uint8_t *end) {
+    const struct um_block_header header = {.stream = (uint8_t)stream,
+                                           .raw_size = (uint32_t)(end - bytes),
+                                           .first_time = first_time,
+                                           .last_time = last_time};
+    struct um_decoder decoder;
+    um_decoder_init(&decoder, &header, bytes);
+    return decoder;
+}
+
+/* Each event is a block of its own, but the codecs carry on from the one before. */
 static struct um_event round_trip(struct um_codec codecs[2], const struct um_event *event) {
-    struct um_cursor in = {bytes, um_record_encode(&codecs[0], event, bytes), false};
+    codecs[0].time = codecs[1].time = 0;
+    struct um_decoder decoder = decoder_of(um_event_stream(event->type), 0, UINT64_MAX,
+                                           um_record_encode(&codecs[0], event, bytes));
+    decoder.codec = codecs[1];
     struct um_event decoded;
-    assert_int_equal(um_records_decode(&codecs[1], &in, &decoded, 1), 1);
-    assert_ptr_equal(in.next, in.end);
+    assert_int_equal(um_records_decode(&decoder, &decoded, 1), 1);
+    assert_ptr_equal(decoder.records.next, decoder.records.end);
     assert_int_equal(decoded.type, event->type);
     assert_int_equal(decoded.time, event->time);
+    codecs[1] = decoder.codec;
     return decoded;
+}
+
+TEST(decoding_stops_at_a_record_that_belies_the_header) {
+    static const struct {
+        uint64_t last_time, third_time;
+        enum um_event_type third_type;
+        size_t sound;
+    } cases[] = {
+        {30, 30, UM_EVENT_MIGRATION, 3}, {30, 20, UM_EVENT_CPU_FAULT, 3},
+        {30, 31, UM_EVENT_MIGRATION, 2}, {30, 19, UM_EVENT_MIGRATION, 2},
+        {30, 30, UM_EVENT_CALL, 2},      {9, 30, UM_EVENT_MIGRATION, 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct um_event events[3] = {{.type = UM_EVENT_MIGRATION, .time = 10},
+                                     {.type = UM_EVENT_MIGRATION, .time = 20},
+                                     {.type = cases[i].third_type, .time = cases[i].third_time}};
+        struct um_codec codec = {.time = 10};
+        uint8_t *end = bytes;
+        for (size_t k = 0; k < 3; k++)
+            end = um_record_encode(&codec, &events[k], end);
+        struct um_decoder decoder = decoder_of(UM_STREAM_UM, 10, cases[i].last_time, end);
+        assert_int_equal(um_records_decode(&decoder, events, 3), cases[i].sound);
+        assert_int_equal(decoder.records.is_malformed, cases[i].sound < 3);
+    }
 }
 
 TEST(every_step_between_extreme_values_survives) {
@@ -96,6 +136,7 @@ TEST(sizes) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(decoding_stops_at_a_record_that_belies_the_header),
         cmocka_unit_test(every_step_between_extreme_values_survives),
         cmocka_unit_test(text_keeps_trailing_zeros_and_is_cut_at_the_limit),
         cmocka_unit_test(a_counter_keeps_no_junk_and_no_cpu_id),

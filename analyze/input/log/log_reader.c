@@ -25,11 +25,8 @@ static const uint64_t time_limit = UINT64_C(1) << 63;
 struct open_block {
     const struct block_entry *entry;
     uint8_t *raw;
-    struct um_cursor cursor;
-    struct um_codec codec;
-    uint64_t next_time;
-    size_t next;
-    size_t count;
+    struct um_decoder decoder;
+    const struct um_event *next, *end; /* in the batch */
     struct um_event batch[BATCH_SIZE];
 };
 
@@ -37,7 +34,8 @@ struct stream {
     VECTOR(const struct block_entry *) waiting; /* by first time */
     size_t next_waiting;
     uint64_t next_due;                /* its first time */
-    VECTOR(struct open_block *) heap; /* by next event; the top has just been read from */
+    VECTOR(struct open_block *) heap; /* by next event */
+    struct open_block *lent;          /* off the heap, while the caller has its events */
 };
 
 struct log_reader {
@@ -100,6 +98,8 @@ void log_reader_destroy(struct log_reader *reader) {
          stream++) {
         for (size_t i = 0; i < stream->heap.count; i++)
             close_block(reader, stream->heap.items[i]);
+        if (stream->lent)
+            close_block(reader, stream->lent);
         free(stream->heap.items);
         free(stream->waiting.items);
     }
@@ -107,36 +107,42 @@ void log_reader_destroy(struct log_reader *reader) {
     free(reader);
 }
 
-/* Decodes the next batch, up to the first event that breaks the header's promises. */
 static bool refill(struct log_reader *reader, struct open_block *block) {
-    const struct um_block_header *const header = &block->entry->header;
-    uint64_t time = block->codec.time;
-    block->next = 0;
-    block->count = um_records_decode(&block->codec, &block->cursor, block->batch, BATCH_SIZE);
-    for (size_t i = 0; i < block->count; i++) {
+    const size_t count = um_records_decode(&block->decoder, block->batch, BATCH_SIZE);
+    for (size_t i = 0; block->decoder.stream == UM_STREAM_META && i < count; i++) {
         struct um_event *const event = &block->batch[i];
         if (event->type == UM_EVENT_PROCESS)
             event->process.program_bytes =
                 program_bytes_of(&event->process, reader->file, &reader->index);
-        const bool is_in_order = header->stream == UM_STREAM_META ||
-                                 (event->time >= time && event->time <= header->last_time);
-        if (!is_in_order || um_event_stream(event->type) != header->stream) {
-            block->cursor.is_malformed = true;
-            block->count = i;
-        }
-        time = event->time;
     }
-    reader->state.damaged_blocks += block->count == 0 && block->cursor.is_malformed;
-    return block->count > 0;
+    block->next = block->batch;
+    block->end = block->batch + count;
+    reader->state.damaged_blocks += count == 0 && block->decoder.records.is_malformed;
+    return count > 0;
 }
 
 static bool is_before(const struct open_block *a, const struct open_block *b) {
-    return a->next_time != b->next_time ? a->next_time < b->next_time : a->entry < b->entry;
+    return a->next->time != b->next->time ? a->next->time < b->next->time : a->entry < b->entry;
 }
 
-static void sift_down(struct stream *stream) {
+/* Puts a block on the heap, or closes it if it has no more events. */
+static void put_back(struct log_reader *reader, struct stream *stream, struct open_block *block) {
+    if (block->next == block->end && !refill(reader, block)) {
+        close_block(reader, block);
+        return;
+    }
+    VECTOR_PUSH(&stream->heap, block);
     struct open_block **const heap = stream->heap.items;
-    struct open_block *const moving = heap[0];
+    size_t at = stream->heap.count - 1;
+    for (; at > 0 && is_before(block, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = block;
+}
+
+static struct open_block *take_top(struct stream *stream) {
+    struct open_block **const heap = stream->heap.items;
+    struct open_block *const top = heap[0];
+    struct open_block *const moving = heap[--stream->heap.count];
     size_t at = 0;
     for (size_t child = 1; child < stream->heap.count; at = child, child = 2 * at + 1) {
         child += child + 1 < stream->heap.count && is_before(heap[child + 1], heap[child]);
@@ -145,6 +151,7 @@ static void sift_down(struct stream *stream) {
         heap[at] = heap[child];
     }
     heap[at] = moving;
+    return top;
 }
 
 static void open_block(struct log_reader *reader, struct stream *stream,
@@ -158,87 +165,93 @@ static void open_block(struct log_reader *reader, struct stream *stream,
     struct open_block *const block = allocate(1, sizeof *block);
     block->entry = entry;
     block->raw = raw;
-    block->cursor = (struct um_cursor){raw, raw + entry->header.raw_size, false};
-    block->codec.time = entry->header.first_time;
+    um_decoder_init(&block->decoder, &entry->header, raw);
     reader->open_bytes += entry->header.raw_size + sizeof *block;
     reader->state.is_past_limits |= reader->open_bytes > OPEN_BYTES_MAX;
-    if (!refill(reader, block)) {
-        close_block(reader, block);
-        return;
-    }
-    block->next_time = block->batch[0].time;
-    VECTOR_PUSH(&stream->heap, block);
-    struct open_block **const heap = stream->heap.items;
-    size_t at = stream->heap.count - 1;
-    for (; at > 0 && is_before(block, heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = block;
+    put_back(reader, stream, block);
 }
 
-static inline void settle_top(struct log_reader *reader, struct stream *stream) {
-    struct open_block *const top = stream->heap.items[0];
-    if (top->next < top->count || refill(reader, top)) {
-        top->next_time = top->batch[top->next].time;
-    } else {
-        stream->heap.items[0] = stream->heap.items[--stream->heap.count];
-        close_block(reader, top);
-    }
-    if (stream->heap.count > 1)
-        sift_down(stream);
+/* The earliest time of the blocks that have not been taken, whether open or waiting. */
+static uint64_t others_begin(const struct stream *stream) {
+    return stream->heap.count > 0 ? MIN(stream->next_due, stream->heap.items[0]->next->time)
+                                  : stream->next_due;
 }
 
-static void open_due_blocks(struct log_reader *reader, struct stream *stream, bool is_timed) {
+/* Takes the block with the stream's next event off the heap. NULL at the stream's end. */
+static struct open_block *take_next(struct log_reader *reader, enum um_stream which) {
+    struct stream *const stream = &reader->streams[which];
+    if (stream->lent)
+        put_back(reader, stream, stream->lent);
+    stream->lent = NULL;
     stream->next_due = UINT64_MAX;
     while (stream->next_waiting < stream->waiting.count && !reader->state.is_past_limits) {
         const struct block_entry *const entry = stream->waiting.items[stream->next_waiting];
-        if (stream->heap.count > 0 &&
-            (!is_timed || entry->header.first_time > stream->heap.items[0]->next_time)) {
-            stream->next_due = is_timed ? entry->header.first_time : UINT64_MAX;
-            return;
+        if (stream->heap.count > 0 && which == UM_STREAM_META)
+            break;
+        if (entry->header.first_time > others_begin(stream)) {
+            stream->next_due = entry->header.first_time;
+            break;
         }
         stream->next_waiting++;
         open_block(reader, stream, entry);
     }
+    return stream->heap.count > 0 && !reader->state.is_past_limits ? take_top(stream) : NULL;
 }
 
-/* The longest run, up to `limit`, that comes from one block. */
-static inline size_t take_run(struct log_reader *reader, enum um_stream which,
-                              const struct um_event **events, size_t limit) {
-    struct stream *const stream = &reader->streams[which];
-    if (stream->heap.count > 0)
-        settle_top(reader, stream);
-    if (stream->heap.count == 0 || stream->heap.items[0]->next_time >= stream->next_due)
-        open_due_blocks(reader, stream, which != UM_STREAM_META);
-    if (stream->heap.count == 0 || reader->state.is_past_limits)
-        return 0;
-
-    uint64_t others_begin = stream->next_due;
-    for (size_t child = 1; child <= 2 && child < stream->heap.count; child++)
-        others_begin = MIN(others_begin, stream->heap.items[child]->next_time);
-    struct open_block *const top = stream->heap.items[0];
-    const size_t first = top->next;
-    const size_t end = first + MIN(top->count - first, limit);
-    size_t next = first + 1;
-    while (next < end && top->batch[next].time < others_begin)
-        next++;
-    top->next = next;
-    *events = &top->batch[first];
-    return next - first;
+/* Takes the block's next event, and up to `limit` in all while they come before `until`. */
+static size_t take_run(struct open_block *block, uint64_t until, size_t limit) {
+    size_t count = 1;
+    while (count < limit && block->next + count < block->end && block->next[count].time < until)
+        count++;
+    block->next += count;
+    return count;
 }
 
-size_t log_reader_read(struct log_reader *reader, enum um_stream stream,
+size_t log_reader_read(struct log_reader *reader, enum um_stream which,
                        const struct um_event **events) {
-    return take_run(reader, stream, events, BATCH_SIZE);
+    struct stream *const stream = &reader->streams[which];
+    stream->lent = take_next(reader, which);
+    if (!stream->lent)
+        return 0;
+    *events = stream->lent->next;
+    return take_run(stream->lent, others_begin(stream), BATCH_SIZE);
 }
 
-size_t log_reader_fill(struct log_reader *reader, enum um_stream stream, struct timed_event *out,
+/* An import has blocks of faults and blocks of migrations, whose events take turns. So two blocks
+ * are merged at a time, without the heap. At equal times, the one that was written first goes
+ * first. */
+static size_t merge_pair(struct open_block *first, struct open_block *second, uint64_t until,
+                         struct timed_event *out, size_t capacity) {
+    struct open_block *const older = first->entry < second->entry ? first : second;
+    struct open_block *const newer = older == first ? second : first;
+    const struct um_event *a = older->next, *b = newer->next;
+    const struct um_event *const a_end = older->end, *const b_end = newer->end;
+    size_t count = 0;
+    do
+        memcpy(&out[count++], b->time < a->time ? b++ : a++, sizeof *out);
+    while (a < a_end && b < b_end && count < capacity && (a->time < until || b->time < until));
+    older->next = a;
+    newer->next = b;
+    return count;
+}
+
+size_t log_reader_fill(struct log_reader *reader, enum um_stream which, struct timed_event *out,
                        size_t capacity) {
+    struct stream *const stream = &reader->streams[which];
     size_t filled = 0;
-    const struct um_event *events;
-    for (size_t count;
-         filled < capacity && (count = take_run(reader, stream, &events, capacity - filled));) {
-        for (size_t i = 0; i < count; i++)
-            memcpy(&out[filled++], &events[i], sizeof *out);
+    for (struct open_block *first; filled < capacity && (first = take_next(reader, which));) {
+        if (stream->heap.count > 0) {
+            struct open_block *const second = take_top(stream);
+            filled +=
+                merge_pair(first, second, others_begin(stream), out + filled, capacity - filled);
+            put_back(reader, stream, second);
+        } else {
+            const struct um_event *event = first->next;
+            for (size_t left = take_run(first, stream->next_due, capacity - filled); left > 0;
+                 left--)
+                memcpy(&out[filled++], event++, sizeof *out);
+        }
+        put_back(reader, stream, first);
     }
     return filled;
 }

@@ -23,7 +23,7 @@ void log_reader_destroy(struct log_reader *reader);
 
 /* The stream's next events, or 0 at its end. They and their text last until the next call for
  * that stream. UM_STREAM_META comes in the order written. */
-size_t log_reader_read(struct log_reader *reader, enum um_stream stream,
+size_t log_reader_read(struct log_reader *reader, enum um_stream which,
                        const struct um_event **events);
 
 /* Holds the start of a struct um_event, which is all that an event of a timed stream uses. */
@@ -32,7 +32,7 @@ struct timed_event {
 };
 
 /* Copies a timed stream's next events; fewer than `capacity` only at its end. */
-size_t log_reader_fill(struct log_reader *reader, enum um_stream stream, struct timed_event *out,
+size_t log_reader_fill(struct log_reader *reader, enum um_stream which, struct timed_event *out,
                        size_t capacity);
 
 struct log_state log_reader_state(const struct log_reader *reader);

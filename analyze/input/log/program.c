@@ -35,10 +35,10 @@ static bool compare_modules(struct um_text command, int file, const struct block
     uint8_t *const raw = block_load(file, block);
     if (!raw)
         return false;
-    struct um_codec codec = {.time = block->header.first_time};
-    struct um_cursor cursor = {raw, raw + block->header.raw_size, false};
+    struct um_decoder decoder;
+    um_decoder_init(&decoder, &block->header, raw);
     bool has_modules = false;
-    for (struct um_event event; um_records_decode(&codec, &cursor, &event, 1) > 0;) {
+    for (struct um_event event; um_records_decode(&decoder, &event, 1) > 0;) {
         if (event.type != UM_EVENT_MODULE)
             continue;
         has_modules = true;
