@@ -4,7 +4,10 @@
  *
  * The GPU's clock can be a few milliseconds off the host's, so a migration can be stamped before
  * the call that caused it. Host events are therefore seen twice. `announce` gets them while they
- * are still a little ahead, and `apply` when their time has come. */
+ * are still a little ahead, and `apply` when their time has come.
+ *
+ * Nearly all events are the driver's. Between two other events they make a spell, which an inner
+ * loop takes without asking again what else is due. */
 #include "analyze/attribute/attribute.h"
 
 #include "analyze/attribute/copies.h"
@@ -113,12 +116,8 @@ static inline void apply_drivers(struct pass *pass, const struct um_event *event
         apply_gpu_fault(&pass->scene, event);
     else if (event->type == UM_EVENT_CPU_FAULT)
         apply_cpu_fault(&pass->cpu_side, event);
-    else if (event->type == UM_EVENT_THRASHING)
-        apply_thrashing(&pass->mitigations, event);
-    else if (event->type == UM_EVENT_THROTTLING)
-        apply_throttling(&pass->mitigations, event);
-    else if (event->type == UM_EVENT_REMOTE_MAP)
-        apply_remote_map(&pass->mitigations, event);
+    else
+        apply_mitigation(&pass->mitigations, event);
 }
 
 static void apply(struct pass *pass, const struct um_event *event) {
@@ -263,23 +262,27 @@ static bool may_move_pages(const struct um_event *event) {
            event->type == UM_EVENT_WINDOW || event->type == UM_EVENT_PIECE_RESIZE;
 }
 
-/* Does what the passing of time asks for before an event. Nearly all events are the driver's, and
- * need none of this, so it also works out how long it can be left out. */
+static inline void watch_for_work(struct pass *pass, const struct um_event *event) {
+    if (pass->scene.seen.first_gpu_work == 0 && is_gpu_work(event)) {
+        pass->scene.seen.first_gpu_work = event->time;
+        window_see_first_work(&pass->window, event->time);
+    }
+}
+
+/* Does what is due before an event, and begins a spell. That is empty unless the event is the
+ * driver's. */
 static void prepare_for(struct pass *pass, const struct um_event *event) {
     struct scene *const scene = &pass->scene;
     const bool is_drivers = um_event_stream(event->type) == UM_STREAM_UM;
     waits_advance(&scene->waits, event->time);
     const uint64_t window_edge = window_before_event(&pass->window, event);
-    if (scene->seen.first_gpu_work == 0 && is_gpu_work(event)) {
-        scene->seen.first_gpu_work = event->time;
-        window_see_first_work(&pass->window, event->time);
-    }
     if (!pass->coverage.has_driver_record)
         silence_see(&pass->coverage.silence, &scene->allocations, event);
     pass->coverage.has_driver_record |= is_drivers;
     scene->page_version += may_move_pages(event);
+    scene->spell++;
     const uint64_t next_due = MIN(scene->window.horizon, scene->waits.next_end - 1);
-    scene->steady_until = is_drivers && scene->seen.first_gpu_work ? MIN(next_due, window_edge) : 0;
+    scene->steady_until = is_drivers ? MIN(next_due, window_edge) : 0;
 }
 
 static void show_progress(struct pass *pass, const struct attribute_options *options) {
@@ -303,12 +306,14 @@ static void run(struct pass *pass, const struct attribute_options *options) {
         }
         stalls_advance(&scene->stalls, event->time);
         prepare_for(pass, event);
+        watch_for_work(pass, event);
         apply(pass, event);
         if (pass->window.is_recorded)
             window_after_event(&pass->window, event);
         while (
             (event = ring_take_before(&scene->window.ahead[UM_STREAM_UM], scene->steady_until))) {
             stalls_advance(&scene->stalls, event->time);
+            watch_for_work(pass, event);
             apply_drivers(pass, event);
         }
         if (options->progress)

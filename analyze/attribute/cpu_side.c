@@ -15,8 +15,6 @@
 #include "analyze/pages/gaps.h"
 #include "analyze/symbols/frame_role.h"
 
-#include <string.h>
-
 enum {
     FAULTS_KEPT = 1024,
     EVENTS_SEARCHED = 1024,
@@ -55,7 +53,7 @@ void cpu_side_init(struct cpu_side *side, struct scene *scene, int file) {
 }
 
 void cpu_side_finish(struct cpu_side *side) {
-    if (side->scene->seen.guessed_threads > 0)
+    if (side->scene->seen.has_guessed_threads)
         catalog_note(
             &side->scene->catalog, NOTE_INFERRED_THREAD,
             "CUPTI names no thread for CPU faults, and several threads were at work. So "
@@ -69,22 +67,15 @@ void cpu_side_finish(struct cpu_side *side) {
 
 static struct context_id context_at_time(struct cpu_side *side, uint32_t thread, uint32_t stack,
                                          uint64_t time) {
-    side->scene->seen.guessed_threads += thread == 0 && side->scene->regions.live_threads > 1;
-    struct place place = regions_of_fault(&side->scene->regions, thread);
-    place.is_outside = window_is_closed_at(side->scene, time);
-    const uint32_t launch = side->scene->operations.last_launch_stack;
-    if (memcmp(&place, &side->host_place, sizeof place) != 0 || stack != side->host_stack ||
-        launch != side->host_launch || side->host_context.number == 0) {
-        struct stacks *const stacks = &side->scene->catalog.stacks;
-        struct context context = context_at(place, stack);
-        if (stack && !stack_is_users(stacks->profile, stacks_from_site(stacks, stack)))
-            context.after = stacks_resolve(stacks, launch);
-        side->host_place = place;
-        side->host_stack = stack;
-        side->host_launch = launch;
-        side->host_context = accounts_context(&side->scene->accounts, context);
-    }
-    return side->host_context;
+    struct scene *const scene = side->scene;
+    scene->seen.has_guessed_threads |= thread == 0 && scene->regions.live_threads > 1;
+    struct place place = regions_of_fault(&scene->regions, thread);
+    place.is_outside = window_is_closed_at(scene, time);
+    struct stacks *const stacks = &scene->catalog.stacks;
+    struct context context = context_at(place, stack);
+    if (stack && !stack_is_users(stacks->profile, stacks_from_site(stacks, stack)))
+        context.after = stacks_resolve(stacks, scene->operations.last_launch_stack);
+    return accounts_context(&scene->accounts, context);
 }
 
 struct context_id context_on_host(struct cpu_side *side, uint32_t thread, uint32_t stack) {
@@ -181,8 +172,6 @@ static struct sample *delayed_sample(const struct cpu_side *side, const struct u
 }
 
 static struct sample *sample_for(const struct cpu_side *side, const struct um_event *fault) {
-    if (deque_count(&side->samples) == 0)
-        return NULL;
     struct sample *const sample = nearest_sample(side, fault);
     if (!side->fault_callers.is_sampling_partial)
         return sample ? sample : delayed_sample(side, fault);
@@ -271,38 +260,51 @@ static uint32_t infer_callers(struct cpu_side *side, const struct um_event *even
     return fault_callers_infer(&side->fault_callers, &fault);
 }
 
-static struct recent_fault place_fault(struct cpu_side *side, const struct um_event *event,
-                                       const struct sample *sample) {
+/* The code behind a fault. */
+static NEVER_INLINE void find_code(struct cpu_side *side, const struct um_event *event,
+                                   const struct sample *sample) {
     struct stacks *const stacks = &side->scene->catalog.stacks;
     const struct um_cpu_fault *const fault = &event->cpu_fault;
     const uint32_t log_stack = sample && sample->log_stack ? sample->log_stack : fault->stack;
     const bool is_partial = side->fault_callers.is_sampling_partial;
     const uint32_t instruction =
         !log_stack || is_partial ? stacks_resolve_instruction(stacks, fault->pc, event->time) : 0;
-    uint32_t stack = instruction;
     /* If the instruction is in the user's own code, its line is enough. Adding the callers of just
      * those faults that were sampled would split one line's figures over several rows. */
-    if (!is_partial ||
-        !stack_is_users(side->scene->catalog.profile, stacks_from_site(stacks, stack)))
-        stack = log_stack    ? stacks_resolve(stacks, log_stack)
-                : is_partial ? infer_callers(side, event, instruction)
-                             : instruction;
-    return (struct recent_fault){
-        .time = event->time,
-        .own_time = event->time,
-        .page = page_of(side->scene, fault->address),
-        .pc = fault->pc,
-        .context = context_at_time(side, sample ? sample->thread : 0, stack, event->time),
-        .has_callers = stack != instruction};
+    const bool needs_callers =
+        !is_partial ||
+        !stack_is_users(side->scene->catalog.profile, stacks_from_site(stacks, instruction));
+    const bool is_inferred = needs_callers && !log_stack && is_partial;
+    const uint32_t stack = is_inferred                  ? infer_callers(side, event, instruction)
+                           : needs_callers && log_stack ? stacks_resolve(stacks, log_stack)
+                                                        : instruction;
+    const bool holds_for_others =
+        !sample && !is_inferred && event->time < side->scene->steady_until;
+    side->last = (struct faulting_code){
+        holds_for_others ? side->scene->spell : 0, fault->pc, fault->stack,
+        context_at_time(side, sample ? sample->thread : 0, stack, event->time),
+        stack != instruction};
 }
 
-static void remember(struct cpu_side *side, struct recent_fault fault) {
+/* Finds a fault's code, and keeps the fault for the migrations that it causes. */
+static ALWAYS_INLINE struct recent_fault *
+place_fault(struct cpu_side *side, const struct um_event *event, const struct sample *sample) {
+    if (sample || side->last.spell != side->scene->spell || side->last.pc != event->cpu_fault.pc ||
+        side->last.log_stack != event->cpu_fault.stack)
+        find_code(side, event, sample);
     side->cpu_faults.head += deque_count(&side->cpu_faults) == FAULTS_KEPT;
-    *(struct recent_fault *)deque_push(&side->cpu_faults) = fault;
+    struct recent_fault *const fault = deque_push(&side->cpu_faults);
+    fault->time = fault->own_time = event->time;
+    fault->page = page_of(side->scene, event->cpu_fault.address);
+    fault->pc = event->cpu_fault.pc;
+    fault->context = side->last.context;
+    fault->has_callers = side->last.has_callers;
+    fault->is_served = false;
+    return fault;
 }
 
-static void count_fault(struct cpu_side *side, struct instance *owner, struct origin origin,
-                        const struct um_event *event) {
+static ALWAYS_INLINE void count_fault(struct cpu_side *side, struct instance *owner,
+                                      struct origin origin, const struct um_event *event) {
     struct tally *const tally = accounts_tally(&side->scene->accounts, owner, origin,
                                                MEASURE_CPU_FAULT, UM_CAUSE_FAULT + 1);
     tally->count++;
@@ -314,8 +316,8 @@ static void count_fault(struct cpu_side *side, struct instance *owner, struct or
         observe_fault(side->scene, SEEN_CPU_FAULT, owner, origin, event);
 }
 
-static void touch(struct cpu_side *side, struct instance *owner, struct origin origin,
-                  const struct um_event *event) {
+static ALWAYS_INLINE void touch(struct cpu_side *side, struct instance *owner, struct origin origin,
+                                const struct um_event *event) {
     const struct um_cpu_fault *const fault = &event->cpu_fault;
     count_access(side->scene, owner, origin, SIDE_HOST, fault->access, fault->address);
     if (owner->kind != KIND_UNATTRIBUTED) {
@@ -326,9 +328,8 @@ static void touch(struct cpu_side *side, struct instance *owner, struct origin o
 }
 
 void apply_cpu_fault(struct cpu_side *side, const struct um_event *event) {
-    struct sample *const sample = sample_for(side, event);
-    const struct recent_fault placed = place_fault(side, event, sample);
-    const struct origin origin = {.context = placed.context};
+    struct sample *const sample = deque_count(&side->samples) ? sample_for(side, event) : NULL;
+    const struct origin origin = {.context = place_fault(side, event, sample)->context};
     struct instance *const owner =
         owners_main(&side->scene->owners, page_of(side->scene, event->cpu_fault.address),
                     page_size_of(side->scene), event->time);
@@ -337,7 +338,6 @@ void apply_cpu_fault(struct cpu_side *side, const struct um_event *event) {
     if (sample)
         sample->is_matched = true;
     touch(side, owner, origin, event);
-    remember(side, placed);
 }
 
 static bool is_retry(const struct cpu_side *side, const struct sample *sample, uint64_t position) {
@@ -370,11 +370,9 @@ void apply_fault_sample(struct cpu_side *side, const struct um_event *event) {
         return;
     sample->is_counted = true;
     const struct um_event fault = {.time = event->time, .cpu_fault.address = sample->page};
-    const struct recent_fault placed = place_fault(side, &fault, sample);
-    const struct origin origin = {.context = placed.context};
+    const struct origin origin = {.context = place_fault(side, &fault, sample)->context};
     count_fault(side, owner, origin, &fault);
     touch(side, owner, origin, &fault);
-    remember(side, placed);
 }
 
 static bool holds(const struct um_migration *migration, uint64_t page) {
@@ -436,9 +434,7 @@ struct context_id context_of_cause_on_host(struct cpu_side *side, const struct u
             break;
         const uint64_t page = page_of(side->scene, event->cpu_fault.address);
         if (event->type == UM_EVENT_CPU_FAULT && could_cause(&migration->migration, page)) {
-            struct recent_fault early = place_fault(side, event, sample_for(side, event));
-            early.time = migration->time;
-            remember(side, early);
+            place_fault(side, event, sample_for(side, event))->time = migration->time;
             break;
         }
     }

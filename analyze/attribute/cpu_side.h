@@ -5,12 +5,18 @@
 #include "analyze/attribute/fault_callers.h"
 #include "analyze/attribute/scene.h"
 
+/* Most faults of a spell (see scene.h) have the code of the one before. */
+struct faulting_code {
+    uint64_t spell; /* in which it holds for any fault with this pc and stack; or 0 */
+    uint64_t pc;
+    uint32_t log_stack;
+    struct context_id context;
+    bool has_callers;
+};
+
 struct cpu_side {
     struct scene *scene;
-    /* The last context that was looked up. Most faults have the same one. */
-    struct place host_place;
-    uint32_t host_stack, host_launch;
-    struct context_id host_context;
+    struct faulting_code last;
     struct deque cpu_faults; /* recent ones, for the migrations that they cause */
     struct deque samples;    /* within the clock tolerance of now, and a few before */
     uint64_t samples_applied;

@@ -12,13 +12,11 @@ static inline bool enter_step(struct flow_keeper *keeper, struct instance *root)
     return true;
 }
 
-void weigh_room(struct flow_keeper *keeper, const struct transfer *transfer) {
+void weigh_scarce_room(struct flow_keeper *keeper, const struct transfer *transfer) {
     struct scene *const scene = keeper->scene;
     const struct um_migration *const record = &transfer->batch.main->migration;
     const bool is_eviction = transfer->move.cause == UM_CAUSE_EVICTION;
-    keeper->has_evicted |= is_eviction;
-    if (!keeper->has_evicted)
-        return;
+    keeper->has_evicted = true;
     if (is_eviction) {
         device_memory_see_eviction(&scene->device_memory, &scene->catalog.stacks,
                                    transfer->move.gpu);
@@ -81,9 +79,9 @@ static void count_own_fault(struct scene *scene, const struct transfer *transfer
         ->count++;
 }
 
-static __attribute__((noinline)) void add_relations(const struct flow_keeper *keeper,
-                                                    const struct transfer *transfer, size_t index,
-                                                    const struct flows *flows) {
+static NEVER_INLINE void add_relations(const struct flow_keeper *keeper,
+                                       const struct transfer *transfer, size_t index,
+                                       const struct flows *flows) {
     struct scene *const scene = keeper->scene;
     const struct part *const part = &scene->owners.parts.items[index];
     if (transfer->evictor.number)
@@ -118,8 +116,10 @@ static bool is_still_empty(const struct scene *scene, const struct instance *roo
 
 static void count_for_root(struct scene *scene, struct instance *root, enum flow flow,
                            uint64_t bytes) {
-    tally_add(accounts_flow(&scene->accounts, root, (struct origin){0}, flow, 0),
-              &(struct tally){.count = 1, .bytes = bytes, .peak = root->passes});
+    struct tally *const tally = accounts_flow(&scene->accounts, root, (struct origin){0}, flow, 0);
+    tally->count++;
+    tally->bytes += bytes;
+    tally->peak = MAX(tally->peak, root->passes);
 }
 
 static void count_own_eviction(struct scene *scene, const struct transfer *transfer,

@@ -12,8 +12,13 @@ struct flow_keeper {
     bool has_evicted;
 };
 
+void weigh_scarce_room(struct flow_keeper *keeper, const struct transfer *transfer);
+
 /* Comes before the page table sees the migration, and after scene->owners has split it. */
-void weigh_room(struct flow_keeper *keeper, const struct transfer *transfer);
+static inline void weigh_room(struct flow_keeper *keeper, const struct transfer *transfer) {
+    if (keeper->has_evicted || transfer->move.cause == UM_CAUSE_EVICTION)
+        weigh_scarce_room(keeper, transfer);
+}
 
 /* For one of scene->owners.parts, under the advice that is in force on it. */
 void add_flows(struct flow_keeper *keeper, const struct transfer *transfer, size_t index,

@@ -5,12 +5,16 @@
  *
  * The driver moves whole pages, so a record can also cover space that belongs to no array. That is
  * called padding here. Its bytes stay unattributed, and its time goes to the arrays that it moved
- * with. */
+ * with.
+ *
+ * The records of a batch (see batches.h) take the first step together. They take the others
+ * together too, unless something tells their pages apart. */
 #include "analyze/attribute/migration.h"
 
+#include "analyze/attribute/batches.h"
 #include "analyze/pages/moves.h"
 
-enum { ROWS_REMEMBERED = 1 << 14, SLACK_NS = 1000 };
+enum { ROWS_REMEMBERED = 1 << 14 };
 
 static void observe(const struct scene *scene, const struct transfer *transfer,
                     const struct part *part, uint64_t copy_ns) {
@@ -279,16 +283,22 @@ static uint64_t kernels_ended_on(const struct scene *scene, struct gpu_slot gpu)
     return scene->catalog.may_lack_records ? MAX(ended, scene->operations.last_launch) : ended;
 }
 
-static inline struct move move_of(const struct scene *scene, const struct um_event *event) {
-    const struct um_migration *const record = &event->migration;
-    return (struct move){.direction = record->direction == UM_COUNTER_HTOD   ? TO_GPU
-                                      : record->direction == UM_COUNTER_DTOH ? TO_HOST
-                                                                             : BETWEEN_GPUS,
-                         .cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN,
-                         .gpu = {record->device},
-                         .peer = {record->peer},
-                         .time = event->time,
-                         .sees_host_writes = scene->catalog.counters >> UM_COUNTER_CPU_FAULT & 1};
+/* The move is filled field by field. Building it elsewhere and copying it stalls the processor,
+ * which costs a tenth of the pass. */
+static inline void begin_transfer(const struct scene *scene, struct transfer *transfer) {
+    const struct um_migration *const record = &transfer->batch.main->migration;
+    struct move *const move = &transfer->move;
+    move->direction = record->direction == UM_COUNTER_HTOD   ? TO_GPU
+                      : record->direction == UM_COUNTER_DTOH ? TO_HOST
+                                                             : BETWEEN_GPUS;
+    move->cause = record->cause < UM_CAUSE_COUNT ? record->cause : UM_CAUSE_UNKNOWN;
+    move->gpu.number = record->device;
+    move->peer.number = record->peer;
+    move->time = transfer->batch.main->time;
+    move->kernels_ended = 0;
+    move->is_staged = move->is_read_mostly = false;
+    move->sees_host_writes = scene->catalog.counters >> UM_COUNTER_CPU_FAULT & 1;
+    transfer->owned_bytes = transfer->batch.bytes;
 }
 
 static inline void follow_call(const struct migrations *migrations, struct transfer *transfer) {
@@ -302,52 +312,7 @@ static inline void follow_call(const struct migrations *migrations, struct trans
     transfer->move.is_counted = !accounts->is_paused;
 }
 
-/* Whether the next record in view carries on from the batch's last, in time and in its block. */
-static inline bool is_continued(const struct scene *scene, const struct um_event *last,
-                                enum um_cause cause, uint64_t until) {
-    const struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
-    const struct um_event *const next = ring_at(ahead, ahead->head);
-    const struct um_migration *const record = &next->migration;
-    return ahead->head < ahead->tail && next->type == UM_EVENT_MIGRATION &&
-           record->cause == cause &&
-           record->address == last->migration.address + last->migration.bytes &&
-           record->direction == last->migration.direction &&
-           record->device == last->migration.device && next->time < until &&
-           next->time - last->time - last->migration.duration + SLACK_NS < 2 * SLACK_NS &&
-           last->migration.address % DRIVER_BLOCK_SIZE + last->migration.bytes <
-               DRIVER_BLOCK_SIZE &&
-           record->bytes - 1 < DRIVER_BLOCK_SIZE - record->address % DRIVER_BLOCK_SIZE;
-}
-
-static inline void extend(struct batch *batch, struct event_ring *ahead) {
-    const struct um_event *const next = ring_at(ahead, ahead->head++);
-    batch->records[batch->count++] = next;
-    batch->bytes += next->migration.bytes;
-    batch->copy_ns += next->migration.duration;
-}
-
-static inline struct batch batch_of_one(const struct um_event *event) {
-    return (struct batch){{event}, event, 1, event->migration.bytes, event->migration.duration};
-}
-
-/* Takes the other records of the event's batch out of the ring. */
-static inline void complete_batch(struct scene *scene, struct batch *batch) {
-    struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
-    const uint64_t until = MIN(scene->steady_until, scene->stalls.first_end);
-    if (batch->main->migration.direction == UM_COUNTER_DTOD ||
-        batch->bytes - 1 >= DRIVER_BLOCK_SIZE)
-        return;
-    if (batch->main->migration.cause == UM_CAUSE_DRIVER_PREFETCH &&
-        is_continued(scene, batch->main, UM_CAUSE_FAULT, until)) {
-        extend(batch, ahead);
-        batch->main = batch->records[1];
-    }
-    if (batch->main->migration.cause == UM_CAUSE_FAULT &&
-        is_continued(scene, batch->main, UM_CAUSE_DRIVER_PREFETCH, until))
-        extend(batch, ahead);
-}
-
-static void add_record(struct migrations *migrations, struct transfer *transfer) {
+static NEVER_INLINE void add_record(struct migrations *migrations, struct transfer *transfer) {
     struct scene *const scene = migrations->scene;
     const struct um_event *const event = transfer->batch.main;
     const struct um_migration *const record = &event->migration;
@@ -411,11 +376,12 @@ static inline bool add_batch(struct migrations *migrations, struct transfer *tra
     return true;
 }
 
-static void add_each_record(struct migrations *migrations, const struct transfer *transfer) {
+static NEVER_INLINE void add_each_record(struct migrations *migrations,
+                                         const struct transfer *transfer) {
     for (size_t i = 0; i < transfer->batch.count; i++) {
         const struct um_event *const event = transfer->batch.records[i];
         struct transfer one = *transfer;
-        one.batch = batch_of_one(event);
+        begin_batch(&one.batch, event);
         one.owned_bytes = event->migration.bytes;
         one.move.cause = event->migration.cause;
         one.move.time = event->time;
@@ -430,10 +396,9 @@ void apply_migration(struct migrations *migrations, const struct um_event *event
         record->direction != UM_COUNTER_DTOD)
         return;
     struct transfer transfer;
-    transfer.batch = batch_of_one(event);
+    begin_batch(&transfer.batch, event);
     complete_batch(scene, &transfer.batch);
-    transfer.move = move_of(scene, transfer.batch.main);
-    transfer.owned_bytes = transfer.batch.bytes;
+    begin_transfer(scene, &transfer);
     find_origin(&migrations->origins, &transfer);
     follow_call(migrations, &transfer);
     migrations->has_prefetched |= transfer.move.cause == UM_CAUSE_USER_PREFETCH;

@@ -16,7 +16,7 @@ static struct origin origin_on_device(struct scene *scene, uint32_t device, uint
     return gpu.number ? origin_on_gpu(scene, gpu, time, time, 0) : (struct origin){0};
 }
 
-void apply_thrashing(struct mitigations *mitigations, const struct um_event *event) {
+static void apply_thrashing(struct mitigations *mitigations, const struct um_event *event) {
     struct scene *const scene = mitigations->scene;
     const struct um_thrashing *const record = &event->thrashing;
     struct origin origin = {0};
@@ -57,7 +57,7 @@ static uint64_t newly_throttled(struct mitigations *mitigations, struct gpu_slot
     return end - start;
 }
 
-void apply_throttling(struct mitigations *mitigations, const struct um_event *event) {
+static void apply_throttling(struct mitigations *mitigations, const struct um_event *event) {
     struct scene *const scene = mitigations->scene;
     const struct um_throttling *const record = &event->throttling;
     const bool is_host = record->flags & CPU_TAKES_PART;
@@ -81,7 +81,7 @@ void apply_throttling(struct mitigations *mitigations, const struct um_event *ev
                                   .host_wait_ns = is_host ? waited_ns : 0});
 }
 
-void apply_remote_map(struct mitigations *mitigations, const struct um_event *event) {
+static void apply_remote_map(struct mitigations *mitigations, const struct um_event *event) {
     struct scene *const scene = mitigations->scene;
     const struct um_remote_map *const record = &event->remote_map;
     struct origin origin = origin_on_device(scene, record->destination_id, event->time);
@@ -103,4 +103,13 @@ void apply_remote_map(struct mitigations *mitigations, const struct um_event *ev
         scene->seen.mapped_bytes += part->bytes;
         pages_map_remotely(&scene->allocations.pages, part->address, part->address + part->bytes);
     }
+}
+
+void apply_mitigation(struct mitigations *mitigations, const struct um_event *event) {
+    if (event->type == UM_EVENT_THRASHING)
+        apply_thrashing(mitigations, event);
+    else if (event->type == UM_EVENT_THROTTLING)
+        apply_throttling(mitigations, event);
+    else if (event->type == UM_EVENT_REMOTE_MAP)
+        apply_remote_map(mitigations, event);
 }

@@ -14,8 +14,7 @@ struct mitigations {
 
 void mitigations_finish(struct mitigations *mitigations);
 
-void apply_thrashing(struct mitigations *mitigations, const struct um_event *event);
-void apply_throttling(struct mitigations *mitigations, const struct um_event *event);
-void apply_remote_map(struct mitigations *mitigations, const struct um_event *event);
+/* Ignores other events. */
+void apply_mitigation(struct mitigations *mitigations, const struct um_event *event);
 
 #endif

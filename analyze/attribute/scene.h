@@ -17,12 +17,11 @@ struct sightings {
     uint64_t first_gpu_work; /* 0 before it */
     uint64_t last_faulting_kernel;
     uint64_t ambiguous_bytes;
-    uint64_t guessed_threads;
     uint64_t faults_before_allocation;
     uint64_t unscanned_kernels;              /* that began while much host memory was in reach */
     uint64_t scanned_until, unscanned_until; /* the latest ends of such kernels */
     uint64_t mapped_bytes;                   /* so far */
-    bool has_ambiguous_events;
+    bool has_ambiguous_events, has_guessed_threads;
     bool has_unscanned_copy;
     bool has_passed_malloc_memory; /* on a machine that is not coherent */
 };
@@ -41,8 +40,10 @@ struct scene {
     struct waits waits;
     struct sightings seen;
     uint64_t page_version; /* changes between any two host events where pages may have moved */
-    /* Until this time only the driver's records come, and they all count or all do not. */
-    uint64_t steady_until;
+    /* A spell is a run of the driver's records with no other event among them, and no edge of the
+     * time filter. The regions, kernels and arrays stay as they are during one. */
+    uint64_t spell;        /* counts them, from 1 */
+    uint64_t steady_until; /* when this one ends */
 };
 
 static inline uint64_t page_size_of(const struct scene *scene) {

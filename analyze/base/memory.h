@@ -9,6 +9,10 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For the code that every event passes through: what is common in it, and what is rare. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+
 /* Prints the cause, and exits. */
 _Noreturn void out_of_resources(const char *cause);
 

@@ -34,6 +34,7 @@ static void add_burst(struct size *size, const struct burst *burst) {
     size->x += (double)burst->bytes;
     size->y += pause;
     size->yy += pause * pause;
+#pragma GCC unroll 4
     for (size_t i = 0; i <= OUTLIERS_MAX; i++) {
         const double longer = MAX(size->longest[i], pause);
         pause = MIN(size->longest[i], pause);

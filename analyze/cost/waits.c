@@ -143,7 +143,7 @@ static void settle_share(struct waits *waits, const struct stretch *stretch,
     release_instance(waits->accounts, share.owner);
 }
 
-static void settle(struct waits *waits, struct stretch *stretch, uint64_t time) {
+void waits_settle(struct waits *waits, struct stretch *stretch, uint64_t time) {
     if (stretch->all.bytes == 0 && stretch->shares.count == 0) {
         stretch->earlier_waits_ns += stretch->stall_ns + stretch->idle_stall_ns;
         stretch->stall_ns = stretch->idle_stall_ns = 0;
@@ -183,7 +183,7 @@ void waits_add_migration(struct waits *waits, const struct batch *batch, enum si
     if (waiting == SIDE_NONE || batch->bytes == 0)
         return;
     if (waiting == SIDE_GPU && waits->host.all.bytes > 0)
-        settle(waits, &waits->host, first->time);
+        waits_settle(waits, &waits->host, first->time);
     const struct um_event *const last = batch->records[batch->count - 1];
     if (waiting == SIDE_HOST)
         waits->repeats.last_host_wait = last->time;
@@ -200,17 +200,7 @@ void waits_add_migration(struct waits *waits, const struct batch *batch, enum si
     stretch->all.busy_ns += is_padding ? 0 : batch->copy_ns;
     /* A long stretch is cut. If a GPU is in a fault, the cut is put off until that fault ends. */
     if (stretch->load >= (stretch->stall_ns ? 2 * LOAD_MAX : LOAD_MAX))
-        settle(waits, stretch, last->time);
-}
-
-void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
-                     bool has_moved) {
-    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
-    waits->repeats.has_stalls = true;
-    stretch->stall_ns += has_moved ? stall_ns : 0;
-    stretch->idle_stall_ns += has_moved ? 0 : stall_ns;
-    if (stretch->load >= LOAD_MAX)
-        settle(waits, stretch, end);
+        waits_settle(waits, stretch, last->time);
 }
 
 void waits_add_throttle(struct waits *waits, struct gpu_slot gpu, uint64_t wait_ns) {
@@ -218,7 +208,7 @@ void waits_add_throttle(struct waits *waits, struct gpu_slot gpu, uint64_t wait_
 }
 
 static void end_kernels(struct waits *waits, struct stretch *stretch, uint64_t time) {
-    settle(waits, stretch, time);
+    waits_settle(waits, stretch, time);
     repeats_end_kernel(&waits->repeats, stretch->repeat,
                        stretch->kernels_end - stretch->kernels_start, stretch->earlier_waits_ns,
                        stretch->in_place_ns);
@@ -274,7 +264,7 @@ static void start_kernel(struct waits *waits, struct stretch *stretch, const str
 /* Operations that overlap make one stretch. */
 void waits_start_operation(struct waits *waits, const struct um_event *event, struct gpu_slot gpu,
                            uint32_t log_label) {
-    settle(waits, &waits->host, event->time);
+    waits_settle(waits, &waits->host, event->time);
     struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
     const uint64_t end = event->time + MIN(event->operation.duration, INT64_MAX / 2);
     if (event->time >= stretch->operations_end) {
@@ -290,7 +280,7 @@ void waits_start_operation(struct waits *waits, const struct um_event *event, st
 }
 
 void waits_finish(struct waits *waits) {
-    settle(waits, &waits->host, UINT64_MAX);
+    waits_settle(waits, &waits->host, UINT64_MAX);
     free(waits->host.shares.items);
     for (size_t i = 0; i < waits->gpus.count; i++) {
         end_stretch(waits, waits->gpus.items[i], UINT64_MAX);

@@ -95,11 +95,21 @@ static inline void stretch_add_share(struct stretch *stretch, struct instance *o
     entry->pending.faults += part.faults;
 }
 
+/* Ends the stretch, and shares out its wait. */
+void waits_settle(struct waits *waits, struct stretch *stretch, uint64_t time);
+
 /* Each of these comes after the event's shares, and may end the stretch. */
 void waits_add_migration(struct waits *waits, const struct batch *batch, enum side waiting,
                          struct gpu_slot gpu, bool is_padding);
-void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end, uint64_t stall_ns,
-                     bool has_moved);
+
+static inline void waits_add_stall(struct waits *waits, struct gpu_slot gpu, uint64_t end,
+                                   uint64_t stall_ns, bool has_moved) {
+    struct stretch *const stretch = waits_stretch(waits, SIDE_GPU, gpu);
+    waits->repeats.has_stalls = true;
+    *(has_moved ? &stretch->stall_ns : &stretch->idle_stall_ns) += stall_ns;
+    if (stretch->load >= LOAD_MAX)
+        waits_settle(waits, stretch, end);
+}
 
 void waits_add_throttle(struct waits *waits, struct gpu_slot gpu, uint64_t wait_ns);
 

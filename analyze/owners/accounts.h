@@ -147,7 +147,7 @@ struct keyed_tally *accounts_search(struct accounts *accounts, struct instance *
 static inline struct keyed_tally *accounts_entry(struct accounts *accounts,
                                                  struct instance *instance, uint64_t key) {
     struct recent_tally *const recent =
-        &accounts->recent[(key + instance->number) * UINT64_C(0x9e3779b97f4a7c15) >>
+        &accounts->recent[(key + (uintptr_t)instance) * UINT64_C(0x9e3779b97f4a7c15) >>
                           (64 - RECENT_BITS)];
     if (recent->key != key || recent->instance != instance || recent->layout != accounts->layout) {
         struct keyed_tally *const entry = accounts_search(accounts, instance, key);

@@ -90,6 +90,12 @@ void owners_split_live(struct owners *owners, uint64_t address, uint64_t bytes) 
     split_tree(owners, &owners->map->live, owners->nobody, address, range_end(address, bytes));
 }
 
+/* In a sweep, a block has the owner of the one before it. */
+static bool follows_sweep(struct owners *owners, uint64_t address, uint64_t bytes) {
+    *owners_recent_at(owners, address) = *owners_recent_at(owners, address - DRIVER_BLOCK_SIZE);
+    return owners_split_as_before(owners, address, bytes);
+}
+
 void owners_split_anew(struct owners *owners, uint64_t address, uint64_t bytes, uint64_t time) {
     const uint64_t end = range_end(address, bytes);
     owners->parts.count = 0;
@@ -98,7 +104,7 @@ void owners_split_anew(struct owners *owners, uint64_t address, uint64_t bytes, 
         VECTOR_PUSH(&owners->parts, (struct part){owners->nobody, address, bytes});
     } else if (owners->is_inferring) {
         split_inferred(owners, address, end, time);
-    } else {
+    } else if (!follows_sweep(owners, address, bytes)) {
         owners_split_live(owners, address, bytes);
         struct instance *const first = owners->parts.items[0].owner;
         if (owners->parts.count == 1 && first == owners->nobody) {

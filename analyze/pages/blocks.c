@@ -25,7 +25,7 @@ void page_table_finish(struct page_table *table) {
     map_finish_with(&table->blocks, block_destroy);
 }
 
-static __attribute__((noinline)) void make_room(struct block *block) {
+static NEVER_INLINE void make_room(struct block *block) {
     const bool is_inline = block->runs == &block->only;
     block->capacity += MAX(3, block->capacity);
     block->runs = reallocate(is_inline ? NULL : block->runs, block->capacity, sizeof *block->runs);
@@ -70,25 +70,16 @@ void block_join(struct block *block, struct page_runs changed) {
     block->count = (uint16_t)(kept - block->runs);
 }
 
-void block_replace(struct block *block, struct page_run *run, uint64_t base, uint64_t end,
-                   struct page_run changed) {
-    const uint32_t from = grain_of(base), to = grain_of(end - 1) + 1;
-    const bool has_before = run > block->runs;
-    if (are_runs_alike(run, &changed))
-        return;
-    /* A sweep only moves the border between what it has passed and what is still ahead. */
-    if (has_before && run[-1].end == from && to < run->end && are_runs_alike(run - 1, &changed)) {
-        run[-1].end = to;
-        return;
-    }
+void block_replace_anywhere(struct block *block, struct page_run *run, uint32_t from,
+                            const struct page_run *changed) {
     size_t index = (size_t)(run - block->runs);
-    if (from > (has_before ? run[-1].end : 0U))
+    if (from > (index > 0 ? run[-1].end : 0U))
         split_run(block, index++, from);
-    if (block->runs[index].end > to)
-        split_run(block, index, to);
-    changed.end = to;
-    block->runs[index] = changed;
-    block_join(block, (struct page_runs){block->runs + index, block->runs + index + 1});
+    if (block->runs[index].end > changed->end)
+        split_run(block, index, changed->end);
+    block->runs[index] = *changed;
+    if (block->count > 1)
+        block_join(block, (struct page_runs){block->runs + index, block->runs + index + 1});
 }
 
 uint32_t block_marks(struct block *block, uint64_t base, uint64_t end) {

@@ -45,7 +45,8 @@ enum page_mark {
 struct page_run {
     uint32_t holders; /* a bit for each GPU that has them */
     uint32_t trips, hops;
-    uint32_t marks : 22, end : 10;
+    uint32_t marks;
+    uint32_t end;
 };
 
 enum block_place { BLOCK_ELSEWHERE, BLOCK_RESIDENT, BLOCK_EVICTED };
@@ -148,9 +149,23 @@ static inline struct page_runs block_runs(struct block *block, uint64_t base, ui
 struct page_runs block_cut(struct block *block, uint64_t base, uint64_t end);
 void block_join(struct block *block, struct page_runs changed);
 
-/* All three at once, for a range within one run. */
-void block_replace(struct block *block, struct page_run *run, uint64_t base, uint64_t end,
-                   struct page_run changed);
+/* Gives the run's grains from `from` up to changed->end a new state. */
+void block_replace_anywhere(struct block *block, struct page_run *run, uint32_t from,
+                            const struct page_run *changed);
+
+/* Cuts, changes and joins at once, for a range within one run. */
+static inline void block_replace(struct block *block, struct page_run *run, uint64_t base,
+                                 uint64_t end, struct page_run changed) {
+    const uint32_t from = grain_of(base), to = grain_of(end - 1) + 1;
+    /* A sweep only moves the border between what it has passed and what is still ahead. */
+    if (run > block->runs && run[-1].end == from && to < run->end &&
+        are_runs_alike(run - 1, &changed))
+        run[-1].end = to;
+    else if (!are_runs_alike(run, &changed))
+        block_replace_anywhere(
+            block, run, from,
+            &(struct page_run){changed.holders, changed.trips, changed.hops, changed.marks, to});
+}
 
 static inline struct page_runs all_runs(const struct block *block) {
     return (struct page_runs){block->runs, block->runs + block->count};

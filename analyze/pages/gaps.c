@@ -45,7 +45,7 @@ void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t ti
     const struct page_run page = *run_at(block, address);
     const bool has_moved = page.marks & PAGE_HAS_MOVED;
     const bool is_again = !has_moved && block->touches &&
-                          block->touches->faulted[group_of(address)] & bit_in_group(address);
+                          block->touches->faulted[word_of(address)] & bit_in_word(address);
     if (block->has_fresh_touch && has_touches(table, block) &&
         are_touches_over(table, block, time, is_again)) {
         const uint64_t base = block->number * DRIVER_BLOCK_SIZE;
@@ -60,7 +60,7 @@ void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t ti
         block->touches = allocate(1, sizeof *block->touches);
         block->first_host_touch = time;
     }
-    block->touches->faulted[group_of(address)] |= bit_in_group(address);
+    block->touches->faulted[word_of(address)] |= bit_in_word(address);
     block->last_host_touch = time;
     block->has_fresh_touch = true;
 }
@@ -85,24 +85,24 @@ void pages_forget_places(struct page_table *table) {
 }
 
 static bool was_made_on_host(const struct page_table *table, const struct block *block,
-                             struct address_range range, const struct move *move) {
+                             struct address_range range, const struct move *move, bool is_batch) {
     if (!has_touches(table, block))
         return false;
     const bool answers_no_fault = move->cause != UM_CAUSE_FAULT && move->cause != UM_CAUSE_UNKNOWN;
-    const enum touch proof = move->cause == UM_CAUSE_DRIVER_PREFETCH ? TOUCH_MADE_OR_BESIDE
-                             : answers_no_fault && are_touches_over(table, block, move->time, true)
-                                 ? TOUCH_FAULTED
-                                 : TOUCH_MADE;
+    const enum touch proof =
+        is_batch || move->cause == UM_CAUSE_DRIVER_PREFETCH ? TOUCH_MADE_OR_BESIDE
+        : answers_no_fault && are_touches_over(table, block, move->time, true) ? TOUCH_FAULTED
+                                                                               : TOUCH_MADE;
     return touches_have(block->touches, range.base, range.end, proof);
 }
 
 enum gap gap_before_departure(const struct page_table *table, const struct block *block,
                               const struct page_run *run, struct address_range range,
-                              const struct move *move) {
+                              const struct move *move, bool is_batch) {
     if (run->marks & PAGE_HAS_MOVED)
         return run->marks & PAGE_UNPLACED ? GAP_NONE : GAP_UNLESS_ADVISED;
     /* Advice can have the host make its page on a GPU, but then its faults do not move it. */
-    return !was_made_on_host(table, block, range, move) ? GAP_NONE
-           : is_by_fault(move->cause)                   ? GAP_CERTAIN
-                                                        : GAP_UNLESS_ADVISED;
+    return !was_made_on_host(table, block, range, move, is_batch) ? GAP_NONE
+           : is_by_fault(move->cause)                             ? GAP_CERTAIN
+                                                                  : GAP_UNLESS_ADVISED;
 }

@@ -22,14 +22,16 @@ void gaps_confirm_touches(struct block *block, uint64_t base, uint64_t end);
 /* For pages that no GPU is known to have. */
 enum gap gap_before_departure(const struct page_table *table, const struct block *block,
                               const struct page_run *run, struct address_range range,
-                              const struct move *move);
+                              const struct move *move, bool is_batch);
 
-/* Comes before the move changes the run, which holds the range. */
+/* Comes before the move changes the run, which holds the range. For a batch, this is the worst
+ * gap that any of its records could show. */
 static inline enum gap gap_before(const struct page_table *table, const struct block *block,
                                   const struct page_run *run, struct address_range range,
-                                  const struct move *move) {
+                                  const struct move *move, bool is_batch) {
     if (move->direction == TO_HOST)
-        return run->holders ? GAP_NONE : gap_before_departure(table, block, run, range, move);
+        return run->holders ? GAP_NONE
+                            : gap_before_departure(table, block, run, range, move, is_batch);
     return move->direction == TO_GPU && block->is_wanted_by_host && run->holders
                ? GAP_UNLESS_ADVISED
                : GAP_NONE;

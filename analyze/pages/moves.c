@@ -24,7 +24,8 @@ static enum flow hop_flow(const struct page_run *run) {
 
 /* The driver evicts a ReadMostly page without a copy or a record, since the host has it too. So one
  * that comes again was evicted, unless a write had discarded it. */
-static enum flow arrive_again(struct page_run *run, uint32_t was, const struct move *move) {
+static ALWAYS_INLINE enum flow arrive_again(struct page_run *run, uint32_t was,
+                                            const struct move *move) {
     if (!move->is_read_mostly || !(move->sees_host_writes || was & PAGE_INVALIDATED))
         return FLOW_REPEAT;
     if (was & PAGE_INVALIDATED)
@@ -33,8 +34,9 @@ static enum flow arrive_again(struct page_run *run, uint32_t was, const struct m
                    is_on_demand(move->cause) ? FLOW_REFETCH : FLOW_REFETCH_BY_PREFETCH);
 }
 
-static enum flow come_back(const struct block *block, struct page_run *run, uint32_t was,
-                           const struct move *move, struct flows *flows) {
+static ALWAYS_INLINE enum flow come_back(const struct block *block, struct page_run *run,
+                                         uint32_t was, const struct move *move,
+                                         struct flows *flows) {
     run->trips += move->is_counted;
     flows->trips = MAX(flows->trips, move->is_counted ? run->trips : 0);
     if (was & PAGE_PULLED_BACK)
@@ -47,7 +49,8 @@ static enum flow come_back(const struct block *block, struct page_run *run, uint
                                              : FLOW_EARLY_RETURN);
 }
 
-static void count_hop(struct page_run *run, const struct move *move, struct flows *flows) {
+static ALWAYS_INLINE void count_hop(struct page_run *run, const struct move *move,
+                                    struct flows *flows) {
     const bool is_demanded = move->cause == UM_CAUSE_FAULT;
     flows->is_common |= is_demanded && run->marks & PAGE_WAS_DEMANDED;
     run->marks = (run->marks & ~PAGE_WAS_DEMANDED) | (is_demanded ? PAGE_WAS_DEMANDED : 0);
@@ -55,8 +58,8 @@ static void count_hop(struct page_run *run, const struct move *move, struct flow
     flows->hops = MAX(flows->hops, move->is_counted ? run->hops : 0);
 }
 
-static inline enum flow arrive(const struct block *block, struct page_run *run, uint32_t was,
-                               const struct move *move, struct flows *flows) {
+static ALWAYS_INLINE enum flow arrive(const struct block *block, struct page_run *run, uint32_t was,
+                                      const struct move *move, struct flows *flows) {
     const bool was_there = run->holders & bit_of(move->gpu);
     run->holders |= bit_of(move->gpu);
     if (move->cause == UM_CAUSE_USER_PREFETCH) {
@@ -80,8 +83,8 @@ static inline enum flow arrive(const struct block *block, struct page_run *run, 
 }
 
 /* An eviction leaves other GPUs their copies. The host's use may not. */
-static enum flow depart(const struct block *block, struct page_run *run, uint32_t was,
-                        const struct move *move) {
+static ALWAYS_INLINE enum flow depart(const struct block *block, struct page_run *run, uint32_t was,
+                                      const struct move *move) {
     const bool is_wasted = was & PAGE_PREFETCHED && move->kernels_ended < block->prefetched_at;
     run->holders &= move->cause == UM_CAUSE_EVICTION ? ~bit_of(move->gpu) : 0;
     if (move->cause == UM_CAUSE_EVICTION)
@@ -104,7 +107,8 @@ static enum flow depart(const struct block *block, struct page_run *run, uint32_
                                              : FLOW_EARLY_DEPARTURE);
 }
 
-static enum flow hop(struct page_run *run, const struct move *move, struct flows *flows) {
+static ALWAYS_INLINE enum flow hop(struct page_run *run, const struct move *move,
+                                   struct flows *flows) {
     run->holders = (run->holders & ~bit_of(move->peer)) | bit_of(move->gpu);
     if (!is_on_demand(move->cause) && move->cause != UM_CAUSE_USER_PREFETCH)
         return FLOW_NONE;
@@ -114,18 +118,21 @@ static enum flow hop(struct page_run *run, const struct move *move, struct flows
     return is_hopping(run) ? FLOW_DRAG : FLOW_EARLY_DRAG;
 }
 
-static inline void move_run(const struct page_table *table, const struct block *block,
-                            struct page_run *run, struct address_range range,
-                            const struct move *move, struct flows *flows) {
+static ALWAYS_INLINE enum flow move_run(const struct block *block, struct page_run *run,
+                                        const struct move *move, struct flows *flows) {
     const uint32_t was = run->marks;
-    const enum gap gap = gap_before(table, block, run, range, move);
-    flows->gap = MAX(flows->gap, gap);
     run->marks = (was & ~WHEREABOUTS) | PAGE_HAS_MOVED;
-    flows_add(flows,
-              move->direction == TO_GPU    ? arrive(block, run, was, move, flows)
-              : move->direction == TO_HOST ? depart(block, run, was, move)
-                                           : hop(run, move, flows),
-              range.end - range.base);
+    return move->direction == TO_GPU    ? arrive(block, run, was, move, flows)
+           : move->direction == TO_HOST ? depart(block, run, was, move)
+                                        : hop(run, move, flows);
+}
+
+static void move_range(const struct page_table *table, const struct block *block,
+                       struct page_run *run, struct address_range range, const struct move *move,
+                       struct flows *flows) {
+    const enum gap gap = gap_before(table, block, run, range, move, false);
+    flows->gap = MAX(flows->gap, gap);
+    flows_add(flows, move_run(block, run, move, flows), range.end - range.base);
 }
 
 static void flows_clear(struct flows *flows) {
@@ -145,7 +152,7 @@ void pages_classify(struct page_table *table, uint64_t base, uint64_t end, const
         for (const struct page_run *run = runs.first; run < runs.end; run++) {
             struct page_run copy = *run;
             flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
-            move_run(table, block, &copy, run_range(block, run, base, stop), move, flows);
+            move_range(table, block, &copy, run_range(block, run, base, stop), move, flows);
         }
     }
 }
@@ -165,14 +172,15 @@ static void arrive_at(struct page_table *table, struct block *block, struct gpu_
         block_set_place(table, block, BLOCK_RESIDENT, gpu.number % GPUS_COUNTED);
 }
 
-static void update_place(struct page_table *table, struct block *block, const struct move *move) {
+static inline void update_place(struct page_table *table, struct block *block,
+                                const struct move *move, uint64_t time) {
     if (move->direction != TO_HOST) {
-        arrive_at(table, block, move->gpu, move->time);
+        arrive_at(table, block, move->gpu, time);
         return;
     }
     block->is_wanted_by_host = false;
     if (move->cause == UM_CAUSE_EVICTION) {
-        block->moved_at = move->time;
+        block->moved_at = time;
         block_set_place(table, block, BLOCK_EVICTED, move->gpu.number % GPUS_COUNTED);
     } else if (!is_held(block)) {
         block_set_place(table, block, BLOCK_ELSEWHERE, 0);
@@ -198,13 +206,13 @@ static inline void move_runs(const struct page_table *table, struct block *block
     struct page_run *const only = run_at(block, base);
     if (run_holds(only, end)) {
         struct page_run moved = *only;
-        move_run(table, block, &moved, (struct address_range){base, end}, move, flows);
+        move_range(table, block, &moved, (struct address_range){base, end}, move, flows);
         block_replace(block, only, base, end, moved);
         return;
     }
     const struct page_runs runs = block_cut(block, base, end);
     for (struct page_run *run = runs.first; run < runs.end; run++)
-        move_run(table, block, run, run_range(block, run, base, end), move, flows);
+        move_range(table, block, run, run_range(block, run, base, end), move, flows);
     block_join(block, runs);
 }
 
@@ -219,7 +227,7 @@ void pages_move(struct page_table *table, uint64_t base, uint64_t end, const str
         see_origin_of_pages(block, base, stop, move);
         move_runs(table, block, base, stop, move, flows);
         flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
-        update_place(table, block, move);
+        update_place(table, block, move, move->time);
     }
 }
 
@@ -228,20 +236,17 @@ bool pages_move_batch(struct page_table *table, const struct batch *batch, const
     const uint64_t base = batch->records[0]->migration.address, end = base + batch->bytes;
     struct block *const block = block_at(table, base, true);
     struct page_run *const run = run_at(block, base);
-    struct move last = *move;
-    last.cause = UM_CAUSE_DRIVER_PREFETCH; /* which shows every gap that a fault would */
-    last.time = batch->records[batch->count - 1]->time;
     if (!run_holds(run, end) || run->marks & PAGE_STAGED)
+        return false;
+    if (gap_before(table, block, run, (struct address_range){base, end}, move, true) != GAP_NONE)
         return false;
     flows_clear(flows);
     struct page_run moved = *run;
-    move_run(table, block, &moved, (struct address_range){base, end}, &last, flows);
-    if (flows->gap != GAP_NONE)
-        return false;
+    flows_add(flows, move_run(block, &moved, move, flows), batch->bytes);
     see_origin_of_pages(block, base, end, move);
     block_replace(block, run, base, end, moved);
     flows->last_arrival = block->place == BLOCK_RESIDENT ? block->moved_at : 0;
-    update_place(table, block, &last);
+    update_place(table, block, move, batch->records[batch->count - 1]->time);
     return true;
 }
 

@@ -1,38 +1,42 @@
 #include "analyze/pages/touches.h"
 
-/* The bits of a range's grains in one of the groups that it reaches. */
-static uint16_t grains_in(uint32_t group, uint64_t base, uint64_t end) {
-    const uint32_t from = group == group_of(base) ? bit_in_group(base) : 1;
-    const uint32_t to = group == group_of(end - 1) ? 2U * bit_in_group(end - 1) : 0;
-    return (uint16_t)(to - from);
+/* The bits of a range's grains in one of the words that it reaches. */
+static uint64_t grains_in(size_t word, uint64_t base, uint64_t end) {
+    const uint64_t from = word == word_of(base) ? bit_in_word(base) : 1;
+    const uint64_t to = word == word_of(end - 1) ? 2 * bit_in_word(end - 1) : 0;
+    return to - from;
+}
+
+/* All the bits of each group that has one of these. */
+static uint64_t whole_groups(uint64_t grains) {
+    uint64_t groups = 0;
+    for (uint64_t group = bit_in_word(GROUP_BYTES) - 1; grains && group;
+         group <<= GROUP_BYTES / GRAIN_SIZE)
+        groups |= grains & group ? group : 0;
+    return groups;
 }
 
 bool touches_have(const struct touches *touches, uint64_t base, uint64_t end, enum touch touch) {
-    if (!touches || (touch != TOUCH_FAULTED && !touches->made_groups))
-        return false;
-    for (uint32_t group = group_of(base); group <= group_of(end - 1); group++) {
-        const bool has_beside = touch == TOUCH_MADE_OR_BESIDE && touches->made_groups >> group & 1;
-        const uint32_t touched = touch == TOUCH_FAULTED ? touches->faulted[group]
-                                 : has_beside ? touches->made[group] | ~touches->faulted[group]
-                                              : touches->made[group];
-        if (touched & grains_in(group, base, end))
+    for (size_t word = word_of(base); word <= word_of(end - 1); word++) {
+        uint64_t touched = touch == TOUCH_FAULTED ? touches->faulted[word] : touches->made[word];
+        if (touch == TOUCH_MADE_OR_BESIDE)
+            touched |= whole_groups(touched) & ~touches->faulted[word];
+        if (touched && touched & grains_in(word, base, end))
             return true;
     }
     return false;
 }
 
 void touches_confirm(struct touches *touches, uint64_t base, uint64_t end) {
-    for (uint32_t group = group_of(base); group <= group_of(end - 1); group++) {
-        const uint16_t made = touches->faulted[group] & grains_in(group, base, end);
-        touches->made[group] |= made;
-        touches->made_groups |= (uint32_t)(made != 0) << group;
-    }
+    for (size_t word = word_of(base); word <= word_of(end - 1); word++)
+        touches->made[word] |= touches->faulted[word] & grains_in(word, base, end);
 }
 
+/* A page without a history must not count as made with its group, so that is forgotten too. */
 void touches_forget(struct touches *touches, uint64_t base, uint64_t end) {
-    for (uint32_t group = group_of(base); group <= group_of(end - 1); group++) {
-        touches->faulted[group] &= ~grains_in(group, base, end);
-        touches->made[group] &= ~grains_in(group, base, end);
-        touches->made_groups &= ~(1U << group);
+    for (size_t word = word_of(base); word <= word_of(end - 1); word++) {
+        touches->faulted[word] &= ~grains_in(word, base, end);
+        if (touches->made[word])
+            touches->made[word] &= ~whole_groups(grains_in(word, base, end));
     }
 }

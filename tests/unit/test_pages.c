@@ -178,6 +178,27 @@ TEST(a_halo_gets_its_own_early_trips_and_no_more) {
     free(life.entries.items);
 }
 
+TEST(a_host_fault_speaks_for_its_own_group_and_only_once_confirmed) {
+    struct touches touches = {0};
+    const uint64_t group = base + WORD_BYTES - GROUP_BYTES, faulted = base + WORD_BYTES - page;
+    touches.faulted[word_of(faulted)] |= bit_in_word(faulted);
+    assert_true(touches_have(&touches, base, base + block, TOUCH_FAULTED));
+    assert_false(touches_have(&touches, base, faulted, TOUCH_FAULTED));
+    assert_false(touches_have(&touches, faulted + page, base + block, TOUCH_FAULTED));
+    assert_false(touches_have(&touches, base, base + block, TOUCH_MADE_OR_BESIDE));
+
+    touches_confirm(&touches, base, base + block);
+    assert_true(touches_have(&touches, faulted, faulted + 1, TOUCH_MADE));
+    assert_false(touches_have(&touches, group, faulted, TOUCH_MADE));
+    assert_true(touches_have(&touches, group, group + page, TOUCH_MADE_OR_BESIDE));
+    assert_false(touches_have(&touches, base, group, TOUCH_MADE_OR_BESIDE));
+    assert_false(touches_have(&touches, faulted + page, base + block, TOUCH_MADE_OR_BESIDE));
+
+    touches_forget(&touches, group, group + page);
+    assert_false(touches_have(&touches, group, group + page, TOUCH_MADE_OR_BESIDE));
+    assert_true(touches_have(&touches, faulted, faulted + page, TOUCH_FAULTED));
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, clear)
 
 int main(void) {
@@ -194,6 +215,7 @@ int main(void) {
         CASE(what_a_kernel_was_passed_replaces_the_guess_from_its_evictions),
         CASE(advice_holds_only_where_it_was_given_and_until_it_is_unset),
         CASE(a_halo_gets_its_own_early_trips_and_no_more),
+        CASE(a_host_fault_speaks_for_its_own_group_and_only_once_confirmed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
