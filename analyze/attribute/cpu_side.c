@@ -278,8 +278,9 @@ static NEVER_INLINE void find_code(struct cpu_side *side, const struct um_event 
     const uint32_t stack = is_inferred                  ? infer_callers(side, event, instruction)
                            : needs_callers && log_stack ? stacks_resolve(stacks, log_stack)
                                                         : instruction;
-    const bool holds_for_others =
-        !sample && !is_inferred && event->time < side->scene->steady_until;
+    const bool holds_for_others = !sample && !is_inferred &&
+                                  event->time < side->scene->steady_until &&
+                                  (!instruction || stacks_is_instruction_final(stacks, fault->pc));
     side->last = (struct faulting_code){
         holds_for_others ? side->scene->spell : 0, fault->pc, fault->stack,
         context_at_time(side, sample ? sample->thread : 0, stack, event->time),

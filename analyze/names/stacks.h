@@ -50,6 +50,11 @@ bool stacks_define(struct stacks *stacks, const struct um_event *event, struct f
 uint32_t stacks_resolve(struct stacks *stacks, uint32_t log_stack);
 uint32_t stacks_resolve_instruction(struct stacks *stacks, uint64_t pc, uint64_t time);
 
+/* Whether a resolved instruction stays the same from now on. Another module may take its place. */
+static inline bool stacks_is_instruction_final(const struct stacks *stacks, uint64_t pc) {
+    return map_get(&stacks->instructions, pc).number != 0;
+}
+
 /* stack_from_site, remembered. */
 uint32_t stacks_from_site(struct stacks *stacks, uint32_t stack);
 
