@@ -30,6 +30,7 @@ void lineage_count_free(struct lineage *lineage, uint64_t bytes, uint64_t born, 
     line->replacements += is_replacement;
     line->first_birth = line->last_death ? MIN(line->first_birth, born) : born;
     lineage->longest_life = MAX(lineage->longest_life, died - born);
+    lineage->growths += bytes > lineage->largest_freed;
     lineage->largest_freed = MAX(lineage->largest_freed, bytes);
     line->first_death = line->last_death ? MIN(line->first_death, died) : died;
     line->last_death = MAX(line->last_death, died);
@@ -70,12 +71,15 @@ uint64_t lineages_temporary_bytes(const struct lineages *lineages) {
 }
 
 /* One reused allocation cannot serve arrays that are live at the same time, or several callers of
- * a helper. Those need a pool. */
+ * a helper. Those need a pool. A vector that grows also has two blocks at a time, but a pool would
+ * still copy it from one to the next. */
 pattern lineage_pattern(const struct lineage *lineage) {
     const struct first_uses *const faulted = &lineage->first_uses;
     const uint64_t much = lineage->frees * (lineage->largest_freed / 4);
-    return pattern_if(lineage->succession->has_overlap || lineage->succession->repeating_paths > 1,
-                      NEEDS_POOL) |
+    const bool has_overlap = lineage->succession->has_overlap;
+    if (has_overlap && lineage->growths > lineage->frees - lineage->frees / 4)
+        return GROWS;
+    return pattern_if(has_overlap || lineage->succession->repeating_paths > 1, NEEDS_POOL) |
            pattern_if(lineage->crossing_frees > lineage->frees / 2,
                       CROSSES_ONCE | pattern_if(faulted->to_gpu > much, FAULTS_TO_GPU) |
                           pattern_if(faulted->to_host > much, FAULTS_TO_HOST));

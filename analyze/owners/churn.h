@@ -23,6 +23,7 @@ struct first_uses {
 struct lineage {
     struct succession *succession;
     uint64_t frees, longest_life, largest_freed;
+    uint64_t growths;        /* frees of an allocation that was larger than all before it */
     uint64_t crossing_frees; /* of allocations that moved once, whole, between host and GPU */
     struct first_uses first_uses;
     uint32_t first_row;
@@ -50,7 +51,7 @@ bool any_lineage_churns(const struct lineages *lineages);
 /* What a GPU would have to hold if each call path that churns kept its allocation instead. */
 uint64_t lineages_temporary_bytes(const struct lineages *lineages);
 
-/* NEEDS_POOL, and CROSSES_ONCE with the side that faults, where those hold. */
+/* GROWS; or NEEDS_POOL, and CROSSES_ONCE with the side that faults, where those hold. */
 pattern lineage_pattern(const struct lineage *lineage);
 
 #endif

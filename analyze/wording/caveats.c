@@ -35,7 +35,7 @@ void add_remedy_caveat(struct buffer *out, const struct step *step, const struct
     else if (step->remedy == REMEDY_POOL && topic->situation.trouble == TROUBLE_CHURN &&
              !topic->is_pooled && topic->kind != KIND_SYSTEM)
         buffer_add(out, " Take care: freeing waits for running kernels, but a pool does not.");
-    else if (step->remedy == REMEDY_HOIST && topic->situation.is_view)
+    else if (step->remedy == REMEDY_HOIST && topic->situation.is_view && !topic_has(topic, GROWS))
         buffer_add(out, " A new View is zeroed, so do that where the code counts on it.");
     else if (step->remedy == REMEDY_USE_HOST && topic->situation.trouble == TROUBLE_THRASHING)
         buffer_add(out, " On this machine the GPU can use ordinary memory directly.");

@@ -321,6 +321,8 @@ static void add_extent(struct evidence *evidence, const struct subject *subject)
         add_sentence(out, looks_like_pool(subject->narrator->index, finding->allocation)
                               ? "It looks like a pool, and this is only about "
                               : "This is only about ");
+        if (subject_has(subject, IS_SCATTERED))
+            buffer_add(out, "scattered pages within ");
         add_offsets(out, &part);
         buffer_add(out, ".");
     }

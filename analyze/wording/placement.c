@@ -13,7 +13,7 @@ void add_manner(struct evidence *evidence, const struct subject *subject) {
     const uint64_t bytes = subject_sum(subject, LEG(TO_GPU) | LEG(FAULT)).bytes;
     if (subject_has(subject, IS_SPARSE))
         add_sentence(&evidence->remarks,
-                     "The access is sparse: kernels use only a little of each 2 MiB block.");
+                     "The access is sparse: kernels use only a little of a 2 MiB block at a time.");
     else if (subject_has(subject, IN_SLICES) && when->recurs == ANSWER_YES && when->affected > 0 &&
              bytes > 0)
         add_sentence(&evidence->remarks, "Each %s takes the next slice%s, about %s.",

@@ -179,7 +179,10 @@ static void add_other_memory(struct buffer *out, const struct step *step,
 }
 
 static void add_hoist(struct buffer *out, const struct topic *topic) {
-    if (topic->situation.is_view)
+    if (topic_has(topic, GROWS))
+        buffer_printf(out, "reserve %s final size once, so that %s need not grow step by step",
+                      topic->is_plural ? "their" : "its", topic->is_plural ? "they" : "it");
+    else if (topic->situation.is_view)
         buffer_printf(out, "hoist the %s out of the loop, and use %s again",
                       topic->is_plural ? "Views" : "View", it(topic));
     else if (topic_has(topic, NEEDS_POOL))
@@ -297,7 +300,10 @@ void add_remedy_words(struct buffer *out, const struct step *step, const struct 
         break;
     case REMEDY_COPY_EXPLICITLY:
         buffer_printf(out,
-                      topic->situation.trouble == TROUBLE_GPU_BOUNCE
+                      topic_has(topic, IS_HALO)
+                          ? "let only its own GPU touch that part, and pass it to the other by "
+                            "copies (%s) through a buffer in device memory"
+                      : topic->situation.trouble == TROUBLE_GPU_BOUNCE
                           ? "give each GPU that reads it a copy of its own, and update that after "
                             "each write (%s)"
                           : "have the host read and write those few values through a copy (%s), so "

@@ -282,6 +282,31 @@ def test_a_temporary_that_the_host_fills_is_not_hoisted_first():
     assert [remedy_ids(left)[0] for left in after.findings] == ["use-device"]
 
 
+def growing_vector(is_reserved):
+    program, step = Program(), 256 * KIB
+    if is_reserved:
+        program.allocate("vector", 16 * step)
+    for count in range(1, 17):
+        name = "vector" if is_reserved else f"block{count}"
+        if not is_reserved:
+            program.allocate(name, count * step)
+        if count > 1 and not is_reserved:
+            program.host(f"block{count - 1}", "r")
+            program.host(name, "w", size=(count - 1) * step)
+            program.free(f"block{count - 1}")
+        program.host(name, "w", (count - 1) * step, step)
+        program.kernel("update", name, size=count * step)
+    return program
+
+
+def test_a_vector_that_grows_is_reserved_and_not_pooled():
+    before = growing_vector(False).run()
+    problem = report(before.logs)["problems"][0]
+    assert (problem["cause"], remedy_ids(problem)) == ("allocation-churn", ["hoist"])
+    assert "final size once" in problem["advice"]
+    assert growing_vector(True).modelled()[1] < 0.8 * before.modelled_ns
+
+
 def test_batches_of_a_large_array_are_prefetched_beside_the_small_one_that_each_uses():
     program = situations.small_gpu(16)
     program.filled("data", 32 * MIB)
