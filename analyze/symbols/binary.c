@@ -120,7 +120,8 @@ static void search_root(struct binary *binary, const struct module_identity *ide
 
 void binary_init(struct binary *binary, const struct module_identity *identity,
                  const struct symbol_paths *paths) {
-    *binary = (struct binary){.state = BINARY_MISSING};
+    *binary = (struct binary){.state = BINARY_MISSING,
+                              .is_c_library = has_prefix(file_name_of(identity->path), "libc.so")};
     elf_version(EV_CURRENT);
     if (paths->sysroot)
         search_root(binary, identity, paths->sysroot);

@@ -5,6 +5,7 @@
 #include "lib/format/events.h"
 
 #include <libelf.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,6 +42,7 @@ struct binary {
     Elf *program;
     Elf *debug;
     enum binary_state state;
+    bool is_c_library;
 };
 
 void binary_init(struct binary *binary, const struct module_identity *identity,

@@ -12,7 +12,6 @@
 enum { SCOPE_DEPTH_MAX = 256 };
 
 struct debug_info {
-    Elf *unread; /* the file with the DWARF, until an address needs that */
     Dwarf *dwarf;
     struct address_index symbols;
     struct address_index units;
@@ -64,18 +63,16 @@ struct debug_info *debug_info_create(const struct binary *binary) {
     index_symbols(&info->symbols, binary->program);
     index_symbols(&info->symbols, binary->debug);
     address_index_sort(&info->symbols);
-    info->unread = binary->debug ? binary->debug : binary->program;
-    return info;
-}
-
-static void read_dwarf(struct debug_info *info) {
-    info->dwarf = dwarf_begin_elf(info->unread, DWARF_C_READ, NULL);
-    info->unread = NULL;
+    /* The C library's lines tell the user nothing, and inflating its DWARF would take longer than
+     * naming all the rest of a small program. */
+    Elf *const elf = binary->debug ? binary->debug : binary->program;
+    info->dwarf = elf && !binary->is_c_library ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_Die entry;
     for (Dwarf_CU *unit = NULL;
          info->dwarf && dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)
         index_entry(&info->units, &entry);
     address_index_sort(&info->units);
+    return info;
 }
 
 static void index_destroy(void *index) {
@@ -155,12 +152,6 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address,
                          struct source_frame frames[INLINE_DEPTH_MAX]) {
     const struct address_range *const symbol = address_index_find(&info->symbols, address);
     frames[0] = (struct source_frame){.function = symbol ? symbol->name : NULL};
-    /* These call main. Their lines tell the user nothing, and inflating the C library's DWARF for
-     * them would take longer than naming all the rest of a small program. */
-    if (has_prefix(or_empty(frames[0].function), "__libc_start_"))
-        return 1;
-    if (info->unread)
-        read_dwarf(info);
     const struct address_range *const unit_range = address_index_find(&info->units, address);
     Dwarf_Die unit;
     if (!unit_range || !dwarf_offdie(info->dwarf, unit_range->offset, &unit))

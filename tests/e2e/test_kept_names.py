@@ -45,19 +45,12 @@ int main(void) {
 """
 
 
-def test_start_routines_are_named_without_reading_the_c_librarys_dwarf():
-    symbols = dump(record("ping_pong").log, "symbol")
-    lines = {symbol["function"]: symbol["line"] for symbol in symbols}
-    starts = [line for function, line in lines.items() if function.startswith("__libc_start_")]
-    assert lines["main"] > 0 and starts and not any(starts)
-
-
-@pytest.mark.skipif(SANITIZED, reason="this program is built without the sanitizer")
-def test_a_function_that_shares_a_start_routines_name_keeps_its_line(tmp_path):
-    (tmp_path / "app.c").write_text(THREE_ARRAYS.replace("make_last", "start_thread"))
-    program = build_for_simulator(tmp_path, "gcc", "-fno-inline", "-DLAST=8", "app.c")
-    symbols = dump(record(program).log, "symbol")
-    assert {symbol["line"] for symbol in symbols if symbol["function"] == "start_thread"} == {2}
+def test_the_c_librarys_frames_are_named_without_reading_its_dwarf():
+    log = record(host("endings"), "return", status=5).log
+    (libc,) = (module["id"] for module in dump(log, "module") if "/libc.so" in module["path"])
+    symbols = dump(log, "symbol")
+    assert {symbol["line"] for symbol in symbols if symbol["module"] == libc} == {0}
+    assert all(symbol["line"] > 0 for symbol in symbols if symbol["function"] == "main")
 
 
 def private(tmp_path, file):
