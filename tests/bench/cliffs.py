@@ -30,6 +30,7 @@ class Cliff:
     seconds: float | None = None  # at the first size
     seconds_at_most: float | None = None  # at both sizes
     twice_that_of: str | None = None  # another shape, at both sizes
+    events: float = 1  # for each one of that shape; the time is compared for each event
 
 
 class Cost(NamedTuple):
@@ -49,7 +50,7 @@ CLIFFS = (
     Cliff("migrations of 4,096 allocations", "crowd", MIGRATIONS),
     Cliff("  from one line, with padding", "padded-crowd", MIGRATIONS),
     Cliff("evictions, 4,000 prefetches queued", "queued", EVICTIONS, twice_that_of="evictions"),
-    Cliff("  with their arrivals", "queued-tiles", EVICTIONS, twice_that_of="tiles"),
+    Cliff("  with their arrivals", "queued-tiles", EVICTIONS, twice_that_of="tiles", events=1.5),
     Cliff("GiB that move both ways in blocks", "huge", (102, 1_024), mib=200),
     Cliff("  as HTML, folded", "steps", MILLION, ("--format", "html", "--fold-regions"), mib=128),
     Cliff("pieces, and prefetches of their pool", "pool", (10_000, 100_000), seconds=2),
@@ -100,7 +101,7 @@ def check(cliff: Cliff) -> bool:
     for count, by_shape in zip(cliff.counts, measured, strict=True):
         if cliff.twice_that_of:
             ratio = by_shape[cliff.shape].seconds / by_shape[cliff.twice_that_of].seconds
-            limits[f"{ratio:.1f} x without at {count:,}"] = ratio <= 2
+            limits[f"{ratio:.1f} x without at {count:,}"] = ratio <= 2 * cliff.events
     figures = "".join(
         f"{count:>10,}:{cost.seconds:6.2f} s {cost.mib:4.0f} MiB"
         for count, cost in zip(cliff.counts, costs, strict=True)
