@@ -97,6 +97,30 @@ def test_a_tiny_share_of_a_long_kernel_may_save_nothing_and_ranks_last(tmp_path)
     assert "probably hidden" in words("--top", "2", log.save(tmp_path))
 
 
+def test_a_short_kernel_hides_no_wait(tmp_path):
+    log = Log()
+    log.allocate(0, BASE, MIB, "field")
+    log.kernel(US, MS, 9 * MS, "read")
+    log.migrate(2 * MS, HTOD, BASE, MIB, duration=200 * US)
+    (finding,) = report(log.save(tmp_path))["findings"]
+    assert finding["hidden_ns"] == 0 and finding["saving"]["gpu_ns"] is not None
+
+
+def test_neither_side_waits_for_longer_than_it_had(tmp_path):
+    """A fault is guessed to cost more than these kernels and the gaps between them last."""
+    log, steps, turn = Log(), 10, 20 * US
+    log.allocate(0, BASE, 4 * KIB, "flag")
+    for step in range(steps):
+        start = MS + 2 * step * turn
+        log.kernel(start, start, start + turn, "poll")
+        log.migrate(start + US, HTOD, BASE, 4 * KIB)
+        if step < steps - 1:
+            log.migrate(start + turn + US, DTOH, BASE, 4 * KIB)
+    log.free(100 * MS, BASE)
+    saving = report(log.save(tmp_path))["findings"][0]["saving"]
+    assert 0 < saving["gpu_ns"] <= steps * turn and 0 < saving["host_ns"] <= steps * turn
+
+
 def test_a_kernel_of_one_block_has_no_other_work_to_hide_a_wait_behind(tmp_path):
     log = swept(HTOD, kernel_ns=2000 * MS)
     next(fields for _, name, fields in log.events if name == "operation")["blocks"] = 1

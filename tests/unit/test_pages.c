@@ -89,6 +89,13 @@ TEST(a_read_mostly_page_that_comes_again_was_evicted_unless_it_was_written) {
     assert_all(apply(copy, 0, page), FLOW_COPY_TO_GPU);
 }
 
+TEST(an_eviction_leaves_another_gpu_its_copy) {
+    for (uint32_t gpu = 0; gpu < 2; gpu++)
+        apply((struct move){TO_GPU, UM_CAUSE_FAULT, .gpu = {gpu}, .is_read_mostly = true}, 0, page);
+    apply((struct move){TO_HOST, UM_CAUSE_EVICTION, .gpu = {0}}, 0, page);
+    assert_int_equal(run_at(block_at(&table, base, false), base)->holders, 1U << 1);
+}
+
 TEST(a_block_that_moves_whole_stays_one_run) {
     for (uint64_t offset = 0; offset < block; offset += 16 * page)
         move(TO_GPU, UM_CAUSE_FAULT, offset, 16 * page);
@@ -109,6 +116,17 @@ TEST(freed_blocks_take_no_room) {
     pages_vacate(&table, base + 2 * block, base + 5 * block);
     move(TO_HOST, UM_CAUSE_EVICTION, 0, block);
     assert_int_equal(capacity.room.room_bytes, 2 * block);
+}
+
+static bool is_first_block(const void *context __attribute__((unused)), uint64_t block_base) {
+    return block_base == base;
+}
+
+TEST(blocks_that_no_allocation_needs_take_no_room) {
+    move(TO_GPU, UM_CAUSE_FAULT, 0, 5 * block);
+    pages_release(&table, base, base + 3 * block, is_first_block, NULL);
+    move(TO_HOST, UM_CAUSE_EVICTION, 4 * block, block);
+    assert_int_equal(capacity.room.room_bytes, 3 * block);
 }
 
 TEST(evictions_at_start_up_say_nothing_of_later_pages) {
@@ -208,9 +226,11 @@ int main(void) {
         CASE(access_counters_complete_a_trip_and_prefetches_do_not),
         CASE(a_prefetch_is_wasted_only_if_no_kernel_ran_before_its_pages_left),
         CASE(a_read_mostly_page_that_comes_again_was_evicted_unless_it_was_written),
+        CASE(an_eviction_leaves_another_gpu_its_copy),
         CASE(a_block_that_moves_whole_stays_one_run),
         CASE(room_is_what_was_resident_at_an_eviction),
         CASE(freed_blocks_take_no_room),
+        CASE(blocks_that_no_allocation_needs_take_no_room),
         CASE(evictions_at_start_up_say_nothing_of_later_pages),
         CASE(what_a_kernel_was_passed_replaces_the_guess_from_its_evictions),
         CASE(advice_holds_only_where_it_was_given_and_until_it_is_unset),
