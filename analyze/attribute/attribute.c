@@ -6,7 +6,7 @@
  * the call that caused it. Host events are therefore seen twice. `announce` gets them while they
  * are still a little ahead, and `apply` when their time has come.
  *
- * Nearly all events are the driver's. Between two other events they make a spell, which an inner
+ * Nearly all events are the driver's. Between two other events they make a streak, which an inner
  * loop takes without asking again what else is due. */
 #include "analyze/attribute/attribute.h"
 
@@ -269,7 +269,7 @@ static inline void watch_for_work(struct pass *pass, const struct um_event *even
     }
 }
 
-/* Does what is due before an event, and begins a spell. That is empty unless the event is the
+/* Does what is due before an event, and begins a streak. That is empty unless the event is the
  * driver's. */
 static void prepare_for(struct pass *pass, const struct um_event *event) {
     struct scene *const scene = &pass->scene;
@@ -280,7 +280,7 @@ static void prepare_for(struct pass *pass, const struct um_event *event) {
         silence_see(&pass->coverage.silence, &scene->allocations, event);
     pass->coverage.has_driver_record |= is_drivers;
     scene->page_version += may_move_pages(event);
-    scene->spell++;
+    scene->streak++;
     const uint64_t next_due = MIN(scene->window.horizon, scene->waits.next_end - 1);
     scene->steady_until = is_drivers ? MIN(next_due, window_edge) : 0;
 }

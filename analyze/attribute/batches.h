@@ -30,7 +30,8 @@ static inline bool is_continued(const struct event_ring *ahead, const struct um_
            next->time < until &&
            next->time - last->time - before->duration + BATCH_SLACK_NS < 2 * BATCH_SLACK_NS &&
            before->address % DRIVER_BLOCK_SIZE + before->bytes < DRIVER_BLOCK_SIZE &&
-           record->bytes - 1 < DRIVER_BLOCK_SIZE - record->address % DRIVER_BLOCK_SIZE;
+           record->bytes - 1 < DRIVER_BLOCK_SIZE - record->address % DRIVER_BLOCK_SIZE &&
+           !ring_is_tied(ahead);
 }
 
 static inline void extend_batch(struct batch *batch, struct event_ring *ahead) {
@@ -40,11 +41,19 @@ static inline void extend_batch(struct batch *batch, struct event_ring *ahead) {
     batch->copy_ns += next->migration.duration;
 }
 
+/* Until when records have the same kernel as this one. The host's need none. */
+static inline uint64_t same_kernel_until(const struct scene *scene, const struct um_event *event) {
+    if (event->time < scene->operations.sole_until)
+        return scene->operations.sole_until;
+    return event->migration.direction == UM_COUNTER_DTOH ? UINT64_MAX : 0;
+}
+
 /* Takes the rest of a batch that was just begun out of the ring. It stops where anything else is
- * due, such as an event of the host or the end of a GPU's fault. */
+ * due, such as an event of the host, or the end of a kernel or of a GPU's fault. */
 static inline void complete_batch(struct scene *scene, struct batch *batch) {
     struct event_ring *const ahead = &scene->window.ahead[UM_STREAM_UM];
-    const uint64_t until = MIN(scene->steady_until, scene->stalls.first_end);
+    const uint64_t until = MIN(MIN(scene->steady_until, scene->stalls.first_end),
+                               same_kernel_until(scene, batch->main));
     if (batch->main->migration.direction == UM_COUNTER_DTOD ||
         batch->bytes - 1 >= DRIVER_BLOCK_SIZE)
         return;

@@ -282,7 +282,7 @@ static NEVER_INLINE void find_code(struct cpu_side *side, const struct um_event 
                                   event->time < side->scene->steady_until &&
                                   (!instruction || stacks_is_instruction_final(stacks, fault->pc));
     side->last = (struct faulting_code){
-        holds_for_others ? side->scene->spell : 0, fault->pc, fault->stack,
+        holds_for_others ? side->scene->streak : 0, fault->pc, fault->stack,
         context_at_time(side, sample ? sample->thread : 0, stack, event->time),
         stack != instruction};
 }
@@ -290,8 +290,8 @@ static NEVER_INLINE void find_code(struct cpu_side *side, const struct um_event 
 /* Finds a fault's code, and keeps the fault for the migrations that it causes. */
 static ALWAYS_INLINE struct recent_fault *
 place_fault(struct cpu_side *side, const struct um_event *event, const struct sample *sample) {
-    if (sample || side->last.spell != side->scene->spell || side->last.pc != event->cpu_fault.pc ||
-        side->last.log_stack != event->cpu_fault.stack)
+    if (sample || side->last.streak != side->scene->streak ||
+        side->last.pc != event->cpu_fault.pc || side->last.log_stack != event->cpu_fault.stack)
         find_code(side, event, sample);
     side->cpu_faults.head += deque_count(&side->cpu_faults) == FAULTS_KEPT;
     struct recent_fault *const fault = deque_push(&side->cpu_faults);

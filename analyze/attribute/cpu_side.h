@@ -5,9 +5,9 @@
 #include "analyze/attribute/fault_callers.h"
 #include "analyze/attribute/scene.h"
 
-/* Most faults of a spell (see scene.h) have the code of the one before. */
+/* Most faults of a streak (see scene.h) have the code of the one before. */
 struct faulting_code {
-    uint64_t spell; /* in which it holds for any fault with this pc and stack; or 0 */
+    uint64_t streak; /* in which it holds for any fault with this pc and stack; or 0 */
     uint64_t pc;
     uint32_t log_stack;
     struct context_id context;

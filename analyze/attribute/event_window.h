@@ -23,13 +23,18 @@ void event_window_init(struct event_window *window, struct read_ahead *source,
 bool event_window_settle(struct event_window *window);
 void event_window_put_fault_first(const struct event_ring *ring);
 
+/* Whether the ring's next two events have the same time. */
+static inline bool ring_is_tied(const struct event_ring *ring) {
+    return ring->head + 1 < ring->tail &&
+           ring_at(ring, ring->head + 1)->time == ring_at(ring, ring->head)->time;
+}
+
 /* Takes the ring's next event, if that is in view and earlier than `time`. */
 static inline const struct um_event *ring_take_before(struct event_ring *ring, uint64_t time) {
     const struct um_event *const event = ring_at(ring, ring->head);
     if (ring->head == ring->tail || event->time >= time)
         return NULL;
-    if (event->type == UM_EVENT_MIGRATION && ring->head + 1 < ring->tail &&
-        ring_at(ring, ring->head + 1)->time == event->time)
+    if (event->type == UM_EVENT_MIGRATION && ring_is_tied(ring))
         event_window_put_fault_first(ring);
     /* Another core wrote the ring. */
     __builtin_prefetch(ring_at(ring, ring->head + 32));

@@ -376,9 +376,13 @@ static inline bool add_batch(struct migrations *migrations, struct transfer *tra
     return true;
 }
 
+/* The later records go back into view, since padding looks ahead for its array. */
 static NEVER_INLINE void add_each_record(struct migrations *migrations,
                                          const struct transfer *transfer) {
+    struct event_ring *const ahead = &migrations->scene->window.ahead[UM_STREAM_UM];
+    ahead->head -= transfer->batch.count;
     for (size_t i = 0; i < transfer->batch.count; i++) {
+        ahead->head++;
         const struct um_event *const event = transfer->batch.records[i];
         struct transfer one = *transfer;
         begin_batch(&one.batch, event);

@@ -40,9 +40,9 @@ struct scene {
     struct waits waits;
     struct sightings seen;
     uint64_t page_version; /* changes between any two host events where pages may have moved */
-    /* A spell is a run of the driver's records with no other event among them, and no edge of the
-     * time filter. The regions, kernels and arrays stay as they are during one. */
-    uint64_t spell;        /* counts them, from 1 */
+    /* A streak is a run of the driver's records with no other event among them, and no edge of the
+     * time filter. The host's regions and arrays stay as they are during one. */
+    uint64_t streak;       /* counts them, from 1 */
     uint64_t steady_until; /* when this one ends */
 };
 

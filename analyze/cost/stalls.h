@@ -36,7 +36,7 @@ struct stalls {
     struct waits *waits;
     VECTOR(struct open_fault) faults; /* those past open_count only keep their memory */
     size_t open_count;
-    uint64_t first_end;             /* UINT64_MAX without an open one, once any time has passed */
+    uint64_t first_end;             /* UINT64_MAX for none; the first stalls_advance sets it */
     VECTOR(uint64_t) covered_until; /* by device slot */
 };
 

@@ -79,18 +79,6 @@ static bool overrides_advice(const struct study *study) {
     return occasions > 1 && (study->class == CLASS_EVICTED || study->class == CLASS_WASTED);
 }
 
-/* A border between two GPUs' parts would lie further in. But an end can also be dragged along with
- * a neighbour. */
-static bool is_at_ends(const struct study *study) {
-    const uint64_t size = study->life->size, end_bytes = MIN(size / 8, DRIVER_BLOCK_SIZE);
-    for (size_t i = 0; study->extent.is_part && i < study->pages->count; i++) {
-        const struct marked_range *const range = &study->pages->items[i];
-        if (range->end > end_bytes && range->offset < size - end_bytes)
-            return false;
-    }
-    return study->extent.is_part;
-}
-
 /* The driver's own prefetches drag pages between GPUs that keep to their own parts, but those GPUs
  * do not fault on the same ones. */
 static pattern pattern_between_gpus(const struct study *study) {
@@ -101,8 +89,7 @@ static pattern pattern_between_gpus(const struct study *study) {
             entry->flow == FLOW_GPU_WRITE && writer && writer != entry->code.device;
         writer = entry->flow == FLOW_GPU_WRITE ? entry->code.device : writer;
     }
-    const bool are_pages_common = 3 * life_flow(study->life, FLOW_COMMON_HOP).count >
-                                  life_flow(study->life, FLOW_FAULTED_HOP).count;
+    const uint64_t common = life_flow(study->life, FLOW_COMMON_HOP).count;
     /* An update faults as a read. But nobody only reads an array that holds no data. */
     const bool is_updated = !writer && life_flow(study->life, FLOW_EMPTY_HOP).count > 0;
     return pattern_if(is_updated, GPU_WRITES | SEVERAL_GPUS_WRITE) |
@@ -110,9 +97,9 @@ static pattern pattern_between_gpus(const struct study *study) {
                       BY_PREFETCH) |
            pattern_if(study->life->census->is_staged, IS_STAGED) |
            pattern_if(has_second_writer, SEVERAL_GPUS_WRITE) |
-           pattern_if(are_pages_common && study->extent.bytes > study->life->size / 2, IS_COMMON) |
-           pattern_if(is_at_ends(study) && (are_pages_common || !study->life->shares_block),
-                      IS_HALO);
+           pattern_if(3 * common > life_flow(study->life, FLOW_FAULTED_HOP).count &&
+                          study->extent.bytes > study->life->size / 2,
+                      IS_COMMON);
 }
 
 pattern manner_of(const struct study *study, pattern fit) {

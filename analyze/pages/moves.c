@@ -194,7 +194,8 @@ static void begin_prefetch(struct block *block, const struct move *move) {
     block->prefetched_at = move->time;
 }
 
-/* A page that comes from the host was made there, and so was any of its group that stays. */
+/* A page that comes from the host was made there, and so was any of its group that stays. If whole
+ * groups move, none stays, and there is nothing to note. */
 static inline void see_origin_of_pages(struct block *block, uint64_t base, uint64_t end,
                                        const struct move *move) {
     if (move->direction == TO_GPU && block->has_fresh_touch && (base | end) % GROUP_BYTES != 0)

@@ -22,8 +22,8 @@ static inline uint8_t *um_varint_put(uint8_t *out, uint64_t value) {
     return out;
 }
 
-/* Adds a later byte of a number, which takes the top bit of the one before off again. Returns
- * whether it was the last. */
+/* Adds a later byte of a number, and returns whether it was the last. The - 1 cancels the
+ * continuation bit of the byte before. */
 static inline __attribute__((always_inline)) bool um_varint_add(struct um_cursor *in,
                                                                 uint64_t *value, unsigned shift) {
     if (in->next == in->end)

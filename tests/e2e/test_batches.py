@@ -59,6 +59,39 @@ def test_a_report_is_the_same_with_and_without_batches(seed, tmp_path):
     assert whole == cut
 
 
+def padding_first(log):
+    log.allocate(0, BASE + 32 * KIB, 32 * KIB, "a")
+    log.gpu_fault(MS - US, 100 * US, BASE + 32 * KIB)
+
+
+def kernel_ends(log):
+    log.allocate(0, BASE, 2 * MIB, "a")
+    log.kernel(2 * US, 2 * US, MS + 5500, "short", stream=2)
+
+
+def fault_starts(log):
+    log.allocate(0, BASE, 2 * MIB, "a")
+    log.gpu_fault(MS + 6 * US, 100 * US, BASE + 32 * KIB)
+
+
+@pytest.mark.parametrize("complicate", [padding_first, kernel_ends, fault_starts])
+def test_what_happens_inside_a_batch_counts_as_it_would_without(complicate, tmp_path):
+    reports = []
+    for is_cut in (False, True):
+        log = Log()
+        log.kernel(US, US, 2 * MS, "long")
+        for start, offset, kib, cause, duration in (
+            (MS, 0, 32, DRIVER, 5 * US),
+            (MS + 5 * US, 32, 4, FAULT, US),
+            (MS + 6 * US, 36, 12, DRIVER, 4 * US),
+        ):
+            log.add(start - 1 if is_cut else 0, "name", thread=1, address=PAGE)
+            log.migrate(start, HTOD, BASE + offset * KIB, kib * KIB, cause, duration)
+        complicate(log)
+        reports.append(report(log.save(tmp_path), "--by", "allocation,cause,kernel"))
+    assert reports[0] == reports[1]
+
+
 @pytest.mark.parametrize(
     "options, faulted, added",
     [
