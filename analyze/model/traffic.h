@@ -177,9 +177,8 @@ enum { HINT_KINDS = 7 };
 #define IN_SLICES_ON_HOST PATTERN_BIT(56)
 #define PARTLY_PREFERS_HOST PATTERN_BIT(57) /* not necessarily these pages */
 #define CROSSES_ONCE PATTERN_BIT(58) /* one side fills each new block, and the other uses it */
-#define GROWS PATTERN_BIT(59)        /* each block is replaced by a larger one, and then freed */
-#define IS_HALO PATTERN_BIT(60)      /* it belongs to one GPU, and others use only its ends */
-enum { PATTERN_BITS = 61 };
+#define GROWS PATTERN_BIT(59)        /* the host keeps copying it into a larger block */
+enum { PATTERN_BITS = 60 };
 
 static inline pattern pattern_if(bool holds, pattern bits) {
     return holds ? bits : 0;

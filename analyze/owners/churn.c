@@ -70,17 +70,24 @@ uint64_t lineages_temporary_bytes(const struct lineages *lineages) {
     return bytes;
 }
 
+/* A vector that grows: nearly every block is the largest so far, and the host fetches it back while
+ * the next one is alive. A pool would still have that copy. */
+static bool grows(const struct lineage *lineage) {
+    const struct first_uses *const faulted = &lineage->first_uses;
+    return lineage->succession->has_overlap &&
+           lineage->growths > lineage->frees - lineage->frees / 4 &&
+           faulted->to_gpu > lineage->largest_freed && faulted->to_host > faulted->to_gpu / 2;
+}
+
 /* One reused allocation cannot serve arrays that are live at the same time, or several callers of
- * a helper. Those need a pool. A vector that grows also has two blocks at a time, but a pool would
- * still copy it from one to the next. */
+ * a helper. Those need a pool. */
 pattern lineage_pattern(const struct lineage *lineage) {
     const struct first_uses *const faulted = &lineage->first_uses;
     const uint64_t much = lineage->frees * (lineage->largest_freed / 4);
-    const bool has_overlap = lineage->succession->has_overlap;
-    if (has_overlap && lineage->growths > lineage->frees - lineage->frees / 4)
-        return GROWS;
-    return pattern_if(has_overlap || lineage->succession->repeating_paths > 1, NEEDS_POOL) |
-           pattern_if(lineage->crossing_frees > lineage->frees / 2,
-                      CROSSES_ONCE | pattern_if(faulted->to_gpu > much, FAULTS_TO_GPU) |
-                          pattern_if(faulted->to_host > much, FAULTS_TO_HOST));
+    return pattern_if(lineage->succession->has_overlap || lineage->succession->repeating_paths > 1,
+                      NEEDS_POOL) |
+           (lineage->crossing_frees > lineage->frees / 2
+                ? CROSSES_ONCE | pattern_if(faulted->to_gpu > much, FAULTS_TO_GPU) |
+                      pattern_if(faulted->to_host > much, FAULTS_TO_HOST)
+                : pattern_if(grows(lineage), GROWS));
 }

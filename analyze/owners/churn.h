@@ -51,7 +51,7 @@ bool any_lineage_churns(const struct lineages *lineages);
 /* What a GPU would have to hold if each call path that churns kept its allocation instead. */
 uint64_t lineages_temporary_bytes(const struct lineages *lineages);
 
-/* GROWS; or NEEDS_POOL, and CROSSES_ONCE with the side that faults, where those hold. */
+/* NEEDS_POOL, GROWS, and CROSSES_ONCE with the side that faults, where those hold. */
 pattern lineage_pattern(const struct lineage *lineage);
 
 #endif

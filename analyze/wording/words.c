@@ -300,10 +300,7 @@ void add_remedy_words(struct buffer *out, const struct step *step, const struct 
         break;
     case REMEDY_COPY_EXPLICITLY:
         buffer_printf(out,
-                      topic_has(topic, IS_HALO)
-                          ? "let only its own GPU touch that part, and pass it to the other by "
-                            "copies (%s) through a buffer in device memory"
-                      : topic->situation.trouble == TROUBLE_GPU_BOUNCE
+                      topic->situation.trouble == TROUBLE_GPU_BOUNCE
                           ? "give each GPU that reads it a copy of its own, and update that after "
                             "each write (%s)"
                           : "have the host read and write those few values through a copy (%s), so "

@@ -6,7 +6,7 @@ import pytest
 import situations
 from harness import SANITIZED, dump, real_trace, real_traces, report, text_report
 from logs import BASE, DTOH, EVICTION, HTOD, KIB, MIB, MS, ON_DEVICE, US, Log
-from programs import PREFER, Program, Span, Step, line_of, remedy_ids
+from programs import PREFER, Program, line_of, remedy_ids
 from simulated import VIRTUAL_CLOCK, record
 from test_pieces import build_for_simulator
 
@@ -121,39 +121,6 @@ def test_gpus_that_keep_to_their_halves_of_one_block_are_split():
         program.kernel("relax", "mesh", "w", **part)
         program.pause()
     assert remedy_ids(problems_of(program)[0])[0] == "split-by-gpu"
-
-
-def exchanging_halos(by_copy):
-    """Each GPU has an array of its own, and takes the edge of the other's into its ghost cells."""
-    program, edge, size = Program({"SIM_DEVICES": 2}), 16 * KIB, 8 * MIB
-    for device, name in enumerate(("left", "right")):
-        program.allocate(name, size)
-        program.prefetch(name, device)
-        program.gpu(device)
-        program.allocate(f"buffer{device}", edge, "device")
-    exchanges = (
-        (Span("left", size - edge, edge, "w"), Span("right", edge, edge, "r")),
-        (Span("right", 0, edge, "w"), Span("left", size - 2 * edge, edge, "r")),
-    )
-    for _ in range(10):
-        for device, (ghosts, source) in enumerate(exchanges):
-            program.gpu(device)
-            program.kernel("relax", ghosts.array)
-            if by_copy:
-                program.memcpy(ghosts, program.span(f"buffer{1 - device}"))
-                program.memcpy(program.span(f"buffer{device}"), exchanges[1 - device][1])
-            else:
-                program.steps.append(Step("kernel", (ghosts, source), "pull"))
-    return program
-
-
-def test_halos_of_arrays_that_each_belong_to_one_gpu_are_copied_and_not_split():
-    before, after = exchanging_halos(False).run(), exchanging_halos(True).run()
-    assert len(before.findings) == 2
-    for finding in before.findings:
-        assert remedy_ids(finding)[0] == "copy-explicitly"
-        assert "split-by-gpu" not in remedy_ids(finding)
-    assert after.findings == [] and after.modelled_ns < before.modelled_ns
 
 
 def test_a_range_that_joins_scattered_pages_says_so():

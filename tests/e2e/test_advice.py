@@ -299,12 +299,26 @@ def growing_vector(is_reserved):
     return program
 
 
-def test_a_vector_that_grows_is_reserved_and_not_pooled():
+def test_a_vector_that_grows_is_reserved_first():
     before = growing_vector(False).run()
     problem = report(before.logs)["problems"][0]
-    assert (problem["cause"], remedy_ids(problem)) == ("allocation-churn", ["hoist"])
+    assert (problem["cause"], remedy_ids(problem)) == ("allocation-churn", ["hoist", "pool"])
     assert "final size once" in problem["advice"]
     assert growing_vector(True).modelled()[1] < 0.8 * before.modelled_ns
+
+
+@pytest.mark.parametrize("maker, first", [("host", "prefetch-to-gpu"), ("kernel", "pool")])
+def test_blocks_that_grow_but_are_not_copied_by_the_host_are_no_vector(maker, first):
+    program = Program()
+    for count in range(16):
+        program.allocate(f"block{count}", 4 * MIB + count * 4 * KIB)
+        if maker == "host":
+            program.host(f"block{count}", "w")
+        program.kernel("step", f"block{count}", "r" if maker == "host" else "w")
+        if count > 0:
+            program.free(f"block{count - 1}")
+    problem = report(program.run().logs)["problems"][0]
+    assert remedy_ids(problem)[0] == first and "final size" not in problem["advice"]
 
 
 def test_batches_of_a_large_array_are_prefetched_beside_the_small_one_that_each_uses():
