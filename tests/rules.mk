@@ -42,7 +42,7 @@ $(BUILD)/obj/analyze/%.o: UM_CFLAGS += -g1
 # The codec, with every field's code forced inline and then instrumented, compiles for 13 s.
 $(call objects,lib/format/record.c): UM_CPPFLAGS += -Dalways_inline=unused
 $(BUILD)/bin/um-report $(BUILD)/libexec/umprof/um-names: \
-	private UM_LDFLAGS += -no-pie -static-libubsan -static-libasan
+	private UM_LDFLAGS += -no-pie -static-libubsan
 endif
 
 include tests/lint.mk
