@@ -89,22 +89,23 @@ static int compare_problems(const void *left, const void *right, void *context) 
 static void keep_selected(struct findings *findings, const struct finding_list *list,
                           const struct problem_list *problems, const struct view *view,
                           bool has_holes) {
-    struct map selected = {0};
+    bool *const is_selected =
+        allocate(profile_count(view->profile, TABLE_ALLOCATIONS) + 1, sizeof *is_selected);
     for (size_t i = 0; i < view->cells.count && list->all.count > 0; i++) {
         const struct cell *const cell =
             profile_key(view->profile, view->table, view->cells.items[i]);
-        map_put_number(&selected, cell->allocation, 1);
+        is_selected[cell->allocation] = true;
     }
     for (size_t i = 0; i < list->all.count; i++) {
         struct finding *const finding = &list->all.items[i];
-        if (finding->allocation && !map_get(&selected, finding->allocation).number) {
+        if (finding->allocation && !is_selected[finding->allocation]) {
             finding_finish(finding);
             continue;
         }
         price(finding, &problems->all.items[finding->problem].claim, view, has_holes);
         VECTOR_PUSH(&findings->all, *finding);
     }
-    map_finish(&selected);
+    free(is_selected);
     VECTOR_SORT(&findings->all, compare_findings, view->profile);
 }
 

@@ -2,21 +2,6 @@
 
 #include "analyze/base/memory.h"
 
-/* clang-format off */
-#define SUMS(X) \
-    X(count) X(bytes) X(stall_ns) X(copy_ns) X(gpu_wait_ns) X(gpu_spared_ns) X(host_wait_ns) \
-    X(host_spared_ns) X(hidden_ns) X(below_ns) X(above_ns)
-/* clang-format on */
-
-void tally_add(struct tally *sum, const struct tally *part) {
-#define ADD(member) sum->member += part->member;
-    SUMS(ADD)
-    sum->occasions += part->occasions;
-    sum->peak = MAX(sum->peak, part->peak);
-    sum->earliness = MAX(sum->earliness, part->earliness);
-    sum->lateness = MAX(sum->lateness, part->lateness);
-}
-
 int tally_compare(const struct tally *a, const struct tally *b) {
     const bool a_shows = a->hidden_ns <= a->gpu_wait_ns, b_shows = b->hidden_ns <= b->gpu_wait_ns;
     if (a_shows != b_shows)
@@ -27,7 +12,7 @@ int tally_compare(const struct tally *a, const struct tally *b) {
 struct tally tally_split(struct tally *tally, uint64_t part, uint64_t whole) {
     struct tally taken = *tally;
 #define TAKE(member) tally->member -= taken.member = prorate(tally->member, part, whole);
-    SUMS(TAKE)
+    TALLY_SUMS(TAKE)
     return taken;
 }
 

@@ -3,6 +3,8 @@
 #ifndef UM_MODEL_TRAFFIC_H
 #define UM_MODEL_TRAFFIC_H
 
+#include "analyze/base/memory.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -251,7 +253,21 @@ struct tally {
 #define TALLY_MERGES \
     { TALLY_MAXIMA, TALLY_COLUMN(occasions), TALLY_COLUMN(steps), TALLY_COLUMN(are_steps_launches) }
 
-void tally_add(struct tally *sum, const struct tally *part);
+/* clang-format off */
+#define TALLY_SUMS(X) \
+    X(count) X(bytes) X(stall_ns) X(copy_ns) X(gpu_wait_ns) X(gpu_spared_ns) X(host_wait_ns) \
+    X(host_spared_ns) X(hidden_ns) X(below_ns) X(above_ns)
+/* clang-format on */
+
+static inline void tally_add(struct tally *sum, const struct tally *part) {
+#define ADD(member) sum->member += part->member;
+    TALLY_SUMS(ADD)
+#undef ADD
+    sum->occasions += part->occasions;
+    sum->peak = MAX(sum->peak, part->peak);
+    sum->earliness = MAX(sum->earliness, part->earliness);
+    sum->lateness = MAX(sum->lateness, part->lateness);
+}
 
 /* By bytes, then count. One whose wait is probably hidden is the lighter, as a fix there gains
  * little. */

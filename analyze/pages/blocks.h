@@ -63,7 +63,7 @@ struct block {
     uint64_t moved_at;          /* its last arrival or eviction */
     uint64_t prefetched_at;
     uint64_t first_host_touch, last_host_touch;
-    struct touches *touches;                   /* NULL before the first */
+    struct touches *touches;                   /* NULL while none matters */
     uint32_t refetched_before, evicted_before; /* its GPU's counts when it was evicted */
     struct page_run only;
 };

@@ -33,7 +33,7 @@ void gaps_confirm_touches(struct block *block, uint64_t base, uint64_t end) {
     }
 }
 
-static void drop_touches(struct block *block) {
+void gaps_drop_touches(struct block *block) {
     free(block->touches);
     block->touches = NULL;
     block->has_fresh_touch = false;
@@ -56,7 +56,7 @@ void pages_touch_on_host(struct page_table *table, uint64_t address, uint64_t ti
     if (has_moved || is_again)
         return;
     if (!has_touches(table, block)) {
-        drop_touches(block);
+        gaps_drop_touches(block);
         block->touches = allocate(1, sizeof *block->touches);
         block->first_host_touch = time;
     }
@@ -78,7 +78,7 @@ void pages_forget_places(struct page_table *table) {
         }
         block_join(block, all_runs(block));
         block_set_place(table, block, BLOCK_ELSEWHERE, 0);
-        drop_touches(block);
+        gaps_drop_touches(block);
         block->is_wanted_by_host = false;
         block->moved_at = 0;
     }

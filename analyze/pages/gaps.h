@@ -19,6 +19,8 @@ void pages_forget_places(struct page_table *table);
 /* The host's faults on those of these pages that have never moved are known to have made them. */
 void gaps_confirm_touches(struct block *block, uint64_t base, uint64_t end);
 
+void gaps_drop_touches(struct block *block);
+
 /* For pages that no GPU is known to have. */
 enum gap gap_before_departure(const struct page_table *table, const struct block *block,
                               const struct page_run *run, struct address_range range,

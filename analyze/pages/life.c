@@ -3,24 +3,6 @@
 #include "analyze/base/strings.h"
 #include "analyze/model/host_code.h"
 
-struct tally life_flow(const struct life *life, enum flow flow) {
-    struct tally sum = {0};
-    EACH_ENTRY (entry, life) {
-        if (entry->flow == flow)
-            tally_add(&sum, &entry->tally);
-    }
-    return sum;
-}
-
-struct tally life_leg(const struct life *life, enum traffic_class class, enum leg leg) {
-    struct tally sum = {0};
-    EACH_ENTRY (entry, life) {
-        if (entry->class == class && entry->leg == leg)
-            tally_add(&sum, &entry->tally);
-    }
-    return sum;
-}
-
 bool has_class(const struct life *life, enum traffic_class class) {
     EACH_ENTRY (entry, life) {
         if (entry->class == class)

@@ -38,8 +38,26 @@ struct life {
          (entry) && (entry) < (life)->entries.items + (life)->entries.count; (entry)++)
 
 bool has_class(const struct life *life, enum traffic_class class);
-struct tally life_flow(const struct life *life, enum flow flow);
-struct tally life_leg(const struct life *life, enum traffic_class class, enum leg leg);
+
+/* Inline, these add up only the members that the caller reads. */
+static ALWAYS_INLINE struct tally life_flow(const struct life *life, enum flow flow) {
+    struct tally sum = {0};
+    EACH_ENTRY (entry, life) {
+        if (entry->flow == flow)
+            tally_add(&sum, &entry->tally);
+    }
+    return sum;
+}
+
+static ALWAYS_INLINE struct tally life_leg(const struct life *life, enum traffic_class class,
+                                           enum leg leg) {
+    struct tally sum = {0};
+    EACH_ENTRY (entry, life) {
+        if (entry->class == class && entry->leg == leg)
+            tally_add(&sum, &entry->tally);
+    }
+    return sum;
+}
 
 /* Whether the entry's code is a memset, such as that of a View's constructor. */
 bool is_memset(const struct life *life, const struct flow_entry *entry);

@@ -174,6 +174,9 @@ static void arrive_at(struct page_table *table, struct block *block, struct gpu_
 
 static inline void update_place(struct page_table *table, struct block *block,
                                 const struct move *move, uint64_t time) {
+    /* Touches speak only of pages that have not moved, and now all have. */
+    if (block->touches && block->count == 1)
+        gaps_drop_touches(block);
     if (move->direction != TO_HOST) {
         arrive_at(table, block, move->gpu, time);
         return;

@@ -1,4 +1,5 @@
 /* The page table: what each move is for its pages, and what the GPU then holds. */
+#include "analyze/owners/tallies.h"
 #include "analyze/pages/advised.h"
 #include "analyze/pages/capacity.h"
 #include "analyze/pages/classes.h"
@@ -217,6 +218,23 @@ TEST(a_host_fault_speaks_for_its_own_group_and_only_once_confirmed) {
     assert_true(touches_have(&touches, faulted, faulted + page, TOUCH_FAULTED));
 }
 
+TEST(packed_tallies_keep_their_keys_and_dates) {
+    static const uint64_t keys[] = {UINT64_MAX, 0, UINT64_C(7) << 32 | 5, 4};
+    static const uint64_t steps[] = {0, 1, 1000, UINT32_MAX};
+    struct tallies *tallies = allocate(1, sizeof *tallies);
+    struct keyed_tally expected[COUNT_OF(keys) + 1];
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct keyed_tally *const entry = tallies_get(tallies, keys[i]);
+        tally_date(&entry->tally, steps[i]);
+        expected[i] = *entry;
+    }
+    expected[COUNT_OF(keys)] = *tallies_get(tallies, 9); /* which has no date */
+    tallies = tallies_unpack(tallies_pack(tallies));
+    assert_int_equal(tallies->all.count, COUNT_OF(expected));
+    assert_memory_equal(tallies->all.items, expected, sizeof expected);
+    tallies_destroy(tallies);
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, clear)
 
 int main(void) {
@@ -236,6 +254,7 @@ int main(void) {
         CASE(advice_holds_only_where_it_was_given_and_until_it_is_unset),
         CASE(a_halo_gets_its_own_early_trips_and_no_more),
         CASE(a_host_fault_speaks_for_its_own_group_and_only_once_confirmed),
+        CASE(packed_tallies_keep_their_keys_and_dates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
