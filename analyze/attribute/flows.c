@@ -116,10 +116,8 @@ static bool is_still_empty(const struct scene *scene, const struct instance *roo
 
 static void count_for_root(struct scene *scene, struct instance *root, enum flow flow,
                            uint64_t bytes) {
-    struct tally *const tally = accounts_flow(&scene->accounts, root, (struct origin){0}, flow, 0);
-    tally->count++;
-    tally->bytes += bytes;
-    tally->peak = MAX(tally->peak, root->passes);
+    tally_add(accounts_flow(&scene->accounts, root, (struct origin){0}, flow, 0),
+              &(struct tally){.count = 1, .bytes = bytes, .peak = root->passes});
 }
 
 static void count_own_eviction(struct scene *scene, const struct transfer *transfer,
