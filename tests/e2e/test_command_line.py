@@ -72,7 +72,7 @@ def on_terminal(*arguments, width=100, env=None, stream="stdout", act=None):
     except OSError:  # how a terminal reports its end
         pass
     os.close(reader)
-    process.wait()
+    assert process.wait() >= 0, f"killed by signal {-process.returncode}"
     return output.decode().replace("\r\n", "\n")
 
 
